@@ -1,0 +1,43 @@
+# Each target does its own set-up, given Python 3.10 or newer.
+PYTHON ?= python3
+UV := .tools/bin/uv
+# Ansible finds a collection only below ansible_collections/<namespace>/<name>, so link the checkout there.
+COLLECTIONS := $(or $(TMPDIR),/tmp)/belfry-$(shell id -u)-$(firstword $(shell pwd | cksum))
+export ANSIBLE_COLLECTIONS_PATH := $(COLLECTIONS)
+export PATH := $(CURDIR)/.venv/bin:$(CURDIR)/.tools/bin:$(PATH)
+
+.PHONY: demo test lint matrix matrix-all link
+
+$(UV):
+	$(PYTHON) -m venv .tools
+	.tools/bin/pip install --quiet uv
+
+.venv/ready: pyproject.toml | $(UV)
+	$(UV) venv --quiet --allow-existing --python .tools/bin/python .venv
+	$(UV) pip install --quiet --python .venv/bin/python --group dev
+	touch $@
+
+.tools/bin/ansible-playbook: | $(UV)
+	$(UV) pip install --quiet --python .tools/bin/python ansible-core
+
+link:
+	@mkdir -p "$(COLLECTIONS)/ansible_collections/belfry"
+	@ln -sfn "$(CURDIR)" "$(COLLECTIONS)/ansible_collections/belfry/handlers"
+
+demo: .tools/bin/ansible-playbook link
+	.tools/bin/ansible-playbook -i localhost, belfry.handlers.demo
+
+test: .venv/ready link
+	.venv/bin/pytest -n auto $(ARGS)
+
+lint: .venv/ready link
+	.venv/bin/ruff check .
+	.venv/bin/ruff format --check .
+	cd "$(COLLECTIONS)" && "$(CURDIR)/.venv/bin/mypy" --config-file "$(CURDIR)/pyproject.toml" -p ansible_collections.belfry.handlers.plugins
+	.venv/bin/ansible-lint --offline --profile production $(wildcard playbooks roles)
+
+matrix: .venv/ready link
+	.venv/bin/nox -t ci -- $(ARGS)
+
+matrix-all: .venv/ready link
+	.venv/bin/nox -- $(ARGS)

@@ -1,0 +1,13 @@
+---
+namespace: belfry
+name: handlers
+version: 0.1.0
+readme: README.md
+authors:
+  - The belfry.handlers maintainers
+description: No handler is ever lost, run in the wrong order or left unexplained.
+license:
+  - GPL-3.0-or-later
+tags: [tools, infrastructure, handlers]
+dependencies: {}
+build_ignore: [.ci, .venv, .nox, .tools, ".*_cache", .ansible, .gitignore, build, extensions, tests, Makefile, noxfile.py, pyproject.toml, uv.lock, "*.tar.gz"]

@@ -1,0 +1,41 @@
+"""Runs the cases against each supported ansible-core, in an environment that holds nothing else."""
+
+from __future__ import annotations
+
+import shutil
+from pathlib import Path
+
+import nox
+
+nox.options.default_venv_backend = "uv"
+nox.options.error_on_missing_interpreters = True
+nox.options.reuse_venv = "yes"
+
+PYTHONS = {
+    "2.16": "3.10",
+    "2.17": "3.10",
+    "2.18": "3.11",
+    "2.19": "3.11",
+    "2.20": "3.12",
+    "2.21": "3.12",
+    "2.22": "3.13",
+}
+IN_CI = ("2.16", "2.19", "2.22")
+
+
+def interpreter(version: str) -> str:
+    """pyenv's shims answer only for the selected version, so its interpreters are found by path."""
+    installed = sorted(Path.home().glob(f".pyenv/versions/{version}.*/bin/python"))
+    return str(installed[-1]) if installed else shutil.which(f"python{version}") or version
+
+
+def define(core: str, python: str) -> None:
+    @nox.session(name=f"core-{core}", python=interpreter(python), tags=["ci"] if core in IN_CI else [])
+    def cases(session: nox.Session) -> None:
+        session.install(f"ansible-core=={core}.*")
+        tests = session.posargs or ["tests/integration/test_cases.py"]
+        session.run(".venv/bin/pytest", "-n", "auto", "--core", session.bin, *tests, external=True)
+
+
+for core_version, python_version in PYTHONS.items():
+    define(core_version, python_version)

@@ -1,0 +1,21 @@
+---
+- name: Check the handlers
+  hosts: "{{ lookup('belfry.handlers.tool_host') }}"
+  gather_facts: false
+  strategy: ansible.builtin.linear
+  vars:
+    ansible_connection: local
+    ansible_become: false
+  tasks:
+    - name: Check the handlers  # noqa: run-once[task]
+      belfry.handlers.check:
+        playbook: "{{ belfry_playbook | default(omit) }}"
+        format: "{{ belfry_format | default(omit) }}"
+        output: "{{ belfry_output | default(omit) }}"
+        tags: "{{ belfry_tags | default(omit) }}"
+        skip_tags: "{{ belfry_skip_tags | default(omit) }}"
+        limit: "{{ belfry_limit | default(omit) }}"
+        baseline: "{{ belfry_baseline | default(omit) }}"
+        write_baseline: "{{ belfry_write_baseline | default(omit) }}"
+      run_once: true
+      tags: always

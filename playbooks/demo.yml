@@ -1,0 +1,13 @@
+---
+- name: Take the tour
+  hosts: "{{ lookup('belfry.handlers.tool_host') }}"
+  gather_facts: false
+  strategy: ansible.builtin.linear
+  vars:
+    ansible_connection: local
+    ansible_become: false
+  tasks:
+    - name: Take the tour  # noqa: run-once[task]
+      belfry.handlers.demo:
+      run_once: true
+      tags: always

@@ -1,0 +1,5 @@
+---
+- name: Reload nginx
+  ansible.builtin.debug:
+    msg: A real handler would reload nginx here.
+  listen: certificates updated

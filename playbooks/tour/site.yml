@@ -1,0 +1,24 @@
+---
+- name: Web tier
+  hosts: web
+  gather_facts: false
+  roles:
+    - nginx
+    - role: php
+      when: php_enabled
+      vars:
+        # The tour is there to show this skip.
+        belfry_ignore: inherited-condition
+  tasks:
+    - name: Install CA certificate
+      ansible.builtin.copy:
+        content: A new certificate
+        dest: "{{ playbook_dir }}/{{ inventory_hostname }}.pem"
+        mode: "0644"
+      notify: certificates updated
+
+    - name: Install PHP module
+      ansible.builtin.assert:
+        that: inventory_hostname != full_disk | default('')
+        fail_msg: No space left on device
+        quiet: true

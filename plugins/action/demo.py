@@ -1,0 +1,59 @@
+# GNU General Public License v3.0 or later (see COPYING)
+from __future__ import annotations
+
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+from typing import Any
+
+from ..plugin_utils._core.action import ControllerAction
+from ..plugin_utils._core.environment import Terminal, collection_paths
+from ..plugin_utils._errors import BelfryError
+from ..plugin_utils._render.text import Line
+
+_PROJECT = Path(__file__).parents[2] / "playbooks" / "tour"
+# What to say, the extra arguments, and the exit code that the run should have.
+_ACTS = (
+    (
+        "A certificate changes on three hosts, and its topic reaches two roles. Then web2 fails.",
+        ["-e", "full_disk=web2"],
+        2,
+    ),
+)
+
+
+class ActionModule(ControllerAction):
+    def work(self, arguments: dict[str, Any], variables: dict[str, Any]) -> dict[str, Any]:
+        terminal = Terminal()
+        with tempfile.TemporaryDirectory(prefix="belfry-demo-") as scratch:
+            project = shutil.copytree(_PROJECT, os.path.join(scratch, "tour"))
+            os.chmod(project, 0o700)
+            # None of the user's settings, so that their own trace and ledger stay out of it.
+            environment = {name: value for name, value in os.environ.items() if not name.startswith("ANSIBLE_")} | {
+                "ANSIBLE_CONFIG": os.path.join(project, "ansible.cfg"),
+                "ANSIBLE_HOME": os.path.join(project, "home"),
+                "ANSIBLE_REMOTE_TMP": os.path.join(project, "home", "remote"),
+                "ANSIBLE_COLLECTIONS_PATH": os.pathsep.join(collection_paths()),
+                "ANSIBLE_FORCE_COLOR": str(terminal.has_colour),
+                "ANSIBLE_PYTHON_INTERPRETER": sys.executable,
+            }
+            for number, (story, extra, expected) in enumerate(_ACTS, 1):
+                terminal.show([terminal.banner(f"DEMO, RUN {number} OF {len(_ACTS)}"), Line(story)])
+                command = [sys.executable, "-m", "ansible.cli.playbook", "site.yml", *extra]
+                run = subprocess.run(
+                    command,
+                    cwd=project,
+                    env=environment,
+                    text=True,
+                    check=False,
+                    stdin=subprocess.DEVNULL,
+                    stdout=subprocess.PIPE,
+                    stderr=subprocess.STDOUT,
+                )
+                terminal.show([Line(run.stdout.rstrip(), trusted=True)])
+                if run.returncode != expected:
+                    raise BelfryError(f"run {number} of the demo exited with {run.returncode}, not {expected}")
+        return {}

@@ -1,0 +1,35 @@
+# GNU General Public License v3.0 or later (see COPYING)
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+name: trace
+type: aggregate
+short_description: Explain every notification and every handler's outcome
+version_added: 0.1.0
+author: The belfry.handlers maintainers
+description:
+  - Records what each notification resolved to, and whether each handler ran, failed, was skipped or was lost.
+  - Ends the run with a HANDLER RECAP, writes a JSON Lines trace, and shows the findings of the rules.
+  - It never changes a run. With C(-v) it also shows each resolution as it happens.
+requirements:
+  - enable in configuration
+extends_documentation_fragment:
+  - belfry.handlers.options
+  - belfry.handlers.options.trace
+"""
+
+EXAMPLES = r"""
+# ansible.cfg:
+#   [defaults]
+#   callbacks_enabled = belfry.handlers.trace
+"""
+
+from ..plugin_utils._core.callback import SessionCallback
+
+
+class CallbackModule(SessionCallback):
+    CALLBACK_NAME = "belfry.handlers.trace"
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.session.tracing = True

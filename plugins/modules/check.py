@@ -1,0 +1,52 @@
+# GNU General Public License v3.0 or later (see COPYING)
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: check
+short_description: Check a playbook's handlers with no host contacted
+version_added: 0.1.0
+author: The belfry.handlers maintainers
+description:
+  - The action behind the C(belfry.handlers.check) playbook, where each option is the variable C(belfry_<option>).
+  - It runs none of the playbook's tasks or lookups, and fails when a finding reaches C(fail_on).
+  - Paths are relative to the working directory.
+options:
+  playbook:
+    description: The playbook to check.
+    type: str
+  format:
+    description: The format of the report.
+    type: str
+    default: text
+    choices: [text, json, sarif]
+  output:
+    description: A file for the report.
+    type: str
+  tags:
+    description: As C(--tags) for the playbook under test.
+    type: list
+    elements: str
+    default: []
+  skip_tags:
+    description: As C(--skip-tags) for the playbook under test.
+    type: list
+    elements: str
+    default: []
+  limit:
+    description: As C(--limit) for the playbook under test.
+    type: list
+    elements: str
+    default: []
+  baseline:
+    description: A file of accepted findings, in place of the configured one.
+    type: str
+  write_baseline:
+    description: Accept every present finding into this file, and pass.
+    type: str
+"""
+
+EXAMPLES = r"""
+- name: Check the site
+  belfry.handlers.check:
+    playbook: site.yml
+"""

@@ -1,0 +1,102 @@
+"""Differences between ansible-core releases, found by feature and not by version number."""
+
+from __future__ import annotations
+
+import importlib
+import inspect
+from collections.abc import Callable, Mapping
+from typing import Any
+
+from ansible import constants
+from ansible.executor.play_iterator import HostState, PlayIterator
+from ansible.playbook.handler import Handler
+from ansible.playbook.play import Play
+from ansible.release import __version__ as CORE_VERSION  # noqa: N812
+
+# Core makes its settings at import time, so a type checker cannot see them.
+C: Any = constants
+
+
+def _optional(module: str, name: str) -> Any:
+    try:
+        return getattr(importlib.import_module(module), name, None)
+    except ImportError:
+        return None
+
+
+Origin = _optional("ansible._internal._datatag._tags", "Origin")
+mask_secrets: Callable[[str], str] = _optional("ansible.module_utils.secrets", "mask_secrets") or str
+
+
+def text(value: object) -> str:
+    """A built-in str, without core's tags or trust."""
+    return str.__str__(value if isinstance(value, str) else str(value))
+
+
+def plain(value: object) -> Any:
+    """Built-in types throughout. A vaulted value stays encrypted."""
+    if isinstance(value, str):
+        return text(value)
+    if isinstance(value, Mapping):
+        return {text(key): plain(item) for key, item in value.items()}
+    if isinstance(value, (list, tuple)):
+        return [plain(item) for item in value]
+    if value is None or isinstance(value, bool):
+        return value
+    if isinstance(value, (int, float)):
+        return int(value) if isinstance(value, int) else float(value)
+    return text(getattr(value, "_ciphertext", value))
+
+
+def as_list(value: object) -> list[Any]:
+    """A keyword's value as core reads it. A class is the sentinel of an unset one."""
+    if value is None or isinstance(value, type):
+        return []
+    return list(value) if isinstance(value, (list, tuple)) else [value]
+
+
+def meta_of(task: Any) -> str | None:
+    return text(task.args.get("_raw_params")) if task.action in C._ACTION_META else None
+
+
+def host_of(result: Any) -> Any:
+    return getattr(result, "host", None) or result._host
+
+
+def task_of(result: Any) -> Any:
+    return getattr(result, "task", None) or result._task
+
+
+def content_of(result: Any) -> Mapping[str, Any]:
+    """A callback result's data. It is costly from 2.19, so read it only when it decides something."""
+    content: Mapping[str, Any] = result.result if hasattr(type(result), "result") else result._result
+    return content
+
+
+def load_tasks_file(loader: Any, path: str) -> Any:
+    trusts = "trusted_as_template" in inspect.signature(loader.load_from_file).parameters
+    return loader.load_from_file(path, **({"trusted_as_template": True} if trusts else {}))
+
+
+def missing_hooks(strategy: object | None = None) -> str | None:
+    """Says what this core lacks of the private interface that we rely on, if anything."""
+    needs: list[tuple[object, tuple[str, ...]]] = [
+        (Handler(), ("notified_hosts", "cached_name", "notify_host", "_uuid", "_parent", "_role")),
+        (Play(), ("_removed_hosts", "handlers", "roles")),
+    ]
+    if strategy is not None:
+        methods = ("_execute_meta", "_queue_task", "search_handlers_by_notification", "_process_pending_results")
+        needs += [
+            (strategy, (*methods, "_results", "_blocked_hosts", "_queued_task_cache", "_tqm")),
+            (PlayIterator, ("add_tasks", "add_notification", "get_next_task_for_host", "set_state_for_host")),
+            (HostState([]), ("handlers", "cur_handlers_task", "update_handlers", "handler_notifications")),
+        ]
+    missing = [
+        f"{getattr(owner, '__name__', type(owner).__name__)}.{name}"
+        for owner, names in needs
+        for name in names
+        if not hasattr(owner, name)
+    ]
+    if not missing:
+        return None
+    return f"ansible-core {CORE_VERSION} lacks {', '.join(missing)}; belfry.handlers supports 2.16 to 2.22"

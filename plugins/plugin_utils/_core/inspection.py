@@ -1,0 +1,46 @@
+"""Loads another playbook as `ansible-playbook` would, and outlines it. For use in the isolated child."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Sequence
+from typing import Any
+
+from ansible.playbook import Playbook
+from ansible.plugins.loader import add_all_plugin_dirs
+from ansible.utils.collection_loader import AnsibleCollectionConfig
+from ansible.utils.collection_loader._collection_finder import (
+    _get_collection_name_from_path,
+    _get_collection_playbook_path,
+)
+
+from .._errors import BelfryError
+from .._model.records import Outline
+from .compat import C, text
+from .outline import outline_plays
+
+
+def inspect_playbook(
+    variable_manager: Any, name: str, tags: Sequence[str], skip_tags: Sequence[str], limit: str
+) -> tuple[str, list[Outline]]:
+    """The playbook's folder, and its plays."""
+    resource = None if os.path.exists(name) else _get_collection_playbook_path(name)
+    path = os.path.abspath(text(resource[1]) if resource else name)
+    if not os.path.isfile(path):
+        raise BelfryError(f"{path} is {'not a file' if os.path.exists(path) else 'missing'}")
+    folder = os.path.dirname(path)
+    config: Any = AnsibleCollectionConfig
+    config.default_collection = resource[2] if resource else _get_collection_name_from_path(path)
+    if not config.default_collection:
+        add_all_plugin_dirs(folder)
+        config.playbook_paths = [folder]
+    inventory = variable_manager._inventory
+    inventory.remove_restriction()
+    inventory.subset(limit or None)
+    inventory.clear_pattern_cache()
+    if limit and not inventory.get_hosts("all") and not inventory.get_hosts("localhost"):
+        raise BelfryError(f"belfry_limit `{limit}` matches no host of the inventory")
+    plays = Playbook.load(path, variable_manager=variable_manager, loader=variable_manager._loader).get_plays()
+    for play in plays:
+        play.only_tags, play.skip_tags = set(tags or C.TAGS_RUN or ["all"]), set(skip_tags or C.TAGS_SKIP or [])
+    return folder, outline_plays(plays, folder)

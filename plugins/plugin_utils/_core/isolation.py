@@ -1,0 +1,135 @@
+"""Looks ahead in a throwaway process.
+
+Loading a role or rendering a name fills core's caches, adds plugin paths, prints warnings and can run
+lookups. In a forked child none of that reaches the run, and lookups can be switched off for certain.
+"""
+
+from __future__ import annotations
+
+import gc
+import os
+import pickle
+import signal
+import threading
+from collections.abc import Callable
+from typing import Any, NoReturn, TypeVar
+
+from ansible.errors import AnsibleError, AnsibleUndefinedVariable
+from ansible.plugins.loader import lookup_loader
+from ansible.template import Templar
+from ansible.utils.display import Display
+
+from .._errors import BelfryError
+from .._model.records import Naming
+from .compat import plain, text
+from .places import position_of
+
+T = TypeVar("T")
+_refused_lookups: list[str] = []
+
+
+def isolated(work: Callable[[], T]) -> T:
+    """The result of `work`, with none of its side effects."""
+    reading, writing = os.pipe()
+    child = os.fork()
+    if child == 0:
+        os.close(reading)
+        _work_and_exit(work, writing)
+    os.close(writing)
+    try:
+        with os.fdopen(reading, "rb") as pipe:
+            answer = pipe.read()
+    except BaseException:
+        os.kill(child, signal.SIGKILL)
+        raise
+    finally:
+        os.waitpid(child, 0)
+    if not answer:
+        raise BelfryError("the process that reads the playbook ahead ended without an answer")
+    value: T
+    error, value = pickle.loads(answer)
+    if error:
+        raise BelfryError(error)
+    return value
+
+
+def _work_and_exit(work: Callable[[], object], pipe: int) -> NoReturn:
+    try:
+        _cut_off()
+        try:
+            answer = pickle.dumps((None, work()))
+        except Exception as error:
+            answer = pickle.dumps((_explain(error), None))
+        with os.fdopen(pipe, "wb") as stream:
+            stream.write(answer)
+    finally:
+        os._exit(0)
+
+
+def _cut_off() -> None:
+    # A collection would copy every inherited page.
+    gc.freeze()
+    if threading.current_thread() is threading.main_thread():
+        for number in (signal.SIGINT, signal.SIGTERM):
+            signal.signal(number, signal.SIG_DFL)
+    nowhere = os.open(os.devnull, os.O_RDWR)
+    for stream in (0, 1, 2):
+        os.dup2(nowhere, stream)
+    for method in ("display", "warning", "deprecated", "verbose", "debug", "error", "error_as_warning"):
+        setattr(Display(), method, lambda *_args, **_kwargs: None)
+    setattr(lookup_loader, "get", _refuse_lookup)  # noqa: B010
+
+
+def _refuse_lookup(name: str, *_args: object, **_kwargs: object) -> NoReturn:
+    _refused_lookups.append(name)
+    raise AnsibleUndefinedVariable(f"it needs the `{name}` lookup, and belfry.handlers runs no lookup")
+
+
+def lookups_refused() -> int:
+    return len(_refused_lookups)
+
+
+def _explain(error: Exception) -> str:
+    if not isinstance(error, (AnsibleError, BelfryError)):
+        return f"{type(error).__name__}: {error}"
+    cause: BaseException | None = error
+    while cause and not position_of(getattr(cause, "obj", None)):
+        cause = cause.__cause__
+    place = position_of(getattr(cause, "obj", None))
+    return f"{text(error).strip()} ({place})" if place else text(error).strip()
+
+
+class Renderer:
+    """Renders as core does for a handler's name: with the play's variables and no host. For use in the child."""
+
+    def __init__(self, play: Any, host: Any = None) -> None:
+        self.play = play
+        self._host = host
+        self._last: tuple[object, dict[str, Any], bool] | None = None
+
+    def _scope(self, task: Any) -> tuple[dict[str, Any], bool]:
+        if self._last is None or self._last[0] is not task:
+            refused = lookups_refused()
+            variables = self.play.get_variable_manager().get_vars(play=self.play, task=task, host=self._host)
+            self._last = (task, variables, lookups_refused() == refused)
+        return self._last[1:]
+
+    def variables(self, task: Any = None) -> dict[str, Any]:
+        try:
+            return self._scope(task)[0]
+        except AnsibleError:
+            return {}
+
+    def render(self, value: object, task: Any = None) -> tuple[Naming, Any]:
+        """The value and how sure it is. What cannot be rendered comes back as written."""
+        complete = False
+        refused = lookups_refused()
+        try:
+            variables, complete = self._scope(task)
+            refused = lookups_refused()
+            rendered = plain(Templar(loader=self.play.get_loader(), variables=variables).template(value))
+        except AnsibleUndefinedVariable:
+            return "undefined" if complete and lookups_refused() == refused else "unknown", plain(value)
+        except Exception:
+            return "unknown", plain(value)
+        return ("rendered", rendered) if lookups_refused() == refused else ("unknown", plain(value))

@@ -1,0 +1,155 @@
+"""Reads the `belfry_*` variables of one task or handler."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from difflib import get_close_matches
+from typing import Any, Literal, NamedTuple
+
+from .templates import holds_template
+
+Kind = Literal["task", "handler", "flush", "meta", "include", "step"]
+
+_TIMINGS = {"delayed": "delayed", "immediately": "immediately", "immediate": "immediately", "before": "before"}
+_BOOLEANS = {"true": True, "yes": True, "on": True, "1": True, "false": False, "no": False, "off": False, "0": False}
+# The options, and the inputs of our playbooks.
+_NOT_DECLARATIONS = frozenset(
+    f"belfry_{name}"
+    for name in (
+        *("trace_file", "keep_traces", "order", "fail_on", "baseline", "ledger", "scope"),
+        *("replay_in_doubt", "ledger_errors", "max_age"),
+        *("playbook", "format", "output", "tags", "skip_tags", "limit", "write_baseline", "trace", "run", "forget"),
+    )
+)
+_KIND_NAMES = {
+    "task": "a task",
+    "handler": "a handler",
+    "flush": "`meta: flush_handlers`",
+    "meta": "a `meta` task",
+    "include": "an include",
+    "step": "a step of an included handler",
+}
+
+
+class Problem(NamedTuple):
+    variable: str
+    message: str
+    help: str
+    certain: bool = True
+
+
+@dataclass(frozen=True)
+class Declarations:
+    after: tuple[str, ...] = ()
+    before: tuple[str, ...] = ()
+    absorbs: tuple[str, ...] = ()
+    guards: tuple[str, ...] = ()
+    only: tuple[str, ...] | None = None
+    replay: str | None = None
+    # The key None holds the timing of every notification that has none of its own.
+    timing: Mapping[str | None, str] = field(default_factory=dict)
+    changed_items_only: bool = False
+    ignore: tuple[str, ...] = ()
+    problems: tuple[Problem, ...] = ()
+
+    def timing_of(self, *spellings: str) -> str:
+        return next((self.timing[key] for key in (*spellings, None) if key in self.timing), "delayed")
+
+    def times(self, timing: str) -> bool:
+        return timing in self.timing.values()
+
+    @property
+    def needs_strategy(self) -> bool:
+        timed = self.times("immediately") or self.times("before")
+        return timed or self.changed_items_only or self.only is not None or bool(self.absorbs)
+
+
+NO_DECLARATIONS = Declarations()
+
+
+def _targets(value: object) -> tuple[str, ...]:
+    names = [value] if isinstance(value, str) else value
+    if not isinstance(names, (list, tuple)) or not all(isinstance(name, str) and name.strip() for name in names):
+        raise ValueError("a name or a list of names")
+    return tuple(names)
+
+
+def _rule_ids(value: object) -> tuple[str, ...]:
+    return tuple(rule.strip() for text in _targets(value) for rule in text.split(",") if rule.strip())
+
+
+def _replay(value: object) -> str:
+    if value != "never":
+        raise ValueError("`never`")
+    return "never"
+
+
+def _timing(value: object) -> dict[str | None, str]:
+    entries = value.items() if isinstance(value, Mapping) else [(None, value)]
+    if not all(isinstance(timing, str) and timing in _TIMINGS for _name, timing in entries):
+        raise ValueError("`delayed`, `immediately` or `before`, or a mapping from notifications to those")
+    return {None if name is None else str(name): _TIMINGS[str(timing)] for name, timing in entries}
+
+
+def read_boolean(value: object) -> bool:
+    try:
+        return _BOOLEANS[str(value).strip().lower()]
+    except KeyError:
+        raise ValueError("`true` or `false`") from None
+
+
+_READERS: dict[str, tuple[Callable[[object], object], Kind | None]] = {
+    "belfry_after": (_targets, "handler"),
+    "belfry_before": (_targets, "handler"),
+    "belfry_absorbs": (_targets, "handler"),
+    "belfry_guards": (_targets, "handler"),
+    "belfry_replay": (_replay, "handler"),
+    "belfry_timing": (_timing, "task"),
+    "belfry_changed_items_only": (read_boolean, "task"),
+    "belfry_only": (_targets, "flush"),
+    "belfry_ignore": (_rule_ids, None),
+}
+
+
+def is_declaration(variable: str) -> bool:
+    """True for a declaration, and for what can only be a misspelling of one."""
+    if variable.startswith("belfry_"):
+        return variable not in _NOT_DECLARATIONS and not variable.startswith("belfry_service")
+    return variable[:3].lower() in ("bel", "ble") and bool(get_close_matches(variable.lower(), _READERS, 1, 0.88))
+
+
+def is_known(variable: str) -> bool:
+    return variable in _READERS
+
+
+def read_declarations(variables: Mapping[str, object], kind: Kind) -> Declarations:
+    """Whatever is wrong becomes a problem, and has no effect."""
+    values: dict[str, Any] = {}
+    problems = []
+    for variable, value in variables.items():
+        problem = _misplaced(variable, kind)
+        if not problem and holds_template(value):
+            advice = "write a literal, or use play, role or extra variables"
+            problem = Problem(variable, f"`{variable}` cannot be rendered without a host or a lookup", advice, False)
+        if problem:
+            problems.append(problem)
+            continue
+        try:
+            values[variable.removeprefix("belfry_")] = _READERS[variable][0](value)
+        except ValueError as expected:
+            shown = f", `{value}`" if isinstance(value, (str, int)) and len(str(value)) < 40 else ""
+            problems.append(Problem(variable, f"`{variable}` has a wrong value{shown}", f"it takes {expected}"))
+    return Declarations(**values, problems=tuple(problems)) if variables else NO_DECLARATIONS
+
+
+def _misplaced(variable: str, kind: Kind) -> Problem | None:
+    if variable not in _READERS:
+        close = get_close_matches(variable.lower(), _READERS, 1, 0.75)
+        advice = f"did you mean `{close[0]}`?" if close else "the declarations are " + ", ".join(_READERS)
+        return Problem(variable, f"`{variable}` is not a declaration", advice)
+    home = _READERS[variable][1]
+    if home in (None, kind):
+        return None
+    message = f"`{variable}` does nothing on {_KIND_NAMES[kind]}"
+    return Problem(variable, message, f"write it on {_KIND_NAMES[str(home)]}")

@@ -1,0 +1,225 @@
+"""What the tracker is told, and what it tells its listeners."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import Literal, NamedTuple
+
+from .findings import Finding
+from .ordering import Move
+from .records import Condition, Handler, Outline, Place, Step
+from .resolver import Match
+
+
+@dataclass(slots=True)
+class Result:
+    """A task's or a loop item's result on one host, with none of its content."""
+
+    status: Literal["ok", "failed", "skipped", "unreachable"]
+    changed: bool = False
+    notifications: tuple[str, ...] = ()
+    simulated: bool = False
+    ignored: bool = False
+    rescued: bool = False
+    # Its failure takes the other hosts down too.
+    fatal_for_all: bool = False
+    run_once: bool = False
+    skip_reason: Literal["condition", "check_mode"] = "condition"
+    false_conditions: tuple[Condition, ...] = ()
+    delegate: str | None = None
+    # The host answered, so a connection to it was open at some point.
+    connected: bool = False
+
+
+@dataclass(eq=False, slots=True)
+class Notifier:
+    """One notification by one step. `name` is as rendered and is never stored; `shown` is safe to store."""
+
+    step: Step
+    name: str
+    shown: str
+    sequence: int = 0
+    # `changed`, `replayed` or `predicted`; for a handler that was not notified, the contract's reason.
+    result: str = "changed"
+    simulated: bool = False
+    timing: str = "delayed"
+    delegate: str | None = None
+    # For a notifying handler: the run that it was part of, and the tasks that began the chain.
+    run: Run | None = None
+    origins: tuple[Notifier, ...] = ()
+
+    @property
+    def roots(self) -> tuple[Notifier, ...]:
+        return self.origins or (self,)
+
+
+class Flush(NamedTuple):
+    """`kind` is a section's name, `explicit`, `immediately` or `before`. `number` counts a host's flushes in a play."""
+
+    number: int
+    kind: str
+    place: Place | None = None
+
+
+class Cause(NamedTuple):
+    """Why a handler did not run. `kind` refines the contract's reason."""
+
+    kind: str
+    step: Step | None = None
+    host: str | None = None
+
+
+@dataclass(eq=False, slots=True)
+class Run:
+    """A handler at work on one host."""
+
+    handler: Handler
+    notifiers: list[Notifier]
+    flush: Flush | None
+    sequence: int
+    covered: dict[str, Run] = field(default_factory=dict)
+    steps: list[tuple[Step, Result]] = field(default_factory=list)
+    # The result of an `include_tasks` handler itself, whose steps are still to come.
+    included: Result | None = None
+
+    @property
+    def origins(self) -> tuple[Notifier, ...]:
+        return tuple(dict.fromkeys(root for notifier in self.notifiers for root in notifier.roots))
+
+
+class Event:
+    __slots__ = ()
+
+
+@dataclass(slots=True)
+class RunStarted(Event):
+    playbook: str
+    check_mode: bool
+    outlines: list[Outline]
+
+
+@dataclass(slots=True)
+class RunEnded(Event):
+    interrupted: bool
+    refused: bool
+
+
+@dataclass(slots=True)
+class PlayStarted(Event):
+    outline: Outline
+    name: str
+    batch: int
+    hosts: list[str]
+
+
+@dataclass(slots=True)
+class PlayEnded(Event):
+    pass
+
+
+@dataclass(slots=True)
+class HandlersLoaded(Event):
+    handlers: list[Handler]
+
+
+@dataclass(slots=True)
+class StepAnnounced(Event):
+    step: Step
+
+
+@dataclass(slots=True)
+class StepStarted(Event):
+    host: str
+    step: Step
+    simulated: bool
+    run: Run | None
+
+
+@dataclass(slots=True)
+class StepFinished(Event):
+    """`named` is all that the step's `notify` gave, and `idle` what only unchanged loop items asked for."""
+
+    host: str
+    step: Step
+    result: Result
+    named: tuple[str, ...] = ()
+    fired: tuple[Notifier, ...] = ()
+    idle: tuple[str, ...] = ()
+
+
+@dataclass(slots=True)
+class ItemChanged(Event):
+    host: str
+    notifier: Notifier
+    matches: tuple[Match, ...]
+
+
+@dataclass(slots=True)
+class Notified(Event):
+    """`again` is set when a later include has changed what a queued notification reaches."""
+
+    host: str
+    notifier: Notifier
+    matches: tuple[Match, ...]
+    again: bool = False
+
+
+@dataclass(slots=True)
+class FlushStarted(Event):
+    host: str
+    flush: Flush
+    handlers: list[Handler]
+
+
+@dataclass(slots=True)
+class Reordered(Event):
+    host: str
+    flush: Flush | None
+    move: Move
+
+
+@dataclass(slots=True)
+class Outcome(Event):
+    host: str
+    handler: Handler
+    status: Literal["ran", "failed", "skipped", "lost", "not_notified"]
+    reason: str | None
+    notifiers: list[Notifier]
+    flush: Flush | None = None
+    cause: Cause | None = None
+    conditions: tuple[Condition, ...] = ()
+    # When the handler began, on the notifiers' clock.
+    started: int = 0
+    ran_on: str | None = None
+    delegate: str | None = None
+    changed: bool = False
+    simulated: bool = False
+    host_failed: bool = False
+    steps: tuple[tuple[Step, Result], ...] = ()
+
+
+@dataclass(slots=True)
+class InDoubt(Event):
+    """A notifying step started and never reported."""
+
+    host: str
+    step: Step
+    handlers: list[Handler]
+
+
+@dataclass(slots=True)
+class Found(Event):
+    finding: Finding
+
+
+@dataclass(slots=True)
+class Replayed(Event):
+    """What became of a debt from an earlier run: `notified`, `delivered` or `kept`."""
+
+    host: str
+    debt_id: str
+    handler: str
+    role: str | None
+    action: str
+    in_doubt: bool
+    why: str | None = None

@@ -1,0 +1,54 @@
+"""A rule's verdict: one record that feeds every output format."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
+
+from .records import Handler, Place, Step, Unreached
+
+Severity = Literal["error", "warning", "note"]
+_WEIGHT = {"note": 0, "warning": 1, "error": 2, "never": 3}
+
+
+class Mention(NamedTuple):
+    """A place that a finding points at, and the part that it plays."""
+
+    part: str
+    place: Place
+    text: str
+    step: Step | None = None
+
+
+def mention(part: str, step: Step) -> Mention:
+    return Mention(part, step.place, step.title, step)
+
+
+@dataclass(frozen=True)
+class Finding:
+    rule: str
+    severity: Severity
+    message: str
+    # The first mention is where the finding is reported.
+    mentions: tuple[Mention, ...]
+    help: str
+    # Tells this cause from others of the rule at the same place. It holds no line number.
+    subject: str = ""
+    unreached: Unreached | None = None
+    # Handlers that must not run in one flush as they stand.
+    misordered: tuple[Handler, ...] = ()
+
+    @property
+    def place(self) -> Place:
+        return self.mentions[0].place
+
+    @property
+    def cause(self) -> tuple[str, Place, str]:
+        return self.rule, self.place, self.subject
+
+    @property
+    def weight(self) -> int:
+        return _WEIGHT[self.severity]
+
+    def stops(self, fail_on: str) -> bool:
+        return self.weight >= _WEIGHT[fail_on]

@@ -1,0 +1,78 @@
+"""What the tracker holds for one host, and why a host's pending handlers were lost."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+
+from .events import Cause, Flush, Notifier, Result, Run
+from .records import Handler, Step
+from .resolver import Match
+
+
+@dataclass(eq=False, slots=True)
+class HostLog:
+    name: str
+    # Core keeps a task's notifications as text until the flush, and a handler's as handlers.
+    queued: list[tuple[Notifier, tuple[Match, ...]]] = field(default_factory=list)
+    due: dict[Handler, list[Notifier]] = field(default_factory=dict)
+    # Changed loop items whose task then failed. Core has dropped these.
+    stranded: list[tuple[Notifier, Cause]] = field(default_factory=list)
+    quiet: dict[Notifier, None] = field(default_factory=dict)
+    fired: set[object] = field(default_factory=set)
+
+    in_flight: Step | None = None
+    items: list[tuple[Result, list[Notifier]]] = field(default_factory=list)
+    run: Run | None = None
+    may_cover: list[str] = field(default_factory=list)
+
+    section: int = 0
+    flushes: int = 0
+    flush: Flush | None = None
+    flush_ahead: tuple[Step | None] | None = None
+    # Our strategy announces its flushes, and may run them in any order.
+    flush_is_announced: bool = False
+    last_rank: int = -1
+
+    stop: Cause | None = None
+    failed: bool = False
+    behind_failure: frozenset[Handler] = frozenset()
+    rescued_handler: Step | None = None
+    withheld: dict[Handler, Cause] = field(default_factory=dict)
+
+
+@dataclass(slots=True)
+class Ending:
+    """How a play ended for the hosts that have no reason of their own."""
+
+    ended: Cause | None = None
+    aborted: Cause | None = None
+    last_failure: Cause | None = None
+    all_aborted: bool = False
+    interrupted: bool = False
+    removed: frozenset[str] = frozenset()
+    implicit_flushes: bool = True
+
+    def cut_short(self, host: HostLog) -> tuple[str, Cause] | None:
+        """Why the host did not get to the end of the play, if it did not."""
+        if host.stop:
+            return host.stop.kind, host.stop
+        if self.ended:
+            return "ended", self.ended
+        if self.all_aborted or (self.aborted and host.name in self.removed):
+            return "play_aborted", self.aborted or self.last_failure or Cause("play_aborted")
+        if self.interrupted:
+            return "interrupted", Cause("interrupted", host.in_flight)
+        return None
+
+    def why_lost(self, host: HostLog, handler: Handler, notifiers: list[Notifier]) -> tuple[str, Cause]:
+        if handler in host.withheld:
+            return "interrupted", host.withheld[handler]
+        if cut := self.cut_short(host):
+            reason, cause = cut
+            behind = reason == "host_failed" and handler in host.behind_failure
+            return "handler_failed" if behind else reason, cause
+        if notifiers and notifiers[-1].run:
+            return "no_flush", Cause("backward", notifiers[-1].run.handler)
+        if host.rescued_handler:
+            return "no_flush", Cause("passed_over", host.rescued_handler)
+        return "no_flush", Cause("no_flush" if self.implicit_flushes else "flush_filtered")

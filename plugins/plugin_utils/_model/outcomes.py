@@ -1,0 +1,91 @@
+"""Decides the status and the reason of each outcome."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import replace
+
+from .events import Cause, Notifier, Outcome, Result, Run
+from .hosts import Ending, HostLog
+from .records import Handler, Step
+from .resolver import HandlerTable
+
+_MOST_TELLING_FIRST = ("task_failed", "unchanged", "task_skipped")
+
+
+def result_of_steps(included: Result, steps: list[tuple[Step, Result]]) -> Result:
+    """An `include_tasks` handler whose steps were all skipped has done nothing, so it counts as skipped."""
+    results = [result for step, result in steps if not (step.includes and result.status == "ok")]
+    if results and all(result.status == "skipped" for result in results):
+        return results[0]
+    return replace(included, changed=any(result.changed for result in results))
+
+
+def outcomes_of_run(host: HostLog, run: Run, step: Step, result: Result) -> Iterator[Outcome]:
+    """The outcome on the host that ran the handler, then on those that `run_once` covered."""
+    for name, each in {host.name: run, **run.covered}.items():
+        outcome = Outcome(
+            name,
+            run.handler,
+            "ran",
+            None,
+            each.notifiers,
+            each.flush,
+            started=run.sequence,
+            ran_on=host.name if run.covered or result.run_once else None,
+            delegate=result.delegate,
+            changed=result.changed,
+            simulated=result.simulated,
+            host_failed=host.failed,
+            steps=tuple(run.steps),
+        )
+        if result.status == "failed":
+            kind = "ignored" if result.ignored else "rescued" if result.rescued else "failed"
+            outcome.status, outcome.cause = "failed", Cause(kind, step)
+        elif result.status == "unreachable":
+            outcome.status, outcome.reason, outcome.cause = "lost", "unreachable", Cause("unreachable", step)
+        elif result.status == "skipped" and result.skip_reason == "condition":
+            outcome.status, outcome.reason, outcome.conditions = "skipped", "condition", result.false_conditions
+        elif result.simulated and (real := next((n for n in each.notifiers if not n.simulated), None)):
+            outcome.status, outcome.reason, outcome.cause = "lost", "check_mode", Cause("check_mode", real.step)
+        elif result.status == "skipped":
+            outcome.status, outcome.reason = "skipped", "check_mode"
+        yield outcome
+
+
+def skipped_as_absorbed(host: HostLog, handler: Handler, notifiers: list[Notifier], by: Handler) -> Outcome:
+    return Outcome(host.name, handler, "skipped", "absorbed", notifiers, host.flush, Cause("absorbed", by))
+
+
+def outcomes_at_close(host: HostLog, table: HandlerTable, ending: Ending) -> Iterator[Outcome]:
+    stranded: dict[Handler, Cause] = {}
+    for notifier, cause in host.stranded:
+        for handler in table.reached_by([notifier.name]):
+            if (notifier, handler.definition) not in host.fired:
+                if handler not in host.due:
+                    stranded[handler] = cause
+                host.due.setdefault(handler, []).append(notifier)
+                host.fired.add(handler.definition)
+    for handler in sorted(host.due, key=table.rank.__getitem__):
+        notifiers = host.due[handler]
+        if handler in stranded:
+            reason, cause = stranded[handler].kind, stranded[handler]
+        else:
+            reason, cause = ending.why_lost(host, handler, notifiers)
+        yield Outcome(host.name, handler, "lost", reason, notifiers, cause=cause, host_failed=host.failed)
+    yield from _not_notified(host, table)
+
+
+def _not_notified(host: HostLog, table: HandlerTable) -> Iterator[Outcome]:
+    named: dict[Handler, dict[Notifier, None]] = defaultdict(dict)
+    for notifier in host.quiet:
+        if notifier.name not in host.fired:
+            for match in table.resolve(notifier.name):
+                if match.handler.definition not in host.fired:
+                    named[match.handler][notifier] = None
+    for handler in sorted(named, key=table.rank.__getitem__):
+        notifiers = list(named[handler])
+        telling = min(notifiers, key=lambda notifier: _MOST_TELLING_FIRST.index(notifier.result))
+        cause = Cause(telling.result, telling.step)
+        yield Outcome(host.name, handler, "not_notified", telling.result, notifiers, cause=cause)

@@ -1,0 +1,167 @@
+"""Plays, tasks and handlers as plain records."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import Literal, NamedTuple
+
+from .declarations import NO_DECLARATIONS, Declarations
+from .effects import NO_EFFECTS, Effects
+from .templates import is_template
+
+SECTIONS = ("pre_tasks", "tasks", "post_tasks")
+
+# `undefined` names need a host, which core never has for a name. `unknown` ones cannot be rendered yet.
+Naming = Literal["literal", "rendered", "undefined", "unknown"]
+# Why a run may not get to a task.
+Unreached = Literal["tags", "limit", "no_host", "when", "loop", "rescue", "end", "start_at", "repeat", "unnotified"]
+
+
+class Place(NamedTuple):
+    file: str
+    line: int
+
+    def __str__(self) -> str:
+        return f"{self.file}:{self.line}"
+
+
+class Condition(NamedTuple):
+    expression: str
+    place: Place
+    inherited: bool
+    # It is on a block or import among the handlers, so it was written for them.
+    for_handlers: bool = False
+
+
+class Wrapper(NamedTuple):
+    """A named block or import around a handler. Its name cannot be notified."""
+
+    name: str
+    kind: Literal["block", "import"]
+    place: Place
+
+
+class Notify(NamedTuple):
+    """One entry of a `notify`, as written. `guess` is what a template gives without a host."""
+
+    text: str
+    guess: tuple[str, ...] = ()
+
+    @property
+    def literal(self) -> bool:
+        return not is_template(self.text)
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        return (self.text,) if self.literal else self.guess
+
+
+@dataclass(frozen=True)
+class Role:
+    """One use of a role. `dependents` holds the uids of the uses that pulled it in."""
+
+    uid: int
+    name: str
+    fqcn: str
+    path: str = ""
+    dependents: tuple[int, ...] = ()
+    parameters: str = ""
+
+
+@dataclass(eq=False)
+class Step:
+    """A task, a handler, or a task inside an `include_tasks` handler."""
+
+    uid: str
+    name: str
+    action: str
+    place: Place
+    source_name: str = ""
+    role: Role | None = None
+    in_handlers: bool = False
+    section: str = "tasks"
+    meta: str | None = None
+    includes: bool = False
+    loops: bool = False
+    no_log: bool = False
+    conditions: tuple[Condition, ...] = ()
+    # Also holds the `when` of dynamic includes above, which gate the step without being inherited.
+    gates: frozenset[str] = frozenset()
+    notify: tuple[Notify, ...] = ()
+    notify_inherited_from: Place | None = None
+    declared: Declarations = NO_DECLARATIONS
+    effects: Effects = NO_EFFECTS
+    unreached: Unreached | None = None
+    # Tagged `never`, so leaving it out is the author's wish.
+    opted_out: bool = False
+    # An include whose content could not be read ahead.
+    opaque: bool = False
+    # How many blocks of handlers the play has loaded when it gets here, and whether an opaque include may add more.
+    blocks_loaded: int = 0
+    behind_opaque: bool = False
+
+    @property
+    def title(self) -> str:
+        return self.name or self.action
+
+    @property
+    def label(self) -> str:
+        return f"{self.role.name} : {self.title}" if self.role else self.title
+
+    @property
+    def runs(self) -> bool:
+        """False when this run certainly leaves the step out."""
+        return self.unreached not in ("tags", "start_at")
+
+
+@dataclass(eq=False)
+class Handler(Step):
+    in_handlers: bool = True
+    naming: Naming = "literal"
+    listen: tuple[str, ...] = ()
+    # Digests of the role parameters that it uses: all of them, and those that decide what it acts on.
+    settings: str = ""
+    target: str = ""
+    wrappers: tuple[Wrapper, ...] = ()
+    dead_section: Place | None = None
+    steps: tuple[Handler, ...] = ()
+
+    @property
+    def definition(self) -> tuple[Place, str, str]:
+        """Equal for the copies that loading a role twice makes, unless they would behave differently."""
+        return self.place, self.name, self.settings
+
+    @property
+    def parts(self) -> tuple[Handler, ...]:
+        return (self, *self.steps)
+
+
+@dataclass(eq=False)
+class Outline:
+    """What is known of a play: its tasks in order, and its handlers in core's blocks."""
+
+    uid: str
+    name: str
+    place: Place
+    # The play's name as written, numbered if its file repeats it.
+    key: str = ""
+    tasks: list[Step] = field(default_factory=list)
+    handler_blocks: list[list[Handler]] = field(default_factory=list)
+    strategy: str = "linear"
+    pins_strategy: bool = False
+    options: dict[str, object] = field(default_factory=dict)
+    unreached: Unreached | None = None
+    implicit_flushes: bool = True
+    missing_handler_is_fatal: bool = True
+    # Declarations written on a block, an import or a role, where nothing reads them.
+    strays: list[tuple[str, Place]] = field(default_factory=list)
+    # Set when the tasks are only those that an include has just revealed.
+    partial: bool = False
+
+    @property
+    def handlers(self) -> list[Handler]:
+        return [handler for block in self.handler_blocks for handler in block]
+
+    @property
+    def has_our_strategy(self) -> bool:
+        return self.strategy.startswith("belfry.handlers.")

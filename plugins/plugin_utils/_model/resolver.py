@@ -1,0 +1,99 @@
+"""Finds the handlers that a notification reaches, exactly as ansible-core does."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from functools import cached_property
+from typing import Literal, NamedTuple
+
+from .records import Handler, Step
+from .templates import could_render_as
+
+
+class Match(NamedTuple):
+    handler: Handler
+    by: Literal["name", "role_name", "listen"]
+    # Handlers of the same name that this one hides. Mere copies of it are among them.
+    hides: tuple[Handler, ...] = ()
+
+    @property
+    def shadowed(self) -> list[Handler]:
+        """The hidden handlers that are other definitions, each once."""
+        distinct = {other.definition: other for other in self.hides}
+        return [other for definition, other in distinct.items() if definition != self.handler.definition]
+
+
+def spellings(handler: Handler, name: str) -> tuple[str, ...]:
+    role = handler.role
+    return (name,) if role is None else tuple({name: 0, f"{role.name} : {name}": 0, f"{role.fqcn} : {name}": 0})
+
+
+class HandlerTable:
+    """A play's handlers at one moment. The last block wins a name; inside a block, the first handler does."""
+
+    def __init__(self, blocks: Sequence[Sequence[Handler]]) -> None:
+        self.handlers = [handler for block in blocks for handler in block]
+        self.by_precedence = [handler for block in reversed(blocks) for handler in block]
+        self._resolved: dict[str, tuple[Match, ...]] = {}
+
+    @cached_property
+    def rank(self) -> dict[Handler, int]:
+        """Each handler's position in a flush."""
+        return {handler: position for position, handler in enumerate(self.handlers)}
+
+    @cached_property
+    def _index(self) -> tuple[dict[str, list[Handler]], dict[str, list[Handler]]]:
+        named, listening = defaultdict(list), defaultdict(list)
+        for handler in self.by_precedence:
+            if handler.name and handler.naming in ("literal", "rendered"):
+                for spelling in spellings(handler, handler.name):
+                    named[spelling].append(handler)
+            for topic in dict.fromkeys(handler.listen):
+                listening[topic].append(handler)
+        return named, listening
+
+    @cached_property
+    def _unknown_names(self) -> list[str]:
+        unknown = (handler for handler in self.handlers if handler.naming == "unknown")
+        return list({spelling for handler in unknown for spelling in spellings(handler, handler.name)})
+
+    def resolve(self, notification: str) -> tuple[Match, ...]:
+        if notification not in self._resolved:
+            self._resolved[notification] = tuple(self._search(notification))
+        return self._resolved[notification]
+
+    def _search(self, notification: str) -> Iterable[Match]:
+        named, listening = self._index
+        if notification in named:
+            winner, *hidden = named[notification]
+            yield Match(winner, "name" if winner.name == notification else "role_name", tuple(hidden))
+        groups: dict[object, list[Handler]] = defaultdict(list)
+        for listener in listening.get(notification, ()):
+            groups[listener.name or listener].append(listener)
+        for winner, *hidden in groups.values():
+            yield Match(winner, "listen", tuple(hidden))
+
+    def reached_by(self, notifications: Iterable[str]) -> list[Handler]:
+        """The handlers that these notifications reach, each once, in definition order."""
+        found = {match.handler for name in notifications for match in self.resolve(name)}
+        return sorted(found, key=self.rank.__getitem__)
+
+    def notified_by(self, step: Step) -> list[Handler]:
+        """What a step's `notify` reaches as far as can be told beforehand, with that of its included steps."""
+        parts = step.parts if isinstance(step, Handler) else (step,)
+        return self.reached_by(name for part in parts for entry in part.notify for name in entry.names)
+
+    def with_chains(self, handlers: Iterable[Handler]) -> list[Handler]:
+        """These handlers and all that they may set off, in definition order."""
+        found = set(handlers)
+        waiting = list(found)
+        while waiting:
+            fresh = set(self.notified_by(waiting.pop())) - found
+            found |= fresh
+            waiting.extend(fresh)
+        return sorted(found, key=self.rank.__getitem__)
+
+    def may_yet_answer(self, notification: str) -> bool:
+        """Whether a name that cannot be rendered yet might turn out to match."""
+        return any(could_render_as(name, notification) for name in self._unknown_names)

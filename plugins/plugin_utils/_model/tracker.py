@@ -1,0 +1,293 @@
+"""Follows one batch of one play, and gives every handler on every host its outcome."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable
+from itertools import count
+
+from .events import (
+    Cause,
+    Event,
+    Flush,
+    FlushStarted,
+    InDoubt,
+    ItemChanged,
+    Notified,
+    Notifier,
+    Result,
+    Run,
+    StepFinished,
+    StepStarted,
+)
+from .hosts import Ending, HostLog
+from .outcomes import outcomes_at_close, outcomes_of_run, result_of_steps, skipped_as_absorbed
+from .records import SECTIONS, Handler, Step
+from .resolver import HandlerTable, Match
+from .templates import could_render_as
+
+_QUIET_REASONS = {"ok": "unchanged", "skipped": "task_skipped", "failed": "task_failed", "unreachable": "task_failed"}
+_clock = count(1)
+
+
+def source_text(step: Step, name: str) -> str:
+    """The entry of the step's `notify` that was rendered as this name."""
+    texts = [entry.text for entry in step.notify]
+    templates = [entry.text for entry in step.notify if not entry.literal]
+    if name in texts:
+        return name
+    return next((text for text in templates if could_render_as(text, name)), templates[0] if templates else "")
+
+
+class Tracker:
+    def __init__(self, table: Callable[[], HandlerTable], emit: Callable[[Event], None]) -> None:
+        self.table = table
+        self.emit = emit
+        self.ending = Ending()
+        # Only our strategies act on `belfry_timing` and `belfry_changed_items_only`.
+        self.obeys_declarations = False
+        self._hosts: dict[str, HostLog] = {}
+        self._last_flush: Step | None = None
+        self._quiet: dict[tuple[Step, str, str], Notifier] = {}
+        self._including: dict[HostLog, None] = {}
+
+    def host(self, name: str) -> HostLog:
+        if name not in self._hosts:
+            self._hosts[name] = HostLog(name)
+        return self._hosts[name]
+
+    def step_started(self, name: str, step: Step, simulated: bool = False) -> None:
+        host = self.host(name)
+        if not step.in_handlers:
+            self.finish_include(name)
+            if host.flush_ahead:
+                self._begin_flush(host)
+            host.flush = None
+            host.section = max(host.section, SECTIONS.index(step.section))
+        elif isinstance(step, Handler) and step in self.table().rank:
+            self.finish_include(name)
+            host.run = self._take(host, step)
+        host.in_flight, host.items = step, []
+        self.emit(StepStarted(name, step, simulated, host.run))
+
+    def item_finished(self, name: str, step: Step, result: Result) -> None:
+        host = self.host(name)
+        fired = self._notifiers(host, step, result) if result.status == "ok" and result.changed else []
+        host.items.append((result, fired))
+        for notifier in fired:
+            self.emit(ItemChanged(name, notifier, self.table().resolve(notifier.name)))
+
+    def step_finished(self, name: str, step: Step, result: Result) -> None:
+        host = self.host(name)
+        items, host.items, host.in_flight = host.items, [], None
+        named = tuple(dict.fromkeys(text for each, _fired in items or [(result, [])] for text in each.notifications))
+        of_items = {notifier.name: notifier for _item, fired in items for notifier in fired}
+        fired: dict[str, Notifier] = {}
+        if result.status == "ok" and result.changed:
+            only_changed = self.obeys_declarations and step.declared.changed_items_only
+            sources = [item for item, _fired in items if item.status == "ok" and not only_changed]
+            for source in sources if items else [result]:
+                fired |= {each.name: each for each in self._notifiers(host, step, source, but=of_items | fired)}
+            fired = {text: (fired | of_items)[text] for text in named if text in fired or text in of_items}
+            for notifier in fired.values():
+                self.notify(name, notifier)
+        elif of_items:
+            cause = Cause("unreachable" if result.status == "unreachable" else "loop_failed", step)
+            host.stranded.extend((notifier, cause) for notifier in of_items.values())
+        for text in named:
+            if text not in fired and text not in of_items:
+                skipped = bool(items) and all(i.status == "skipped" for i, _fired in items if text in i.notifications)
+                self._note_quiet(host, step, text, "task_skipped" if skipped else _QUIET_REASONS[result.status])
+        if result.status in ("failed", "unreachable") and not result.ignored:
+            self._note_failure(host, step, result)
+        if step.in_handlers and host.run:
+            self._advance_run(host, host.run, step, result)
+        idle = tuple(text for text in fired if text not in of_items) if items else ()
+        self.emit(StepFinished(name, step, result, named, tuple(fired.values()), idle))
+
+    def notifier(self, step: Step, name: str, result: str = "changed", simulated: bool = False) -> Notifier:
+        source = source_text(step, name) if step.no_log or step.declared.timing else name
+        timing = step.declared.timing_of(name, source) if self.obeys_declarations else "delayed"
+        return Notifier(step, name, source if step.no_log else name, next(_clock), result, simulated, timing)
+
+    def _notifiers(self, host: HostLog, step: Step, result: Result, but: Iterable[str] = ()) -> list[Notifier]:
+        names = [text for text in dict.fromkeys(result.notifications) if text not in but]
+        notifiers = [self.notifier(step, text, simulated=result.simulated) for text in names]
+        for notifier in notifiers:
+            notifier.delegate = result.delegate
+            if step.in_handlers and host.run:
+                notifier.run, notifier.origins = host.run, host.run.origins
+        return [notifier for notifier in notifiers if notifier.timing != "before"]
+
+    def _note_quiet(self, host: HostLog, step: Step, name: str, reason: str) -> None:
+        # One record serves every host.
+        if (step, name, reason) not in self._quiet:
+            self._quiet[step, name, reason] = self.notifier(step, name, reason)
+        host.quiet[self._quiet[step, name, reason]] = None
+
+    def notify(self, name: str, notifier: Notifier, handler: Handler | None = None) -> None:
+        """Record a notification, or with `handler` one that goes straight to that handler."""
+        host = self.host(name)
+        matches = (Match(handler, "name"),) if handler else self.table().resolve(notifier.name)
+        if handler or notifier.run:
+            self._make_due(host, notifier, matches)
+        else:
+            host.queued.append((notifier, matches))
+        host.fired.add(notifier.name)
+        self.emit(Notified(name, notifier, matches))
+
+    def _make_due(self, host: HostLog, notifier: Notifier, matches: tuple[Match, ...]) -> None:
+        for handler in dict.fromkeys(match.handler for match in matches):
+            host.due.setdefault(handler, []).append(notifier)
+            host.fired.add(handler.definition)
+
+    def _resolve_queue(self, host: HostLog) -> None:
+        queued, host.queued = host.queued, []
+        for notifier, earlier in queued:
+            matches = self.table().resolve(notifier.name)
+            if matches is not earlier and [m.handler for m in matches] != [m.handler for m in earlier]:
+                self.emit(Notified(host.name, notifier, matches, again=True))
+            self._make_due(host, notifier, matches)
+
+    def flush_reached(self, step: Step | None) -> None:
+        """Core has come to a flush, implicit for None. It does not say on which host."""
+        self._last_flush = step
+
+    def handler_armed(self, name: str) -> None:
+        """Core has marked a handler to run. Outside a handler's own notify, that is a flush of this host."""
+        host = self.host(name)
+        if host.in_flight is None:
+            host.flush_ahead = (self._last_flush,)
+
+    def announce_flush(self, name: str, kind: str | None = None, step: Step | None = None) -> None:
+        """Our strategy has begun a flush on this host."""
+        host = self.host(name)
+        self.finish_include(name)
+        host.flush_ahead = (step or self._last_flush,)
+        self._begin_flush(host, kind)
+        host.flush_is_announced = True
+
+    def _begin_flush(self, host: HostLog, kind: str | None = None) -> None:
+        (step,) = host.flush_ahead or (self._last_flush,)
+        if step is None:
+            kind = SECTIONS[min(host.section, len(SECTIONS) - 1)]
+            host.section += 1
+        self._resolve_queue(host)
+        host.flush_ahead, host.flush_is_announced, host.last_rank = None, False, -1
+        if host.due:
+            host.flushes += 1
+            host.flush = Flush(host.flushes, kind or "explicit", step.place if step else None)
+            self.emit(FlushStarted(host.name, host.flush, sorted(host.due, key=self.table().rank.__getitem__)))
+
+    def _take(self, host: HostLog, handler: Handler) -> Run:
+        rank = self.table().rank[handler]
+        if host.flush_ahead or not host.flush or (rank <= host.last_rank and not host.flush_is_announced):
+            self._begin_flush(host)
+        host.last_rank = rank
+        notifiers = host.due.pop(handler, [])
+        host.fired.add(handler.definition)
+        if host.stranded:
+            notifiers += [each for each, _cause in host.stranded if self._still_stranded(host, each, handler)]
+        return Run(handler, notifiers, host.flush, next(_clock))
+
+    def _still_stranded(self, host: HostLog, notifier: Notifier, handler: Handler) -> bool:
+        """A later run of the handler covers a stranded change too, once."""
+        reaches = any(match.handler is handler for match in self.table().resolve(notifier.name))
+        if not reaches or (notifier, handler.definition) in host.fired:
+            return False
+        host.fired.add((notifier, handler.definition))
+        return True
+
+    def cover(self, name: str, others: Iterable[str]) -> None:
+        """The handler running on this host stands for these hosts too."""
+        if run := self.host(name).run:
+            for other in others:
+                # With a templated `run_once` that came out false, the others have run it themselves.
+                if other != name and other in self._hosts and self._awaits(self._hosts[other], run.handler):
+                    self.finish_include(other)
+                    run.covered[other] = self._take(self._hosts[other], run.handler)
+
+    def _awaits(self, host: HostLog, handler: Handler) -> bool:
+        return handler in host.due or handler in self.table().reached_by(each.name for each, _matches in host.queued)
+
+    def _advance_run(self, host: HostLog, run: Run, step: Step, result: Result) -> None:
+        if step is not run.handler:
+            run.steps.append((step, result))
+            if result.status in ("ok", "skipped") or (result.status == "failed" and result.ignored):
+                return
+        elif step.includes and result.status == "ok":
+            run.included = result
+            self._including[host] = None
+            return
+        self._end_run(host, step, result)
+
+    def _end_run(self, host: HostLog, step: Step, result: Result) -> None:
+        run, host.run = host.run, None
+        self._including.pop(host, None)
+        for outcome in outcomes_of_run(host, run, step, result) if run else ():
+            self.emit(outcome)
+
+    def finish_include(self, name: str) -> None:
+        """The host has moved on, so its `include_tasks` handler has no steps left."""
+        host = self.host(name)
+        if host.run and host.run.included:
+            self._end_run(host, host.run.handler, result_of_steps(host.run.included, host.run.steps))
+
+    def finish_includes(self) -> None:
+        for host in list(self._including):
+            self.finish_include(host.name)
+
+    def absorb(self, name: str, handler: Handler, by: Handler) -> None:
+        host = self.host(name)
+        self.emit(skipped_as_absorbed(host, handler, host.due.pop(handler, []), by))
+
+    def _note_failure(self, host: HostLog, step: Step, result: Result) -> None:
+        culprit = host.run.handler if host.run else step
+        host.flush = None
+        if result.rescued:
+            host.rescued_handler = culprit if host.run else host.rescued_handler
+            return
+        kind = "unreachable" if result.status == "unreachable" else "host_failed"
+        if host.stop is None or host.run or kind == "unreachable":
+            host.stop, host.failed = Cause(kind, culprit), True
+        if host.run:
+            host.behind_failure = frozenset(host.due)
+        self.ending.last_failure = Cause("play_aborted", culprit, host.name)
+        if result.fatal_for_all:
+            self.ending.aborted = self.ending.aborted or self.ending.last_failure
+
+    def host_ended(self, name: str, step: Step) -> None:
+        self.host(name).stop = Cause("ended", step)
+
+    def errors_cleared(self) -> None:
+        for host in self._hosts.values():
+            host.failed = False
+
+    def in_flight(self) -> dict[Step, list[str]]:
+        steps = defaultdict(list)
+        for host in self._hosts.values():
+            if host.in_flight:
+                steps[host.in_flight].append(host.name)
+        return steps
+
+    def close(self) -> None:
+        for host in self._hosts.values():
+            if not self.ending.cut_short(host) or (self.ending.ended and not self.ending.interrupted):
+                self.finish_include(host.name)
+        for host in self._hosts.values():
+            if host.run:
+                # It never reported, so it is as good as not run, on every host that it stood for.
+                for name, run in {host.name: host.run, **host.run.covered}.items():
+                    self._hosts[name].due.setdefault(run.handler, []).extend(run.notifiers)
+        for host in self._hosts.values():
+            self._resolve_queue(host)
+            for notifier in {each.name: each for _item, fired in host.items for each in fired}.values():
+                self._make_due(host, notifier, self.table().resolve(notifier.name))
+            step = host.in_flight
+            if step and not step.effects.never_changes:
+                doubted = [handler for handler in self.table().notified_by(step) if handler not in host.due]
+                if doubted:
+                    self.emit(InDoubt(host.name, step, doubted))
+            for outcome in outcomes_at_close(host, self.table(), self.ending):
+                self.emit(outcome)
+        self._hosts = {}

@@ -1,0 +1,38 @@
+"""Lines shown while the play runs: what each notification reached, and each move."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Callable
+
+from .._model.events import Event, Notified, PlayEnded, Reordered, StepAnnounced
+from . import stories
+from .text import Line, host_list
+
+
+class Commentary:
+    """Holds lines back until the next task, so that hosts can share them."""
+
+    def __init__(self, show: Callable[[list[Line]], None], resolutions: bool) -> None:
+        self._show = show
+        self._resolutions = resolutions
+        self._waiting: dict[tuple[str, str], list[str]] = defaultdict(list)
+
+    def hear(self, event: Event) -> None:
+        if isinstance(event, Reordered):
+            move = event.move
+            text = f"`{move.handler.label}` runs {move.direction} `{move.other.label}` ({move.why})"
+            self._waiting["moved", text].append(event.host)
+        elif isinstance(event, Notified) and self._resolutions:
+            notifier = event.notifier
+            reached = "; ".join(map(stories.resolution, event.matches)) or "nothing"
+            text = f"{stories.located(notifier.step)} -> {notifier.shown} -> {reached}"
+            self._waiting["resolved again" if event.again else "notified", text].append(event.host)
+        elif isinstance(event, (StepAnnounced, PlayEnded)):
+            self.flush()
+
+    def flush(self) -> None:
+        waiting, self._waiting = self._waiting, defaultdict(list)
+        self._show(
+            [Line(f"{verb}: [{host_list(hosts, False)}] {text}", "note") for (verb, text), hosts in waiting.items()]
+        )

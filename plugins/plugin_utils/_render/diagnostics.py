@@ -1,0 +1,35 @@
+"""Findings as text and as plain data."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterable
+from typing import Any
+
+from .._model.findings import Finding
+from .text import Line, columns, counted
+
+
+def diagnostic(finding: Finding) -> list[Line]:
+    rows = columns([(each.part, str(each.place), each.text) for each in finding.mentions], widest=70)
+    return [
+        Line(f"{finding.severity}[{finding.rule}]: {finding.message}", finding.severity),
+        *(Line(f"  {row}") for row in rows),
+        Line(f"  help: {finding.help}"),
+    ]
+
+
+def tally(findings: Iterable[Finding]) -> str:
+    counts = Counter(finding.severity for finding in findings)
+    return ", ".join(counted(counts[each], each) for each in ("error", "warning", "note") if counts[each])
+
+
+def finding_data(finding: Finding) -> dict[str, Any]:
+    return {
+        "rule": finding.rule,
+        "severity": finding.severity,
+        "message": finding.message,
+        **finding.place._asdict(),
+        "places": [{"part": each.part, **each.place._asdict(), "text": each.text} for each in finding.mentions],
+        "help": finding.help,
+    }

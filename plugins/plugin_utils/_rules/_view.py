@@ -1,0 +1,122 @@
+"""A play as the rules see it: who notifies what, and which handlers meet in one flush."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+from typing import NamedTuple
+
+from .._model.effects import Act
+from .._model.ordering import Edge, declared_edges, split_cycles
+from .._model.records import Handler, Outline, Step
+from .._model.resolver import HandlerTable, Match
+from .._options import Options
+
+
+class Sender(NamedTuple):
+    """A step that notifies. `table` holds the handlers at its flush, and `stretch` numbers that flush."""
+
+    step: Step
+    table: HandlerTable
+    stretch: int
+    # For a handler or its step: the handler.
+    within: Handler | None = None
+
+    def matches(self, certain: bool = False) -> Iterator[tuple[str, Match]]:
+        """Each match, with the entry of `notify` as it was written."""
+        for entry in self.step.notify:
+            for name in entry.names if entry.literal or not certain else ():
+                for match in self.table.resolve(name):
+                    yield entry.text, match
+
+    def handlers(self, certain: bool = False) -> list[Handler]:
+        return sorted({match.handler for _text, match in self.matches(certain)}, key=self.table.rank.__getitem__)
+
+
+def acts_of(handler: Handler) -> list[Act]:
+    return [act for part in handler.parts for act in part.effects.acts]
+
+
+def is_conditional(handler: Handler) -> bool:
+    return any(part.conditions for part in handler.parts if part is handler or part.effects.acts)
+
+
+class PlayView:
+    def __init__(
+        self,
+        outline: Outline,
+        options: Options,
+        others: Sequence[Outline] = (),
+        rule_ids: frozenset[str] = frozenset(),
+        table: HandlerTable | None = None,
+    ) -> None:
+        self.outline = outline
+        self.options = options
+        self.others = others
+        self.rule_ids = rule_ids
+        self.table = table or HandlerTable(outline.handler_blocks)
+        self._tables = {len(outline.handler_blocks): self.table}
+        # Under `sorted` and `notified`, our strategy mends what the order rules would report.
+        self.order = options.order if outline.has_our_strategy else "defined"
+
+    def table_of(self, blocks: int) -> HandlerTable:
+        if self.outline.partial:
+            return self.table
+        if blocks not in self._tables:
+            self._tables[blocks] = HandlerTable(self.outline.handler_blocks[:blocks])
+        return self._tables[blocks]
+
+    @cached_property
+    def stretches(self) -> list[list[Step]]:
+        """The tasks, cut at each flush that is certain."""
+        stretches: list[list[Step]] = [[]]
+        for step in self.outline.tasks:
+            if stretches[-1] and stretches[-1][-1].section != step.section:
+                stretches.append([])
+            stretches[-1].append(step)
+            if step.meta == "flush_handlers" and step.declared.only is None and step.unreached in self._sure:
+                stretches.append([])
+        return stretches
+
+    @property
+    def _sure(self) -> tuple[object, ...]:
+        return (None, self.outline.unreached)
+
+    @cached_property
+    def task_senders(self) -> list[Sender]:
+        senders = []
+        later = [step.blocks_loaded for step in self.outline.tasks[1:]] + [len(self.outline.handler_blocks)]
+        loaded_after = dict(zip(self.outline.tasks, later, strict=False))
+        for number, stretch in enumerate(self.stretches):
+            senders += [Sender(s, self.table_of(loaded_after[stretch[-1]]), number) for s in stretch if s.notify]
+        return senders
+
+    @cached_property
+    def senders(self) -> list[Sender]:
+        """The notifying tasks, then the notifying handlers: of a handler's copies, only the last."""
+        handlers = {handler.definition: handler for handler in self.table.handlers}.values()
+        chained = [
+            Sender(part, self.table, -1, handler) for handler in handlers for part in handler.parts if part.notify
+        ]
+        return self.task_senders + chained
+
+    @cached_property
+    def setters(self) -> dict[object, list[Sender]]:
+        """For each handler definition, the tasks that may set it off, directly or through a chain."""
+        setters = defaultdict(list)
+        for sender in self.task_senders:
+            for handler in sender.table.with_chains(sender.handlers()):
+                setters[handler.definition].append(sender)
+        return setters
+
+    @cached_property
+    def has_blind_spots(self) -> bool:
+        """Whether something that we cannot read may notify any handler."""
+        steps = (*self.outline.tasks, *(part for handler in self.table.handlers for part in handler.parts))
+        hidden = any(step.opaque or not all(entry.literal for entry in step.notify) for step in steps)
+        return hidden or self.outline.partial
+
+    @cached_property
+    def declared_order(self) -> tuple[list[Edge], list[list[Edge]]]:
+        return split_cycles(declared_edges(self.table))

@@ -1,0 +1,69 @@
+"""The `bad-declaration` rule."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from difflib import get_close_matches
+
+from .._model.findings import Finding, Mention, mention
+from .._model.records import Step, Unreached
+from .._model.templates import could_render_as
+from ._rule import Rule
+from ._view import PlayView
+
+RULE = Rule("bad-declaration", "error", "A declaration is misspelt or has a wrong value")
+
+
+def check(view: PlayView) -> Iterator[Finding]:
+    outline = view.outline
+    play = Mention("play", outline.place, outline.name)
+    for option, problem in view.options.problems:
+        yield RULE.finding(problem, play, help="correct the value", subject=option, unreached=outline.unreached)
+    for variable, place in outline.strays:
+        yield RULE.finding(
+            f"`{variable}` does nothing on a block, an import or a role",
+            Mention("declared", place, variable),
+            help="write it in the `vars` of the task or handler itself",
+            certain=False,
+            subject=variable,
+        )
+    for step in outline.tasks:
+        yield from _problems(view, step, step.unreached)
+    for handler in view.table.handlers:
+        for part in handler.parts:
+            yield from _problems(view, part, handler.unreached)
+
+
+def _problems(view: PlayView, step: Step, unreached: Unreached | None) -> Iterator[Finding]:
+    def report(message: str, advice: str, subject: str, certain: bool = True) -> Finding:
+        here = mention("declared", step)
+        return RULE.finding(message, here, help=advice, certain=certain, subject=subject, unreached=unreached)
+
+    declared = step.declared
+    for problem in declared.problems:
+        yield report(problem.message, problem.help, problem.variable, problem.certain)
+    for rule in declared.ignore:
+        if rule not in view.rule_ids:
+            yield report(f"`belfry_ignore` names `{rule}`, which is not a rule", _suggest(rule, view.rule_ids), rule)
+    written = [entry.text for entry in step.notify]
+    for name in declared.timing:
+        if name is not None and not any(text == name or could_render_as(text, name) for text in written):
+            yield report(
+                f"`belfry_timing` names `{name}`, which the task does not notify", _suggest(name, written), name
+            )
+    if None in declared.timing and not written:
+        yield report("`belfry_timing` is on a task that notifies nothing", "add a `notify`", "belfry_timing", False)
+    targets = (*declared.after, *declared.before, *declared.absorbs, *declared.guards, *(declared.only or ()))
+    for name in targets:
+        if not view.table.resolve(name) and not view.table.may_yet_answer(name) and not _may_load_more(view):
+            names = [handler.name for handler in view.table.handlers]
+            yield report(f"this play has no handler `{name}`", _suggest(name, names), name, False)
+
+
+def _may_load_more(view: PlayView) -> bool:
+    return view.outline.partial or any(step.opaque for step in view.outline.tasks)
+
+
+def _suggest(word: str, choices: Iterable[str]) -> str:
+    close = get_close_matches(word, sorted(choices), 1)
+    return f"did you mean `{close[0]}`?" if close else "correct or remove it"

@@ -1,0 +1,72 @@
+"""A file of accepted findings, matched without line numbers."""
+
+from __future__ import annotations
+
+import json
+import os
+from collections import Counter
+from collections.abc import Iterable
+
+import yaml
+
+from .._errors import BelfryError
+from .._model.findings import Finding
+
+FORMAT = 1
+_FIELDS = ("rule", "file", "name", "subject")
+Entry = tuple[str, ...]
+
+
+class Baseline:
+    """Each entry accepts one cause, so a second mistake of the same kind is still reported."""
+
+    def __init__(self, entries: Iterable[Entry] = (), playbook_folder: str = ".") -> None:
+        self._unused = Counter(entries)
+        self._folder = playbook_folder
+        self.accepted: set[object] = set()
+
+    def entry(self, finding: Finding) -> Entry:
+        first = finding.mentions[0]
+        role = first.step.role if first.step else None
+        # Roles are installed in different places on different machines.
+        inside = os.path.relpath(os.path.realpath(first.place.file), os.path.realpath(role.path)) if role else ".."
+        file = f"{role.fqcn}:{inside}" if role and not inside.startswith("..") else None
+        name = first.step.source_name or first.step.action if first.step else first.text
+        return finding.rule, file or os.path.relpath(first.place.file, self._folder), name, finding.subject
+
+    def accepts(self, finding: Finding) -> bool:
+        if finding.cause not in self.accepted and self._unused and self._unused[entry := self.entry(finding)] > 0:
+            self._unused[entry] -= 1
+            self.accepted.add(finding.cause)
+        return finding.cause in self.accepted
+
+    def text_for(self, findings: Iterable[Finding]) -> str:
+        entries = [dict(zip(_FIELDS, entry, strict=True)) for entry in sorted(map(self.entry, findings))]
+        return json.dumps({"format": FORMAT, "findings": entries}, indent=2, ensure_ascii=False) + "\n"
+
+
+def load_baseline(path: str | None, playbook_folder: str) -> Baseline:
+    if path is None:
+        return Baseline((), playbook_folder)
+    try:
+        with open(path, "rb") as file:
+            content = file.read()
+        try:
+            data = json.loads(content)
+        except ValueError:
+            data = yaml.safe_load(content)
+    except OSError as error:
+        raise BelfryError(f"cannot read the baseline {path}: {error.strerror}") from None
+    except yaml.YAMLError as error:
+        raise BelfryError(f"the baseline {path} is neither JSON nor YAML: {' '.join(str(error).split())}") from None
+    if not isinstance(data, dict) or not isinstance(data.get("format"), int):
+        raise BelfryError(f"{path} is not a baseline: it has no `format`. Write one with belfry_write_baseline")
+    if data["format"] > FORMAT:
+        raise BelfryError(f"the baseline {path} has format {data['format']}; upgrade belfry.handlers to read it")
+    entries = data.get("findings")
+    if not isinstance(entries, list):
+        raise BelfryError(f"the baseline {path} has no `findings` list")
+    for number, entry in enumerate(entries, 1):
+        if not isinstance(entry, dict) or not all(field in entry for field in _FIELDS):
+            raise BelfryError(f"finding {number} of the baseline {path} needs {', '.join(_FIELDS)}")
+    return Baseline((tuple(str(entry[field]) for field in _FIELDS) for entry in entries), playbook_folder)

@@ -1,0 +1,27 @@
+"""The `inert-declaration` rule."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from .._model.findings import Finding, Mention, mention
+from ._rule import Rule
+from ._view import PlayView
+
+RULE = Rule("inert-declaration", "warning", "A play pins another strategy, so its declarations do nothing")
+
+
+def check(view: PlayView) -> Iterator[Finding]:
+    outline = view.outline
+    if not outline.pins_strategy or outline.has_our_strategy:
+        return
+    steps = [step for step in (*outline.tasks, *view.table.handlers) if step.declared.needs_strategy]
+    ordered = view.options.order != "defined" and ("order" in outline.options or view.declared_order[0])
+    if steps or ordered:
+        what = "its declarations do" if steps else f"`order: {view.options.order}` does"
+        yield RULE.finding(
+            f"the play pins the strategy `{outline.strategy}`, so {what} nothing",
+            Mention("play", outline.place, outline.name),
+            *(mention("declared", step) for step in steps[:3]),
+            help="use a belfry.handlers strategy in this play, or remove its `strategy`",
+        )

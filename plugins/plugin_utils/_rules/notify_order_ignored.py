@@ -1,0 +1,30 @@
+"""The `notify-order-ignored` rule."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from itertools import pairwise
+
+from .._model.findings import Finding, mention
+from ._rule import Rule
+from ._view import PlayView
+
+RULE = Rule("notify-order-ignored", "note", "A notify list is in another order than the handlers run")
+
+
+def check(view: PlayView) -> Iterator[Finding]:
+    for sender in view.senders if view.order == "defined" else ():
+        if view.outline.has_our_strategy and sender.step.declared.timing:
+            continue
+        reached = [sender.table.reached_by([entry.text]) for entry in sender.step.notify if entry.literal]
+        for listed_first, listed_next in pairwise(filter(None, reached)):
+            early, late = listed_next[-1], listed_first[0]
+            if sender.table.rank[early] < sender.table.rank[late]:
+                yield RULE.finding(
+                    f"the notify lists `{late.title}` first, but `{early.title}` runs before it",
+                    mention("notifies", sender.step),
+                    mention("runs first", early),
+                    mention("runs later", late),
+                    help="handlers run in the order of their definitions; if the order matters, declare `belfry_after`",
+                )
+                break

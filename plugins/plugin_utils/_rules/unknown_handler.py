@@ -1,0 +1,162 @@
+"""The `unknown-handler` rule."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from difflib import get_close_matches
+
+from .._model.events import StepFinished
+from .._model.findings import Finding, Mention, mention
+from .._model.records import Handler, Step, Unreached
+from .._model.resolver import HandlerTable, spellings
+from .._model.templates import could_render_as, is_template, squeeze
+from .._model.tracker import source_text
+from ._rule import Rule
+from ._view import PlayView, Sender
+
+RULE = Rule("unknown-handler", "error", "A notify matches no handler")
+OBSERVES = StepFinished
+Diagnosis = tuple[list[Mention], str]
+
+
+def check(view: PlayView) -> Iterator[Finding]:
+    any_opaque = any(step.opaque for step in view.outline.tasks)
+    for sender in view.senders:
+        step = sender.step
+        table = view.table if sender.within else view.table_of(step.blocks_loaded)
+        if step.behind_opaque or (sender.within and any_opaque):
+            continue
+        for entry in step.notify:
+            if entry.literal and not table.resolve(entry.text) and not table.may_yet_answer(entry.text):
+                unreached = _unreached(view, sender)
+                if not (sender.within and view.outline.partial and unreached):
+                    yield report(view, step, entry.text, unreached=unreached)
+            elif not entry.literal and (twin := _unusable_twin(table, entry.text, entry.guess)):
+                yield RULE.finding(
+                    f"nothing answers `{entry.text}`",
+                    mention("notified", step),
+                    *twin[0],
+                    help=twin[1],
+                    certain=False,
+                    subject=entry.text,
+                )
+
+
+def observe(event: StepFinished, view: PlayView) -> Iterator[Finding]:
+    """A template has been rendered. Had the task changed, core would have stopped the run."""
+    if event.result.status == "ok":
+        for name in event.named:
+            if not view.table.resolve(name) and not view.table.may_yet_answer(name):
+                if source_text(event.step, name) != name:
+                    yield report(view, event.step, name, certain=event.result.changed)
+
+
+def _unreached(view: PlayView, sender: Sender) -> Unreached | None:
+    if sender.within is None:
+        return sender.step.unreached
+    setters = view.setters.get(sender.within.definition, [])
+    if sender.step.conditions or not any(setter.step.unreached is None for setter in setters):
+        return sender.within.unreached or ("when" if sender.step.conditions else "unnotified")
+    return None
+
+
+def report(view: PlayView, step: Step, name: str, certain: bool = True, unreached: Unreached | None = None) -> Finding:
+    written = source_text(step, name)
+    # A rendered name that is no handler's name may be a secret or a loop item.
+    hidden = written != name and (step.no_log or step.loops)
+    mentions, advice = (
+        ([], "define a handler for each name that it can give") if hidden else _diagnose(view, step, name)
+    )
+    if step.notify_inherited_from:
+        mentions.append(Mention("inherited", step.notify_inherited_from, "notify"))
+    can_fire = view.outline.missing_handler_is_fatal and not step.effects.never_changes
+    return RULE.finding(
+        f"nothing answers `{written if hidden else name}`" if name else "the notify gives an empty name",
+        mention("notified", step),
+        *mentions,
+        help=advice,
+        certain=certain and can_fire,
+        subject=written,
+        unreached=unreached,
+    )
+
+
+def _unusable_twin(table: HandlerTable, template: str, guess: tuple[str, ...] = ()) -> Diagnosis | None:
+    """A handler written with the same template, where core will not render it."""
+    if any(table.resolve(name) for name in guess):
+        return None
+    usable = (h.name for h in table.handlers if h.naming != "undefined")
+    topics = (topic for handler in table.handlers for topic in handler.listen if not is_template(topic))
+    if not guess and any(could_render_as(template, name) for name in (*usable, *topics)):
+        return None
+    return _template_cause(table, lambda text: squeeze(text) == squeeze(template))
+
+
+def _template_cause(table: HandlerTable, fits: Callable[[str], bool]) -> Diagnosis | None:
+    for handler in table.by_precedence:
+        if any(is_template(topic) and fits(topic) for topic in handler.listen):
+            return [mention("listener", handler)], "`listen` is never templated; listen to a literal topic"
+        if handler.naming == "undefined" and fits(handler.source_name):
+            return [mention("handler", handler)], "a handler's name cannot use a host variable; use a `listen` topic"
+    return None
+
+
+def _diagnose(view: PlayView, step: Step, name: str) -> Diagnosis:
+    if not name:
+        return [], "give an empty list, `[]`, to notify nothing"
+    table = view.table
+    for match in table.resolve(name):
+        advice = "a later `include_role` loads this handler; notify it after that, or use `import_role`"
+        return [mention("loaded later", match.handler)], advice
+    for handler in table.by_precedence:
+        if found := _out_of_reach(handler, name):
+            return found
+    known = {text: h for h in table.handlers for text in (*(spellings(h, h.name) if h.name else ()), *h.listen)}
+    known = {text: handler for text, handler in known.items() if not is_template(text)}
+    if found := _near_miss(known, name) or _template_cause(table, lambda text: could_render_as(text, name)):
+        return found
+    for other in view.others:
+        for match in HandlerTable(other.handler_blocks).resolve(name) if other.uid != view.outline.uid else ():
+            advice = (
+                f"it is defined in the play `{other.name}`, and a play has only its own handlers; define it here too"
+            )
+            return [mention("another play", match.handler)], advice
+    for handler in table.by_precedence:
+        if handler.naming == "rendered" and source_text(step, name) == handler.source_name:
+            advice = f"the handler's name is rendered without host variables, as `{handler.name}`; use a `listen` topic"
+            return [mention("handler", handler)], advice
+    for close in get_close_matches(name, known, 1, 0.6):
+        return [Mention("closest", known[close].place, close)], f"check the spelling; did you mean `{close}`?"
+    return [], "define a handler with this name, or one that listens to it"
+
+
+def _out_of_reach(handler: Handler, name: str) -> Diagnosis | None:
+    for wrapper in handler.wrappers:
+        if name in spellings(handler, wrapper.name):
+            where, advice = "a block", "give each of its tasks `listen`"
+            if wrapper.kind == "import":
+                where, advice = "an import", "use `include_tasks`, or give its tasks `listen`"
+            return [Mention(wrapper.kind, wrapper.place, wrapper.name)], f"that name is on {where}; {advice}"
+    for part in handler.steps:
+        if name in part.listen or name in spellings(part, part.name):
+            advice = "handlers inside `include_tasks` cannot be notified; use `import_tasks`"
+            return [mention("defined", part), mention("included by", handler)], advice
+    return None
+
+
+def _near_miss(known: dict[str, Handler], name: str) -> Diagnosis | None:
+    role, colon, bare = (part.strip() for part in name.partition(":"))
+    spaced = f"{role} : {bare}"
+    for text, handler in known.items():
+        advice = None
+        if text.casefold() == name.casefold():
+            advice = f"names are case-sensitive; notify `{text}`"
+        elif colon and text == spaced:
+            advice = f"a role prefix needs one space on each side of the colon; notify `{text}`"
+        elif text.split() == name.split():
+            advice = f"the spaces differ; notify `{text}`"
+        elif colon and text == bare and text in handler.listen and spaced in spellings(handler, bare):
+            advice = f"a role prefix on a topic needs ansible-core 2.17; notify `{text}`"
+        if advice:
+            return [Mention("closest", handler.place, text)], advice
+    return None

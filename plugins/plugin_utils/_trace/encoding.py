@@ -1,0 +1,105 @@
+"""Events as the JSON objects of schemas/trace.schema.json."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from .._model import events
+from .._model.records import Step
+from .._render import stories
+from .._render.diagnostics import finding_data
+
+FORMAT = 1
+Data = dict[str, Any]
+
+
+def _step(step: Step, key: str) -> Data:
+    return {key: step.title, "role": step.role.name if step.role else None, **step.place._asdict()}
+
+
+def _flush(flush: events.Flush | None) -> Data | None:
+    return flush and {"number": flush.number, "kind": flush.kind, **(flush.place._asdict() if flush.place else {})}
+
+
+def _notifier(notifier: events.Notifier) -> Data:
+    data = {**_step(notifier.step, "task"), "notification": notifier.shown, "result": notifier.result}
+    if notifier.run:
+        data["from_handler"] = _step(notifier.run.handler, "handler")
+        data["origins"] = [_step(step, "task") for step in dict.fromkeys(root.step for root in notifier.origins)]
+    if notifier.step.notify_inherited_from:
+        data["inherited_from"] = notifier.step.notify_inherited_from._asdict()
+    if notifier.timing != "delayed":
+        data["timing"] = notifier.timing
+    return data | _present(check_mode=notifier.simulated, delegated_to=notifier.delegate)
+
+
+def _present(**fields: object) -> Data:
+    return {name: value for name, value in fields.items() if value}
+
+
+def _outcome(outcome: events.Outcome) -> Data:
+    cause = outcome.cause
+    conditions = [
+        {"expression": each.expression, **each.place._asdict(), "inherited": each.inherited}
+        for each in outcome.conditions
+    ]
+    return {
+        **_step(outcome.handler, "handler"),
+        "status": outcome.status,
+        "reason": outcome.reason,
+        "notifiers": [_notifier(notifier) for notifier in outcome.notifiers],
+        **_present(
+            flush=_flush(outcome.flush),
+            cause=cause
+            and {"kind": cause.kind, **(_step(cause.step, "task") if cause.step else {}), **_present(host=cause.host)},
+            conditions=conditions,
+            explanation=stories.why(outcome),
+            advice=outcome.status in ("lost", "failed") and stories.advice(outcome),
+            ran_on=outcome.ran_on,
+            delegated_to=outcome.delegate,
+            check_mode=outcome.simulated,
+            steps=[{**_step(step, "task"), "status": result.status} for step, result in outcome.steps],
+        ),
+    }
+
+
+def _notification(event: events.Notified) -> Data:
+    resolved = [
+        {**_step(match.handler, "handler"), "by": match.by, "shadowed": [_step(h, "handler") for h in match.shadowed]}
+        for match in event.matches
+    ]
+    return {**_notifier(event.notifier), "resolved": resolved, **_present(again=event.again)}
+
+
+def encode(event: events.Event) -> tuple[str, Data] | None:
+    """The event's name and its own fields, or None for an event that the trace does not hold."""
+    match event:
+        case events.Outcome():
+            return "outcome", _outcome(event)
+        case events.Notified():
+            return "notification", _notification(event)
+        case events.FlushStarted():
+            return "flush", {"flush": _flush(event.flush), "handlers": [_step(h, "handler") for h in event.handlers]}
+        case events.Reordered(move=move):
+            moved = {"direction": move.direction, "other": _step(move.other, "handler"), "why": move.why}
+            return "reorder", {**_step(move.handler, "handler"), **moved, "flush": _flush(event.flush)}
+        case events.InDoubt():
+            return "doubt", {**_step(event.step, "task"), "handlers": [_step(h, "handler") for h in event.handlers]}
+        case events.Found():
+            return "finding", finding_data(event.finding)
+        case events.Replayed():
+            debt = {"id": event.debt_id, "handler": event.handler, "role": event.role, "in_doubt": event.in_doubt}
+            return "replay", {**debt, "action": event.action, "why": event.why}
+        case events.HandlersLoaded():
+            handlers = {handler.definition: handler for handler in event.handlers}.values()
+            return "handlers", {"handlers": [{**_step(h, "handler"), "listen": list(h.listen)} for h in handlers]}
+        case events.PlayStarted(outline=outline):
+            return "play", {
+                **outline.place._asdict(),
+                "batch": event.batch,
+                "hosts": event.hosts,
+                "strategy": outline.strategy,
+            }
+        case events.RunEnded():
+            return "run_end", {"interrupted": event.interrupted, "refused": event.refused}
+    return None
