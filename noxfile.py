@@ -34,7 +34,7 @@ def define(core: str, python: str) -> None:
     def cases(session: nox.Session) -> None:
         session.install(f"ansible-core=={core}.*")
         tests = session.posargs or ["tests/integration/test_cases.py"]
-        session.run(".venv/bin/pytest", "-n", "auto", "--core", session.bin, *tests, external=True)
+        session.run(".venv/bin/pytest", "-n", "auto", f"--core={session.bin}", *tests, external=True)
 
 
 for core_version, python_version in PYTHONS.items():
