@@ -22,6 +22,7 @@ _ACTS = (
         ["-e", "full_disk=web2"],
         2,
     ),
+    ("The disk is cleared. The certificate no longer changes, yet web2 gets the reloads that it is owed.", [], 0),
 )
 
 

@@ -209,6 +209,10 @@ class Session:
             lines.append(Line(f"trace: {shown_path(self._writer.path)}"))
         self.terminal.show([*lines, Line("")])
 
+    def abandon(self) -> None:
+        """The run stops before it has begun, so there is nothing to recap."""
+        self._running = False
+
     def _at_exit(self) -> None:
         """Core sends no stats event after Ctrl-C or a fatal error."""
         if os.getpid() == self._pid:

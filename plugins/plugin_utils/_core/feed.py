@@ -6,7 +6,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
-from .._model.events import Cause, Event, HandlersLoaded, Result, StepAnnounced
+from .._model.events import Cause, Event, HandlersLoaded, Notifier, Result, StepAnnounced
 from .._model.records import Handler, Step
 from .._model.tracker import Tracker
 from .compat import meta_of, task_of, text
@@ -82,10 +82,24 @@ class PlayFeed:
 
     def handler_armed(self, task: Any, host: Any) -> None:
         self.catch_up()
-        self.note_armed(self.live.step(task), text(host.name))
+        self._note_armed(self.live.step(task), text(host.name))
         self.tracker.handler_armed(text(host.name))
 
-    def note_armed(self, handler: Step, name: str) -> None:
+    def notify_handler(self, host: str, handler: Handler, notifier: Notifier) -> None:
+        """Have a handler run at the host's next flush, as if it had been notified."""
+        self.live.arm(handler, host)
+        self._note_armed(handler, host)
+        self.tracker.notify(host, notifier, handler)
+
+    def withdraw(self, host: str, handler: Handler, notifiers: list[Notifier]) -> None:
+        """Undo `notify_handler`. The handler still runs if anything else has notified it."""
+        due = self.tracker.host(host).due
+        due[handler] = [each for each in due.get(handler, ()) if each not in notifiers]
+        if not due[handler]:
+            del due[handler]
+            self.live.disarm(handler, host)
+
+    def _note_armed(self, handler: Step, name: str) -> None:
         if handler.meta:
             self._armed.setdefault(handler, {})[name] = None
 

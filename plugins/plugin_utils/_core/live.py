@@ -89,7 +89,7 @@ class LivePlay:
             self.unsettled.remove(handler)
             name = text(self._core_handlers[handler].name)
             if (handler.name, handler.naming) != (name, "rendered"):
-                handler.name, handler.naming = name, "rendered"
+                handler.forecast, handler.name, handler.naming = handler.name, name, "rendered"
                 self._table = HandlerTable(self.blocks)
 
     def knows(self, task: Any) -> bool:

@@ -118,6 +118,8 @@ class Step:
 class Handler(Step):
     in_handlers: bool = True
     naming: Naming = "literal"
+    # Set where core has rendered the name differently from our forecast.
+    forecast: str | None = None
     listen: tuple[str, ...] = ()
     # Digests of the role parameters that it uses: all of them, and those that decide what it acts on.
     settings: str = ""

@@ -1,0 +1,15 @@
+---
+- name: List what is owed
+  hosts: "{{ lookup('belfry.handlers.tool_host') }}"
+  gather_facts: false
+  strategy: ansible.builtin.linear
+  vars:
+    ansible_connection: local
+    ansible_become: false
+  tasks:
+    - name: List what is owed  # noqa: run-once[task]
+      belfry.handlers.owed:
+        forget: "{{ belfry_forget | default(omit) }}"
+        output: "{{ belfry_output | default(omit) }}"
+      run_once: true
+      tags: always

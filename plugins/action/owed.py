@@ -1,0 +1,50 @@
+# GNU General Public License v3.0 or later (see COPYING)
+from __future__ import annotations
+
+import json
+from contextlib import closing
+from typing import Any
+
+from ..plugin_utils._core import environment
+from ..plugin_utils._core.action import ControllerAction
+from ..plugin_utils._errors import BelfryError
+from ..plugin_utils._ledger.debt import by_id
+from ..plugin_utils._ledger.location import choose_store, standing_debts
+from ..plugin_utils._options import read_words
+from ..plugin_utils._render.debts import advice, owed_entry
+from ..plugin_utils._render.text import Line, columns, counted
+
+
+class ActionModule(ControllerAction):
+    ARGUMENTS = {"forget": {"type": "list", "elements": "str", "default": []}, "output": {"type": "str"}}
+
+    def work(self, arguments: dict[str, Any], variables: dict[str, Any]) -> dict[str, Any]:
+        options, terminal = environment.configured_options(), environment.Terminal()
+        scope, wanted = environment.scope(options), read_words(arguments["forget"])
+        within = set(variables["ansible_play_hosts_all"]) if environment.argument("subset") else None
+        with closing(choose_store(options)) as store:
+            owed = by_id(debt for debt in standing_debts(store, scope) if within is None or debt.host in within)
+            if unknown := [each for each in wanted if each != "all" and each not in owed]:
+                raise BelfryError(
+                    f"no debt has the id {', '.join(unknown)} in the scope {scope}; nothing was forgotten"
+                )
+            forgotten = {key: owed[key] for key in (list(owed) if "all" in wanted else wanted)}
+            if forgotten and not self.check_mode:
+                store.apply(remove=[debt for key in forgotten for debt in owed.pop(key)], durable=True)
+
+        entries = sorted(map(owed_entry, owed.values()), key=lambda entry: (entry["host"], entry["since"]))
+        gone = [owed_entry(debts) for debts in forgotten.values()]
+        rows = [(e["id"], e["host"], owed[e["id"]][0].terms.handler.label, e["since"], e["why"]) for e in entries]
+        verb = "Would forget" if self.check_mode else "Forgot"
+        terminal.show(
+            [
+                *(Line(f"{verb} `{entry['handler']}` on {entry['host']}.", "changed") for entry in gone),
+                Line(f"{counted(len(entries), 'handler')} owed in the scope {scope}{':' if entries else '.'}"),
+                *(Line(row, "warning") for row in columns(rows)),
+                *advice([debts[0] for debts in owed.values()], environment.inventory_sources()),
+            ]
+        )
+        if arguments["output"]:
+            report = {"format": 1, "scope": scope, "owed": entries, "forgotten": gone}
+            self.publish(json.dumps(report, indent=2) + "\n", arguments["output"])
+        return {"changed": bool(forgotten)}

@@ -1,0 +1,36 @@
+# GNU General Public License v3.0 or later (see COPYING)
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+name: ledger
+type: aggregate
+short_description: Remember lost handlers and deliver them in a later run
+version_added: 0.1.0
+author: The belfry.handlers maintainers
+description:
+  - Records each notification until its handler has succeeded. When the task that notified succeeds again on that host
+    in a later run, changed or not, the handler runs at the normal flush.
+  - It works under every strategy. The C(belfry.handlers.owed) playbook lists and forgets debts.
+requirements:
+  - enable in configuration
+  - psycopg, for a PostgreSQL ledger
+extends_documentation_fragment:
+  - belfry.handlers.options.ledger
+"""
+
+EXAMPLES = r"""
+# ansible.cfg:
+#   [defaults]
+#   callbacks_enabled = belfry.handlers.trace, belfry.handlers.ledger
+"""
+
+from ..plugin_utils._core.callback import SessionCallback
+from ..plugin_utils._ledger.keeper import open_ledger
+
+
+class CallbackModule(SessionCallback):
+    CALLBACK_NAME = "belfry.handlers.ledger"
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.session.make_keeper = open_ledger

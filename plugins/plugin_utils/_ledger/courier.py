@@ -1,0 +1,246 @@
+"""Delivers the debts of earlier runs in one batch of a play."""
+
+from __future__ import annotations
+
+import time
+from collections import defaultdict
+from dataclasses import replace
+
+from .._core.feed import PlayFeed
+from .._model import events
+from .._model.records import Handler, Outline, Place, Step
+from .._model.resolver import HandlerTable
+from .._options import Options
+from .._render import stories
+from .book import Book
+from .debt import Debt, by_id, identify
+from .recorder import Names, Recorder, held_by_handler
+
+
+def held_by_options(debt: Debt, options: Options) -> str | None:
+    if options.replay == "never":
+        return "`replay` is `never`"
+    if debt.in_doubt and not options.replay_in_doubt:
+        return "`replay_in_doubt` is off"
+    if time.time() - debt.recorded > options.max_age:
+        return "it is older than `max_age`"
+    return None
+
+
+class Courier:
+    def __init__(
+        self, book: Book, feed: PlayFeed, names: Names, recorder: Recorder, options: Options, outlines: list[Outline]
+    ) -> None:
+        self._book, self._feed, self._names, self._recorder = book, feed, names, recorder
+        self._options, self._outlines = options, outlines
+        self._outline = feed.live.outline
+        # Why a debt was not delivered, where this play can tell.
+        self.kept: dict[Debt, str] = {}
+        self.delivered: list[Debt] = []
+        self._under_way: dict[str, dict[Handler, list[tuple[Debt, events.Notifier]]]] = defaultdict(dict)
+        self._reached: dict[str, set[Step]] = defaultdict(set)
+        self._found: dict[tuple[object, ...], Handler | None] = {}
+
+    @property
+    def _table(self) -> HandlerTable:
+        return self._feed.live.table()
+
+    def _old(self, host: str) -> list[Debt]:
+        """A run never delivers its own losses: without us, Ansible would not have."""
+        debts = [debt for debt in self._book.standing.get(host, ()) if debt.process != self._book.process]
+        sent = {debt for waiting in self._under_way.get(host, {}).values() for debt, _notifier in waiting}
+        return [debt for debt in debts if debt not in sent and debt not in self.kept]
+
+    def _handler_of(self, debt: Debt) -> Handler | None:
+        wanted, portable = debt.terms.handler, self._book.portable
+        if (self._table, wanted) not in self._found:
+            found = next((h for h in self._table.by_precedence if self._names.of(h).same(wanted, portable)), None)
+            if found is None and self._options.replay == "all" and wanted.role is None:
+                # A playbook written to make up for the loss, unless the handler itself is in another play of it.
+                here = (identify(h, each).same(wanted, portable) for each in self._outlines for h in each.handlers)
+                namesakes = (h for h in self._table.by_precedence if h.role is None and h.name == wanted.name)
+                found = None if any(here) else next(namesakes, None)
+            self._found[self._table, wanted] = found
+        return self._found[self._table, wanted]
+
+    def _belongs_to(self, debt: Debt, step: Step, named: tuple[str, ...] = ()) -> bool:
+        terms, identity = debt.terms, self._names.of(step)
+        if not terms.task.same_step(identity, self._book.portable):
+            return False
+        asks = [*named, *(text for entry in step.notify for text in (entry.text, *entry.guess))]
+        reaches = self._handler_of(debt) in self._table.with_chains(self._table.reached_by(asks))
+        if terms.task.instance == identity.instance:
+            return reaches or terms.notification in map(self._names.mask, asks)
+        # The role's parameters were edited, in a way that leaves what the handler acts on as it was.
+        tasks = self._outline.tasks
+        unsure = any(task.opaque or (task.includes and task.loops) for task in tasks)
+        still_here = any(self._names.of(task).same(terms.task, self._book.portable) for task in tasks if task.notify)
+        return reaches and not unsure and not still_here and self._recorder.is_this_play(terms)
+
+    def play_begins(self, first_batch: bool) -> None:
+        """Deliver for the tasks that --start-at-task has passed, and under `all` in a play with no tasks."""
+        tasks = self._outline.tasks
+        passed = [step for step in tasks if first_batch and step.unreached == "start_at" and step.notify]
+        nothing_to_wait_for = self._options.replay == "all" and not any(s.runs and not s.meta for s in tasks)
+        for host in set(self._feed.live.hosts) - set(self._feed.live.removed_hosts()):
+            for debt in self._old(host):
+                step = next((step for step in passed if self._belongs_to(debt, step)), None)
+                if step or nothing_to_wait_for:
+                    self._deliver(debt, step)
+
+    def step_finished(self, event: events.StepFinished) -> None:
+        step, status = event.step, event.result.status
+        if step.in_handlers:
+            return
+        hosts = [event.host]
+        if event.result.run_once and self._feed.lockstep:
+            hosts += sorted(
+                self._book.standing.keys() & self._feed.live.hosts.keys() - {*hosts, *self._feed.live.removed_hosts()}
+            )
+        for host in hosts:
+            for debt in self._old(host):
+                self._reached[host].add(step)
+                if status == "ok" and step.notify and self._belongs_to(debt, step, event.named):
+                    self._deliver(debt, step, event.named)
+                elif self._options.replay == "all" and status in ("ok", "skipped") and self._has_waited(debt, step):
+                    self._deliver(debt, None)
+
+    def _has_waited(self, debt: Debt, step: Step) -> bool:
+        """Under `all`, a handler still waits for the play's own configuration of it."""
+        handler = self._handler_of(debt)
+        tasks = [task for task in self._outline.tasks if task.runs and not task.meta]
+        if handler is None or (step.section == "pre_tasks" and any(task.section != "pre_tasks" for task in tasks)):
+            return False
+        reached = {each.place for each in self._reached[debt.host]}
+        later = tasks[next((i for i, task in enumerate(tasks) if task.place == step.place), len(tasks)) :]
+        ahead = (
+            task for task in later if task.notify and task.place not in reached and task.unreached in (None, "when")
+        )
+        return not any(handler in self._table.with_chains(self._table.notified_by(task)) for task in ahead)
+
+    def _deliver(self, debt: Debt, step: Step | None, named: tuple[str, ...] | None = None) -> None:
+        if debt not in self._old(debt.host):
+            return
+        if held := held_by_options(debt, self._options):
+            self._keep(debt, held)
+        elif not debt.terms.unresolved:
+            self._send(debt, step)
+        elif step and named is not None:
+            for resolved in self._resolve(debt, step, named):
+                self._send(resolved, step)
+
+    def _resolve(self, debt: Debt, step: Step, named: tuple[str, ...]) -> list[Debt]:
+        """Now that the template is rendered, the doubt can name its handlers."""
+        names = [name for name in named if self._feed.tracker.notifier(step, name).timing != "before"]
+        resolved = []
+        for handler in self._table.reached_by(names):
+            terms = replace(debt.terms, handler=self._names.of(handler), unresolved=False)
+            resolved.append(self._book.add(debt.host, terms, in_doubt=True))
+            resolved[-1].process, resolved[-1].recorded = debt.process, debt.recorded
+        self._book.settle(debt.host, [debt])
+        self._book.standing[debt.host] += resolved
+        self._book.commit()
+        return resolved
+
+    def _send(self, debt: Debt, step: Step | None) -> None:
+        handler = self._handler_of(debt)
+        if handler is None:
+            return
+        # What it was queued behind goes first, if that is still owed.
+        failed = [each for each in self._book.standing[debt.host] if each.terms.handler.key == debt.behind]
+        held = held_by_handler(handler, self._table)
+        if not held and failed and not self._is_under_way(failed[0]):
+            # Two debts can each have been behind the other, in different runs.
+            debt.behind, behind = "", debt.behind
+            self._deliver(failed[0], step)
+            debt.behind = behind
+            if any(each is debt for each, _notifier in self._under_way[debt.host].get(handler, ())):
+                return
+            if not self._is_under_way(failed[0]):
+                held = f"`{failed[0].terms.handler.label}` failed before it, and is not being delivered"
+        if held:
+            self._keep(debt, held)
+            return
+        for test in self._tests_of(handler, step):
+            self._notify(debt, test, step)
+        self._under_way[debt.host].setdefault(handler, []).append((debt, self._notify(debt, handler, step)))
+        self._report(debt, "notified")
+
+    def _is_under_way(self, debt: Debt) -> bool:
+        return any(each.id == debt.id for waiting in self._under_way[debt.host].values() for each, _notifier in waiting)
+
+    def _tests_of(self, handler: Handler, step: Step | None) -> list[Handler]:
+        """The config tests that ran before it the first time. The config may have changed since."""
+        table = self._table
+        together = table.with_chains(table.notified_by(step)) if step else []
+        tests = [
+            h
+            for h in together
+            if {act.verb for act in h.effects.acts} == {"test"} and table.rank[h] < table.rank[handler]
+        ]
+        guards = {
+            h.definition: h
+            for h in table.handlers
+            if h.declared.guards and handler in table.reached_by(h.declared.guards)
+        }
+        return [each for each in (*tests, *guards.values()) if not held_by_handler(each, table)]
+
+    def _notify(self, debt: Debt, handler: Handler, step: Step | None) -> events.Notifier:
+        task = debt.terms.task
+        notifier = self._feed.tracker.notifier(
+            step or Step("", task.name, "", Place(task.file, task.line)), "", "replayed"
+        )
+        notifier.shown, notifier.timing = debt.terms.notification, "delayed"
+        self._recorder.replays[notifier] = debt.terms
+        self._feed.notify_handler(debt.host, handler, notifier)
+        return notifier
+
+    def handlers_loaded(self) -> None:
+        """A role that is loaded again brings a new copy of the handler, and only one copy may run."""
+        for host, by_handler in self._under_way.items():
+            for handler, waiting in list(by_handler.items()):
+                if (
+                    waiting
+                    and self._handler_of(waiting[0][0]) is not handler
+                    and self._feed.live.is_armed(handler, host)
+                ):
+                    for debt, notifier in self._withdraw(host, handler):
+                        self._send(debt, notifier.step)
+
+    def _withdraw(self, host: str, handler: Handler) -> list[tuple[Debt, events.Notifier]]:
+        waiting = self._under_way[host].pop(handler)
+        self._feed.withdraw(host, handler, [notifier for _debt, notifier in waiting])
+        return waiting
+
+    def outcome(self, outcome: events.Outcome) -> None:
+        host, identity = outcome.host, self._names.of(outcome.handler)
+        sent = [debt for debt, _notifier in self._under_way.get(host, {}).pop(outcome.handler, [])]
+        if (outcome.status == "ran" or outcome.reason == "absorbed") and not outcome.simulated:
+            same = (
+                debt for debt in self._book.standing[host] if debt.terms.handler.same(identity, self._book.portable)
+            )
+            settled = list(dict.fromkeys([*sent, *same]))
+            self._book.settle(host, settled)
+            for first, *_rest in by_id(debt for debt in settled if debt.process != self._book.process).values():
+                self.delivered.append(first)
+                self._report(first, "delivered")
+            return
+        for debt in sent:
+            verb = "" if outcome.status == "failed" else f"was {outcome.status}: "
+            why = self._names.mask(f"its replay {verb}{stories.why(outcome)}")
+            behind = self._recorder.failed_guard(outcome)
+            self._book.explain(debt, why, self._names.of(behind).key if behind else "")
+            self._keep(debt, why)
+        if sent and outcome.status == "skipped":
+            for handler, waiting in list(self._under_way[host].items()):
+                if any(debt.behind == identity.key for debt, _notifier in waiting):
+                    for debt, _notifier in self._withdraw(host, handler):
+                        self._keep(debt, f"`{identity.label}` failed before it, and was skipped this time")
+
+    def _keep(self, debt: Debt, why: str) -> None:
+        self.kept[debt] = why
+        self._report(debt, "kept", why)
+
+    def _report(self, debt: Debt, action: str, why: str | None = None) -> None:
+        handler = debt.terms.handler
+        self._feed.emit(events.Replayed(debt.host, debt.id, handler.name, handler.role, action, debt.in_doubt, why))

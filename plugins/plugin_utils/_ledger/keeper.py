@@ -1,0 +1,179 @@
+"""The ledger's part in a run: hears its events, and says what is owed at the start and at the end."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Iterator
+
+from .._core import environment
+from .._core.compat import mask_secrets
+from .._errors import BelfryError
+from .._model import events
+from .._model.records import Outline
+from .._render import debts as wording
+from .._render.text import Line
+from .._session import Session
+from .book import Book
+from .courier import Courier, held_by_options
+from .debt import Debt
+from .location import choose_store
+from .recorder import Names, Recorder
+
+
+def open_ledger(session: Session) -> LedgerKeeper | None:
+    options = session.options
+    try:
+        book = Book(choose_store(options), environment.scope(options), bool(options.scope), session.terminal.error)
+    except BelfryError as error:
+        _give_up(session, str(error))
+        return None
+    return LedgerKeeper(session, book)
+
+
+def _give_up(session: Session, cause: str) -> None:
+    if session.options.ledger_errors == "warn":
+        session.terminal.warn(f"{cause}. Lost handlers will not be recorded or delivered.")
+        return
+    session.terminal.error(f"{cause}. No task has run. To run without the ledger, set `ledger_errors = warn`.")
+    session.abandon()
+    # Core would turn any exception into a warning.
+    sys.exit(1)
+
+
+class LedgerKeeper:
+    def __init__(self, session: Session, book: Book) -> None:
+        self._session, self._book = session, book
+        self._checking = bool(environment.argument("check"))
+        self._connected: set[str] = set()
+        self._recorder: Recorder | None = None
+        self._courier: Courier | None = None
+        self._playbook = ""
+        self._outlines: list[Outline] = []
+        # The batch's number, until its first task.
+        self._beginning = 0
+        self._kept: dict[Debt, str] = {}
+        self._delivered: list[Debt] = []
+
+    def hear(self, event: events.Event) -> None:
+        if isinstance(event, events.RunStarted):
+            self._playbook, self._outlines, self._delivered = event.playbook, event.outlines, []
+            self._announce()
+        elif isinstance(event, events.PlayStarted):
+            self._begin_play(event)
+        elif isinstance(event, events.RunEnded):
+            self._book.commit(retry=True)
+            self._book.store.close()
+        elif self._recorder:
+            self._hear_in_play(event, self._recorder, self._courier)
+
+    def _hear_in_play(self, event: events.Event, recorder: Recorder, courier: Courier | None) -> None:
+        match event:
+            case events.StepStarted():
+                recorder.write_ahead(event)
+            case events.Notified():
+                recorder.notified(event)
+            case events.StepFinished():
+                if event.result.connected:
+                    self._connected.add(event.host)
+                recorder.step_finished(event, event.host in self._connected)
+                if courier:
+                    courier.step_finished(event)
+            case events.Outcome() if event.status != "not_notified":
+                recorder.outcome(event)
+                if courier and self._book.standing.get(event.host):
+                    courier.outcome(event)
+                # The losses at the end of a play share one commit.
+                if event.status != "lost":
+                    self._book.commit()
+            case events.ItemChanged():
+                recorder.item_changed(event)
+            case events.StepAnnounced():
+                self._book.new_task()
+                self._start_delivering()
+                if event.step.action.endswith("belfry.handlers.owed"):
+                    # Its worker opens the ledger, and must not inherit an open connection.
+                    self._book.store.close()
+            case events.HandlersLoaded() if courier:
+                courier.handlers_loaded()
+            case events.PlayEnded():
+                self._end_play(recorder, courier)
+
+    def _begin_play(self, event: events.PlayStarted) -> None:
+        feed = self._session.feed
+        assert feed
+        names = Names(event.outline, feed.live.table, mask_secrets)
+        self._recorder = Recorder(self._book, feed.tracker, names, event.outline, self._playbook)
+        if not self._checking and not feed.live.play.check_mode:
+            self._courier = Courier(self._book, feed, names, self._recorder, self._session.options, self._outlines)
+        # Core names the hosts that failed in earlier plays only after this event, so wait for a task if one will come.
+        self._beginning = event.batch
+        if not event.outline.tasks:
+            self._start_delivering()
+
+    def _start_delivering(self) -> None:
+        batch, self._beginning = self._beginning, 0
+        if batch and self._courier:
+            self._courier.play_begins(batch == 1)
+
+    def _end_play(self, recorder: Recorder, courier: Courier | None) -> None:
+        recorder.close()
+        self._kept |= recorder.held
+        if courier:
+            self._kept |= courier.kept
+            self._delivered += courier.delivered
+        self._recorder = self._courier = None
+        self._book.commit(retry=True)
+
+    def _standing(self) -> Iterator[Debt]:
+        return (debt for debts in self._book.standing.values() for debt in debts)
+
+    def _announce(self) -> None:
+        terminal = self._session.terminal
+        if rows := wording.debt_lines("owed", {debt: debt.why for debt in self._standing()}, terminal.verbose):
+            terminal.show([terminal.banner("HANDLERS OWED FROM EARLIER RUNS"), *rows])
+
+    def _why_still_owed(self, debt: Debt) -> str:
+        if debt in self._kept:
+            return self._kept[debt]
+        if debt.process == self._book.process:
+            return debt.why
+        if self._checking:
+            return "a --check run delivers nothing"
+        missed = f'"{debt.terms.task.name}" did not succeed on it in this run, or no longer reaches this handler'
+        return held_by_options(debt, self._session.options) or missed
+
+    def closing_lines(self) -> list[Line]:
+        book, verbose = self._book, self._session.terminal.verbose
+        delivered = {d: d.why if d.in_doubt else f'owed since "{d.terms.task.name}" changed' for d in self._delivered}
+        owed = {debt: self._why_still_owed(debt) for debt in self._standing() if debt not in book.unrecorded}
+        held = [debt for debt in owed if debt in self._kept]
+        tally = wording.tally(list(delivered), list(owed))
+        advice = wording.advice(
+            list(owed),
+            environment.inventory_sources(),
+            "" if held or self._session.options.replay == "never" else book.process,
+        )
+        if self._session.tracing:
+            # The trace's lines have told of this run's own losses, and of each handler that ran.
+            delivered = {debt: why for debt, why in delivered.items() if debt.in_doubt}
+            owed = {
+                debt: why for debt, why in owed.items() if debt.process != book.process or debt.in_doubt or debt in held
+            }
+        lines = [*wording.debt_lines("delivered", delivered, verbose), *wording.debt_lines("owed", owed, verbose)]
+        lines += [*tally, *advice]
+        if book.failure:
+            lines.append(Line(f"THE LEDGER FAILED: {book.failure}", "error"))
+            lines += wording.debt_lines(
+                "unrecorded", {debt: f"{debt.why}; run it by hand" for debt in book.unrecorded}, True
+            )
+            lines += wording.debt_lines(
+                "unsettled", dict.fromkeys(book.unsettled, "the next run may deliver it needlessly"), True
+            )
+        return lines
+
+    def lose_track(self) -> None:
+        if not self._playbook:
+            _give_up(self._session, "the ledger cannot follow this run")
+        elif self._recorder:
+            self._recorder = self._courier = None
+            self._session.terminal.error("from here on, the ledger RECORDS AND SETTLES NOTHING in this run")

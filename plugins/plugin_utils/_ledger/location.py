@@ -1,0 +1,34 @@
+"""Chooses the store that the options name, and reads what is owed in it."""
+
+from __future__ import annotations
+
+import os
+
+from .._errors import BelfryError
+from .._options import LEDGER_OPTIONS, Options
+from .debt import Debt
+from .postgres import PostgresStore
+from .process import this_process
+from .sqlite import SqliteStore
+from .store import Store
+
+
+def choose_store(options: Options) -> Store:
+    for problem in options.problems_with(*LEDGER_OPTIONS):
+        raise BelfryError(problem)
+    location = options.ledger or os.path.join(options.home, "ledger.db")
+    if location.startswith(("postgresql://", "postgres://")):
+        if not options.scope:
+            raise BelfryError("a PostgreSQL ledger needs `scope`, to keep one inventory's hosts apart from another's")
+        return PostgresStore(location)
+    if "://" in location:
+        raise BelfryError(f"`ledger` takes a path or a postgresql:// URL, not a {location.partition('://')[0]}:// one")
+    return SqliteStore(location)
+
+
+def standing_debts(store: Store, scope: str) -> list[Debt]:
+    """All but the doubts of runs that are still going: their tasks may yet change the host."""
+    debts = store.debts(scope)
+    others = {debt.process for debt in debts if debt.in_doubt} - {this_process()}
+    running = set(filter(store.is_alive, others))
+    return [debt for debt in debts if not (debt.in_doubt and debt.process in running)]
