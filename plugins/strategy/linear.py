@@ -3,7 +3,7 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 name: linear
-short_description: The linear strategy, with handlers checked first
+short_description: The linear strategy, with handlers checked, ordered and timed
 version_added: 0.1.0
 author: The belfry.handlers maintainers
 description:

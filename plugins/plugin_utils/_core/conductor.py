@@ -2,26 +2,25 @@
 
 from __future__ import annotations
 
-from collections import deque
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from typing import Any
 
 from ansible.executor.play_iterator import IteratingStates
+from ansible.playbook.block import Block
 from ansible.playbook.handler import Handler as CoreHandler
+from ansible.playbook.task import Task
 
+from .._model.events import Event, Notified, Outcome, StepFinished, StepStarted
+from .._model.records import Handler, Step
 from .._session import Session
 from .compat import C, task_of, text
+from .flushes import Flushes
+from .probe import Prober
+from .raw_results import ResultQueue
+from .timers import Timers
 from .winddown import WindDown
 
-
-class _Results(deque[Any]):
-    """Core's queue of results, which remembers the one that core is working on."""
-
-    current: Any = None
-
-    def popleft(self) -> Any:
-        self.current = super().popleft()
-        return self.current
+HostTasks = list[tuple[Any, Any]]
 
 
 class _Nobody:
@@ -34,57 +33,118 @@ class _Nobody:
 class Conductor:
     def __init__(self, strategy: Any, iterator: Any, play_context: Any, session: Session) -> None:
         assert session.feed and session.review
-        self.strategy, self.iterator, self.play_context, self.session = strategy, iterator, play_context, session
-        self.feed, self.review, self.live = session.feed, session.review, session.feed.live
+        self._strategy, self._iterator, self._play_context, self._session = strategy, iterator, play_context, session
+        self._feed, self._review, self._live = session.feed, session.review, session.feed.live
+        self._feed.tracker.obeys_declarations = True
+        self._results = strategy._results = ResultQueue(self._trim)
+        self._flushes = Flushes(iterator, self._feed, self._review)
+        prober = Prober(strategy, iterator, play_context, self._results)
+        self._timers = Timers(iterator, self._feed, prober, self._flush_now)
         self._core_next_task, self._core_add_tasks = iterator.get_next_task_for_host, iterator.add_tasks
         iterator.get_next_task_for_host, iterator.add_tasks = self._next_task, self._add_tasks
-        self._results = strategy._results = _Results()
-        self._wind_down = WindDown(iterator, self.feed, self._core_next_task)
+        self._wind_down = WindDown(iterator, self._feed, self._peek)
         self._flushing = False
+        self._requested: tuple[str, Step, Collection[Handler]] | None = None
+
+    def hear(self, event: Event) -> None:
+        if isinstance(event, StepStarted):
+            self._flushes.step_started(event)
+        elif isinstance(event, StepFinished):
+            self._timers.step_finished(event)
+        elif isinstance(event, Notified):
+            self._flushes.note_notifier(event.notifier.step)
+        elif isinstance(event, Outcome):
+            self._flushes.absorb(event)
+
+    def _trim(self, result: Any) -> None:
+        with self._session.guard():
+            self._timers.trim(result)
 
     def _add_tasks(self, host: Any, blocks: list[Any]) -> None:
         self._core_add_tasks(host, blocks)
-        with self.session.guard():
-            self.feed.catch_up()
+        with self._session.guard():
+            self._feed.catch_up()
             tasks = [task for block in blocks for task in block.get_tasks()[:1] if not task.implicit]
-            if any(not self.live.knows(task) and not isinstance(task, CoreHandler) for task in tasks):
-                self.review.reveal(self.live.reveal(blocks))
+            if any(not self._live.knows(task) and not isinstance(task, CoreHandler) for task in tasks):
+                self._review.reveal(self._live.reveal(blocks))
+
+    def _peek(self, host: Any, _peek: bool = True) -> tuple[Any, Any]:
+        self._flushes.prepare(host)
+        return self._core_next_task(host, True)  # type: ignore[no-any-return]
 
     def _next_task(self, host: Any, peek: bool = False) -> tuple[Any, Any]:
         # Core also peeks while a host is at work, and must then see what it would see without us.
-        if not peek or self.strategy._blocked_hosts.get(host.name) or self.session.broken:
-            return self._core_next_task(host, peek)  # type: ignore[no-any-return]
-        state, task = self._core_next_task(host, peek)
+        if peek and not self._strategy._blocked_hosts.get(host.name) and not self._session.broken:
+            with self._session.guard():
+                return self._choose_next(host)
+        return self._core_next_task(host, peek)  # type: ignore[no-any-return]
+
+    def _choose_next(self, host: Any) -> tuple[Any, Any]:
+        self._feed.catch_up()
+        self._timers.run_immediate(host)
+        state, task = self._peek(host)
         if task is not None and not task.implicit:
-            with self.session.guard():
-                self.feed.catch_up()
-                self.review.approach(self.live.step(task))
-        if stopping := self.review.stopping(self.live.outline):
-            with self.session.guard():
-                return self._wind_down.next_task(host, stopping)
+            self._review.approach(self._live.step(task))
+        if stopping := self._review.stopping(self._live.outline):
+            state, task = self._wind_down.next_task(host, stopping)
+        if task is not None and not self._feed.lockstep and self._timers.needs_probe(host, task):
+            self._iterator.set_state_for_host(host.name, state)
+            self._timers.run_before(task, [host])
+            return self._peek(host)
         return state, task
 
+    def lockstep(self, hosts: list[Any], stock: Callable[[], HostTasks]) -> HostTasks:
+        if self._session.broken:
+            return stock()
+        if self._flushes.agendas or self._timers.has_immediate:
+            with self._session.guard():
+                if handlers := self._flushes.lockstep(hosts, self._choose_next):
+                    return handlers
+        host_tasks = stock()
+        with self._session.guard():
+            if not (host_tasks and self._timers.needs_probe(*host_tasks[0])):
+                return host_tasks
+            self._timers.run_before(host_tasks[0][1], [host for host, _task in host_tasks])
+            self._iterator.cur_task -= 1
+        return self.lockstep(hosts, stock)
+
+    def _flush_now(self, host: Any, kind: str, step: Step, only: Collection[Handler]) -> None:
+        if self._iterator.get_state_for_host(host.name).run_state == IteratingStates.COMPLETE:
+            return
+        task: Any = Task(block=Block(play=self._live.play))
+        task.action, task.args, task.implicit = "meta", {"_raw_params": "flush_handlers"}, True
+        self._requested = (kind, step, only)
+        self._strategy._execute_meta(task, self._play_context, self._iterator, host)
+
     def flush(self, task: Any, host: Any, execute: Callable[[], Any]) -> Any:
+        requested, self._requested = self._requested, None
         self._flushing = True
         try:
             results = execute()
         finally:
             self._flushing = False
-        if self.iterator.get_state_for_host(host.name).run_state == IteratingStates.HANDLERS:
-            with self.session.guard():
-                self.feed.tracker.announce_flush(text(host.name))
+        if self._iterator.get_state_for_host(host.name).run_state == IteratingStates.HANDLERS:
+            with self._session.guard():
+                targets = None if task.implicit else self._live.step(task).declared.only
+                only = None if targets is None else self._live.table().reached_by(targets)
+                self._flushes.begin(text(host.name), *(requested or (None, None, only)))
         return results
 
     def search(self, notification: Any, stock: Iterator[Any]) -> Iterator[Any]:
+        indexed = None
+        if isinstance(notification, str) and not self._session.broken:
+            with self._session.guard():
+                self._feed.catch_up()
+                indexed = self._live.core_matches(text(notification))
         answered = False
-        for handler in stock:
+        for handler in stock if indexed is None else indexed:
             answered = True
             yield handler
         if not answered and not self._flushing and C.ERROR_ON_MISSING_HANDLER and self._refuses(text(notification)):
             yield _Nobody()
 
     def _refuses(self, name: str) -> bool:
-        with self.session.guard():
-            self.feed.catch_up()
-            return self.review.report_unanswered(self.live.step(task_of(self._results.current)), name)
+        with self._session.guard():
+            self._feed.catch_up()
+            return self._review.report_unanswered(self._live.step(task_of(self._results.current)), name)
         return False

@@ -45,6 +45,22 @@ class LivePlay:
     def core_host(self, name: str) -> Any:
         return self.hosts.get(name) or self._inventory.get_host(name)
 
+    def core_matches(self, notification: str) -> list[Any] | None:
+        """Core's own answer, from our index. None where core would first have to render a name."""
+        matches = self._table.resolve(notification)
+        if self.unsettled:
+            if not matches or matches[0].by == "listen":
+                return None
+            order = self._table.precedence
+            reach = order[matches[0].handler]
+            if any(order[handler] <= reach or notification in handler.listen for handler in self.unsettled):
+                return None
+        return [self._core_handlers[match.handler] for match in matches]
+
+    def armed_on(self, host: str) -> list[Handler]:
+        core_host = self.core_host(host)
+        return [handler for handler, task in self._core_handlers.items() if task.is_host_notified(core_host)]
+
     def is_armed(self, handler: Handler, host: str) -> bool:
         return bool(self._core_handlers[handler].is_host_notified(self.core_host(host)))
 

@@ -3,14 +3,18 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
+from .._model.records import Outline, Step
 from .._render.diagnostics import tally
 from .._session import Session, current_session
 from . import environment
 from .callback import SessionCallback
 from .compat import meta_of, missing_hooks
 from .conductor import Conductor
+
+_WAYS_OUT = "fix it, or see `belfry_ignore` and `fail_on`"
 
 if TYPE_CHECKING:
     Base = Any
@@ -39,8 +43,15 @@ class BelfryStrategy(Base):  # type: ignore[misc]
         if stopping := session.review.stopping(outline, and_later=True):
             found = tally({finding.cause: finding for finding in stopping}.values())
             return self._refuse(session, iterator, f"{found} above. No task of this play has run; {_WAYS_OUT}")
+        if environment.argument("step") and (timed := _first_timed_before(session.review.outlines)):
+            why = f"with --step, the `before` handlers of {timed.place} would run before you are asked about the task"
+            return self._refuse(session, iterator, why)
         self._conductor = Conductor(self, iterator, play_context, session)
-        result = super().run(iterator, play_context)
+        session.listeners.append(self._conductor.hear)
+        try:
+            result = super().run(iterator, play_context)
+        finally:
+            session.listeners.remove(self._conductor.hear)
         with session.guard():
             session.end_play()
         if stopping := session.review.stopping(outline):
@@ -73,5 +84,11 @@ class BelfryStrategy(Base):  # type: ignore[misc]
             return self._conductor.flush(task, target_host, lambda: execute(task, play_context, iterator, target_host))
         return execute(task, play_context, iterator, target_host)
 
+    def _get_next_task_lockstep(self, hosts: list[Any], iterator: Any) -> Any:
+        stock = partial(super()._get_next_task_lockstep, hosts, iterator)
+        return self._conductor.lockstep(hosts, stock) if self._conductor else stock()
 
-_WAYS_OUT = "fix it, or see `belfry_ignore` and `fail_on`"
+
+def _first_timed_before(outlines: list[Outline]) -> Step | None:
+    ours = (step for outline in outlines if outline.has_our_strategy for step in outline.tasks)
+    return next((step for step in ours if step.runs and step.declared.times("before")), None)

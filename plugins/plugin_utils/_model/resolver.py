@@ -43,6 +43,11 @@ class HandlerTable:
         return {handler: position for position, handler in enumerate(self.handlers)}
 
     @cached_property
+    def precedence(self) -> dict[Handler, int]:
+        """Each handler's position in core's search."""
+        return {handler: position for position, handler in enumerate(self.by_precedence)}
+
+    @cached_property
     def _index(self) -> tuple[dict[str, list[Handler]], dict[str, list[Handler]]]:
         named, listening = defaultdict(list), defaultdict(list)
         for handler in self.by_precedence:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
 from itertools import count
 
 from .events import (
@@ -159,25 +159,25 @@ class Tracker:
         if host.in_flight is None:
             host.flush_ahead = (self._last_flush,)
 
-    def announce_flush(self, name: str, kind: str | None = None, step: Step | None = None) -> None:
+    def announce_flush(self, name: str, kind: str | None, step: Step | None, only: Collection[Handler] | None) -> None:
         """Our strategy has begun a flush on this host."""
         host = self.host(name)
         self.finish_include(name)
         host.flush_ahead = (step or self._last_flush,)
-        self._begin_flush(host, kind)
+        self._begin_flush(host, kind, only)
         host.flush_is_announced = True
 
-    def _begin_flush(self, host: HostLog, kind: str | None = None) -> None:
+    def _begin_flush(self, host: HostLog, kind: str | None = None, only: Collection[Handler] | None = None) -> None:
         (step,) = host.flush_ahead or (self._last_flush,)
         if step is None:
             kind = SECTIONS[min(host.section, len(SECTIONS) - 1)]
             host.section += 1
         self._resolve_queue(host)
         host.flush_ahead, host.flush_is_announced, host.last_rank = None, False, -1
-        if host.due:
+        if pending := [handler for handler in host.due if only is None or handler in only]:
             host.flushes += 1
             host.flush = Flush(host.flushes, kind or "explicit", step.place if step else None)
-            self.emit(FlushStarted(host.name, host.flush, sorted(host.due, key=self.table().rank.__getitem__)))
+            self.emit(FlushStarted(host.name, host.flush, sorted(pending, key=self.table().rank.__getitem__)))
 
     def _take(self, host: HostLog, handler: Handler) -> Run:
         rank = self.table().rank[handler]

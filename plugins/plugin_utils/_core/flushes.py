@@ -1,0 +1,144 @@
+"""Runs flushes in another order than core's, or for some handlers only.
+
+`play.handlers` is never touched, because it decides which duplicate wins. Instead, each time core is about to pick
+a host's next handler, it is given a list that holds only the one that we chose.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Collection
+from typing import Any
+
+from ansible.executor.play_iterator import IteratingStates
+from ansible.playbook.handler import Handler as CoreHandler
+
+from .._model.agenda import Agenda, Planner
+from .._model.events import Cause, Outcome, Reordered, StepStarted
+from .._model.records import Handler, Step
+from .._review import Review
+from .._rules import order_cycle, restart_before_daemon_reload, stop_after_start, validate_after_apply
+from .compat import text
+from .feed import PlayFeed
+from .results import runs_once
+
+_REPAIRS = (stop_after_start.repairs, restart_before_daemon_reload.repairs, validate_after_apply.repairs)
+
+
+class Flushes:
+    def __init__(self, iterator: Any, feed: PlayFeed, review: Review) -> None:
+        self._iterator, self._feed, self._review = iterator, feed, review
+        self._live, self._tracker = feed.live, feed.tracker
+        self._order = review.view.options.order
+        self.agendas: dict[str, Agenda] = {}
+        self._notifying: dict[Step, None] = {}
+        self._planner: Planner | None = None
+
+    def note_notifier(self, step: Step) -> None:
+        """The service rules judge by the tasks that have really notified."""
+        if step not in self._notifying and not step.in_handlers:
+            self._notifying[step] = None
+            self._planner = None
+
+    @property
+    def planner(self) -> Planner:
+        table = self._live.table()
+        if self._planner is None or self._planner.table is not table:
+            declared, repairs = [], []
+            if self._order != "defined":
+                view = self._review.checker.view(self._live.excerpt(list(self._notifying)), table=table)
+                declared = self._review.view.declared_order[0]
+                repairs = [edge for repair in _REPAIRS for edge in repair(view)]
+                ignored = view.options.ignore
+                repairs = [
+                    e for e in repairs if e.why not in ignored + e.first.declared.ignore + e.then.declared.ignore
+                ]
+            self._planner = Planner(table, self._order, declared, repairs)
+        return self._planner
+
+    def begin(self, name: str, kind: str | None, step: Step | None, only: Collection[Handler] | None) -> None:
+        """Core has just put this host into a flush."""
+        self._tracker.announce_flush(name, kind, step, only)
+        if self._order == "defined" and only is None:
+            return
+        log = self._tracker.host(name)
+        for handler in self._live.armed_on(name):
+            log.due.setdefault(handler, [])
+        self.agendas[name] = Agenda(self.planner, log.flush, only)
+        self._offer(name, [])
+
+    def _offer(self, name: str, handlers: list[Any]) -> None:
+        state = self._iterator.get_state_for_host(name)
+        state.handlers, state.cur_handlers_task, state.update_handlers = handlers, 0, False
+
+    def prepare(self, host: Any) -> None:
+        """Core is about to pick this host's next task."""
+        name = text(host.name)
+        log, agenda = self._tracker.host(name), self.agendas.get(name)
+        if agenda is None and log.run is None:
+            return
+        state = self._iterator.get_state_for_host(name)
+        if state.run_state != IteratingStates.HANDLERS:
+            if self.agendas.pop(name, None):
+                # After a failure, core would resume the next flush at this position.
+                state.cur_handlers_task = 0
+            return
+        steps = [t for t in state.handlers[state.cur_handlers_task :] if t.is_host_notified(host) and self._is_step(t)]
+        if not steps:
+            self._tracker.finish_include(name)
+        if agenda:
+            handler = None if steps else self._choose(name, agenda)
+            self._offer(name, [self._live.core_handler(handler)] if handler else steps)
+
+    def _is_step(self, task: Any) -> bool:
+        return self._live.step(task) not in self._live.table().rank
+
+    def _choose(self, name: str, agenda: Agenda) -> Handler | None:
+        log = self._tracker.host(name)
+        while handler := agenda.next(log.due):
+            if loop := agenda.loop_through(handler, log.due):
+                if self._review.report(order_cycle.notification_loop(loop)):
+                    log.withheld[handler] = Cause("withheld", handler)
+                    self._live.disarm(handler, name)
+            elif self._live.is_armed(handler, name):
+                return handler
+            agenda.deferred.add(handler)
+        return None
+
+    def lockstep(self, hosts: list[Any], peek: Callable[[Any], tuple[Any, Any]]) -> list[tuple[Any, Any]]:
+        """The hosts that run a handler next. Core's own cursor knows only definition order, and stays where it is."""
+        heads = [(host, state, task) for host in hosts for state, task in [peek(host)] if isinstance(task, CoreHandler)]
+        if not heads or not self.agendas:
+            return []
+        chosen = next((task for _host, _state, task in heads if self._is_step(task)), None) or self._first(heads)
+        served = [(host, state, task) for host, state, task in heads if task._uuid == chosen._uuid]
+        for host, state, _task in served:
+            self._iterator.set_state_for_host(host.name, state)
+        return [(host, task) for host, _state, task in served]
+
+    def _first(self, heads: list[tuple[Any, Any, Any]]) -> Any:
+        by_uid = {handler.uid: handler for handler in (self._live.step(task) for _host, _state, task in heads)}
+        handlers = [handler for handler in by_uid.values() if isinstance(handler, Handler)]
+        awaited = {
+            handler
+            for host, _state, task in heads
+            for handler in handlers
+            if handler.uid != task._uuid and handler in self._tracker.host(text(host.name)).due
+        }
+        first = self.planner.first_across_hosts(handlers, awaited, lambda h: runs_once(self._live.core_handler(h)))
+        return self._live.core_handler(first)
+
+    def step_started(self, event: StepStarted) -> None:
+        agenda = self.agendas.get(event.host)
+        if agenda and event.run and event.run.handler is event.step:
+            for move in agenda.start(event.run):
+                self._feed.emit(Reordered(event.host, agenda.flush, move))
+
+    def absorb(self, outcome: Outcome) -> None:
+        if outcome.status != "ran" or not outcome.handler.declared.absorbs:
+            return
+        due = self._tracker.host(outcome.host).due
+        for handler in self._live.table().reached_by(outcome.handler.declared.absorbs):
+            notifiers = due.get(handler)
+            if notifiers and all(n.sequence < outcome.started and n.simulated >= outcome.simulated for n in notifiers):
+                self._live.disarm(handler, outcome.host)
+                self._tracker.absorb(outcome.host, handler, outcome.handler)

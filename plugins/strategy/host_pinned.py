@@ -1,0 +1,25 @@
+# GNU General Public License v3.0 or later (see COPYING)
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+name: host_pinned
+short_description: The host_pinned strategy, with handlers checked, ordered and timed
+version_added: 0.1.0
+author: The belfry.handlers maintainers
+description:
+  - Checks every play before the first task, and again when an include reveals more.
+  - Refuses with exit code 2 at O(fail_on). Once tasks have run, pending handlers are delivered first.
+  - With O(order=defined) and no declarations, a run that is not refused is exactly that of C(host_pinned).
+notes:
+  - From ansible-core 2.19, core warns that all third-party strategies are deprecated. They still run on 2.22.
+extends_documentation_fragment:
+  - belfry.handlers.options
+"""
+
+from ansible.plugins.strategy import host_pinned
+
+from ..plugin_utils._core.strategy import BelfryStrategy
+
+
+class StrategyModule(BelfryStrategy, host_pinned.StrategyModule):
+    pass
