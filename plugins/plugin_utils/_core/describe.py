@@ -10,7 +10,7 @@ from ansible.playbook.handler import Handler as CoreHandler
 from ansible.playbook.task_include import TaskInclude
 
 from .._model.declarations import Kind, is_declaration, read_declarations
-from .._model.effects import Effects, Unit, effects_of
+from .._model.effects import Effects, Unit, bears_on_handlers, effects_of
 from .._model.records import Handler, Naming, Notify, Role, Step
 from .._model.templates import holds_template, is_template, substitute, variables_in, variables_in_expression
 from . import scope
@@ -96,7 +96,7 @@ class Describer:
             step.declared = replace(step.declared, ignore=step.declared.ignore + around)
         if entries or declared or step.in_handlers or step.meta or step.includes:
             step.conditions, step.gates = scope.conditions_of(task)
-        if entries or step.in_handlers or "service" in step.action or "systemd" in step.action:
+        if entries or step.in_handlers or bears_on_handlers(step.action, task.args):
             step.effects = self._effects(task)
         if entries:
             step.no_log = bool(task.no_log) or bool(C.DEFAULT_NO_LOG)
@@ -152,7 +152,17 @@ class Describer:
             return Unit(text(name), scope.digest(context))
 
         args = {key: plain(value) for key, value in task.args.items() if key != "content"}
-        return effects_of(text(task.action), args, as_list(task.changed_when), plain(task.loop), bind)
+        effects = effects_of(
+            text(task.action),
+            args,
+            as_list(task.changed_when),
+            plain(task.loop),
+            bind,
+            loop_var=text(getattr(task.loop_control, "loop_var", None) or "item"),
+            user=text(task.become_user or ""),
+        )
+        # `check_mode: true` only asks what would happen.
+        return replace(effects, acts=(), unit_files=()) if scope.own(task, "check_mode") == [True] else effects
 
 
 def _written_name(task: Any) -> object:

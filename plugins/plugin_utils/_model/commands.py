@@ -3,18 +3,25 @@
 from __future__ import annotations
 
 import re
-import shlex
 from collections.abc import Iterator
 from posixpath import basename
 from typing import NamedTuple
 
 from .templates import is_template, squeeze
 
+# Each verb's operation, and whether it starts a stopped service.
 _VERBS = {
-    **dict.fromkeys(("start", "stop", "restart", "reload"), ""),
-    **dict.fromkeys(("try-restart", "condrestart", "force-reload", "try-reload-or-restart", "graceful"), "reload"),
-    "reload-or-restart": "restart",
+    "start": ("start", True),
+    "stop": ("stop", False),
+    **dict.fromkeys(("restart", "reload-or-restart"), ("restart", True)),
+    **dict.fromkeys(("try-restart", "condrestart"), ("restart", False)),
+    **dict.fromkeys(("reload", "force-reload", "try-reload-or-restart", "graceful"), ("reload", False)),
 }
+_TAG = r"\{\{.*?\}\}"
+_WORD = rf"""(?:{_TAG}|"(?:{_TAG}|[^"])*"?|'(?:{_TAG}|[^'])*'?|\\.|[^\s;&|<>])+"""
+_TOKEN = re.compile(rf"#[^\n]*|[\d&]?[<>]+&?[ \t]*(?:{_WORD})?|(?P<joint>&&|\|\||[;&|\n])|(?P<word>{_WORD})", re.DOTALL)
+_KEYWORDS = frozenset(("if", "case", "for", "while", "until", "function", "{", "("))
+_RUNNERS = frozenset(("sudo", "env", "exec", "nohup"))
 _SYSTEMCTL_VALUE_FLAGS = frozenset(("-t", "--type", "-s", "--signal", "-p", "--property", "--job-mode"))
 _ELSEWHERE_FLAGS = ("-H", "--host", "-M", "--machine", "--root")
 _TEST_FLAGS = {
@@ -30,14 +37,14 @@ _TEST_FLAGS = {
 _TEST_WORD = re.compile(r"-{0,2}(config-?test|test-?config|check-?conf(ig)?|config-?check|validate|syntax-only|test)")
 _TEST_PROGRAM = re.compile(r"[\w.]+-checkconf(ig)?|testparm")
 _FAMILIES = (
-    {"apache", "apache2", "httpd", "apachectl", "apache2ctl"},
-    {"ssh", "sshd", "openssh"},
-    {"named", "bind", "bind9"},
-    {"nft", "nftables"},
-    {"promtool", "prometheus"},
-    {"amtool", "alertmanager"},
-    {"testparm", "smb", "smbd", "samba"},
-    {"dhcpd", "isc"},
+    "apache httpd",
+    "ssh openssh",
+    "named bind",
+    "nft nftables",
+    "promtool prometheus",
+    "amtool alertmanager",
+    "testparm smb nmb samba",
+    "dhcpd isc",
 )
 
 
@@ -47,33 +54,54 @@ class Operation(NamedTuple):
     verb: str
     subject: str = ""
     user_scope: bool = False
+    starts: bool = False
 
 
 def operations_in(command: str) -> Iterator[Operation]:
     text = squeeze(command).replace("\\\n", " ")
-    # Behind a branch, nothing is certain to run.
-    branches = re.search(r"\|\|(?!\s*(true|:)\s*($|[;\n]))|(^|[\s;])(if|case|for|while)\s", text)
-    for part in re.split(r"&&|\|\||[;\n]", text):
-        try:
-            words = shlex.split(part, comments=True)
-        except ValueError:
-            words = part.split()
-        while words and (basename(words[0]) in ("sudo", "env", "exec") or re.match(r"\w+=", words[0])):
+    commands = _split(text)
+    # Behind a branch, nothing is certain to run, and a here-document is only text.
+    uncertain = _branches(commands) or "{%" in text or "<<" in text
+    for _joint, words in commands:
+        while words and (basename(words[0]) in _RUNNERS or re.fullmatch(r"\w+=.*|-[nEH]", words[0])):
             del words[0]
-        found = list(_recognise(basename(words[0]), words[1:])) if words else []
-        if (branches and found) or (not found and re.search(r"start\b|reload\b", part)):
+        found = list(_recognise(words[0], words[1:])) if words else []
+        if (uncertain and found) or (not found and re.search(r"(start|reload)\b", " ".join(words), re.IGNORECASE)):
             yield Operation("unknown")
         else:
             yield from found
 
 
-def _recognise(program: str, words: list[str]) -> Iterator[Operation]:
-    words = [word for word in words if not re.match(r"\d?[<>]|&>|/dev/null", word)]
+def _split(text: str) -> list[tuple[str, list[str]]]:
+    """Each command's words, less quotes and redirections, with the operator that leads to it."""
+    commands: list[tuple[str, list[str]]] = [("", [])]
+    for token in _TOKEN.finditer(text):
+        if token["joint"]:
+            commands.append((token["joint"], []))
+        elif token["word"]:
+            commands[-1][1].append(re.sub(rf"""({_TAG})|["']""", r"\1", token["word"]))
+    return commands
+
+
+def _branches(commands: list[tuple[str, list[str]]]) -> bool:
+    """`|| true` alone is no branch, but it lets the far side of an `&&` be left out."""
+    fallbacks = [words for joint, words in commands if joint == "||"]
+    chained = any(joint == "&&" for joint, _words in commands)
+    if fallbacks and (chained or any(words not in (["true"], [":"]) for words in fallbacks)):
+        return True
+    return any(words and (words[0] in _KEYWORDS or words[0].endswith("()")) for _joint, words in commands)
+
+
+def _recognise(path: str, words: list[str]) -> Iterator[Operation]:
+    program = basename(path)
     if program == "systemctl":
         yield from _systemctl(words)
     elif program in ("service", "rc-service", "invoke-rc.d") and len(words) > 1:
-        yield from _act(words[1], words[0])
-    elif program == "nginx" and words[-2:] == ["-s", "reload"] or program in ("apachectl", "apache2ctl") and words[-1:] in (["graceful"], ["restart"]):
+        # Further words pick one of the script's instances.
+        yield from _act(words[1], " ".join([words[0], *words[2:]]))
+    elif path.startswith(("/etc/init.d/", "/etc/rc.d/")) and words:
+        yield from _act(words[0], " ".join([program, *words[1:]]))
+    elif _is_reload(program, words):
         yield Operation("reload", program)
     elif _is_test(program, words):
         yield Operation("test", program)
@@ -91,6 +119,9 @@ def _systemctl(words: list[str]) -> Iterator[Operation]:
     verb, *units = plain or [""]
     if verb in ("daemon-reload", "daemon-reexec"):
         yield Operation("daemon-reload", user_scope=user_scope)
+    if verb == "isolate" or is_template(verb):
+        yield Operation("unknown")
+        return
     if "--now" in words:
         verb = {"enable": "start", "disable": "stop", "mask": "stop"}.get(verb, verb)
     for unit in units:
@@ -98,12 +129,21 @@ def _systemctl(words: list[str]) -> Iterator[Operation]:
 
 
 def _act(verb: str, unit: str, user_scope: bool = False) -> Iterator[Operation]:
-    if verb in _VERBS:
-        yield Operation(_VERBS[verb] or verb, unit, user_scope)
+    if verb in _VERBS and re.search(r"[$`*]", unit):
+        yield Operation("unknown")
+    elif verb in _VERBS:
+        operation, starts = _VERBS[verb]
+        yield Operation(operation, unit, user_scope, starts)
     elif _TEST_WORD.fullmatch(verb):
         yield Operation("test", unit)
     elif is_template(verb):
-        yield Operation("unknown")
+        yield Operation("unknown", unit)
+
+
+def _is_reload(program: str, words: list[str]) -> bool:
+    if program in ("apachectl", "apache2ctl"):
+        return words[-1:] in (["graceful"], ["restart"])
+    return program == "nginx" and words[-2:] == ["-s", "reload"]
 
 
 def _is_test(program: str, words: list[str]) -> bool:
@@ -115,8 +155,12 @@ def _is_test(program: str, words: list[str]) -> bool:
 
 def tests_service(program: str, unit: str) -> bool:
     """Whether a config test run by this program is about this unit."""
-    ours, theirs = (set(re.findall(r"[a-z][a-z0-9]+", text.lower())) for text in (program, unit))
-    if any(ours & family and theirs & family for family in _FAMILIES):
-        return True
-    stems = [{re.sub(r"(ctl|d|\d+)$", "", word) for word in words} - {"service", "name"} for words in (ours, theirs)]
-    return bool(stems[0] & stems[1])
+    ours, theirs = _stems(program), _stems(unit.partition("@")[0])
+    ours = ours.union(*(family for family in map(_stems, _FAMILIES) if ours & family))
+    # A literal name with a word to spare, such as `nginx-exporter`, is another service.
+    return bool(ours & theirs) and (is_template(unit) or theirs <= ours)
+
+
+def _stems(text: str) -> set[str]:
+    words = set(re.findall(r"[a-z][a-z0-9]+", text.lower())) - {"service", "server", "daemon", "name"}
+    return {re.sub(r"\d*(ctl|d)?\d*$", "", word) for word in words}

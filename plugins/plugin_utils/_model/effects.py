@@ -8,14 +8,15 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
+from posixpath import basename, join
 from typing import NamedTuple
 
 from .commands import Operation, operations_in
 from .declarations import read_boolean
-from .templates import is_template, squeeze, substitute
+from .templates import could_render_as, is_template, squeeze, substitute, variables_in
 
 _SERVICE_MODULES = frozenset(("service", "systemd", "systemd_service", "sysvinit", "win_service"))
-_COMMAND_MODULES = frozenset(("command", "shell", "raw"))
+_COMMAND_MODULES = frozenset(("command", "shell", "raw", "win_command", "win_shell"))
 _FILE_MODULES = frozenset(
     ("template", "copy", "file", "lineinfile", "blockinfile", "replace", "ini_file", "get_url", "assemble")
 )
@@ -43,8 +44,20 @@ class Unit(NamedTuple):
     name: str
     context: str = ""
 
+    def may_be(self, other: Unit) -> bool:
+        """False only when no values of the variables could make them the same service."""
+        if is_template(self.name) and is_template(other.name):
+            return True
+        return could_render_as(self.name, other.name) or could_render_as(other.name, self.name)
+
+    def defines(self, unit: Unit) -> bool:
+        """Whether the unit file of this name is that of `unit`. That of `app@` serves every `app@...`."""
+        return self == unit or (self.name.endswith("@") and unit.name.startswith(self.name))
+
 
 class Act(NamedTuple):
+    """The verb `unknown` may do anything to its unit, or to any unit if that has no name."""
+
     verb: str
     unit: Unit
     # The service modules start a stopped service on `reloaded`; a reload command does not.
@@ -71,34 +84,46 @@ def short_module_name(action: str) -> str:
     return action.rpartition(".")[2] if action.startswith(_KNOWN_COLLECTIONS) else action
 
 
+def bears_on_handlers(action: str, args: Mapping[str, object]) -> bool:
+    """Whether a task that notifies nothing can matter to a rule. Most cannot, and are not examined."""
+    module = short_module_name(action)
+    return module in _SERVICE_MODULES or (module in _COMMAND_MODULES and "daemon-re" in _command_line(args))
+
+
 def effects_of(
     action: str,
     args: Mapping[str, object],
     changed_when: list[object],
     loop: object = None,
     bind: Callable[[str], Unit] = Unit,
+    *,
+    loop_var: str = "item",
+    user: str = "",
 ) -> Effects:
-    """`bind` ties a unit's name to the variables that it is written with."""
+    """`bind` ties a unit's name to the variables that it is written with. `user` is whom the task becomes."""
     module = short_module_name(action)
     verdicts = [_literal_boolean(expression) for expression in changed_when]
     silent = "changed_when" if False in verdicts else "module" if module in _NEVER_CHANGE and not verdicts else None
 
-    def units(text: str, user_scope: bool = False) -> Iterator[Unit]:
-        for item in loop if isinstance(loop, list) and "item" in text else [None]:
-            unit = bind(substitute(text, {"item": item}))
+    def named(text: str) -> Iterator[Unit]:
+        for item in loop if isinstance(loop, list) and loop_var in variables_in(text) else [None]:
+            yield bind(substitute(text, {loop_var: item}))
+
+    def units(text: str, user_scope: bool) -> Iterator[Unit]:
+        for unit in named(text):
             name = squeeze(unit.name).removesuffix(".service")
-            looped = repr(loop) if loop and "item" in name and is_template(name) else ""
-            yield Unit(name, unit.context + looped + ("user" if user_scope else ""))
+            looped = repr(loop) if loop and loop_var in variables_in(unit.name) else ""
+            folded = name.lower() if module == "win_service" and not is_template(name) else name
+            yield Unit(folded, unit.context + looped + (f"user {user}" if user_scope else ""))
 
     acts = tuple(
-        Act(verb, unit, verb in ("start", "restart") or (verb == "reload" and module in _SERVICE_MODULES))
-        for verb, subject, user_scope in _operations(module, args)
-        for unit in units(subject, user_scope)
+        Act(operation.verb, unit, operation.starts)
+        for operation in _operations(module, args)
+        for unit in units(operation.subject, operation.user_scope)
     )
-    paths = units(str(args.get("dest") or args.get("path") or "")) if module in _FILE_MODULES else ()
     unit_files = tuple(
         unit
-        for path in paths
+        for path in (named(_written_path(args)) if module in _FILE_MODULES else ())
         if (match := _UNIT_FILE.search(path.name))
         for unit in units(match.group(1), "systemd/user" in path.name)
     )
@@ -106,23 +131,40 @@ def effects_of(
     return Effects(acts, unit_files, latest, silent, bool(verdicts) and all(verdicts))
 
 
+def _written_path(args: Mapping[str, object]) -> str:
+    path = str(args.get("dest") or args.get("path") or "")
+    is_folder = path.endswith(("/", "/systemd/system", "/systemd/user"))
+    return join(path, basename(str(args.get("src") or ""))) if is_folder else path
+
+
+def _command_line(args: Mapping[str, object]) -> str:
+    argv = args.get("argv")
+    if isinstance(argv, list):
+        return " ".join(f'"{word}"' for word in argv)
+    return str(args.get("_raw_params") or args.get("cmd") or "")
+
+
 def _operations(module: str, args: Mapping[str, object]) -> Iterator[Operation]:
+    name, state = str(args.get("name") or args.get("service") or args.get("unit") or ""), str(args.get("state"))
     if module in _COMMAND_MODULES:
-        argv = args.get("argv")
-        line = " ".join(map(str, argv)) if isinstance(argv, list) else args.get("_raw_params") or args.get("cmd")
-        yield from operations_in(str(line or ""))
+        for operation in operations_in(_command_line(args)):
+            # `creates` and `removes` make a command conditional.
+            yield Operation("unknown", operation.subject) if args.keys() & {"creates", "removes"} else operation
     elif module in _SERVICE_MODULES:
         user_scope = args.get("scope") == "user"
         reloads = (args.get(key, False) for key in ("daemon_reload", "daemon-reload", "daemon_reexec", "daemon-reexec"))
         if any(_literal_boolean(value) is not False for value in reloads):
             yield Operation("daemon-reload", user_scope=user_scope)
-        name, state = args.get("name") or args.get("service") or args.get("unit"), str(args.get("state"))
         if name and state in _STATES:
-            yield Operation(_STATES[state], str(name), user_scope)
+            instance = args.get("arguments") or args.get("args")
+            yield Operation(_STATES[state], f"{name} {instance}" if instance else name, user_scope, state != "stopped")
         elif is_template(state) or "_variable_params" in args or "_raw_params" in args:
-            yield Operation("unknown")
+            yield Operation("unknown", name)
     elif module in ("script", "reboot", "win_reboot"):
         yield Operation("unknown")
+    elif name and state in ("started", "restarted"):
+        # Another supervisor may manage the same service.
+        yield Operation("unknown", name)
 
 
 def _literal_boolean(value: object) -> bool | None:

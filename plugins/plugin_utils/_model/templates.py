@@ -52,6 +52,23 @@ def variables_in_expression(value: object) -> set[str]:
 
 
 @lru_cache(maxsize=4096)
+def terms_of(expression: str) -> frozenset[str]:
+    """The parts of a condition that `and` joins, in a form that ignores spaces, quotes, brackets and `| bool`."""
+    try:
+        waiting = list(next(_PARSER.parse("{{ " + expression + " }}").iter_child_nodes()).iter_child_nodes())
+    except TemplateSyntaxError:
+        return frozenset([expression])
+    terms = set()
+    while waiting:
+        node = waiting.pop()
+        if isinstance(node, nodes.And) or (isinstance(node, nodes.Filter) and node.name == "bool"):
+            waiting.extend(node.iter_child_nodes())
+        else:
+            terms.add(repr(node))
+    return frozenset(terms)
+
+
+@lru_cache(maxsize=4096)
 def _shape(template: str) -> re.Pattern[str]:
     return re.compile(".*".join(re.escape(part) for part in _TAG.split(template)), re.DOTALL)
 

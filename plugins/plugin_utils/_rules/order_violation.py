@@ -44,7 +44,8 @@ def _broken(view: PlayView, table: HandlerTable) -> list[Edge]:
 def _report(edge: Edge, unreached: Unreached | None) -> Finding:
     other, side = (edge.then, "before") if edge.mover is edge.first else (edge.first, "after")
     return RULE.finding(
-        f"`{edge.mover.title}` must run {side} `{other.title}` ({edge.why}), but Ansible will run them the other way round",
+        f"`{edge.mover.title}` must run {side} `{other.title}` ({edge.why}), "
+        "but Ansible will run them the other way round",
         mention("declared", edge.mover),
         mention("runs first" if other is edge.then else "runs later", other),
         help=f"define `{edge.first.title}` above `{edge.then.title}`, or set `order = sorted`",

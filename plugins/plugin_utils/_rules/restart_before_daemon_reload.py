@@ -49,7 +49,7 @@ def _faults(view: PlayView) -> Iterator[tuple[Step, Handler, Handler]]:
         )
         for unit in writer.effects.unit_files:
             restarts = [
-                h for h in pending if any(a.verb in ("restart", "start") and a.unit == unit for a in acts_of(h))
+                h for h in pending if any(a.verb in ("restart", "start") and unit.defines(a.unit) for a in acts_of(h))
             ]
             redone = table.with_chains([reload])
             if any(h in redone or (h in own and table.rank[h] >= table.rank[reload]) for h in restarts):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from difflib import get_close_matches
 
 from .._model.events import StepFinished
@@ -46,9 +47,9 @@ def observe(event: StepFinished, view: PlayView) -> Iterator[Finding]:
     """A template has been rendered. Had the task changed, core would have stopped the run."""
     if event.result.status == "ok":
         for name in event.named:
-            if not view.table.resolve(name) and not view.table.may_yet_answer(name):
-                if source_text(event.step, name) != name:
-                    yield report(view, event.step, name, certain=event.result.changed)
+            answered = view.table.resolve(name) or view.table.may_yet_answer(name)
+            if not answered and source_text(event.step, name) != name:
+                yield report(view, event.step, name, certain=event.result.changed)
 
 
 def _unreached(view: PlayView, sender: Sender) -> Unreached | None:
@@ -67,12 +68,15 @@ def report(view: PlayView, step: Step, name: str, certain: bool = True, unreache
     mentions, advice = (
         ([], "define a handler for each name that it can give") if hidden else _diagnose(view, step, name)
     )
+    notified = [mention("notified", step)]
     if step.notify_inherited_from:
-        mentions.append(Mention("inherited", step.notify_inherited_from, "notify"))
+        # A block's or an import's notify is one mistake, however many tasks inherit it.
+        shared = replace(step, place=step.notify_inherited_from, name="notify", source_name="notify")
+        notified = [mention("notified", shared), mention("inherits it", step)]
     can_fire = view.outline.missing_handler_is_fatal and not step.effects.never_changes
     return RULE.finding(
         f"nothing answers `{written if hidden else name}`" if name else "the notify gives an empty name",
-        mention("notified", step),
+        *notified,
         *mentions,
         help=advice,
         certain=certain and can_fire,

@@ -16,7 +16,8 @@ def check(view: PlayView) -> Iterator[Finding]:
         for handler in sender.table.with_chains(sender.handlers()) if sender.step.effects.installs_latest else ():
             if any(act.verb == "restart" for act in acts_of(handler)):
                 yield RULE.finding(
-                    f"`{sender.step.title}` installs the latest version, so any upstream release fires `{handler.title}`",
+                    f"`{sender.step.title}` installs the latest version, "
+                    f"so any upstream release fires `{handler.title}`",
                     mention("installs", sender.step),
                     mention("restarts", handler),
                     help="pin the version, or use `state: present`",

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from .._model.findings import Finding, mention
+from . import unknown_handler
 from ._rule import Rule
 from ._view import PlayView
 
@@ -15,8 +16,13 @@ def check(view: PlayView) -> Iterator[Finding]:
     if view.has_blind_spots:
         return
     used = {each.place for sender in view.senders for _text, m in sender.matches() for each in (m.handler, *m.hides)}
-    for handler in view.table.handlers:
-        if handler.role is None and handler.place not in used and handler.naming != "unknown":
+    unused = [h for h in view.table.handlers if h.role is None and h.place not in used and h.naming != "unknown"]
+    # Where a notify was meant for the handler and misses it, that is the one mistake.
+    missed = (
+        {each.place for finding in unknown_handler.check(view) for each in finding.mentions[1:]} if unused else set()
+    )
+    for handler in unused:
+        if missed.isdisjoint([handler.place, *(wrapper.place for wrapper in handler.wrappers)]):
             yield RULE.finding(
                 f"nothing in this play notifies `{handler.title}`",
                 mention("handler", handler),

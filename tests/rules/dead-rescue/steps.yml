@@ -1,0 +1,7 @@
+---
+- block:
+    - name: switch
+      command: /bin/true
+  always:
+    - name: unlock
+      debug:

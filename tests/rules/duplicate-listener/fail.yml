@@ -1,0 +1,7 @@
+---
+- name: Loaded twice
+  hosts: all
+  gather_facts: false
+  roles:
+    - {role: unnamed, site: a}
+    - {role: unnamed, site: b}

@@ -1,0 +1,4 @@
+---
+- name: rebuild the index
+  command: /bin/true
+  listen: sites changed

@@ -1,0 +1,3 @@
+---
+- command: /bin/true
+  listen: sites changed

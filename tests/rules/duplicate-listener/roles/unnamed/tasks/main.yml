@@ -1,0 +1,4 @@
+---
+- name: Add a site
+  command: /bin/true
+  notify: sites changed

@@ -1,0 +1,3 @@
+---
+- name: reload proxy
+  debug:

@@ -1,0 +1,13 @@
+---
+- name: Listed the other way round
+  hosts: all
+  gather_facts: false
+  tasks:
+    - name: Deploy
+      command: /bin/true
+      notify: [build, publish]
+  handlers:
+    - name: publish
+      debug:
+    - name: build
+      debug:

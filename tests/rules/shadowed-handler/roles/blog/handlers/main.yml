@@ -1,0 +1,3 @@
+---
+- name: restart app
+  service: {name: blog, state: restarted}

@@ -1,0 +1,3 @@
+---
+- name: restart worker
+  service: {name: "{{ queue }}", state: restarted}

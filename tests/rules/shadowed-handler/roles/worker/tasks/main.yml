@@ -1,0 +1,4 @@
+---
+- name: Configure
+  command: /bin/true
+  notify: restart worker

@@ -1,0 +1,3 @@
+---
+- name: vacuum
+  debug:

@@ -1,0 +1,4 @@
+---
+- name: Write pg_hba.conf
+  command: /bin/true
+  notify: vacuum

@@ -1,0 +1,3 @@
+---
+- name: drain the pool
+  debug:

@@ -1,0 +1,3 @@
+---
+- name: offered to others
+  debug:
