@@ -119,7 +119,7 @@ def locals_of(task: Any) -> Mapping[str, Any]:
 
 def reachable(names: Iterable[str], *scopes: Mapping[str, Any]) -> set[str]:
     """These variables, and those that their values refer to."""
-    variables = ChainMap(*scopes)  # type: ignore[arg-type]
+    variables: Mapping[str, Any] = ChainMap(*scopes)  # type: ignore[arg-type]
     found = set(names)
     waiting = list(found)
     while waiting:

@@ -104,7 +104,7 @@ class PlayView:
     @cached_property
     def setters(self) -> dict[object, list[Sender]]:
         """For each handler definition, the tasks that may set it off, directly or through a chain."""
-        setters = defaultdict(list)
+        setters: dict[object, list[Sender]] = defaultdict(list)
         for sender in self.task_senders:
             for handler in sender.table.with_chains(sender.handlers()):
                 setters[handler.definition].append(sender)
