@@ -10,6 +10,7 @@ import gc
 import os
 import pickle
 import signal
+import sys
 import threading
 from collections.abc import Callable
 from typing import Any, NoReturn, TypeVar
@@ -21,6 +22,7 @@ from ansible.utils.display import Display
 
 from .._errors import BelfryError
 from .._model.records import Naming
+from .._model.templates import holds_template, variables_in
 from .compat import plain, text
 from .places import position_of
 
@@ -78,11 +80,14 @@ def _cut_off() -> None:
     for method in ("display", "warning", "deprecated", "verbose", "debug", "error", "error_as_warning"):
         setattr(Display(), method, lambda *_args, **_kwargs: None)
     setattr(lookup_loader, "get", _refuse_lookup)  # noqa: B010
+    # From 2.19 a loader's error is fatal even where an undefined value is not, as in `vars_files`.
+    if engine := sys.modules.get("ansible._internal._templating._jinja_plugins"):
+        setattr(engine, "_invoke_lookup", _refuse_lookup)  # noqa: B010
 
 
-def _refuse_lookup(name: str, *_args: object, **_kwargs: object) -> NoReturn:
-    _refused_lookups.append(name)
-    raise AnsibleUndefinedVariable(f"it needs the `{name}` lookup, and belfry.handlers runs no lookup")
+def _refuse_lookup(plugin_name: str, *_args: object, **_kwargs: object) -> NoReturn:
+    _refused_lookups.append(plugin_name)
+    raise AnsibleUndefinedVariable(f"it needs the `{plugin_name}` lookup, and belfry.handlers runs no lookup")
 
 
 def lookups_refused() -> int:
@@ -96,7 +101,9 @@ def _explain(error: Exception) -> str:
     while cause and not position_of(getattr(cause, "obj", None)):
         cause = cause.__cause__
     place = position_of(getattr(cause, "obj", None))
-    return f"{text(error).strip()} ({place})" if place else text(error).strip()
+    # Before 2.19 the message goes on to quote the file, which a task's result shows as one escaped line.
+    message = text(error).partition("The error appears to be in")[0] if place else text(error)
+    return " ".join(message.split()) + (f" ({place})" if place else "")
 
 
 class Renderer:
@@ -132,4 +139,11 @@ class Renderer:
             return "undefined" if complete and lookups_refused() == refused else "unknown", plain(value)
         except Exception:
             return "unknown", plain(value)
-        return ("rendered", rendered) if lookups_refused() == refused else ("unknown", plain(value))
+        certain = lookups_refused() == refused and (complete or not self._overridable(value))
+        return ("rendered", rendered) if certain else ("unknown", plain(value))
+
+    def _overridable(self, value: object) -> bool:
+        """Whether a vars file that could not be read might give the value another meaning."""
+        extra = self.play.get_variable_manager().extra_vars
+        fixed = {"role_path", "playbook_dir", *(name for name in extra if not holds_template(extra[name]))}
+        return not variables_in(value) <= fixed

@@ -49,7 +49,7 @@ def load_baseline(path: str | None, playbook_folder: str) -> Baseline:
     if path is None:
         return Baseline((), playbook_folder)
     try:
-        with open(path, "rb") as file:
+        with open(os.path.expanduser(path), "rb") as file:
             content = file.read()
         try:
             data = json.loads(content)

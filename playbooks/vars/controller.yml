@@ -1,0 +1,43 @@
+---
+# Core renders these for every task, even one that connects to nothing. The inventory's values apply to
+# localhost too, and may call a password manager, need a vault or be undefined, so each is replaced.
+ansible_connection: local
+ansible_become: false
+ansible_pipelining: false
+ansible_ssh_pipelining: false
+ansible_timeout: 10
+ansible_ssh_timeout: 10
+ansible_module_compression: ZIP_DEFLATED
+ansible_shell_type: sh
+ansible_shell_executable: /bin/sh
+ansible_remote_tmp: ~/.ansible/tmp
+ansible_async_dir: ~/.ansible_async
+ansible_system_tmpdirs: [/tmp]
+ansible_admin_users: [root]
+ansible_shell_allow_world_readable_temp: false
+ansible_host: null
+ansible_ssh_host: null
+ansible_user: null
+ansible_ssh_user: null
+ansible_connection_user: null
+ansible_password: null
+ansible_ssh_pass: null
+ansible_port: null
+ansible_ssh_port: null
+ansible_private_key_file: null
+ansible_ssh_private_key_file: null
+ansible_network_os: null
+ansible_ssh_executable: null
+ansible_ssh_common_args: null
+ansible_ssh_extra_args: null
+ansible_sftp_extra_args: null
+ansible_scp_extra_args: null
+ansible_ssh_transfer_method: null
+ansible_docker_extra_args: null
+ansible_become_method: null
+ansible_become_user: null
+ansible_become_password: null
+ansible_become_pass: null
+ansible_become_exe: null
+ansible_become_flags: null
+ansible_common_remote_group: null
