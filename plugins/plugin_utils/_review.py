@@ -8,7 +8,7 @@ from dataclasses import replace
 from ._core.live import LivePlay
 from ._model.events import Event, Found, HandlersLoaded, StepAnnounced
 from ._model.findings import Finding
-from ._model.records import Outline, Step
+from ._model.records import Outline, Step, Unreached
 from ._rules import unknown_handler
 from ._rules._view import PlayView
 from ._rules.checker import Checker
@@ -96,7 +96,7 @@ class Review:
         assert self._live
         self._checked.add(step)
         if step.behind_opaque or step.unreached == "end" or step not in self._live.foreseen:
-            unreached = "when" if step.conditions else "loop" if step.loops else None
+            unreached: Unreached | None = "when" if step.conditions else "loop" if step.loops else None
             self.reveal(self._live.excerpt([replace(step, behind_opaque=False, unreached=unreached)]))
 
     def report(self, finding: Finding) -> bool:

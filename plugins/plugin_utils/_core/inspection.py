@@ -8,7 +8,7 @@ from typing import Any
 
 from ansible.playbook import Playbook
 from ansible.plugins.loader import add_all_plugin_dirs
-from ansible.utils.collection_loader import AnsibleCollectionConfig
+from ansible.utils.collection_loader._collection_config import AnsibleCollectionConfig
 from ansible.utils.collection_loader._collection_finder import (
     _get_collection_name_from_path,
     _get_collection_playbook_path,

@@ -87,7 +87,8 @@ class _JsonFiles:
         try:
             with open(path, encoding="utf-8-sig") as file:
                 content = file.read()
-            waiting = [(json.loads(content), yaml.compose(content.replace("\t", " "), yaml.SafeLoader))]
+            data = json.loads(content)
+            waiting: list[tuple[Any, Any]] = [(data, yaml.compose(content.replace("\t", " "), yaml.SafeLoader))]
         except (OSError, ValueError, yaml.YAMLError):
             return
         while waiting:

@@ -11,7 +11,7 @@ from typing import Any
 from urllib.parse import quote
 
 from .._model.findings import Finding, Mention
-from .._model.records import Outline, Place
+from .._model.records import Outline, Place, Step
 from .._rules import RULES
 from .diagnostics import diagnostic, finding_data, tally
 from .text import Line, counted, printable
@@ -27,7 +27,7 @@ class CheckReport:
         """What only a run can reveal. Each place counts once, however often its role is loaded."""
         handlers = [handler for outline in self.outlines for handler in outline.handlers]
         steps = [*(s for outline in self.outlines for s in outline.tasks), *(p for h in handlers for p in h.parts)]
-        kinds = {
+        kinds: dict[str, list[Step]] = {
             "dynamic_includes": [step for step in steps if step.opaque],
             "templated_notifies": [step for step in steps if not all(entry.literal for entry in step.notify)],
             "notifies_after_dynamic_includes": [step for step in steps if step.notify and step.behind_opaque],

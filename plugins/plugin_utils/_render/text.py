@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+import unicodedata
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -36,9 +37,16 @@ def host_list(hosts: Sequence[str], in_full: bool) -> str:
     return ", ".join(names) if in_full or len(names) <= 3 else f"{len(names)} hosts ({names[0]}, {names[1]}, ...)"
 
 
+def _width(text: str) -> int:
+    """The cells that a terminal gives the text, once it is printable."""
+    visible = (char for char in printable(text) if unicodedata.category(char) not in ("Mn", "Me", "Cf"))
+    return sum(2 if unicodedata.east_asian_width(char) in "WF" else 1 for char in visible)
+
+
 def columns(rows: Sequence[Sequence[str]], widest: int = 36) -> list[str]:
     """Align the rows. One long cell does not widen its column for the others."""
-    widths = [
-        max((len(cell) for cell in column if len(cell) <= widest), default=0) for column in zip(*rows, strict=True)
+    widths = [max((w for w in map(_width, column) if w <= widest), default=0) for column in zip(*rows, strict=True)]
+    return [
+        "  ".join(cell + " " * (width - _width(cell)) for cell, width in zip(row, widths, strict=True)).rstrip()
+        for row in rows
     ]
-    return ["  ".join(cell.ljust(width) for cell, width in zip(row, widths, strict=True)).rstrip() for row in rows]

@@ -6,6 +6,7 @@ import contextlib
 import json
 import os
 import re
+import stat
 import uuid
 from collections.abc import Callable
 from datetime import datetime, timezone
@@ -69,9 +70,15 @@ class TraceWriter:
         stamp = datetime.now(timezone.utc).strftime("%Y%m%dT%H%M%S%fZ")
         default = os.path.join(self._options.trace_folder, f"{stamp}-{self._context['run'][:8]}.jsonl")
         self.path = self._options.trace_file or default
-        os.makedirs(os.path.dirname(self.path), mode=0o700, exist_ok=True)
+        # Where a file is in the folder's way, opening gives the clearer error.
+        with contextlib.suppress(FileExistsError):
+            os.makedirs(os.path.dirname(self.path), mode=0o700)
         # No buffer, which a forked worker could flush again, and no waiting for the reader of a pipe.
         self._file = os.open(self.path, os.O_WRONLY | os.O_APPEND | os.O_CREAT | os.O_NONBLOCK, 0o600)
+        # A file that was there keeps its mode otherwise. A device, or what a link such as /dev/stdout leads to, should.
+        if stat.S_ISREG(os.lstat(self.path).st_mode):
+            with contextlib.suppress(OSError):
+                os.fchmod(self._file, 0o600)
         if self.path == default:
             for old in kept_traces(self._options.trace_folder)[: -self._options.keep_traces]:
                 with contextlib.suppress(OSError):

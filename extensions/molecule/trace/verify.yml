@@ -1,0 +1,14 @@
+---
+- name: Compare the trace with what happened
+  hosts: all
+  gather_facts: false
+  vars:
+    events: "{{ lookup('ansible.builtin.file', work ~ '/trace.jsonl').splitlines() | map('from_json') }}"
+    outcomes: "{{ events | selectattr('event', '==', 'outcome') | selectattr('host', '==', inventory_hostname) }}"
+    loads: "{{ inventory_hostname == 'web1' }}"
+  tasks:
+    - name: The handler acted in the first run, and was not notified in the second
+      ansible.builtin.assert:
+        that:
+          - (outcomes | map(attribute='status') | list)[-2:] == ['ran' if loads else 'skipped', 'not_notified']
+          - ((work ~ '/' ~ inventory_hostname ~ '/loaded.conf') is file) == loads
