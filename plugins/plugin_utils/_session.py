@@ -6,6 +6,7 @@ import atexit
 import os
 import threading
 import traceback
+import uuid
 from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -19,7 +20,7 @@ from ._core.live import LivePlay
 from ._core.outline import bare_outline, outline_plays
 from ._core.places import shown_path
 from ._errors import BelfryError
-from ._model.events import Event, Found, HandlersLoaded, PlayEnded, PlayStarted, RunEnded, RunStarted
+from ._model.events import Event, Found, HandlersLoaded, Outcome, PlayEnded, PlayStarted, RunEnded, RunStarted
 from ._model.records import Outline, Step
 from ._options import PLAY_OPTIONS, TRACE_OPTIONS
 from ._render.commentary import Commentary
@@ -29,6 +30,7 @@ from ._render.text import Line
 from ._review import Review
 from ._rules.baseline import Baseline, load_baseline
 from ._rules.checker import Checker, unknown_rules
+from ._trace.history import History
 from ._trace.writer import TraceWriter
 
 
@@ -38,6 +40,11 @@ class Keeper(Protocol):
     def hear(self, event: Event) -> None: ...
     def closing_lines(self) -> list[Line]: ...
     def lose_track(self) -> None: ...
+
+
+def _mark_as_in_ledger(event: Event) -> None:
+    if isinstance(event, Outcome):
+        event.in_ledger = any(not each.simulated and each.timing != "before" for each in event.notifiers)
 
 
 class Session:
@@ -53,6 +60,7 @@ class Session:
         self.make_keeper: Callable[[Session], Keeper | None] | None = None
         self.feed: PlayFeed | None = None
         self.review: Review | None = None
+        self.run_id: str | None = None
         self.refused = False
         # Set once our own code has failed. The run then goes on as stock Ansible's.
         self.broken = False
@@ -102,11 +110,13 @@ class Session:
         self.listeners = [self._commentary.hear, self._recap.hear, self._show_finding]
         if self.tracing:
             self._writer = self._writer or self._make_writer()
-            self.listeners.insert(0, self._writer.hear)
+            history = History(self.options, environment.scope(self.options), self.emit)
+            self.listeners = [history.hear, self._writer.hear, *self.listeners]
         if self._keeper:
-            self.listeners.append(self._keeper.hear)
+            self.listeners = [_mark_as_in_ledger, *self.listeners, self._keeper.hear]
         path = environment.playbook_path(playbook)
-        self.emit(RunStarted(shown_path(path), bool(environment.argument("check")), self._outlines))
+        self.run_id = uuid.uuid4().hex
+        self.emit(RunStarted(self.run_id, shown_path(path), bool(environment.argument("check")), self._outlines))
         if self.tracing:
             self.start_review()
 
@@ -221,6 +231,10 @@ class Session:
 
 
 _sessions: list[Session] = []
+
+
+def current_run_id() -> str | None:
+    return _sessions[0].run_id if _sessions else None
 
 
 def current_session() -> Session:

@@ -6,10 +6,11 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
+from .._model.cosmetics import cosmetic_kinds
 from .._model.events import Cause, Event, HandlersLoaded, Notifier, Result, StepAnnounced
 from .._model.records import Handler, Step
 from .._model.tracker import Tracker
-from .compat import meta_of, task_of, text
+from .compat import content_of, meta_of, task_of, text
 from .live import LivePlay
 from .results import host_name, is_simulated, read_result, runs_once
 
@@ -23,6 +24,13 @@ class _Meta:
     step: Step
     removed_before: int
     skipped: Result | None = None
+
+
+def _read(core: Any, step: Step, status: str, ignored: bool = False) -> Result:
+    result = read_result(core, step, status, ignored)
+    if step.notify and result.changed and task_of(core).diff:
+        result.cosmetic = cosmetic_kinds(content_of(core).get("diff"))
+    return result
 
 
 class PlayFeed:
@@ -116,13 +124,12 @@ class PlayFeed:
         # This runs on core's results thread, so it must not catch up with a meta task that is still at work.
         step = self.live.step(task_of(core))
         if step.notify:
-            result = read_result(core, step, status)
-            self.tracker.item_finished(host_name(core), step, result)
+            self.tracker.item_finished(host_name(core), step, _read(core, step, status))
 
     def step_finished(self, core: Any, status: str, ignored: bool = False) -> None:
         task, name = task_of(core), host_name(core)
         step = self.live.step(task)
-        result = read_result(core, step, status, ignored)
+        result = _read(core, step, status, ignored)
         if step.meta:
             if self._meta and self._meta.step is step:
                 self._meta.skipped = result

@@ -59,6 +59,7 @@ class Flushes:
         """Core has just put this host into a flush."""
         self._tracker.announce_flush(name, kind, step, only)
         if self._order == "defined" and only is None:
+            self.agendas.pop(name, None)
             return
         log = self._tracker.host(name)
         for handler in self._live.armed_on(name):

@@ -29,6 +29,8 @@ class Result:
     delegate: str | None = None
     # The host answered, so a connection to it was open at some point.
     connected: bool = False
+    # The kinds of whitespace that its diff consists of, if that is all that changed.
+    cosmetic: tuple[str, ...] = ()
 
 
 @dataclass(eq=False, slots=True)
@@ -93,6 +95,7 @@ class Event:
 
 @dataclass(slots=True)
 class RunStarted(Event):
+    id: str
     playbook: str
     check_mode: bool
     outlines: list[Outline]
@@ -195,6 +198,7 @@ class Outcome(Event):
     changed: bool = False
     simulated: bool = False
     host_failed: bool = False
+    in_ledger: bool = False
     steps: tuple[tuple[Step, Result], ...] = ()
 
 
@@ -205,6 +209,14 @@ class InDoubt(Event):
     host: str
     step: Step
     handlers: list[Handler]
+
+
+@dataclass(slots=True)
+class Recurred(Event):
+    """The step has fired the handler on some host in this run and in the two before."""
+
+    step: Step
+    handler: Handler
 
 
 @dataclass(slots=True)

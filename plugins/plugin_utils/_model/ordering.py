@@ -6,6 +6,7 @@ import heapq
 from collections import defaultdict, deque
 from collections.abc import Iterable, Iterator, Sequence
 from graphlib import CycleError, TopologicalSorter
+from itertools import accumulate
 from typing import NamedTuple
 
 from .records import Handler
@@ -133,7 +134,7 @@ class Constraints:
             if edge.mover is edge.first or slot[edge.then] < position[edge.then]:
                 slot[edge.first] = min(slot[edge.first], slot[edge.then])
         order = _sort(position, slot, edges)
-        return order, _moves(position, order, edges)
+        return order, _moves(position, slot, order, edges)
 
 
 def _sort(position: dict[Handler, int], slot: dict[Handler, int], edges: list[Edge]) -> list[Handler]:
@@ -152,22 +153,19 @@ def _sort(position: dict[Handler, int], slot: dict[Handler, int], edges: list[Ed
     return order
 
 
-def _moves(position: dict[Handler, int], order: list[Handler], edges: list[Edge]) -> list[Move]:
-    """One move for each broken edge, and one for each handler that was carried along by another."""
-    moves = {}
-    for edge in edges:
-        if position[edge.first] > position[edge.then]:
-            up = edge.mover is edge.first
-            other = edge.then if up else edge.first
-            moves[edge.mover, other] = Move(edge.mover, "before" if up else "after", other, edge.why)
-    moved = {handler: move.direction for (handler, _other), move in moves.items()}
+def _moves(
+    position: dict[Handler, int], slot: dict[Handler, int], order: list[Handler], edges: list[Edge]
+) -> list[Move]:
+    """A move for each handler that was pulled up past another, or held back while another went ahead."""
     now = {handler: index for index, handler in enumerate(order)}
-    for first, then, _mover, why in sorted(edges, key=lambda edge: now[edge.then]):
-        if moved.get(first) == "after" and then not in moved and now[then] > position[then]:
-            moved[then] = "after"
-            moves[then, first] = Move(then, "after", first, why)
-    for first, then, _mover, why in sorted(edges, key=lambda edge: -now[edge.first]):
-        if moved.get(then) == "before" and first not in moved and now[first] < position[first]:
-            moved[first] = "before"
-            moves[first, then] = Move(first, "before", then, why)
-    return list(moves.values())
+    waited_for = {edge.then: edge for edge in sorted(edges, key=lambda edge: now[edge.first])}
+    pulled_by = {edge.first: edge for edge in edges if slot[edge.then] == slot[edge.first] < position[edge.first]}
+    lowest_later = list(accumulate((position[handler] for handler in reversed(order)), min))[::-1]
+    moves, furthest = [], -1
+    for index, handler in enumerate(order):
+        if handler in pulled_by and lowest_later[index] < position[handler]:
+            moves.append(Move(handler, "before", pulled_by[handler].then, pulled_by[handler].why))
+        elif slot[handler] < furthest:
+            moves.append(Move(handler, "after", waited_for[handler].first, waited_for[handler].why))
+        furthest = max(furthest, slot[handler])
+    return moves

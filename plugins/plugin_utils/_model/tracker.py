@@ -83,6 +83,9 @@ class Tracker:
         named = tuple(dict.fromkeys(text for each, _fired in items or [(result, [])] for text in each.notifications))
         of_items = {notifier.name: notifier for _item, fired in items for notifier in fired}
         fired: dict[str, Notifier] = {}
+        if changed_items := [item for item, _fired in items if item.changed]:
+            kinds = {kind: None for item in changed_items for kind in item.cosmetic}
+            result.cosmetic = tuple(kinds) if all(item.cosmetic for item in changed_items) else ()
         if result.status == "ok" and result.changed:
             only_changed = self.obeys_declarations and step.declared.changed_items_only
             sources = [item for item, _fired in items if item.status == "ok" and not only_changed]

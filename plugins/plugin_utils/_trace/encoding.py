@@ -10,6 +10,7 @@ from .._render import stories
 from .._render.diagnostics import finding_data
 
 FORMAT = 1
+_IN_LEDGER = "the ledger holds it as owed; fix the cause and run the playbook again"
 Data = dict[str, Any]
 
 
@@ -54,7 +55,8 @@ def _outcome(outcome: events.Outcome) -> Data:
             and {"kind": cause.kind, **(_step(cause.step, "task") if cause.step else {}), **_present(host=cause.host)},
             conditions=conditions,
             explanation=stories.why(outcome),
-            advice=outcome.status in ("lost", "failed") and stories.advice(outcome),
+            advice=outcome.status in ("lost", "failed")
+            and (_IN_LEDGER if outcome.in_ledger else stories.advice(outcome)),
             ran_on=outcome.ran_on,
             delegated_to=outcome.delegate,
             check_mode=outcome.simulated,

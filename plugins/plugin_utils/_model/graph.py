@@ -1,0 +1,66 @@
+"""The graph of a play: task, to topic, to handler."""
+
+from __future__ import annotations
+
+from collections import Counter, defaultdict
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from .records import Outline, Step
+from .resolver import HandlerTable
+
+STATUSES = ("lost", "failed", "skipped", "ran", "not_notified")
+
+
+class Node(NamedTuple):
+    """A task or a handler, by what a trace says of it."""
+
+    name: str
+    role: str | None
+    file: str
+    line: int
+
+    @property
+    def label(self) -> str:
+        return f"{self.role} : {self.name}" if self.role else self.name
+
+    @property
+    def place(self) -> str:
+        return f"{self.file}:{self.line}"
+
+
+class Link(NamedTuple):
+    """`handler` is None where nothing is known to answer."""
+
+    source: Node
+    topic: str
+    handler: Node | None
+
+
+@dataclass
+class Graph:
+    name: str
+    links: dict[Link, None] = field(default_factory=dict)
+    outcomes: dict[Node, Counter[str]] = field(default_factory=lambda: defaultdict(Counter))
+
+    def worst(self, handler: Node) -> str | None:
+        return next((status for status in STATUSES if self.outcomes.get(handler, {}).get(status)), None)
+
+    def tally(self, handler: Node) -> str:
+        counts = self.outcomes.get(handler, Counter())
+        return ", ".join(f"{status.replace('_', ' ')} {counts[status]}" for status in STATUSES if counts[status])
+
+
+def _node(step: Step) -> Node:
+    return Node(step.title, step.role.name if step.role else None, *step.place)
+
+
+def graph_of(outline: Outline) -> Graph:
+    """What a play could do, with no run."""
+    graph, table = Graph(outline.name), HandlerTable(outline.handler_blocks)
+    senders = [(step, step) for step in outline.tasks if step.runs]
+    for source, step in senders + [(handler, part) for handler in table.handlers for part in handler.parts]:
+        for entry in step.notify:
+            reached = [_node(handler) for handler in table.reached_by(entry.names)]
+            graph.links |= dict.fromkeys(Link(_node(source), entry.text, handler) for handler in reached or [None])
+    return graph

@@ -1,0 +1,177 @@
+"""Folds a trace's events into runs and plays, in which hosts with the same story share one record."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from .._errors import BelfryError
+from .._model.graph import Graph, Link, Node
+from .encoding import Data
+
+_CUT_SHORT = (
+    "the trace ends here: the run was killed, or is still going",
+    "run it by hand, or let the ledger deliver it",
+)
+
+
+class Story(NamedTuple):
+    handler: Node
+    status: str
+    reason: str | None
+    explanation: str
+    advice: str
+    notifiers: tuple[tuple[Node, str], ...]
+    # The flush's number and name, if the handler was reached in one.
+    flush: tuple[int, str] | None
+
+    @property
+    def is_trouble(self) -> bool:
+        return self.status in ("lost", "failed")
+
+
+def _node(data: Data, key: str) -> Node:
+    return Node(data[key], data.get("role"), data["file"], data["line"])
+
+
+def _source(notifier: Data) -> Node:
+    return _node(notifier["from_handler"], "handler") if "from_handler" in notifier else _node(notifier, "task")
+
+
+def _flush(flush: Data | None) -> tuple[int, str] | None:
+    if not flush:
+        return None
+    return flush[
+        "number"
+    ], f"{flush['kind']} at {flush['file']}:{flush.get('line')}" if "file" in flush else f"after {flush['kind']}"
+
+
+@dataclass
+class PlayDigest:
+    graph: Graph
+    hosts: dict[str, None] = field(default_factory=dict)
+    defined: set[Node] = field(default_factory=set)
+    stories: dict[Story, list[str]] = field(default_factory=lambda: defaultdict(list))
+    timelines: dict[str, list[Story]] = field(default_factory=lambda: defaultdict(list))
+    doubts: dict[tuple[Node, Node], list[str]] = field(default_factory=lambda: defaultdict(list))
+    _pending: dict[str, dict[Link, None]] = field(default_factory=lambda: defaultdict(dict))
+    _shared: dict[Story, Story] = field(default_factory=dict)
+
+    def take(self, event: Data) -> None:
+        kind = event["event"]
+        if kind == "handlers":
+            self.defined.update(_node(handler, "handler") for handler in event["handlers"])
+        elif kind == "notification":
+            self._notified(event)
+        elif kind == "doubt":
+            for handler in event["handlers"]:
+                self.doubts[_node(handler, "handler"), _node(event, "task")].append(event["host"])
+        elif kind == "outcome":
+            notifiers = tuple(dict.fromkeys((_source(each), each["notification"]) for each in event["notifiers"]))
+            words = event.get("explanation", event["reason"] or ""), event.get("advice", "")
+            handler, flush = _node(event, "handler"), _flush(event.get("flush"))
+            self._tell(event["host"], Story(handler, event["status"], event["reason"], *words, notifiers, flush))
+
+    def _notified(self, event: Data) -> None:
+        source, topic, pending = _source(event), event["notification"], self._pending[event["host"]]
+        for link in [link for link in pending if link[:2] == (source, topic)] if event.get("again") else ():
+            del pending[link]
+        links = [Link(source, topic, _node(handler, "handler")) for handler in event["resolved"]]
+        pending |= dict.fromkeys(links)
+        self.graph.links |= dict.fromkeys(links or [Link(source, topic, None)])
+
+    def _tell(self, host: str, story: Story) -> None:
+        if story not in self._shared:
+            self._shared[story] = story
+            self.defined.add(story.handler)
+            self.graph.links |= dict.fromkeys(Link(*notifier, story.handler) for notifier in story.notifiers)
+        self.hosts[host] = None
+        self.stories[story].append(host)
+        self.timelines[host].append(self._shared[story])
+        self.graph.outcomes[story.handler][story.status] += 1
+        if pending := self._pending.get(host):
+            for notifier in story.notifiers:
+                pending.pop(Link(*notifier, story.handler), None)
+
+    def end_batch(self, cut_short: bool = False) -> None:
+        pending, self._pending = self._pending, defaultdict(dict)
+        for host, links in pending.items() if cut_short else ():
+            by_handler = defaultdict(list)
+            for source, topic, handler in links:
+                by_handler[handler].append((source, topic))
+            for handler, notifiers in by_handler.items():
+                assert handler
+                self._tell(host, Story(handler, "lost", "interrupted", *_CUT_SHORT, tuple(notifiers), None))
+
+    def flush_orders(self) -> dict[str, dict[tuple[Story, ...], list[str]]]:
+        """For each flush, the different orders that hosts had in it."""
+        orders: dict[str, dict[tuple[Story, ...], list[str]]] = defaultdict(lambda: defaultdict(list))
+        for host, timeline in self.timelines.items():
+            flushes = defaultdict(list)
+            for story in timeline:
+                if story.flush:
+                    flushes[story.flush].append(Story(story.handler, story.status, None, "", "", (), None))
+            for (_number, name), order in flushes.items():
+                orders[name][tuple(order)].append(host)
+        return orders
+
+
+@dataclass
+class RunDigest:
+    id: str
+    playbook: str = ""
+    time: str = ""
+    check_mode: bool = False
+    # `finished`, `refused`, `interrupted` or `cut short`.
+    ending: str = "cut short"
+    plays: list[PlayDigest] = field(default_factory=list)
+    findings: list[Data] = field(default_factory=list)
+
+    def take(self, event: Data) -> None:
+        kind = event["event"]
+        if kind == "run":
+            self.playbook, self.time, self.check_mode = event["playbook"], event["time"], event["check_mode"]
+        elif kind == "run_end":
+            self.ending = "refused" if event["refused"] else "interrupted" if event["interrupted"] else "finished"
+        elif kind == "finding":
+            self.findings.append(event)
+        elif "play" in event:
+            new = event["batch"] == 1 if kind == "play" else self.plays and self.plays[-1].graph.name != event["play"]
+            if new or not self.plays:
+                self.plays.append(PlayDigest(Graph(event["play"])))
+            if kind == "play":
+                self.plays[-1].hosts |= dict.fromkeys(event["hosts"])
+            elif kind == "play_end":
+                self.plays[-1].end_batch()
+            self.plays[-1].take(event)
+
+    @property
+    def has_handlers(self) -> bool:
+        return any(play.defined for play in self.plays)
+
+
+def digest(events: Iterable[Data]) -> list[RunDigest]:
+    runs: dict[str, RunDigest] = {}
+    for event in events:
+        if event["run"] not in runs:
+            runs[event["run"]] = RunDigest(event["run"])
+        runs[event["run"]].take(event)
+    for run in runs.values():
+        for play in run.plays[-1:]:
+            play.end_batch(cut_short=run.ending == "cut short")
+    return list(runs.values())
+
+
+def select_runs(runs: list[RunDigest], wanted: str) -> list[RunDigest]:
+    """`all`, `first`, `last`, a run's id, or a number from 1 or from -1. Only runs that have handlers are counted."""
+    if wanted == "all":
+        return runs
+    if by_id := [run for run in runs if run.id == wanted]:
+        return by_id
+    counted = [run for run in runs if run.has_handlers]
+    number = {"first": "1", "last": "-1"}.get(wanted, wanted)
+    if not number.removeprefix("-").isdecimal() or not 0 < abs(int(number)) <= len(counted):
+        raise BelfryError(f"the trace has no run `{wanted}`; it has {len(counted)} with handlers")
+    return [counted[int(number) - (int(number) > 0)]]
