@@ -6,7 +6,7 @@ COLLECTIONS := $(or $(TMPDIR),/tmp)/belfry-$(shell id -u)-$(firstword $(shell pw
 export ANSIBLE_COLLECTIONS_PATH := $(COLLECTIONS)
 export PATH := $(CURDIR)/.venv/bin:$(CURDIR)/.tools/bin:$(PATH)
 
-.PHONY: demo test lint matrix matrix-all link
+.PHONY: demo test lint matrix matrix-all conformance bench link
 
 $(UV):
 	$(PYTHON) -m venv .tools
@@ -41,3 +41,11 @@ matrix: .venv/ready link
 
 matrix-all: .venv/ready link
 	.venv/bin/nox -- $(ARGS)
+
+conformance: .venv/ready link
+	.venv/bin/nox -t ci -- tests/conformance
+
+bench: .venv/ready link
+	$(UV) pip install --quiet --python .venv/bin/python "ara[server]"
+	.venv/bin/python tests/benchmarks/overhead.py $(ARGS)
+	.venv/bin/python tests/benchmarks/report_cost.py

@@ -33,7 +33,9 @@ def define(core: str, python: str) -> None:
     @nox.session(name=f"core-{core}", python=interpreter(python), tags=["ci"] if core in IN_CI else [])
     def cases(session: nox.Session) -> None:
         session.install(f"ansible-core=={core}.*")
-        tests = session.posargs or ["tests/integration/test_cases.py"]
+        tests = session.posargs or [
+            f"tests/integration/test_{name}.py" for name in ("cases", "order", "timing", "generated")
+        ]
         session.run(".venv/bin/pytest", "-n", "auto", f"--core={session.bin}", *tests, external=True)
 
 
