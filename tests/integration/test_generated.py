@@ -13,7 +13,7 @@ INVENTORY = ",".join(HOSTS)
 
 def changed_notifiers(stdout, host):
     """The tasks that Ansible's own output shows as changed on this host."""
-    sections = re.findall(r"^TASK \[(?:\w+ : )?(n\d+)\].*\n((?:.+\n)*)", stdout, re.M)
+    sections = re.findall(r"^TASK \[(?:\w+ : )?(n\d+)\](.*?)(?=^TASK|^RUNNING|^PLAY|\Z)", stdout, re.M | re.S)
     return {name for name, body in sections if f"changed: [{host}]" in body}
 
 

@@ -157,3 +157,11 @@ def test_mitogen(project):
         assert (run.rc, run.timeline(), (project.path / "h1").read_text()) == (0, ["stop", "b", "start"], "new")
     else:
         assert (run.rc, "needs Mitogen" in run.stderr, "TASK [" in run.stdout) == (2, True, False)
+
+
+def test_timers_under_free_while_another_host_reports_loop_items(project):
+    busy = change("busy", "b", loop="{{ range(150 if inventory_hostname == 'h2' else 1) | list }}")
+    timed = [change("t", ["stop", "b"], vars={"belfry_timing": {"stop": "before", "b": "immediate"}}) for _ in range(3)]
+    project.site(play([busy, *timed], [handler("stop"), handler("b")]))
+    run = go(project, strategy=FREE)
+    assert run.timeline("h1") == run.timeline("h2") == ["stop", "b"] * 3

@@ -39,7 +39,7 @@ class Conductor:
         self._results = strategy._results = ResultQueue(self._trim)
         self._flushes = Flushes(iterator, self._feed, self._review)
         prober = Prober(strategy, iterator, play_context, self._results)
-        self._timers = Timers(iterator, self._feed, prober, self._flush_now)
+        self._timers = Timers(iterator, self._feed, prober, self._flush_now, session.lock)
         self._core_next_task, self._core_add_tasks = iterator.get_next_task_for_host, iterator.add_tasks
         iterator.get_next_task_for_host, iterator.add_tasks = self._next_task, self._add_tasks
         self._wind_down = WindDown(iterator, self._feed, self._peek)
@@ -74,38 +74,42 @@ class Conductor:
 
     def _next_task(self, host: Any, peek: bool = False) -> tuple[Any, Any]:
         # Core also peeks while a host is at work, and must then see what it would see without us.
-        if peek and not self._strategy._blocked_hosts.get(host.name) and not self._session.broken:
-            with self._session.guard():
-                return self._choose_next(host)
-        return self._core_next_task(host, peek)  # type: ignore[no-any-return]
-
-    def _choose_next(self, host: Any) -> tuple[Any, Any]:
-        self._feed.catch_up()
+        if not peek or self._strategy._blocked_hosts.get(host.name):
+            return self._core_next_task(host, peek)  # type: ignore[no-any-return]
         self._timers.run_immediate(host)
-        state, task = self._peek(host)
-        if task is not None and not task.implicit:
-            self._review.approach(self._live.step(task))
-        if stopping := self._review.stopping(self._live.outline):
-            state, task = self._wind_down.next_task(host, stopping)
-        if task is not None and not self._feed.lockstep and self._timers.needs_probe(host, task):
+        state, task = self._choose_next(host)
+        if not self._feed.lockstep and self._needs_probe(host, task):
             self._iterator.set_state_for_host(host.name, state)
             self._timers.run_before(task, [host])
-            return self._peek(host)
+            return self._choose_next(host)
         return state, task
 
-    def lockstep(self, hosts: list[Any], stock: Callable[[], HostTasks]) -> HostTasks:
-        if self._session.broken:
-            return stock()
-        if self._flushes.agendas or self._timers.has_immediate:
+    def _choose_next(self, host: Any) -> tuple[Any, Any]:
+        if not self._session.broken:
             with self._session.guard():
-                if handlers := self._flushes.lockstep(hosts, self._choose_next):
+                self._feed.catch_up()
+                state, task = self._peek(host)
+                if task is not None and not task.implicit:
+                    self._review.approach(self._live.step(task))
+                stopping = self._review.stopping(self._live.outline)
+                return self._wind_down.next_task(host, stopping) if stopping else (state, task)
+        self._flushes.hand_back(host)
+        return self._core_next_task(host, True)  # type: ignore[no-any-return]
+
+    def _needs_probe(self, host: Any, task: Any) -> bool:
+        return task is not None and not self._session.broken and self._timers.needs_probe(host, task)
+
+    def lockstep(self, hosts: list[Any], stock: Callable[[], HostTasks]) -> HostTasks:
+        if self._flushes.agendas or self._timers.has_immediate:
+            heads = [(host, *self._next_task(host, peek=True)) for host in hosts]
+            with self._session.guard():
+                if handlers := self._flushes.lockstep(heads):
                     return handlers
         host_tasks = stock()
-        with self._session.guard():
-            if not (host_tasks and self._timers.needs_probe(*host_tasks[0])):
-                return host_tasks
-            self._timers.run_before(host_tasks[0][1], [host for host, _task in host_tasks])
-            self._iterator.cur_task -= 1
+        if not (host_tasks and self._needs_probe(*host_tasks[0])):
+            return host_tasks
+        self._timers.run_before(host_tasks[0][1], [host for host, _task in host_tasks])
+        self._iterator.cur_task -= 1
         return self.lockstep(hosts, stock)
 
     def _flush_now(self, host: Any, kind: str, step: Step, only: Collection[Handler]) -> None:

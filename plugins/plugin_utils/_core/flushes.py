@@ -6,7 +6,7 @@ a host's next handler, it is given a list that holds only the one that we chose.
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection
+from collections.abc import Collection
 from typing import Any
 
 from ansible.executor.play_iterator import IteratingStates
@@ -105,9 +105,18 @@ class Flushes:
             agenda.deferred.add(handler)
         return None
 
-    def lockstep(self, hosts: list[Any], peek: Callable[[Any], tuple[Any, Any]]) -> list[tuple[Any, Any]]:
-        """The hosts that run a handler next. Core's own cursor knows only definition order, and stays where it is."""
-        heads = [(host, state, task) for host in hosts for state, task in [peek(host)] if isinstance(task, CoreHandler)]
+    def hand_back(self, host: Any) -> None:
+        """Our own code has failed, so let core finish the flush from the top."""
+        if self.agendas.pop(host.name, None):
+            state = self._iterator.get_state_for_host(host.name)
+            state.cur_handlers_task, state.update_handlers = 0, True
+
+    def lockstep(self, upcoming: list[tuple[Any, Any, Any]]) -> list[tuple[Any, Any]]:
+        """Given each host with its next state and task, those that run a handler now.
+
+        Core's own cursor knows only definition order, and stays where it is.
+        """
+        heads = [(host, state, task) for host, state, task in upcoming if isinstance(task, CoreHandler)]
         if not heads or not self.agendas:
             return []
         chosen = next((task for _host, _state, task in heads if self._is_step(task)), None) or self._first(heads)

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterable
+from threading import RLock
 from typing import Any
 
 from .._model.events import StepFinished
@@ -17,9 +18,12 @@ FlushNow = Callable[[Any, str, Step, Collection[Handler]], None]
 
 
 class Timers:
-    def __init__(self, iterator: Any, feed: PlayFeed, prober: Prober, flush_now: FlushNow) -> None:
+    """A probe and a flush both wait on core's results thread, so neither may hold the session's lock."""
+
+    def __init__(self, iterator: Any, feed: PlayFeed, prober: Prober, flush_now: FlushNow, lock: RLock) -> None:
         self._iterator, self._feed, self._prober, self._flush_now = iterator, feed, prober, flush_now
         self._live, self._tracker = feed.live, feed.tracker
+        self._lock = lock
         self._put_back = iterator.add_tasks
         self._immediate: dict[str, tuple[Step, list[str]]] = {}
         self._probed: dict[str, Step] = {}
@@ -67,20 +71,23 @@ class Timers:
         step = self._live.step(task)
         predictions = self._prober.predict(task, step, hosts, self._feed.lockstep)
         for host in hosts:
-            name = text(host.name)
-            self._probed[name] = step
+            self._probed[text(host.name)] = step
             self._put_back(host, [task])
-            simulated = is_simulated(task, step)
-            notifiers = [
-                self._tracker.notifier(step, each, "predicted", simulated) for each in predictions.get(name, ())
-            ]
-            first = self._live.table().reached_by(each.name for each in notifiers if each.timing == "before")
-            if not first:
-                continue
-            # What was stopped is owed its start from now on, whatever becomes of the task.
+            with self._lock:
+                first = self._queue_predicted(host, step, predictions.get(host.name, ()), is_simulated(task, step))
+            if first:
+                self._flush_now(host, "before", step, first)
+
+    def _queue_predicted(self, host: Any, step: Step, names: Iterable[str], simulated: bool) -> list[Handler]:
+        """The handlers to run first. What they stop is owed its start from now on, whatever becomes of the task."""
+        table = self._live.table()
+        notifiers = [
+            self._tracker.notifier(step, name, "predicted", simulated) for name in names if table.resolve(name)
+        ]
+        first = table.reached_by(each.name for each in notifiers if each.timing == "before")
+        if first:
             for notifier in notifiers:
-                if self._live.table().resolve(notifier.name):
-                    self._iterator.add_notification(host.name, notifier.name)
-                    self._tracker.notify(name, notifier)
-            self._predicted_immediate[name, step] = [each.name for each in notifiers if each.timing == "immediately"]
-            self._flush_now(host, "before", step, first)
+                self._iterator.add_notification(host.name, notifier.name)
+                self._tracker.notify(text(host.name), notifier)
+            self._predicted_immediate[host.name, step] = [n.name for n in notifiers if n.timing == "immediately"]
+        return first
