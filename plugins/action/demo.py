@@ -16,7 +16,7 @@ from ..plugin_utils._render.text import Line
 
 _PROJECT = Path(__file__).parents[2] / "playbooks" / "tour"
 # What to say, the extra arguments, and the exit code that the run should have.
-_ACTS = (
+_ACTS: tuple[tuple[str, list[str], int], ...] = (
     (
         "A certificate changes on three hosts, and its topic reaches two roles. Then web2 fails.",
         ["-e", "full_disk=web2"],

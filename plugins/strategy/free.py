@@ -21,5 +21,5 @@ from ansible.plugins.strategy import free
 from ..plugin_utils._core.strategy import BelfryStrategy
 
 
-class StrategyModule(BelfryStrategy, free.StrategyModule):
+class StrategyModule(BelfryStrategy, free.StrategyModule):  # type: ignore[misc]
     pass

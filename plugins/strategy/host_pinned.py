@@ -21,5 +21,5 @@ from ansible.plugins.strategy import host_pinned
 from ..plugin_utils._core.strategy import BelfryStrategy
 
 
-class StrategyModule(BelfryStrategy, host_pinned.StrategyModule):
+class StrategyModule(BelfryStrategy, host_pinned.StrategyModule):  # type: ignore[misc]
     pass

@@ -21,5 +21,5 @@ from ansible.plugins.strategy import linear
 from ..plugin_utils._core.strategy import BelfryStrategy
 
 
-class StrategyModule(BelfryStrategy, linear.StrategyModule):
+class StrategyModule(BelfryStrategy, linear.StrategyModule):  # type: ignore[misc]
     pass

@@ -22,7 +22,7 @@ class ControllerAction(ActionBase):
 
     def run(self, tmp: Any = None, task_vars: Any = None) -> dict[str, Any]:
         super().run(tmp, task_vars)
-        _validation, arguments = self.validate_argument_spec(self.ARGUMENTS)
+        _validation, arguments = self.validate_argument_spec(self.ARGUMENTS)  # type: ignore[no-untyped-call]
         try:
             return {"changed": False, **self.work(plain(arguments), task_vars)}
         except BelfryError as error:

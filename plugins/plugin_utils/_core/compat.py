@@ -7,14 +7,14 @@ import inspect
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from ansible import constants
+from ansible import constants, release
 from ansible.executor.play_iterator import HostState, PlayIterator
 from ansible.playbook.handler import Handler
 from ansible.playbook.play import Play
-from ansible.release import __version__ as CORE_VERSION  # noqa: N812
 
 # Core makes its settings at import time, so a type checker cannot see them.
 C: Any = constants
+CORE_VERSION: str = release.__version__
 
 
 def _optional(module: str, name: str) -> Any:

@@ -122,7 +122,7 @@ class Terminal:
         return bool(color.ANSIBLE_COLOR)
 
     def banner(self, title: str) -> Line:
-        return Line(f"\n{title} " + "*" * max(3, self._display.columns - len(title)), trusted=True)
+        return Line(f"\n{title} " + "*" * max(3, (self._display.columns or 79) - len(title)), trusted=True)
 
     def show(self, lines: list[Line], stderr: bool = False) -> None:
         for line in lines:

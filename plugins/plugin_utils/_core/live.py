@@ -25,7 +25,7 @@ class LivePlay:
         self._describer = Describer(play)
         self._steps: dict[str, Step] = {step.uid: step for step in (*outline.tasks, *outline.handlers)}
         self.foreseen = set(outline.tasks)
-        self._core_blocks: list[Any] | None = None
+        self._core_blocks: list[Any] = []
         self._core_handlers: dict[Handler, Any] = {}
         # Handlers whose templated name core has yet to render.
         self.unsettled: list[Handler] = []
@@ -78,7 +78,7 @@ class LivePlay:
 
     def load_handlers(self) -> list[Handler]:
         """Take in the handlers that an `include_role` has added."""
-        blocks = self.play.handlers
+        blocks: list[Any] = self.play.handlers
         if blocks is self._core_blocks and len(blocks) == len(self.blocks):
             return []
         fresh = blocks[len(self.blocks) :]

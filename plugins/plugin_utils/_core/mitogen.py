@@ -22,7 +22,7 @@ def load_mitogen_linear() -> Any:
         )
 
     class Unavailable(linear.StrategyModule):
-        def run(self, iterator: Any, play_context: Any) -> Any:
+        def run(self, iterator: Any, play_context: Any, result: Any = 0) -> Any:
             Terminal().error(problem)
             return self._tqm.RUN_FAILED_BREAK_PLAY
 

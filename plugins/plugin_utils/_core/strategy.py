@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
@@ -74,9 +73,9 @@ class BelfryStrategy(Base):  # type: ignore[misc]
         iterator.end_play = False
         return self._tqm.RUN_FAILED_BREAK_PLAY
 
-    def search_handlers_by_notification(self, notification: Any, iterator: Any) -> Iterator[Any]:
+    def search_handlers_by_notification(self, notification: Any, iterator: Any) -> Any:
         stock = super().search_handlers_by_notification(notification, iterator)
-        return self._conductor.search(notification, stock) if self._conductor else stock  # type: ignore[no-any-return]
+        return self._conductor.search(notification, stock) if self._conductor else stock
 
     def _execute_meta(self, task: Any, play_context: Any, iterator: Any, target_host: Any) -> Any:
         execute = super()._execute_meta

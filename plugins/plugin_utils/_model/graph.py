@@ -44,7 +44,7 @@ class Graph:
     outcomes: dict[Node, Counter[str]] = field(default_factory=lambda: defaultdict(Counter))
 
     def worst(self, handler: Node) -> str | None:
-        return next((status for status in STATUSES if self.outcomes.get(handler, {}).get(status)), None)
+        return next((status for status in STATUSES if status in self.outcomes.get(handler, ())), None)
 
     def tally(self, handler: Node) -> str:
         counts = self.outcomes.get(handler, Counter())
@@ -61,6 +61,6 @@ def graph_of(outline: Outline) -> Graph:
     senders = [(step, step) for step in outline.tasks if step.runs]
     for source, step in senders + [(handler, part) for handler in table.handlers for part in handler.parts]:
         for entry in step.notify:
-            reached = [_node(handler) for handler in table.reached_by(entry.names)]
+            reached: list[Node | None] = [_node(handler) for handler in table.reached_by(entry.names)]
             graph.links |= dict.fromkeys(Link(_node(source), entry.text, handler) for handler in reached or [None])
     return graph

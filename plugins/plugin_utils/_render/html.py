@@ -65,7 +65,8 @@ class _Page:
         for story in play.stories:
             told[story.handler].append(story)
         tops: list[dict[object, int]] = [{}, {}, {}]
-        boxes, paths = [], {}
+        boxes = []
+        paths: dict[str, None] = {}
         for link in links:
             for column, node in enumerate(link):
                 if node is None:

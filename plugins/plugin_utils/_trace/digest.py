@@ -70,7 +70,7 @@ class PlayDigest:
                 self.doubts[_node(handler, "handler"), _node(event, "task")].append(event["host"])
         elif kind == "outcome":
             notifiers = tuple(dict.fromkeys((_source(each), each["notification"]) for each in event["notifiers"]))
-            words = event.get("explanation", event["reason"] or ""), event.get("advice", "")
+            words = str(event.get("explanation", event["reason"] or "")), event.get("advice", "")
             handler, flush = _node(event, "handler"), _flush(event.get("flush"))
             self._tell(event["host"], Story(handler, event["status"], event["reason"], *words, notifiers, flush))
 
