@@ -4,6 +4,7 @@ import json
 import re
 import sys
 from collections import Counter
+from functools import partial
 from pathlib import Path
 
 import yaml
@@ -23,13 +24,14 @@ def playbooks_in(paths):
 
 def debops(corpus):
     plays = [{"import_playbook": str(path)} for path in playbooks_in(corpus.debops.rglob("*.yml"))]
-    return plays, ["-i", "host,"]
+    # scope.yml takes the name of any role.
+    return plays, ["-i", "host,", "-e", "role=nginx"]
 
 
-def kolla(corpus):
+def kolla(action, corpus):
     plays = [{"import_playbook": str(path)} for path in playbooks_in(corpus.kolla.glob("*.yml"))]
     # Its own command line passes the action, which decides the file that each role includes.
-    return plays, ["-i", corpus.kolla / "inventory/all-in-one", "-e", "kolla_action=deploy"]
+    return plays, ["-i", corpus.kolla / "inventory/all-in-one", "-e", f"kolla_action={action}"]
 
 
 def roles(corpus):
@@ -38,8 +40,14 @@ def roles(corpus):
     return [{"name": name, "hosts": "all", "roles": [name]} for name in names], ["-i", "host,"]
 
 
-# How each project is laid out, and how many of its entries share one run.
-PROJECTS = {"debops": (debops, 25), "kolla-ansible": (kolla, 25), "ansible": (roles, 25)}
+PROJECTS = {
+    "debops": debops,
+    "kolla-deploy": partial(kolla, "deploy"),
+    "kolla-upgrade": partial(kolla, "upgrade"),
+    "ansible": roles,
+}
+# Playbooks or roles in one run: enough to share core's start-up, and few enough to bound its memory.
+BATCH = 25
 
 
 def check(corpus, entries, arguments, unloadable):
@@ -63,11 +71,10 @@ def check(corpus, entries, arguments, unloadable):
 
 
 def measure(corpus, project):
-    layout, size = PROJECTS[project]
-    entries, arguments = layout(corpus)
+    entries, arguments = PROJECTS[project](corpus)
     findings, unchecked, unloadable, plays = {}, {}, {}, 0
-    for start in range(0, len(entries), size):
-        for report in check(corpus, entries[start : start + size], arguments, unloadable):
+    for start in range(0, len(entries), BATCH):
+        for report in check(corpus, entries[start : start + BATCH], arguments, unloadable):
             plays += report["checked"]["plays"]
             for finding in report["findings"]:
                 findings.setdefault((finding["rule"], finding["file"], finding["line"], finding["message"]), finding)

@@ -73,6 +73,9 @@ def report(view: PlayView, step: Step, name: str, certain: bool = True, unreache
         # A block's or an import's notify is one mistake, however many tasks inherit it.
         shared = replace(step, place=step.notify_inherited_from, name="notify", source_name="notify")
         notified = [mention("notified", shared), mention("inherits it", step)]
+    if step.role and not any(each.part in ("closest", "loaded later") for each in mentions):
+        # A role's notify may be answered in every play but this one.
+        mentions.append(Mention("in the play", view.outline.place, view.outline.name))
     can_fire = view.outline.missing_handler_is_fatal and not step.effects.never_changes
     return RULE.finding(
         f"nothing answers `{written if hidden else name}`" if name else "the notify gives an empty name",

@@ -125,3 +125,8 @@
         - name: Two
           command: /bin/true
       notify: no one
+
+- name: A role that needs another
+  hosts: all
+  gather_facts: false
+  roles: [cache]

@@ -1,0 +1,4 @@
+---
+- name: Resize the cache
+  command: /bin/true
+  notify: vacuum
