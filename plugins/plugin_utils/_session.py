@@ -97,7 +97,7 @@ class Session:
 
     def begin_run(self, playbook: Any) -> None:
         self.end_run()
-        if environment.is_ours(playbook):
+        if not environment.is_worth_following(playbook):
             return
         self._running, self._playbook, self.review, self.refused = True, playbook, None, False
         if self.make_keeper and not self._keeper:

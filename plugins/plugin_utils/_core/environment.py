@@ -87,8 +87,10 @@ def playbook_folder(playbook: Any) -> str:
     return text(playbook._basedir)
 
 
-def is_ours(playbook: Any) -> bool:
-    return os.path.dirname(os.path.realpath(playbook_path(playbook))) == _OUR_PLAYBOOKS
+def is_worth_following(playbook: Any) -> bool:
+    """False for our own tools, and for an ad hoc command, which has no handlers."""
+    path = playbook_path(playbook)
+    return path != "__adhoc_playbook__" and os.path.dirname(os.path.realpath(path)) != _OUR_PLAYBOOKS
 
 
 def play_uid(play: Any) -> str:
