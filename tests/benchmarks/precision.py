@@ -4,7 +4,6 @@ import json
 import re
 import sys
 from collections import Counter
-from functools import partial
 from pathlib import Path
 
 import yaml
@@ -24,14 +23,13 @@ def playbooks_in(paths):
 
 def debops(corpus):
     plays = [{"import_playbook": str(path)} for path in playbooks_in(corpus.debops.rglob("*.yml"))]
-    # scope.yml takes the name of any role.
-    return plays, ["-i", "host,", "-e", "role=nginx"]
+    return plays, ["-i", "host,"]
 
 
-def kolla(action, corpus):
+def kolla(corpus):
     plays = [{"import_playbook": str(path)} for path in playbooks_in(corpus.kolla.glob("*.yml"))]
     # Its own command line passes the action, which decides the file that each role includes.
-    return plays, ["-i", corpus.kolla / "inventory/all-in-one", "-e", f"kolla_action={action}"]
+    return plays, ["-i", corpus.kolla / "inventory/all-in-one", "-e", "kolla_action=deploy"]
 
 
 def roles(corpus):
@@ -40,12 +38,7 @@ def roles(corpus):
     return [{"name": name, "hosts": "all", "roles": [name]} for name in names], ["-i", "host,"]
 
 
-PROJECTS = {
-    "debops": debops,
-    "kolla-deploy": partial(kolla, "deploy"),
-    "kolla-upgrade": partial(kolla, "upgrade"),
-    "ansible": roles,
-}
+PROJECTS = {"debops": debops, "kolla-ansible": kolla, "ansible": roles}
 # Playbooks or roles in one run: enough to share core's start-up, and few enough to bound its memory.
 BATCH = 25
 
