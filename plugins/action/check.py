@@ -38,6 +38,9 @@ class ActionModule(ControllerAction):
         for problem in unknown_rules(options):
             terminal.warn(problem)
         name, new_baseline = os.path.expanduser(arguments["playbook"]), arguments["write_baseline"]
+        for option in ("output", "write_baseline"):
+            if arguments[option] and os.path.realpath(os.path.expanduser(arguments[option])) == os.path.realpath(name):
+                raise BelfryError(f"belfry_{option} would overwrite the playbook {name}")
         selection = read_words(arguments["tags"]), read_words(arguments["skip_tags"]), ",".join(arguments["limit"])
         try:
             folder, outlines = isolated(lambda: inspect_playbook(self.variable_manager, name, *selection))

@@ -1,6 +1,8 @@
 """The `belfry.handlers.check` playbook."""
 
 import json
+import re
+import shlex
 import subprocess
 
 import pytest
@@ -203,6 +205,34 @@ def test_a_baseline_survives_moved_lines_and_accepts_nothing_new(project):
     run, report = project.check(settings={"baseline": "accepted.json"})
     assert (run.rc, report["accepted"]) == (2, 2)
     assert [name for _severity, _rule, name in found(report)] == ["New", "In play"]
+
+
+def test_the_strategy_honours_the_baseline_that_check_wrote(project):
+    project.write("ansible.cfg", "[belfry]\nbaseline = accepted.json\n")
+    handlers = [handler("start", vars={"belfry_after": "migrate"}), handler("migrate")]
+    project.write("plays/site.yml", [play([change("Upgrade", ["start", "migrate"])], handlers)])
+    assert project.tool("check", playbook="plays/site.yml", write_baseline="accepted.json").rc == 0
+    run = project.run(playbook="plays/site.yml", strategy="belfry.handlers.linear")
+    assert (run.rc, run.timeline(), run.findings) == (0, ["start", "migrate"], [])
+
+
+def test_a_report_never_replaces_the_playbook(project):
+    before = project.write("site.yml", [CLEAN]).read_text()
+    run = project.tool("check", playbook="site.yml", write_baseline="./site.yml")
+    assert (run.rc, (project.path / "site.yml").read_text()) == (2, before)
+
+
+def test_the_documented_ci_job_and_hook(project):
+    blocks = re.findall(r"```yaml\n(.*?)```", (ROOT / "docs" / "check.md").read_text(), re.S)
+    job, hooks = map(yaml.safe_load, blocks[-2:])
+    project.site(TYPO)
+    for command in (job["handlers"]["script"][-1], hooks["repos"][0]["hooks"][0]["entry"]):
+        done = subprocess.run(
+            shlex.split(command), cwd=project.path, env=project.env, stdin=subprocess.DEVNULL, capture_output=True
+        )
+        assert (done.returncode, b"error[unknown-handler]" in done.stdout) == (2, True)
+    (artifact,) = job["handlers"]["artifacts"]["paths"]
+    assert json.loads((project.path / artifact).read_text())["runs"][0]["results"][0]["ruleId"] == "unknown-handler"
 
 
 PLAIN = """\

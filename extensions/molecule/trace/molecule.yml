@@ -23,4 +23,4 @@ provisioner:
         ansible_python_interpreter: "{{ ansible_playbook_python }}"
         work: "{{ molecule_ephemeral_directory }}/work"
 scenario:
-  test_sequence: [cleanup, converge, idempotence, verify, cleanup]
+  test_sequence: [cleanup, converge, idempotence, verify]

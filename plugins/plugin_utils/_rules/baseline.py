@@ -59,10 +59,10 @@ def load_baseline(path: str | None, playbook_folder: str) -> Baseline:
         raise BelfryError(f"cannot read the baseline {path}: {error.strerror}") from None
     except yaml.YAMLError as error:
         raise BelfryError(f"the baseline {path} is neither JSON nor YAML: {' '.join(str(error).split())}") from None
-    if not isinstance(data, dict) or not isinstance(data.get("format"), int):
+    if not isinstance(data, dict) or "format" not in data:
         raise BelfryError(f"{path} is not a baseline: it has no `format`. Write one with belfry_write_baseline")
-    if data["format"] > FORMAT:
-        raise BelfryError(f"the baseline {path} has format {data['format']}; upgrade belfry.handlers to read it")
+    if data["format"] not in (FORMAT, str(FORMAT)):
+        raise BelfryError(f"the baseline {path} has format `{data['format']}`, and this belfry.handlers reads {FORMAT}")
     entries = data.get("findings")
     if not isinstance(entries, list):
         raise BelfryError(f"the baseline {path} has no `findings` list")
