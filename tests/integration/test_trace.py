@@ -1,5 +1,7 @@
 """What the trace says of each notification and each handler."""
 
+import subprocess
+
 import pytest
 from harness import change, handler, mark, play
 from sources import written_at
@@ -309,3 +311,24 @@ def test_no_lookup_runs_an_extra_time(project):
     assert stock[:2] == (0, 2)
     assert calls() == stock
     assert calls(strategy="belfry.handlers.linear") == stock
+
+
+def test_what_core_masks_is_masked_in_the_trace(project):
+    if project.core < (2, 22):
+        pytest.skip("core masks secrets from 2.22")
+    project.write("password", "correct horse")
+    encrypt = [project.bin / "ansible-vault", "encrypt_string", "--vault-password-file", "password", "--name", "token"]
+    vaulted = subprocess.check_output(
+        [*encrypt, 'hunter2"hunter2'], cwd=project.path, env=project.env, stdin=subprocess.DEVNULL, text=True
+    )
+    project.write("secrets.yml", vaulted)
+    rotate = "rotate {{ token }}"
+    project.site(play([change("Change", rotate)], [{"name": rotate, "debug": {}}], vars_files=["secrets.yml"]))
+    process = project.start("--vault-password-file", "password", inventory="h1,")
+    run = project.finish(process)
+    assert [status for _handler, status, _reason in run.outcomes()] == ["ran"]
+    assert "hunter2" not in process.trace.read_text() + run.recap
+    project.site(play([], [{"name": rotate, "debug": {}}], vars_files=["secrets.yml"]))
+    _run, report = project.check("--vault-password-file", "password")
+    assert "rotate $REDACTED$" in str(report)
+    assert "hunter2" not in str(report)

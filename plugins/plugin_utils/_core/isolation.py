@@ -49,7 +49,10 @@ def isolated(work: Callable[[], T]) -> T:
     if not answer:
         raise BelfryError("the process that reads the playbook ahead ended without an answer")
     value: T
-    error, value = pickle.loads(answer)
+    error, value, secrets = pickle.loads(answer)
+    # The answer may hold a vaulted value that only the child has decrypted, and so only it would mask.
+    if secrets:
+        _secret_masker().register_secret_texts(secrets)
     if error:
         raise BelfryError(error)
     return value
@@ -58,14 +61,21 @@ def isolated(work: Callable[[], T]) -> T:
 def _work_and_exit(work: Callable[[], object], pipe: int) -> NoReturn:
     try:
         _cut_off()
+        masker = _secret_masker()
+        new_secrets = masker.track_new_secrets().flush if masker else tuple
         try:
-            answer = pickle.dumps((None, work()))
+            answer = pickle.dumps((None, work(), new_secrets()))
         except Exception as error:
-            answer = pickle.dumps((_explain(error), None))
+            answer = pickle.dumps((_explain(error), None, new_secrets()))
         with os.fdopen(pipe, "wb") as stream:
             stream.write(answer)
     finally:
         os._exit(0)
+
+
+def _secret_masker() -> Any:
+    """None before 2.22."""
+    return getattr(sys.modules.get("ansible.module_utils._internal._secrets"), "_secret_masker", None)
 
 
 def _cut_off() -> None:
