@@ -31,7 +31,12 @@ def test_an_idempotent_run_gets_one_line(project):
 def start_and_hold(project):
     wait = {"name": "Wait", "raw": "touch started; sleep 60"}
     project.site(play([change("Change", "restart"), wait], [handler("restart")]))
-    process = project.start(inventory="h1,")
+    # A suite started in the background ignores SIGINT, and its children would inherit that.
+    previous = signal.signal(signal.SIGINT, signal.default_int_handler)
+    try:
+        process = project.start(inventory="h1,")
+    finally:
+        signal.signal(signal.SIGINT, previous)
     wait_for((project.path / "started").exists)
     return process
 
