@@ -64,7 +64,8 @@ def test_extra_vars_and_vault(project):
     handlers = [handler("restart {{ service }} on {{ stage }}")]
     project.site(play([{"import_tasks": "tasks.yml"}], handlers, vars_files=["secrets.yml"]))
     run, report = project.check("--vault-password-file", "password", "-e", "stage=prod")
-    assert (run.rc, found(report)) == (2, [("error", "unknown-handler", "Wrong")])
+    places = [(each["rule"], each["file"], each["line"]) for each in report["findings"]]
+    assert (run.rc, places) == (2, [("unknown-handler", "tasks.yml", 6)])
     run, report = project.check("-e", "stage=prod")
     assert (run.rc, report) == (2, None)
     assert "vault" in run.output.partition("cannot load the playbook")[2].lower()

@@ -16,6 +16,7 @@ FORMS = {
     "BOM and CRLF": KEPT.replace("\n", "\r\n").encode("utf-8-sig"),
     "UTF-16": KEPT.encode("utf-16"),
     "quoted format": KEPT.replace('"format": 1', '"format": "1"').encode(),
+    "masked by core": KEPT.replace("In play", "In $REDACTED$").encode(),
     "YAML": yaml.dump(json.loads(KEPT)).encode("utf-8-sig"),
     "anchors": b"format: 1\nfindings:\n- &a {rule: unknown-handler, file: site.yml, name: In play, subject: x}\n"
     b"- {<<: *a, subject: y}\n",

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import os
+import re
 from collections import Counter
 from collections.abc import Iterable
 
@@ -14,7 +15,14 @@ from .._model.findings import Finding
 
 FORMAT = 1
 _FIELDS = ("rule", "file", "name", "subject")
+# What core puts in place of a vaulted value, in a baseline as in all that is written.
+_MASK = "$REDACTED$"
 Entry = tuple[str, ...]
+
+
+def _could_be(masked: Entry, entry: Entry) -> bool:
+    patterns = (".+".join(map(re.escape, field.split(_MASK))) for field in masked)
+    return all(re.fullmatch(pattern, field, re.DOTALL) for pattern, field in zip(patterns, entry, strict=True))
 
 
 class Baseline:
@@ -22,6 +30,7 @@ class Baseline:
 
     def __init__(self, entries: Iterable[Entry] = (), playbook_folder: str = ".") -> None:
         self._unused = Counter(entries)
+        self._masked = [entry for entry in self._unused if any(_MASK in field for field in entry)]
         self._folder = playbook_folder
         self.accepted: set[object] = set()
 
@@ -35,9 +44,12 @@ class Baseline:
         return finding.rule, file or os.path.relpath(first.place.file, self._folder), name, finding.subject
 
     def accepts(self, finding: Finding) -> bool:
-        if finding.cause not in self.accepted and self._unused and self._unused[entry := self.entry(finding)] > 0:
-            self._unused[entry] -= 1
-            self.accepted.add(finding.cause)
+        if finding.cause not in self.accepted and self._unused:
+            entry = self.entry(finding)
+            candidates = (entry, *(masked for masked in self._masked if _could_be(masked, entry)))
+            if match := next((each for each in candidates if self._unused[each] > 0), None):
+                self._unused[match] -= 1
+                self.accepted.add(finding.cause)
         return finding.cause in self.accepted
 
     def text_for(self, findings: Iterable[Finding]) -> str:
