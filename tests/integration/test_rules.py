@@ -63,7 +63,7 @@ def test_passing_fixture(shown, rule):
 def test_every_rule_has_fixtures_a_page_and_a_line_in_the_index():
     assert set(IDS) == set(RULES) - TESTED_ELSEWHERE
     index = (DOCS / "README.md").read_text()
-    for rule in IDS:
+    for rule in RULES:
         assert f"| [`{rule}`]({rule}.md) | {RULES[rule].severity} |" in index
         assert (DOCS / f"{rule}.md").read_text().startswith(f"# {rule}\n")
 

@@ -35,7 +35,14 @@ def load_include(include: Any, renderer: Renderer) -> tuple[list[Any], list[Any]
     except Exception:
         # An earlier task may create or fetch it. If not, core reports it when the run gets there.
         return None
-    return loaded if lookups_refused() == refused else None
+    return loaded if lookups_refused() == refused and not _varies_by_item(include, loaded) else None
+
+
+def _varies_by_item(include: Any, loaded: tuple[list[Any], list[Any]]) -> bool:
+    """In a loop, each pass may give a role's handlers other names."""
+    if all(getattr(each, "loop", None) is None for each in (include, *scope.parents_of(include))):
+        return False
+    return any(is_template(handler.name) for block in loaded[1] for handler in block.block)
 
 
 def _certain(value: Any, include: Any, renderer: Renderer) -> Any:

@@ -101,8 +101,11 @@ class _PlayReader:
         if play.skip_tags:
             empty = Play()
             empty._loader, empty._variable_manager, empty.tags = play._loader, play._variable_manager, play.tags
-            tasks = [task for block in empty.compile() for task in block.get_tasks()]
-            outline.implicit_flushes = any(meta_of(task) == "flush_handlers" and self._selected(task) for task in tasks)
+            empty.only_tags, empty.skip_tags = play.only_tags, play.skip_tags
+            tasks = [
+                task for block in empty.compile() for task in block.filter_tagged_tasks(self._variables).get_tasks()
+            ]
+            outline.implicit_flushes = any(meta_of(task) == "flush_handlers" for task in tasks)
 
     def _render(self, value: object) -> Any:
         return self.renderer.render(value)[1] if holds_template(value) else plain(value)

@@ -55,7 +55,7 @@ def conditions_of(task: Any) -> tuple[tuple[Condition, ...], frozenset[str]]:
     conditions: dict[str, Condition] = {}
     gates = set()
     for owner in (task, *parents_of(task), *reversed(roles_of(task))):
-        for when in own_conditions(owner):
+        for when in reversed(own_conditions(owner)):
             expression = expression_text(when)
             gates.add(expression)
             if not is_dynamic(owner) or owner is task:

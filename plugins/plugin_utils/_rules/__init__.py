@@ -7,8 +7,10 @@ from types import ModuleType
 from . import (
     backward_notify,
     bad_declaration,
+    cosmetic_change,
     dead_rescue,
     duplicate_listener,
+    fires_every_run,
     flush_filtered,
     inert_declaration,
     inherited_condition,
@@ -46,6 +48,8 @@ MODULES: tuple[ModuleType, ...] = (
     flush_filtered,
     inert_declaration,
     lost_handler,
+    cosmetic_change,
+    fires_every_run,
     notify_order_ignored,
     restart_and_reload,
     unchanged_item_notified,
@@ -53,5 +57,4 @@ MODULES: tuple[ModuleType, ...] = (
     unused_handler,
 )
 RULES: dict[str, Rule] = {module.RULE.id: module.RULE for module in MODULES}
-# The contract reserves these ids, so a configuration may name them.
-RULE_IDS = frozenset((*RULES, "cosmetic-change", "fires-every-run"))
+RULE_IDS = frozenset(RULES)

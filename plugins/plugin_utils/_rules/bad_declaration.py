@@ -7,7 +7,7 @@ from difflib import get_close_matches
 
 from .._model.findings import Finding, Mention, mention
 from .._model.records import Step, Unreached
-from .._model.templates import could_render_as
+from .._model.templates import could_render_as, holds_template
 from ._rule import Rule
 from ._view import PlayView
 
@@ -18,7 +18,11 @@ def check(view: PlayView) -> Iterator[Finding]:
     outline = view.outline
     play = Mention("play", outline.place, outline.name)
     for option, problem in view.options.problems:
-        yield RULE.finding(problem, play, help="correct the value", subject=option, unreached=outline.unreached)
+        certain = not holds_template(outline.options[option])
+        advice = (
+            "correct the value" if certain else "it is read without a host or a lookup, so the configured value applies"
+        )
+        yield RULE.finding(problem, play, help=advice, certain=certain, subject=option, unreached=outline.unreached)
     for variable, place in outline.strays:
         yield RULE.finding(
             f"`{variable}` does nothing on a block, an import or a role",
