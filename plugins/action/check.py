@@ -20,7 +20,7 @@ from ..plugin_utils._rules.checker import Checker, unknown_rules
 class ActionModule(ControllerAction):
     ARGUMENTS = {
         "playbook": {"type": "str"},
-        "format": {"type": "str", "default": "text", "choices": ["text", "json", "sarif"]},
+        "format": {"type": "str", "default": "text", "choices": ["text", "json", "sarif", "mermaid"]},
         "output": {"type": "str"},
         "tags": {"type": "list", "elements": "str", "default": []},
         "skip_tags": {"type": "list", "elements": "str", "default": []},

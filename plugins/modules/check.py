@@ -18,7 +18,7 @@ options:
     description: The format of the report.
     type: str
     default: text
-    choices: [text, json, sarif]
+    choices: [text, json, sarif, mermaid]
   output:
     description: A file for the report.
     type: str

@@ -63,6 +63,7 @@ def test_target_passes_wherever_stock_does(project, target):
     ours = run_script(project, ANSIBLE_STRATEGY=LINEAR, ANSIBLE_BELFRY_FAIL_ON="never")
     assert "stopped following" not in ours.stdout
     if ours.returncode:
+        print(ours.stdout[-4000:])
         for path, text in originals.items():
             path.write_text(text)
         if (stock := run_script(project)).returncode:

@@ -8,7 +8,9 @@ from pathlib import Path
 import pytest
 from harness import ROOT, play
 
-SCENARIOS = sorted(path.parent.name for path in (ROOT / "extensions" / "molecule").glob("*/molecule.yml"))
+FOLDERS = sorted(path.parent.name for path in (ROOT / "extensions" / "molecule").glob("*/molecule.yml"))
+# Those of the service role need real servers, and have a runner of their own.
+SCENARIOS = [name for name in FOLDERS if not name.startswith("service_")]
 
 
 @pytest.mark.parametrize("scenario", SCENARIOS)

@@ -47,6 +47,13 @@ def test_names_stay_text_in_every_format(project, trace):
     assert "p0n0 --> p0n1" in chart and "<" not in chart and "`" not in chart
 
 
+def test_check_draws_the_graph_with_no_run(project):
+    project.site(play([change("write", "config")], [handler("restart", listen="config")]))
+    assert project.tool("check", playbook="site.yml", format="mermaid", output="graph").rc == 0
+    lines = [line.strip() for line in (project.path / "graph").read_text().splitlines()]
+    assert lines[2:7] == ['p0n0["write"]', 'p0n1(["config"])', 'p0n2[["restart"]]', "p0n0 --> p0n1", "p0n1 --> p0n2"]
+
+
 def test_files_as_people_save_them_and_several_runs(project, trace):
     lines = trace.read_bytes().splitlines()
     again = [line.replace(json.loads(lines[0])["run"].encode(), b"second") for line in lines]

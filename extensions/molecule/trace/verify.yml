@@ -12,3 +12,15 @@
         that:
           - (outcomes | map(attribute='status') | list)[-2:] == ['ran' if loads else 'skipped', 'not_notified']
           - ((work ~ '/' ~ inventory_hostname ~ '/loaded.conf') is file) == loads
+
+    - name: The converge loaded it where it should, and lost nothing
+      belfry.handlers.verify:
+        run: -2
+        hosts: web1
+        ran: Load the configuration
+        nothing_lost: true
+
+    - name: The idempotence run loaded nothing
+      belfry.handlers.verify:
+        run: last
+        not_ran: Load the configuration

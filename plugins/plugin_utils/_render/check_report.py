@@ -11,9 +11,11 @@ from typing import Any
 from urllib.parse import quote
 
 from .._model.findings import Finding, Mention
+from .._model.graph import graph_of
 from .._model.records import Outline, Place, Step
 from .._rules import RULES
 from .diagnostics import diagnostic, finding_data, tally
+from .mermaid import mermaid
 from .text import Line, counted, printable
 
 
@@ -55,6 +57,9 @@ class CheckReport:
 
     def as_text(self) -> str:
         return "".join(printable(line.text) + "\n" for line in self.lines())
+
+    def as_mermaid(self) -> str:
+        return mermaid([graph_of(outline) for outline in self.outlines])
 
     def as_json(self) -> str:
         unchecked = {kind: [place._asdict() for place in places] for kind, places in self.unchecked().items()}

@@ -7,7 +7,6 @@ import json
 import os
 import re
 import stat
-import uuid
 from collections.abc import Callable
 from datetime import datetime, timezone
 from typing import Any
@@ -50,7 +49,7 @@ class TraceWriter:
 
     def _record(self, event: Event) -> None:
         if isinstance(event, RunStarted):
-            self._context = {"run": uuid.uuid4().hex}
+            self._context = {"run": event.id}
             self._open()
             started = {"format": FORMAT, "time": _now(), "playbook": event.playbook, "check_mode": event.check_mode}
             self._write("run", started | self._about)
