@@ -35,7 +35,7 @@ def download(project, target):
 
 
 def run_script(project, **settings):
-    inventory = project.write("../inventory", "[testgroup]\ntesthost ansible_connection=local\n")
+    inventory = project.write("../../inventory", "[testgroup]\ntesthost ansible_connection=local\n")
     environment = project.env | {"OUTPUT_DIR": str(project.scratch), "INVENTORY_PATH": str(inventory), **settings}
     environment |= {"ANSIBLE_DEPRECATION_WARNINGS": "false", "ANSIBLE_INVENTORY": str(inventory)}
     return subprocess.run(
@@ -51,6 +51,8 @@ def run_script(project, **settings):
 
 @pytest.mark.parametrize("target", ["handlers", "handler_race"])
 def test_target_passes_wherever_stock_does(project, target):
+    # The scripts look for an inventory two folders up.
+    project.path = project.path / "targets" / target
     download(project, target)
     originals = {path: path.read_text() for path in project.path.rglob("*") if path.suffix in (".sh", ".yml")}
     for path, text in originals.items():
