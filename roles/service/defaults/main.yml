@@ -1,10 +1,10 @@
 ---
-belfry_service_validate: ""
-belfry_service_health_port: 0
-belfry_service_health_host: 127.0.0.1
-belfry_service_health_url: ""
-belfry_service_health_timeout: 30
-belfry_service_throttle: 0
-belfry_service_scope: system
-belfry_service_manager: auto
-belfry_service_keep_stopped: false
+belfry_service_validate: "" # noqa: var-naming[no-role-prefix]
+belfry_service_health_port: 0 # noqa: var-naming[no-role-prefix]
+belfry_service_health_host: 127.0.0.1 # noqa: var-naming[no-role-prefix]
+belfry_service_health_url: "" # noqa: var-naming[no-role-prefix]
+belfry_service_health_timeout: 30 # noqa: var-naming[no-role-prefix]
+belfry_service_throttle: 0 # noqa: var-naming[no-role-prefix]
+belfry_service_scope: system # noqa: var-naming[no-role-prefix]
+belfry_service_manager: auto # noqa: var-naming[no-role-prefix]
+belfry_service_keep_stopped: false # noqa: var-naming[no-role-prefix]

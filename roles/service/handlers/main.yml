@@ -1,63 +1,91 @@
 ---
 # `listen` cannot be templated, so a name reaches only one handler. The first five are the names that tasks notify.
 # They pass the request on to the steps below, which run once each and in the order in which they stand.
-# Each names every parameter, so that two uses of the role that disagree are reported as `shadowed-handler`.
+# Each reads every parameter, so that two uses of the role that disagree are reported as `shadowed-handler`.
+# `belfry_after` keeps this order under `order = notified`.
 
-- name: "daemon-reload {{ belfry_service }}"
+- name: "daemon-reload {{ belfry_service }}" # noqa: name[casing]
   ansible.builtin.stat:
     path: /run/systemd/system
-  register: belfry_service_systemd
+  register: __service_systemd_folder
   changed_when:
-    - belfry_service_parameters is defined
-    - >-
-      belfry_service_uses == 'systemd' or belfry_service_uses == 'auto'
-      and (belfry_service_systemd.stat.exists or ansible_facts.service_mgr | default('') == 'systemd')
+    - __service_parameters | length > 0
+    - __service_has_systemd | bool
   notify: "{{ belfry_service }}: daemon-reload"
+  vars:
+    belfry_ignore: notify-order-ignored
 
-- name: "stop {{ belfry_service }}"
+- name: "stop {{ belfry_service }}" # noqa: name[casing]
   ansible.builtin.set_fact:
-    belfry_service_untested: "{{ belfry_service_to_test }}"
-  changed_when: belfry_service_parameters is defined
-  notify: "{{ [belfry_service ~ ': test config'] + [belfry_service ~ ': stop'] }}"
+    __service_asked: "{{ __service_asked | default([]) + ['stop ' ~ belfry_service] }}"
+  changed_when: __service_parameters | length > 0
+  notify: "{{ __service_gates + [belfry_service ~ ': stop'] }}"
+  vars:
+    belfry_after: "daemon-reload {{ belfry_service }}"
+    belfry_ignore: notify-order-ignored
 
-- name: "restart {{ belfry_service }}"
+- name: "restart {{ belfry_service }}" # noqa: name[casing]
   ansible.builtin.set_fact:
-    belfry_service_untested: "{{ belfry_service_to_test }}"
-    belfry_service_restarting: "{{ belfry_service }}"
-  changed_when: belfry_service_parameters is defined
-  notify: "{{ belfry_service_gates + [belfry_service ~ ': restart'] }}"
+    __service_asked: "{{ __service_asked | default([]) + ['restart ' ~ belfry_service] }}"
+  changed_when: __service_parameters | length > 0
+  notify: "{{ __service_gates + __service_probe + [belfry_service ~ ': restart'] }}"
+  vars:
+    belfry_after: "stop {{ belfry_service }}"
+    belfry_ignore: notify-order-ignored
 
-- name: "reload {{ belfry_service }}"
+- name: "reload {{ belfry_service }}" # noqa: name[casing]
   ansible.builtin.set_fact:
-    belfry_service_untested: "{{ belfry_service_to_test }}"
-  when: belfry_service_restarting | default('') != belfry_service
-  changed_when: belfry_service_parameters is defined
-  notify: "{{ belfry_service_gates + [belfry_service ~ ': reload'] }}"
+    __service_asked: "{{ __service_asked | default([]) + ['reload ' ~ belfry_service] }}"
+  when: ('restart ' ~ belfry_service) not in __service_asked | default([])
+  changed_when: __service_parameters | length > 0
+  notify: "{{ __service_gates + __service_probe + [belfry_service ~ ': reload'] }}"
+  vars:
+    belfry_after: "restart {{ belfry_service }}"
+    belfry_ignore: notify-order-ignored
 
-- name: "start {{ belfry_service }}"
+- name: "start {{ belfry_service }}" # noqa: name[casing]
   ansible.builtin.set_fact:
-    belfry_service_untested: "{{ belfry_service_to_test }}"
-  changed_when: belfry_service_parameters is defined
-  notify: "{{ [belfry_service ~ ': test config'] + [belfry_service ~ ': start'] }}"
+    __service_asked: "{{ __service_asked | default([]) + ['start ' ~ belfry_service] }}"
+  changed_when: __service_parameters | length > 0
+  notify: "{{ __service_gates + [belfry_service ~ ': start'] }}"
+  vars:
+    belfry_after: "reload {{ belfry_service }}"
+    belfry_ignore: notify-order-ignored
 
-- name: "{{ belfry_service }}: daemon-reload"
+# Facts are shared by all services and outlive the flush, so each is a list, and this resets our entries.
+- name: "{{ belfry_service }}: prepare" # noqa: name[template]
+  ansible.builtin.set_fact:
+    __service_asked: "{{ __service_asked | default([]) | difference(__service_requests) }}"
+    __service_stopped: "{{ __service_stopped | default([]) | difference([belfry_service]) }}"
+    __service_untested: >-
+      {{ __service_untested | default([]) | difference([belfry_service])
+         + ([belfry_service] if belfry_service_validate and not ansible_check_mode else []) }}
+  vars:
+    belfry_after: "start {{ belfry_service }}"
+    belfry_before: "{{ belfry_service }}: daemon-reload"
+    belfry_guards:
+      - "{{ belfry_service }}: stop"
+      - "{{ belfry_service }}: restart"
+      - "{{ belfry_service }}: reload"
+      - "{{ belfry_service }}: start"
+
+- name: "{{ belfry_service }}: daemon-reload" # noqa: name[template]
   ansible.builtin.systemd:
     daemon_reload: true
     scope: "{{ belfry_service_scope }}"
   become: "{{ belfry_service_become | default(omit) }}"
   become_user: "{{ belfry_service_become_user | default(omit) }}"
 
-# Every request leads here, so registering over `belfry_service_restarting` keeps that mark to one flush.
-- name: "{{ belfry_service }}: test config"
+- name: "{{ belfry_service }}: test config" # noqa: name[template]
   ansible.builtin.command:
     cmd: "{{ belfry_service_validate }}"
   become: "{{ belfry_service_become | default(omit) }}"
   become_user: "{{ belfry_service_become_user | default(omit) }}"
-  when: belfry_service_validate | length > 0
-  register: belfry_service_restarting
+  when: belfry_service_validate is truthy
   changed_when: true
   notify: "{{ belfry_service }}: accept config"
   vars:
+    belfry_after: "{{ belfry_service }}: daemon-reload"
     belfry_guards:
       - "{{ belfry_service }}: stop"
       - "{{ belfry_service }}: restart"
@@ -65,94 +93,124 @@
       - "{{ belfry_service }}: start"
 
 # If a failed test is rescued or ignored, the steps behind it stay queued. This is what still holds them back.
-- name: "{{ belfry_service }}: accept config"
+- name: "{{ belfry_service }}: accept config" # noqa: name[template]
   ansible.builtin.set_fact:
-    belfry_service_untested: "{{ belfry_service_untested | default([]) | difference([belfry_service]) }}"
+    __service_untested: "{{ __service_untested | default([]) | difference([belfry_service]) }}"
+  vars:
+    belfry_after: "{{ belfry_service }}: test config"
 
-- name: "{{ belfry_service }}: stop"
+# Under --check the service may not be installed yet, so its steps ignore errors there.
+- name: "{{ belfry_service }}: stop" # noqa: name[template] ignore-errors
   ansible.builtin.service:
     name: "{{ belfry_service }}"
     state: stopped
-    use: "{{ belfry_service_uses }}"
+    use: "{{ __service_manager }}"
     scope: "{{ 'user' if belfry_service_scope == 'user' else omit }}"
   become: "{{ belfry_service_become | default(omit) }}"
   become_user: "{{ belfry_service_become_user | default(omit) }}"
+  ignore_errors: "{{ ansible_check_mode or omit }}"
   throttle: "{{ belfry_service_throttle }}"
-  when:
-    - belfry_service_config_is_good | bool
+  when: belfry_service not in __service_untested
+  vars:
+    belfry_after: "{{ belfry_service }}: accept config"
 
-- name: "{{ belfry_service }}: see if running"
+- name: "{{ belfry_service }}: see if stopped" # noqa: name[template] ignore-errors
   ansible.builtin.service:
     name: "{{ belfry_service }}"
     state: started
-    use: "{{ belfry_service_uses }}"
+    use: "{{ __service_manager }}"
     scope: "{{ 'user' if belfry_service_scope == 'user' else omit }}"
   become: "{{ belfry_service_become | default(omit) }}"
   become_user: "{{ belfry_service_become_user | default(omit) }}"
+  ignore_errors: "{{ ansible_check_mode or omit }}"
   check_mode: true
   when: belfry_service_keep_stopped | bool
-  register: belfry_service_would_start
+  notify: "{{ belfry_service }}: leave stopped"
   vars:
+    belfry_after: "{{ belfry_service }}: stop"
     belfry_guards:
       - "{{ belfry_service }}: restart"
       - "{{ belfry_service }}: reload"
 
-- name: "{{ belfry_service }}: restart"
+- name: "{{ belfry_service }}: leave stopped" # noqa: name[template]
+  ansible.builtin.set_fact:
+    __service_stopped: "{{ __service_stopped | default([]) + [belfry_service] }}"
+  vars:
+    belfry_after: "{{ belfry_service }}: see if stopped"
+
+- name: "{{ belfry_service }}: restart" # noqa: name[template] ignore-errors
   ansible.builtin.service:
     name: "{{ belfry_service }}"
     state: restarted
-    use: "{{ belfry_service_uses }}"
+    use: "{{ __service_manager }}"
     scope: "{{ 'user' if belfry_service_scope == 'user' else omit }}"
   become: "{{ belfry_service_become | default(omit) }}"
   become_user: "{{ belfry_service_become_user | default(omit) }}"
+  ignore_errors: "{{ ansible_check_mode or omit }}"
   throttle: "{{ belfry_service_throttle }}"
   when:
-    - belfry_service_config_is_good | bool
-    - not belfry_service_left_stopped | bool
-  notify: "{{ belfry_service_health_checks }}"
+    - belfry_service not in __service_untested
+    - belfry_service not in __service_stopped
+  notify: "{{ __service_health_checks }}"
+  vars:
+    belfry_after: "{{ belfry_service }}: leave stopped"
 
-- name: "{{ belfry_service }}: reload"
+- name: "{{ belfry_service }}: reload" # noqa: name[template] ignore-errors
   ansible.builtin.service:
     name: "{{ belfry_service }}"
     state: reloaded
-    use: "{{ belfry_service_uses }}"
+    use: "{{ __service_manager }}"
     scope: "{{ 'user' if belfry_service_scope == 'user' else omit }}"
   become: "{{ belfry_service_become | default(omit) }}"
   become_user: "{{ belfry_service_become_user | default(omit) }}"
+  ignore_errors: "{{ ansible_check_mode or omit }}"
   throttle: "{{ belfry_service_throttle }}"
   when:
-    - belfry_service_config_is_good | bool
-    - not belfry_service_left_stopped | bool
-  notify: "{{ belfry_service_health_checks }}"
+    - belfry_service not in __service_untested
+    - belfry_service not in __service_stopped
+  notify: "{{ __service_health_checks }}"
+  vars:
+    belfry_after: "{{ belfry_service }}: restart"
 
-- name: "{{ belfry_service }}: start"
+- name: "{{ belfry_service }}: start" # noqa: name[template] ignore-errors
   ansible.builtin.service:
     name: "{{ belfry_service }}"
     state: started
-    use: "{{ belfry_service_uses }}"
+    use: "{{ __service_manager }}"
     scope: "{{ 'user' if belfry_service_scope == 'user' else omit }}"
   become: "{{ belfry_service_become | default(omit) }}"
   become_user: "{{ belfry_service_become_user | default(omit) }}"
+  ignore_errors: "{{ ansible_check_mode or omit }}"
   throttle: "{{ belfry_service_throttle }}"
-  when:
-    - belfry_service_config_is_good | bool
-  notify: "{{ belfry_service_health_checks }}"
+  when: belfry_service not in __service_untested
+  notify: "{{ __service_health_checks }}"
+  vars:
+    belfry_after: "{{ belfry_service }}: reload"
 
-- name: "{{ belfry_service }}: check port"
+- name: "{{ belfry_service }}: check port" # noqa: name[template]
   ansible.builtin.wait_for:
     host: "{{ belfry_service_health_host }}"
     port: "{{ belfry_service_health_port }}"
     timeout: "{{ belfry_service_health_timeout }}"
   when: not ansible_check_mode
+  vars:
+    belfry_after: "{{ belfry_service }}: start"
 
-# Each try takes at most a second, and a second passes between tries.
-- name: "{{ belfry_service }}: check URL"
+# `retries` counts tries, not seconds. A loop is rendered once, so its one item can hold the deadline.
+- name: "{{ belfry_service }}: check URL" # noqa: name[template]
   ansible.builtin.uri:
     url: "{{ belfry_service_health_url }}"
-    timeout: 1
+    timeout: "{{ belfry_service_health_timeout }}"
+    use_proxy: false
   when: not ansible_check_mode
-  register: belfry_service_health
-  until: belfry_service_health is succeeded
+  loop:
+    - "{{ now().timestamp() + belfry_service_health_timeout | int }}"
+  loop_control:
+    loop_var: __service_deadline
+    label: "{{ belfry_service }}"
+  register: __service_health
+  until: __service_health is succeeded or now().timestamp() > __service_deadline | float
   retries: "{{ belfry_service_health_timeout }}"
   delay: 1
-  timeout: "{{ belfry_service_health_timeout }}"
+  vars:
+    belfry_after: "{{ belfry_service }}: check port"

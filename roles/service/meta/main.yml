@@ -5,3 +5,5 @@ galaxy_info:
   license: GPL-3.0-or-later
   min_ansible_version: "2.16"
 dependencies: []
+# Lets `belfry_service_manager` name a module in the playbook's library.
+collections: [ansible.legacy]

@@ -1,20 +1,26 @@
 ---
-belfry_service_uses: "{{ 'systemd' if belfry_service_scope == 'user' else belfry_service_manager }}"
-belfry_service_health_checks: >-
+__service_manager: "{{ 'systemd' if belfry_service_scope == 'user' else belfry_service_manager }}"
+__service_has_systemd: >-
+  {{ __service_manager.split('.')[-1] in ['systemd', 'systemd_service'] or __service_manager == 'auto'
+     and (__service_systemd_folder.stat.exists or ansible_facts.service_mgr | default('') == 'systemd') }}
+__service_requests:
+  - stop {{ belfry_service }}
+  - restart {{ belfry_service }}
+  - reload {{ belfry_service }}
+  - start {{ belfry_service }}
+__service_gates: >-
+  {{ [belfry_service ~ ': prepare'] + ([belfry_service ~ ': test config'] if belfry_service_validate else []) }}
+__service_probe: "{{ [belfry_service ~ ': see if stopped'] if belfry_service_keep_stopped | bool else [] }}"
+__service_health_checks: >-
   {{ ([belfry_service ~ ': check port'] if belfry_service_health_port | int else [])
      + ([belfry_service ~ ': check URL'] if belfry_service_health_url else []) }}
-belfry_service_gates: >-
-  {{ [belfry_service ~ ': test config']
-     + ([belfry_service ~ ': see if running'] if belfry_service_keep_stopped | bool else []) }}
-# The services whose config has yet to pass its test, with this one added.
-belfry_service_to_test: >-
-  {{ belfry_service_untested | default([])
-     | union([belfry_service] if belfry_service_validate and not ansible_check_mode else []) }}
-belfry_service_config_is_good: "{{ belfry_service not in belfry_service_untested | default([]) }}"
-belfry_service_left_stopped: "{{ belfry_service_keep_stopped | bool and belfry_service_would_start | default({}) is changed }}"
-belfry_service_parameters:
-  - "{{ belfry_service_validate }}"
-  - "{{ belfry_service_health_port }} {{ belfry_service_health_host }}"
-  - "{{ belfry_service_health_url }} {{ belfry_service_health_timeout }}"
-  - "{{ belfry_service_become | default('') }} {{ belfry_service_become_user | default('') }}"
-  - "{{ belfry_service_throttle }} {{ belfry_service_uses }} {{ belfry_service_keep_stopped }}"
+# Ansible rejects an unknown parameter only beside `role:`. Under `vars:`, a typo would drop the config test in silence.
+__service_unknown: >-
+  {{ query('ansible.builtin.varnames', '^belfry_service_') | reject('match', 'belfry_service_('
+     ~ 'validate|health_(port|host|url|timeout)|become|become_user|throttle|scope|manager|keep_stopped)$') | join(', ') }}
+__service_parameters: >-
+  {{ undef('belfry.handlers.service has no parameter ' ~ __service_unknown) if __service_unknown else 'Parameters:' }}
+  {{ belfry_service_validate }} {{ belfry_service_health_port }} {{ belfry_service_health_host }}
+  {{ belfry_service_health_url }} {{ belfry_service_health_timeout }}
+  {{ belfry_service_become | default('') }} {{ belfry_service_become_user | default('') }}
+  {{ belfry_service_throttle }} {{ __service_manager }} {{ belfry_service_keep_stopped }}
