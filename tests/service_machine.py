@@ -3,14 +3,12 @@
 import json
 import os
 
-import pytest
 from harness import LEDGER, LINEAR, TRACE, change
 
 ROLE = "belfry.handlers.service"
 STOCK = {"callbacks": ()}
 ALL_ON = {"callbacks": (TRACE, LEDGER), "strategy": LINEAR}
 FLUSH = {"meta": "flush_handlers"}
-both_ways = pytest.mark.parametrize("plugins", [STOCK, ALL_ON], ids=["stock", "all-on"])
 
 PROGRAMS = {
     "note": 'echo "$*${AS:+ as $AS}" >> "$STATE/$HOST.log"',

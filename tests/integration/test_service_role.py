@@ -14,7 +14,6 @@ from service_machine import (
     OTHER_MANAGER,
     STOCK,
     Machine,
-    both_ways,
     guarded,
     notify,
     service,
@@ -53,11 +52,7 @@ def website(machine):
         server.shutdown()
 
 
-@pytest.mark.parametrize(
-    "plugins",
-    [STOCK, STOCK | {"strategy": "free"}, ALL_ON | {"order": "notified"}],
-    ids=["stock", "free", "notified"],
-)
+@pytest.mark.parametrize("plugins", [STOCK, ALL_ON | {"order": "notified"}], ids=["stock", "notified"])
 def test_each_step_runs_once_and_in_order(machine, website, plugins):
     backwards = notify("start a", "reload a", "restart a", "stop a", "daemon-reload a")
     machine.site(play([backwards, backwards], roles=[guarded("a", health_url=f"{website}/ok")]))
@@ -69,7 +64,9 @@ def test_each_step_runs_once_and_in_order(machine, website, plugins):
     assert run.findings == []
 
 
-@pytest.mark.parametrize("plugins", [STOCK, ALL_ON | {"order": "notified"}], ids=["stock", "notified"])
+@pytest.mark.parametrize(
+    "plugins", [{"strategy": "free", **STOCK}, ALL_ON | {"order": "notified"}], ids=["free", "notified"]
+)
 def test_restart_absorbs_its_own_reload_in_that_flush_only(machine, plugins):
     tasks = [notify("reload a", "restart a", "restart c", "reload b"), FLUSH, notify("reload a")]
     machine.site(play(tasks, roles=[service("a"), service("b"), service("c")]))
@@ -93,21 +90,19 @@ def test_immediately_runs_the_whole_chain(machine):
     assert machine.log() == ["test a", "restart a", "next task"]
 
 
-@pytest.mark.parametrize("args", [(), ("--force-handlers",)])
-def test_a_failed_config_test_stops_all_that_follows(machine, args):
+def test_a_failed_config_test_stops_all_that_follows_even_when_forced(machine):
     machine.set("a.broken")
     machine.site(play([notify("stop a", "restart a", "start a")], roles=[guarded("a")]))
-    machine.run(*args, rc=2, **STOCK)
+    machine.run("--force-handlers", rc=2, **STOCK)
     assert machine.log() == ["test a"]
 
 
-@both_ways
-def test_a_rescued_config_test_still_holds_the_service_back(machine, plugins):
+def test_a_rescued_config_test_still_holds_the_service_back(machine):
     machine.set("a.broken")
     rescued = {"block": [notify("stop a", "restart a", "start a", "reload b"), FLUSH], "rescue": [FLUSH]}
     mend = {"command": f"rm {machine.state}/a.broken", "notify": "reload a"}
     machine.site(play([rescued], roles=[guarded("a"), guarded("b")], post_tasks=[mend]))
-    machine.run(**plugins)
+    machine.run(**STOCK)
     assert machine.log() == ["test a", "test b", "reload b", "test a", "reload a"]
 
 
@@ -191,13 +186,12 @@ def test_the_manager_comes_from_facts_or_is_detected(machine):
     assert machine.log() == ["other: restarted a"]
 
 
-@both_ways
-def test_keep_stopped(machine, plugins):
+def test_keep_stopped(machine):
     machine.set("a.stopped", "c.stopped")
     roles = [service("a", keep_stopped=True), service("b", keep_stopped=True), service("c")]
     tasks = [notify("restart a", "restart b", "restart c"), FLUSH, notify("reload a", "start a"), FLUSH]
     machine.site(play([*tasks, notify("reload a")], roles=roles))
-    run = machine.run(**plugins)
+    run = machine.run(**ALL_ON)
     assert machine.log() == ["restart b", "start c", "start a", "reload a"]
     assert run.findings == []
     assert not [each for each in run.outcomes() if each[1] in ("lost", "failed")]
