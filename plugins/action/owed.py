@@ -9,9 +9,10 @@ from ..plugin_utils._core import environment
 from ..plugin_utils._core.action import ControllerAction
 from ..plugin_utils._errors import BelfryError
 from ..plugin_utils._ledger.debt import by_id
+from ..plugin_utils._ledger.holds import releasing_options
 from ..plugin_utils._ledger.location import choose_store, standing_debts
 from ..plugin_utils._options import read_words
-from ..plugin_utils._render.debts import advice, owed_entry
+from ..plugin_utils._render.debts import how_to_deliver, how_to_forget, owed_entry
 from ..plugin_utils._render.text import Line, columns, counted
 
 
@@ -35,13 +36,15 @@ class ActionModule(ControllerAction):
         entries = sorted(map(owed_entry, owed.values()), key=lambda entry: (entry["host"], entry["since"]))
         gone = [owed_entry(debts) for debts in forgotten.values()]
         rows = [(e["id"], e["host"], owed[e["id"]][0].terms.handler.label, e["since"], e["why"]) for e in entries]
+        left, inventory = [debts[0] for debts in owed.values()], environment.inventory_sources()
         verb = "Would forget" if self.check_mode else "Forgot"
         terminal.show(
             [
                 *(Line(f"{verb} `{entry['handler']}` on {entry['host']}.", "changed") for entry in gone),
                 Line(f"{counted(len(entries), 'handler')} owed in the scope {scope}{':' if entries else '.'}"),
                 *(Line(row, "warning") for row in columns(rows)),
-                *advice([debts[0] for debts in owed.values()], environment.inventory_sources()),
+                *how_to_deliver(left, inventory, releasing_options(left, options)),
+                *how_to_forget(left, inventory),
             ]
         )
         if arguments["output"]:

@@ -30,6 +30,7 @@ class Book:
         self._rows = count((secrets.randbits(36) + 1) << 26)
         self.unrecorded: dict[Debt, None] = {}
         self.unsettled: dict[Debt, None] = {}
+        self._confirmed: dict[Debt, None] = {}
         self._unexplained: dict[Debt, None] = {}
         self.failure: str | None = None
         self._sync_wanted = False
@@ -40,12 +41,18 @@ class Book:
         self.unrecorded[debt] = None
         return debt
 
+    def confirm(self, doubt: Debt) -> Debt:
+        doubt.in_doubt = False
+        self._confirmed[doubt] = None
+        return doubt
+
     def explain(self, debt: Debt, reason: str, behind: str = "") -> None:
         debt.reason, debt.behind = reason, behind or debt.behind
         self._unexplained[debt] = None
 
     def remove(self, debts: Iterable[Debt]) -> None:
         for debt in debts:
+            self._confirmed.pop(debt, None)
             if debt in self.unrecorded:
                 del self.unrecorded[debt]
             else:
@@ -61,11 +68,12 @@ class Book:
 
     def commit(self, retry: bool = False) -> None:
         """After a failure, changes gather until a `retry`, so that a dead ledger does not stall every task."""
-        if (self.failure and not retry) or not (self.unrecorded or self.unsettled or self._unexplained):
+        rows = self.unrecorded | self._confirmed if self._confirmed else self.unrecorded
+        if (self.failure and not retry) or not (rows or self.unsettled or self._unexplained):
             return
         durable = self._sync_wanted and bool(self.unrecorded)
         try:
-            self.store.apply(self.unrecorded, self._unexplained, self.unsettled, durable)
+            self.store.apply(rows, self._unexplained, self.unsettled, durable)
         except BelfryError as error:
             if not self.failure:
                 self._alarm(f"{error}. The run goes on, but NOTHING IS BEING RECORDED; the recap will say what.")
@@ -73,4 +81,5 @@ class Book:
             return
         if durable:
             self._sync_wanted, self._synced = False, time.monotonic()
-        self.failure, self.unrecorded, self.unsettled, self._unexplained = None, {}, {}, {}
+        self.failure = None
+        self.unrecorded, self.unsettled, self._confirmed, self._unexplained = {}, {}, {}, {}

@@ -2,44 +2,36 @@
 
 from __future__ import annotations
 
-import time
 from collections import defaultdict
 from dataclasses import replace
 
 from .._core.feed import PlayFeed
 from .._model import events
-from .._model.records import Handler, Outline, Place, Step
+from .._model.records import Handler, Place, Step
 from .._model.resolver import HandlerTable
 from .._options import Options
 from .._render import stories
 from .book import Book
-from .debt import Debt, by_id, identify
-from .recorder import Names, Recorder, held_by_handler
-
-
-def held_by_options(debt: Debt, options: Options) -> str | None:
-    if options.replay == "never":
-        return "`replay` is `never`"
-    if debt.in_doubt and not options.replay_in_doubt:
-        return "`replay_in_doubt` is off"
-    if time.time() - debt.recorded > options.max_age:
-        return "it is older than `max_age`"
-    return None
+from .debt import Debt, by_id
+from .holds import held_by_guards, held_by_handler, held_by_options, tests_of
+from .matching import Matcher, Names
+from .recorder import Recorder
 
 
 class Courier:
     def __init__(
-        self, book: Book, feed: PlayFeed, names: Names, recorder: Recorder, options: Options, outlines: list[Outline]
+        self, book: Book, feed: PlayFeed, names: Names, matcher: Matcher, recorder: Recorder, options: Options
     ) -> None:
-        self._book, self._feed, self._names, self._recorder = book, feed, names, recorder
-        self._options, self._outlines = options, outlines
+        self._book, self._feed, self._names, self._recorder, self._options = book, feed, names, recorder, options
+        self._handler_of, self._belongs_to = matcher.handler_of, matcher.belongs_to
         self._outline = feed.live.outline
         # Why a debt was not delivered, where this play can tell.
         self.kept: dict[Debt, str] = {}
+        # Those of them that no option would deliver.
+        self.barred: set[Debt] = set()
         self.delivered: list[Debt] = []
         self._under_way: dict[str, dict[Handler, list[tuple[Debt, events.Notifier]]]] = defaultdict(dict)
         self._reached: dict[str, set[Step]] = defaultdict(set)
-        self._found: dict[tuple[object, ...], Handler | None] = {}
 
     @property
     def _table(self) -> HandlerTable:
@@ -50,32 +42,6 @@ class Courier:
         debts = [debt for debt in self._book.standing.get(host, ()) if debt.process != self._book.process]
         sent = {debt for waiting in self._under_way.get(host, {}).values() for debt, _notifier in waiting}
         return [debt for debt in debts if debt not in sent and debt not in self.kept]
-
-    def _handler_of(self, debt: Debt) -> Handler | None:
-        wanted, portable = debt.terms.handler, self._book.portable
-        if (self._table, wanted) not in self._found:
-            found = next((h for h in self._table.by_precedence if self._names.of(h).same(wanted, portable)), None)
-            if found is None and self._options.replay == "all" and wanted.role is None:
-                # A playbook written to make up for the loss, unless the handler itself is in another play of it.
-                here = (identify(h, each).same(wanted, portable) for each in self._outlines for h in each.handlers)
-                namesakes = (h for h in self._table.by_precedence if h.role is None and h.name == wanted.name)
-                found = None if any(here) else next(namesakes, None)
-            self._found[self._table, wanted] = found
-        return self._found[self._table, wanted]
-
-    def _belongs_to(self, debt: Debt, step: Step, named: tuple[str, ...] = ()) -> bool:
-        terms, identity = debt.terms, self._names.of(step)
-        if not terms.task.same_step(identity, self._book.portable):
-            return False
-        asks = [*named, *(text for entry in step.notify for text in (entry.text, *entry.guess))]
-        reaches = self._handler_of(debt) in self._table.with_chains(self._table.reached_by(asks))
-        if terms.task.instance == identity.instance:
-            return reaches or terms.notification in map(self._names.mask, asks)
-        # The role's parameters were edited, in a way that leaves what the handler acts on as it was.
-        tasks = self._outline.tasks
-        unsure = any(task.opaque or (task.includes and task.loops) for task in tasks)
-        still_here = any(self._names.of(task).same(terms.task, self._book.portable) for task in tasks if task.notify)
-        return reaches and not unsure and not still_here and self._recorder.is_this_play(terms)
 
     def play_begins(self, first_batch: bool) -> None:
         """Deliver for the tasks that --start-at-task has passed, and under `all` in a play with no tasks."""
@@ -146,9 +112,11 @@ class Courier:
         handler = self._handler_of(debt)
         if handler is None:
             return
+        order_is_enforced = self._feed.tracker.obeys_declarations
+        if held := held_by_handler(handler, self._table) or held_by_guards(handler, self._table, order_is_enforced):
+            self.barred.add(debt)
         # What it was queued behind goes first, if that is still owed.
         failed = [each for each in self._book.standing[debt.host] if each.terms.handler.key == debt.behind]
-        held = held_by_handler(handler, self._table)
         if not held and failed and not self._is_under_way(failed[0]):
             # Two debts can each have been behind the other, in different runs.
             debt.behind, behind = "", debt.behind
@@ -161,29 +129,13 @@ class Courier:
         if held:
             self._keep(debt, held)
             return
-        for test in self._tests_of(handler, step):
+        for test in tests_of(handler, step, self._table):
             self._notify(debt, test, step)
         self._under_way[debt.host].setdefault(handler, []).append((debt, self._notify(debt, handler, step)))
         self._report(debt, "notified")
 
     def _is_under_way(self, debt: Debt) -> bool:
         return any(each.id == debt.id for waiting in self._under_way[debt.host].values() for each, _notifier in waiting)
-
-    def _tests_of(self, handler: Handler, step: Step | None) -> list[Handler]:
-        """The config tests that ran before it the first time. The config may have changed since."""
-        table = self._table
-        together = table.with_chains(table.notified_by(step)) if step else []
-        tests = [
-            h
-            for h in together
-            if {act.verb for act in h.effects.acts} == {"test"} and table.rank[h] < table.rank[handler]
-        ]
-        guards = {
-            h.definition: h
-            for h in table.handlers
-            if h.declared.guards and handler in table.reached_by(h.declared.guards)
-        }
-        return [each for each in (*tests, *guards.values()) if not held_by_handler(each, table)]
 
     def _notify(self, debt: Debt, handler: Handler, step: Step | None) -> events.Notifier:
         task = debt.terms.task
@@ -231,11 +183,24 @@ class Courier:
             behind = self._recorder.failed_guard(outcome)
             self._book.explain(debt, why, self._names.of(behind).key if behind else "")
             self._keep(debt, why)
-        if sent and outcome.status == "skipped":
-            for handler, waiting in list(self._under_way[host].items()):
-                if any(debt.behind == identity.key for debt, _notifier in waiting):
-                    for debt, _notifier in self._withdraw(host, handler):
-                        self._keep(debt, f"`{identity.label}` failed before it, and was skipped this time")
+        ignored = outcome.cause is not None and outcome.cause.kind == "ignored"
+        if outcome.status == "failed" and not ignored:
+            self._hold_back(host, outcome.handler, "failed")
+        elif sent and outcome.status == "skipped":
+            self._hold_back(host, outcome.handler, "was skipped")
+
+    def _hold_back(self, host: str, test: Handler, fate: str) -> None:
+        """After a rescue or under `force_handlers`, core would still run the replays behind it at its next flush."""
+        identity = self._names.of(test)
+        for handler, waiting in list(self._under_way.get(host, {}).items()):
+            if any(
+                debt.behind == identity.key or (fate == "failed" and test in tests_of(handler, sent.step, self._table))
+                for debt, sent in waiting
+            ):
+                for debt, _notifier in self._withdraw(host, handler):
+                    why = f"held back by `{identity.label}`, which {fate}"
+                    self._book.explain(debt, why, identity.key)
+                    self._keep(debt, why)
 
     def _keep(self, debt: Debt, why: str) -> None:
         self.kept[debt] = why

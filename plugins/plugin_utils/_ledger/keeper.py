@@ -9,15 +9,17 @@ from .._core import environment
 from .._core.compat import mask_secrets
 from .._errors import BelfryError
 from .._model import events
-from .._model.records import Outline
+from .._model.records import Outline, Step
 from .._render import debts as wording
 from .._render.text import Line
 from .._session import Session
 from .book import Book
-from .courier import Courier, held_by_options
+from .courier import Courier
 from .debt import Debt
+from .holds import held_by_options, releasing_options
 from .location import choose_store
-from .recorder import Names, Recorder
+from .matching import Matcher, Names
+from .recorder import Recorder
 
 
 def open_ledger(session: Session) -> LedgerKeeper | None:
@@ -51,7 +53,9 @@ class LedgerKeeper:
         self._outlines: list[Outline] = []
         # The batch's number, until its first task.
         self._beginning = 0
+        self._announced: set[Step] = set()
         self._kept: dict[Debt, str] = {}
+        self._barred: set[Debt] = set()
         self._delivered: list[Debt] = []
 
     def hear(self, event: events.Event) -> None:
@@ -76,7 +80,7 @@ class LedgerKeeper:
                 if event.result.connected:
                     self._connected.add(event.host)
                 recorder.step_finished(event, event.host in self._connected)
-                if courier:
+                if courier and self._book.standing:
                     courier.step_finished(event)
             case events.Outcome() if event.status != "not_notified":
                 recorder.outcome(event)
@@ -88,7 +92,10 @@ class LedgerKeeper:
             case events.ItemChanged():
                 recorder.item_changed(event)
             case events.StepAnnounced():
-                self._book.new_task()
+                # Under `free`, each host announces the task anew.
+                if event.step not in self._announced:
+                    self._announced.add(event.step)
+                    self._book.new_task()
                 self._start_delivering()
                 if event.step.action.endswith("belfry.handlers.owed"):
                     # Its worker opens the ledger, and must not inherit an open connection.
@@ -99,12 +106,13 @@ class LedgerKeeper:
                 self._end_play(recorder, courier)
 
     def _begin_play(self, event: events.PlayStarted) -> None:
-        feed = self._session.feed
+        feed, options = self._session.feed, self._session.options
         assert feed
-        names = Names(event.outline, feed.live.table, mask_secrets)
-        self._recorder = Recorder(self._book, feed.tracker, names, event.outline, self._playbook)
+        names = Names(event.outline, self._playbook, feed.live.table, mask_secrets)
+        self._recorder, self._announced = Recorder(self._book, feed.tracker, names), set()
         if not self._checking and not feed.live.play.check_mode:
-            self._courier = Courier(self._book, feed, names, self._recorder, self._session.options, self._outlines)
+            matcher = Matcher(names, self._outlines, self._book.portable, by_name=options.replay == "all")
+            self._courier = Courier(self._book, feed, names, matcher, self._recorder, options)
         # Core names the hosts that failed in earlier plays only after this event, so wait for a task if one will come.
         self._beginning = event.batch
         if not event.outline.tasks:
@@ -118,8 +126,10 @@ class LedgerKeeper:
     def _end_play(self, recorder: Recorder, courier: Courier | None) -> None:
         recorder.close()
         self._kept |= recorder.held
+        self._barred.update(recorder.held)
         if courier:
             self._kept |= courier.kept
+            self._barred |= courier.barred
             self._delivered += courier.delivered
         self._recorder = self._courier = None
         self._book.commit(retry=True)
@@ -142,22 +152,27 @@ class LedgerKeeper:
         missed = f'"{debt.terms.task.name}" did not succeed on it in this run, or no longer reaches this handler'
         return held_by_options(debt, self._session.options) or missed
 
+    def _advice(self, owed: list[Debt]) -> list[Line]:
+        options, inventory = self._session.options, environment.inventory_sources()
+        free = [debt for debt in owed if debt not in self._barred]
+        if free and all(debt.process == self._book.process and not held_by_options(debt, options) for debt in free):
+            deliver = [wording.RUN_AGAIN]
+        else:
+            deliver = wording.how_to_deliver(free, inventory, releasing_options(free, options))
+        return [*deliver, *wording.how_to_forget(owed, inventory)]
+
     def closing_lines(self) -> list[Line]:
         book, verbose = self._book, self._session.terminal.verbose
         delivered = {d: d.why if d.in_doubt else f'owed since "{d.terms.task.name}" changed' for d in self._delivered}
         owed = {debt: self._why_still_owed(debt) for debt in self._standing() if debt not in book.unrecorded}
-        held = [debt for debt in owed if debt in self._kept]
-        tally = wording.tally(list(delivered), list(owed))
-        advice = wording.advice(
-            list(owed),
-            environment.inventory_sources(),
-            "" if held or self._session.options.replay == "never" else book.process,
-        )
+        tally, advice = wording.tally(list(delivered), list(owed)), self._advice(list(owed))
         if self._session.tracing:
             # The trace's lines have told of this run's own losses, and of each handler that ran.
             delivered = {debt: why for debt, why in delivered.items() if debt.in_doubt}
             owed = {
-                debt: why for debt, why in owed.items() if debt.process != book.process or debt.in_doubt or debt in held
+                debt: why
+                for debt, why in owed.items()
+                if debt.process != book.process or debt.in_doubt or debt in self._kept
             }
         lines = [*wording.debt_lines("delivered", delivered, verbose), *wording.debt_lines("owed", owed, verbose)]
         lines += [*tally, *advice]

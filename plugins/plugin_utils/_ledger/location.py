@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 
 from .._errors import BelfryError
 from .._options import LEDGER_OPTIONS, Options
@@ -11,6 +12,9 @@ from .postgres import PostgresStore
 from .process import this_process
 from .sqlite import SqliteStore
 from .store import Store
+
+# Another scheme, a mistyped URL, or libpq's `key=value` form.
+_MEANT_FOR_A_SERVER = re.compile(r"://|\bpostgres(ql)?:|:[^/]*@|\b(password|dbname)\s*=", re.IGNORECASE)
 
 
 def choose_store(options: Options) -> Store:
@@ -21,8 +25,8 @@ def choose_store(options: Options) -> Store:
         if not options.scope:
             raise BelfryError("a PostgreSQL ledger needs `scope`, to keep one inventory's hosts apart from another's")
         return PostgresStore(location)
-    if "://" in location:
-        raise BelfryError(f"`ledger` takes a path or a postgresql:// URL, not a {location.partition('://')[0]}:// one")
+    if _MEANT_FOR_A_SERVER.search(location):
+        raise BelfryError("`ledger` is neither a path nor a postgresql:// URL (not shown, as it may hold a password)")
     return SqliteStore(location)
 
 

@@ -2,23 +2,20 @@
 
 from __future__ import annotations
 
+import os
 import re
 import zlib
 from typing import Any
-from urllib.parse import unquote
 
 from .process import this_process
 from .store import CREATE_DEBTS, LOCK_SECONDS, SCHEMA_VERSION, Batch, Store
 
-_PASSWORDS = (re.compile(r"^[^:]+://[^:/@]*:(.*)@", re.DOTALL), re.compile(r"[?&]\w*password=([^&]*)"))
+_HOST = r"(?:\[[^\]/@]*\]|[^:/@?,\[]*)(?::\d*)?"
+# Strict, so that no piece of a password with a stray `@` or `/` can pass for a host, a port or a database.
+_URL = re.compile(rf"(\w+://)(?:([^:/@]*)(?::[^/@]*)?(@))?({_HOST}(?:,{_HOST})*(?:/[^@?]*)?)(?:\?.*)?")
+_MALFORMED = "the URL is malformed; percent-encode special characters in it"
 # Advisory locks: one for making the tables, and one that each run holds for as long as it is connected.
 _SETUP_LOCK, _RUN_LOCKS = 0x424C4659, 0x424C465A
-
-
-def without_password(url: str) -> str:
-    for pattern in _PASSWORDS:
-        url = pattern.sub(lambda m: m.string[m.start() : m.start(1)] + "***" + m.string[m.end(1) : m.end()], url)
-    return url
 
 
 def _lock_of(process: str) -> int:
@@ -29,23 +26,31 @@ class PostgresStore(Store):
     def __init__(self, url: str) -> None:
         super().__init__()
         self._url = url
-        self.name = without_password(url)
+        parts = _URL.fullmatch(url)
+        # All but the password and the query, which can hold another.
+        self.name = "".join(parts.groups("")) if parts else "in PostgreSQL"
+        if not parts:
+            raise self.unusable(_MALFORMED)
         try:
             import psycopg
         except ImportError:
             raise self.unusable("PostgreSQL needs the Python package psycopg on the controller") from None
         self._psycopg = psycopg
         self.errors = (psycopg.Error, UnicodeError)
+        os.register_at_fork(after_in_child=self._let_go)
+
+    def _let_go(self) -> None:
+        """A worker that outlives a killed run must not keep its session open, and with it the run's locks."""
+        if self._connection and not self._connection.closed:
+            with open(os.devnull) as nothing:
+                os.dup2(nothing.fileno(), self._connection.fileno(), inheritable=False)
 
     def _connect(self) -> Any:
-        # libpq would quote pieces of a malformed password in its error.
         try:
-            written = _PASSWORDS[0].search(self._url)
-            if written and re.search("[@/]", written.group(1)):
-                raise ValueError
             settings = {"connect_timeout": LOCK_SECONDS, **self._psycopg.conninfo.conninfo_to_dict(self._url)}
         except (ValueError, self._psycopg.Error):
-            raise self.unusable("the URL is malformed; percent-encode special characters in it") from None
+            # libpq's own message would quote the URL.
+            raise self.unusable(_MALFORMED) from None
         settings.setdefault("tcp_user_timeout", LOCK_SECONDS * 1000)
         connection = self._psycopg.connect(self._psycopg.conninfo.make_conninfo("", **settings), autocommit=True)
         try:
@@ -57,6 +62,10 @@ class PostgresStore(Store):
 
     def _prepare(self, connection: Any) -> None:
         connection.execute(f"SET lock_timeout = '{LOCK_SECONDS}s'; SET synchronous_commit = off")
+        # The server then notices within a minute that a controller has vanished.
+        connection.execute(
+            "SET tcp_keepalives_idle = 30; SET tcp_keepalives_interval = 10; SET tcp_keepalives_count = 3"
+        )
         with connection.transaction():
             connection.execute("SELECT pg_advisory_xact_lock(%s, 0)", [_SETUP_LOCK])
             if connection.execute("SELECT to_regclass('belfry_schema')").fetchone()[0] is None:
@@ -73,11 +82,20 @@ class PostgresStore(Store):
 
     def _cause(self, error: Exception) -> str:
         cause = " ".join(str(error).split())
-        for password in (found for pattern in _PASSWORDS for found in pattern.findall(self._url) if found):
-            cause = cause.replace(password, "***").replace(unquote(password), "***")
         return f"it is locked ({cause})" if isinstance(error, self._psycopg.errors.LockNotAvailable) else cause
 
     def _commit(self, batch: Batch, durable: bool) -> None:
+        try:
+            self._transact(batch, durable)
+        except self._psycopg.Error:
+            if not self._connection.broken:
+                raise
+            # Servers and firewalls drop a connection that sat idle through a long task.
+            self.close()
+            self._connection = self._connect()
+            self._transact(batch, durable)
+
+    def _transact(self, batch: Batch, durable: bool) -> None:
         with self._connection.transaction(), self._connection.cursor() as cursor:
             if durable:
                 cursor.execute("SET LOCAL synchronous_commit = on")
@@ -89,5 +107,4 @@ class PostgresStore(Store):
 
     def is_alive(self, process: str) -> bool:
         query = "SELECT 1 FROM pg_locks WHERE locktype = 'advisory' AND classid = ? AND objid = ?"
-        with self._connected():
-            return bool(self._select(query, _RUN_LOCKS, _lock_of(process)))
+        return bool(self._connected(self._select, query, _RUN_LOCKS, _lock_of(process)))

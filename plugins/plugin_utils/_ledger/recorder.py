@@ -3,46 +3,19 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from dataclasses import replace
 from typing import NamedTuple
 
 from .._model import events
-from .._model.records import Handler, Outline, Step
+from .._model.records import Handler, Notify, Step
 from .._model.resolver import HandlerTable, Match
 from .._model.tracker import Tracker
 from .._render import stories
 from .book import Book
-from .debt import Debt, Identity, Terms, identify
-
-
-def held_by_handler(handler: Handler, table: HandlerTable) -> str | None:
-    set_off = table.with_chains(table.notified_by(handler))
-    if any(each.declared.replay for each in (handler, *set_off)):
-        return "`belfry_replay` is `never`"
-    return "it notifies itself" if handler in set_off else None
-
-
-class Names:
-    """The identities of one play's steps."""
-
-    def __init__(self, outline: Outline, table: Callable[[], HandlerTable], mask: Callable[[str], str]) -> None:
-        self._outline = outline
-        self._table = table
-        self.mask = mask
-        self._known: dict[Step, Identity] = {}
-
-    def of(self, step: Step) -> Identity:
-        if step not in self._known:
-            identity = identify(step, self._outline, self._ordinal(step))
-            self._known[step] = identity._replace(name=self.mask(identity.name))
-        return self._known[step]
-
-    def _ordinal(self, step: Step) -> int:
-        if not isinstance(step, Handler) or step.name:
-            return 0
-        alike = (h for h in self._table().handlers if not h.name and (h.action, h.listen) == (step.action, step.listen))
-        return len({h.place for h in alike if h.place.file == step.place.file and h.place < step.place})
+from .debt import Debt, Terms
+from .holds import held_by_handler
+from .matching import Names
 
 
 class _Pending(NamedTuple):
@@ -51,9 +24,8 @@ class _Pending(NamedTuple):
 
 
 class Recorder:
-    def __init__(self, book: Book, tracker: Tracker, names: Names, outline: Outline, playbook: str) -> None:
+    def __init__(self, book: Book, tracker: Tracker, names: Names) -> None:
         self._book, self._tracker, self._names = book, tracker, names
-        self._play, self._playbook = outline.key, playbook
         # A chain that a replay sets off still belongs to the task of the old debt.
         self.replays: dict[events.Notifier, Terms] = {}
         self._pending: dict[str, dict[Handler, list[_Pending]]] = defaultdict(lambda: defaultdict(list))
@@ -62,6 +34,7 @@ class Recorder:
         self._failed: dict[str, list[Handler]] = defaultdict(list)
         # Why a later run will only report a loss of this one.
         self.held: dict[Debt, str] = {}
+        self._stakes: dict[tuple[Step, str, HandlerTable], list[Terms]] = {}
         self._terms: dict[tuple[object, ...], Terms] = {}
 
     def _terms_for(self, handler: Handler | None, task: Step, shown: str, replay: Terms | None = None) -> Terms:
@@ -70,15 +43,27 @@ class Recorder:
             names, shown = self._names, self._names.mask(shown)
             origin = names.of(task)
             owed = names.of(handler) if handler else origin._replace(key=origin.key + shown, name=shown, role=None)
-            fresh = Terms(owed, origin, shown, self._play, self._playbook, handler is None)
+            fresh = Terms(owed, origin, shown, names.outline.key, names.playbook, handler is None)
             self._terms[key] = replace(replay, handler=owed, unresolved=False) if replay else fresh
         return self._terms[key]
 
     def _owe(self, host: str, handler: Handler, roots: Iterable[events.Notifier], in_doubt: bool = False) -> list[Debt]:
-        # A `before` handler is never owed, so what it notifies is not either.
-        real = (root for root in roots if not root.simulated and root.timing != "before")
-        terms = {id(t): t for r in real for t in [self._terms_for(handler, r.step, r.shown, self.replays.get(r))]}
-        return [self._book.add(host, each, in_doubt) for each in terms.values()]
+        debts: list[Debt] = []
+        for root in roots:
+            # A `before` handler is never owed, so what it notifies is not either.
+            if root.simulated or root.timing == "before":
+                continue
+            terms = self._terms_for(handler, root.step, root.shown, self.replays.get(root))
+            if not debts or all(debt.terms is not terms for debt in debts):
+                debts.append(self._book.add(host, terms, True) if in_doubt else self._make_certain(host, terms))
+        return debts
+
+    def _make_certain(self, host: str, terms: Terms) -> Debt:
+        doubts = self._doubts.get(host, [])
+        for index, doubt in enumerate(doubts):
+            if doubt.terms is terms:
+                return self._book.confirm(doubts.pop(index))
+        return self._book.add(host, terms)
 
     def write_ahead(self, event: events.StepStarted) -> None:
         step, host, table = event.step, event.host, self._tracker.table()
@@ -93,9 +78,17 @@ class Recorder:
                 for handler in table.reached_by(entry.names):
                     doubts += self._owe(host, handler, event.run.origins, in_doubt=True)
             else:
-                reached: Iterable[Handler | None] = table.reached_by(entry.names) if entry.literal else [None]
-                doubts += [self._book.add(host, self._terms_for(each, step, entry.text), True) for each in reached]
+                doubts += [self._book.add(host, terms, True) for terms in self._at_stake(step, entry, table)]
         self._book.commit()
+
+    def _at_stake(self, step: Step, entry: Notify, table: HandlerTable) -> list[Terms]:
+        key = (step, entry.text, table)
+        if key not in self._stakes:
+            known = table.reached_by(entry.names) if entry.literal else []
+            # A template's handlers are found in a later run, and so are those of a name that nothing answers yet.
+            reached: Iterable[Handler | None] = known or (None,)
+            self._stakes[key] = [self._terms_for(each, step, entry.text) for each in reached]
+        return self._stakes[key]
 
     def item_changed(self, event: events.ItemChanged) -> None:
         self._record(event.host, event.notifier, event.matches)
@@ -131,9 +124,20 @@ class Recorder:
         self._items_recorded.pop(event.host, None)
         if event.result.status == "unreachable" and has_connected:
             self._book.standing[event.host] += doubts
-        else:
+        elif doubts and self._ends_the_run(event):
+            self._book.standing[event.host] += [debt for debt in doubts if debt.terms.unresolved]
+            self._book.remove(debt for debt in doubts if not debt.terms.unresolved)
+        elif doubts:
             self._book.remove(doubts)
         self._book.commit()
+
+    def _ends_the_run(self, event: events.StepFinished) -> bool:
+        """Our strategies report the result of a task whose notify nothing answers. Core's do not."""
+        table = self._tracker.table()
+        unanswered = (each for each in event.fired if not (each.simulated or table.resolve(each.name)))
+        return self._names.outline.missing_handler_is_fatal and any(
+            not table.may_yet_answer(each.name) for each in unanswered
+        )
 
     def outcome(self, outcome: events.Outcome) -> None:
         host, handler = outcome.host, outcome.handler
@@ -158,9 +162,6 @@ class Recorder:
                 self.held |= dict.fromkeys(debts, f"it will only be reported, because {held}")
         else:
             self._book.remove(debts)
-
-    def is_this_play(self, terms: Terms) -> bool:
-        return (terms.play, terms.playbook) == (self._play, self._playbook)
 
     def failed_guard(self, outcome: events.Outcome) -> Step | None:
         if outcome.reason == "handler_failed" and outcome.cause:

@@ -38,6 +38,8 @@ class SqliteStore(Store):
         if (verdict := connection.execute("PRAGMA quick_check(1)").fetchone()[0]) != "ok":
             raise sqlite3.DatabaseError(" ".join(verdict.split()))
         self._use_write_ahead_log(connection)
+        # Debian's SQLite would write zeros over each page that it frees.
+        connection.execute("PRAGMA secure_delete = OFF")
         # A checkpoint costs two syncs, so make them rare.
         connection.executescript("PRAGMA synchronous = NORMAL; PRAGMA wal_autocheckpoint = 16384; BEGIN IMMEDIATE")
         if self._is_new(connection):
@@ -77,6 +79,10 @@ class SqliteStore(Store):
 
     def _commit(self, batch: Batch, durable: bool) -> None:
         connection = self._connection
+        if len(batch) == 1 and len(batch[0][1]) == 1 and not durable:
+            # Most commits are one row, which is a transaction by itself at two thirds of the cost.
+            connection.execute(batch[0][0], batch[0][1][0])
+            return
         if durable:
             connection.execute("PRAGMA synchronous = FULL")
         connection.execute("BEGIN IMMEDIATE")

@@ -3,10 +3,9 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Collection, Sequence
 from functools import lru_cache
-from typing import Any
+from typing import Any, TypeVar
 
 from .._errors import BelfryError
 from .debt import Debt, Terms
@@ -18,15 +17,24 @@ CREATE_DEBTS = """CREATE TABLE belfry_debts (
     recorded DOUBLE PRECISION NOT NULL, process TEXT NOT NULL, in_doubt INTEGER NOT NULL,
     reason TEXT NOT NULL, behind TEXT NOT NULL)"""
 _COLUMNS = "id, scope, host, terms, recorded, process, in_doubt, reason, behind"
-# A commit that seemed to fail may have gone through, and is then tried again.
-_PUT = f"INSERT INTO belfry_debts ({_COLUMNS}) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT (id) DO NOTHING"
+# The row may be there already: as a doubt, or from a commit that only seemed to fail.
+_PUT = f"""INSERT INTO belfry_debts ({_COLUMNS}) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)
+    ON CONFLICT (id) DO UPDATE SET in_doubt = excluded.in_doubt"""
 _EXPLAIN = "UPDATE belfry_debts SET reason = ?, behind = ? WHERE id = ?"
-_REMOVE = "DELETE FROM belfry_debts WHERE id = ?"
+# A doubt that has since become certain is a change that the remover has not seen.
+_REMOVE = "DELETE FROM belfry_debts WHERE id = ? AND in_doubt >= ?"
 Batch = Sequence[tuple[str, Sequence[Sequence[object]]]]
+_T = TypeVar("_T")
 
 
+@lru_cache(maxsize=4096)
 def _storable(text: str) -> str:
     return text if text.isascii() and "\0" not in text else text.encode(errors="replace").decode().replace("\0", "")
+
+
+def _row(debt: Debt) -> tuple[object, ...]:
+    scope, host, why = _storable(debt.scope), _storable(debt.host), _storable(debt.reason)
+    return debt.row, scope, host, debt.terms.text, debt.recorded, debt.process, int(debt.in_doubt), why, debt.behind
 
 
 class Store(ABC):
@@ -62,18 +70,20 @@ class Store(ABC):
         if version > SCHEMA_VERSION:
             raise self.unusable(f"it has schema version {version}, from a newer belfry.handlers; upgrade this one")
 
-    @contextmanager
-    def _connected(self) -> Iterator[None]:
+    def _connected(self, work: Callable[..., _T], *arguments: object) -> _T:
         try:
             self._connection = self._connection or self._connect()
-            yield
+            return work(*arguments)
         except self.errors as error:
             self.close()
             raise self.unusable(self._cause(error)) from None
+        except KeyboardInterrupt:
+            # It may have left a transaction open, which would fail the run's last commit.
+            self.close()
+            raise
 
     def debts(self, scope: str) -> list[Debt]:
-        with self._connected():
-            rows = self._select(f"SELECT {_COLUMNS} FROM belfry_debts WHERE scope = ?", _storable(scope))
+        rows = self._connected(self._select, f"SELECT {_COLUMNS} FROM belfry_debts WHERE scope = ?", _storable(scope))
         parse = lru_cache(maxsize=None)(Terms.parse)
         try:
             return [
@@ -91,15 +101,14 @@ class Store(ABC):
         durable: bool = False,
     ) -> None:
         """One transaction. Any commit outlives this process; a `durable` one outlives a power cut too."""
-        rows = [
-            (d.row, _storable(d.scope), _storable(d.host), d.terms.text, d.recorded, d.process, int(d.in_doubt))
-            + (_storable(d.reason), d.behind)
-            for d in add
-        ]
-        reasons = [(_storable(debt.reason), debt.behind, debt.row) for debt in explain]
-        batch: Batch = [(_REMOVE, [(debt.row,) for debt in remove]), (_PUT, rows), (_EXPLAIN, reasons)]
-        with self._connected():
-            self._commit([each for each in batch if each[1]], durable)
+        batch: list[tuple[str, Sequence[Sequence[object]]]] = []
+        if add:
+            batch.append((_PUT, list(map(_row, add))))
+        if explain:
+            batch.append((_EXPLAIN, [(_storable(debt.reason), debt.behind, debt.row) for debt in explain]))
+        if remove:
+            batch.append((_REMOVE, [(debt.row, int(debt.in_doubt)) for debt in remove]))
+        self._connected(self._commit, batch, durable)
 
     def close(self) -> None:
         connection, self._connection = self._connection, None

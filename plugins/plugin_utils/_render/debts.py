@@ -18,6 +18,7 @@ _LOOKS = {
     "unsettled": ("NOT SETTLED", "error"),
 }
 _MOST_LINES = 8
+RUN_AGAIN = Line("  to deliver: run the playbook again, once the cause is fixed")
 
 
 def debt_lines(kind: str, reasons: Mapping[Debt, str], in_full: bool) -> list[Line]:
@@ -43,22 +44,26 @@ def tally(delivered: Sequence[Debt], owed: Sequence[Debt]) -> list[Line]:
     return [Line(f"ledger: {counts}", "warning" if owed else "ok")] if delivered or owed else []
 
 
-def advice(debts: Sequence[Debt], inventory: Sequence[str], this_process: str = "") -> list[Line]:
-    if not debts:
-        return []
-    sources = [word for source in inventory for word in ("-i", source)]
-    hosts, ids = sorted({debt.host for debt in debts}), list(by_id(debts))
+def _inventory_arguments(inventory: Sequence[str]) -> list[str]:
+    return [word for source in inventory for word in ("-i", source)]
+
+
+def how_to_deliver(debts: Sequence[Debt], inventory: Sequence[str], options: Mapping[str, str]) -> list[Line]:
+    settings = " ".join(f"ANSIBLE_BELFRY_{name.upper()}={value}" for name, value in options.items())
     lines = []
-    if all(debt.process == this_process for debt in debts):
-        lines.append(Line("  to deliver: run the playbook again, once the cause is fixed"))
-    else:
+    for playbook in sorted({debt.terms.playbook for debt in debts})[:3]:
+        hosts = sorted({debt.host for debt in debts if debt.terms.playbook == playbook})
         limit = ["--limit", ",".join(hosts)] if len(hosts) <= 5 else []
-        for playbook in sorted({debt.terms.playbook for debt in debts})[:3]:
-            command = shlex.join(["ansible-playbook", *sources, *limit, playbook])
-            lines.append(Line(f"  to deliver: ANSIBLE_BELFRY_REPLAY=all {command}"))
+        command = shlex.join(["ansible-playbook", *_inventory_arguments(inventory), *limit, playbook])
+        lines.append(Line(f"  to deliver: {settings} {command}"))
+    return lines
+
+
+def how_to_forget(debts: Sequence[Debt], inventory: Sequence[str]) -> list[Line]:
+    ids = list(by_id(debts))
     forget = f"belfry_forget={','.join(ids) if len(ids) <= 3 else 'ID'}"
-    command = shlex.join(["ansible-playbook", "belfry.handlers.owed", *sources, "-e", forget])
-    return [*lines, Line(f"  to forget:  {command}")]
+    command = shlex.join(["ansible-playbook", "belfry.handlers.owed", *_inventory_arguments(inventory), "-e", forget])
+    return [Line(f"  to forget:  {command}")] if ids else []
 
 
 def owed_entry(debts: list[Debt]) -> dict[str, Any]:

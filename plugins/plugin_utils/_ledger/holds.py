@@ -1,0 +1,72 @@
+"""What must run before a replay, and why a debt may not be replayed at all."""
+
+from __future__ import annotations
+
+import math
+import time
+from collections.abc import Iterable
+
+from .._model.records import Handler, Step
+from .._model.resolver import HandlerTable
+from .._options import Options
+from .debt import Debt
+
+
+def held_by_options(debt: Debt, options: Options) -> str | None:
+    if options.replay == "never":
+        return "`replay` is `never`"
+    if debt.in_doubt and not options.replay_in_doubt:
+        return "`replay_in_doubt` is off"
+    if time.time() - debt.recorded > options.max_age:
+        return "it is older than `max_age`"
+    return None
+
+
+def releasing_options(debts: Iterable[Debt], options: Options) -> dict[str, str]:
+    """The options under which a run delivers these debts."""
+    settings = {"replay": "all"}
+    for debt in sorted(debts, key=lambda debt: -debt.recorded):
+        if debt.in_doubt and not options.replay_in_doubt:
+            settings["replay_in_doubt"] = "true"
+        if (age := time.time() - debt.recorded) > options.max_age:
+            settings["max_age"] = f"{math.ceil(age / 86400) + 1}d"
+    return settings
+
+
+def held_by_handler(handler: Handler, table: HandlerTable) -> str | None:
+    set_off = table.with_chains(table.notified_by(handler))
+    if any(each.declared.replay for each in (handler, *set_off)):
+        return "`belfry_replay` is `never`"
+    return "it notifies itself" if handler in set_off else None
+
+
+def held_by_guards(handler: Handler, table: HandlerTable, order_is_enforced: bool) -> str | None:
+    for guard in _guards_of(handler, table):
+        if why := held_by_handler(guard, table):
+            return f"its guard `{guard.label}` cannot be replayed, because {why}"
+        if table.rank[guard] > table.rank[handler] and not order_is_enforced:
+            return f"its guard `{guard.label}` is defined after it, and would run too late"
+    return None
+
+
+def tests_of(handler: Handler, step: Step | None, table: HandlerTable) -> list[Handler]:
+    """Its guards, and the config tests that ran before it the first time. The config may have changed since."""
+    together = table.with_chains(table.notified_by(step)) if step else []
+    tests = (
+        each
+        for each in together
+        if {act.verb for act in each.effects.acts} == {"test"}
+        and table.rank[each] < table.rank[handler]
+        and not held_by_handler(each, table)
+    )
+    return list(dict.fromkeys((*tests, *_guards_of(handler, table))))
+
+
+def _guards_of(handler: Handler, table: HandlerTable) -> list[Handler]:
+    # Of the copies that loading a role twice makes, the last is the one that runs.
+    guards = {
+        (each.place, each.name): each
+        for each in table.handlers
+        if each.declared.guards and each is not handler and handler in table.reached_by(each.declared.guards)
+    }
+    return list(guards.values())

@@ -1,0 +1,165 @@
+"""What becomes a debt, and what is only in doubt."""
+
+import signal
+
+import pytest
+from harness import LEDGER, LINEAR, change, handler, mark, play
+from steps import FIRST, breakdown, edit, gate, inventory, on, reach, release, timelines
+
+# The connection fails before any network is touched.
+CUT_OFF = {"ansible_connection": "ssh", "ansible_ssh_executable": "./ssh", "ansible_ssh_retries": 0}
+
+
+def failing_ssh(project):
+    project.write("ssh", '#!/bin/sh\necho "connect to host: Connection refused" >&2\nexit 255\n').chmod(0o755)
+
+
+def test_every_lost_or_failed_handler_is_owed_and_delivered_once(project, ledger):
+    failing_ssh(project)
+    hosts = ["fine", "failed", "ended", "unreachable", "handler_failed", "unchanged", "skipped"]
+    project.site(
+        play(
+            [
+                edit("write", ["b", "a"], changed_when=[FIRST, f"not {on('unchanged')}"]),
+                edit("write more", "b", changed_when=[FIRST, f"not {on('unchanged')}"]),
+                breakdown(on("failed", "unchanged")),
+                {"meta": "end_host", "when": [FIRST, on("ended")]},
+                {"raw": "true", "vars": CUT_OFF, "when": [FIRST, on("unreachable")]},
+                mark("last task"),
+            ],
+            [
+                handler("a", failed_when=[FIRST, on("handler_failed")], when=f"not {on('skipped')}"),
+                handler("b"),
+                handler("unrelated"),
+            ],
+            post_tasks=[mark("post")],
+        )
+    )
+    losers = ["failed", "ended", "unreachable", "handler_failed"]
+    first = ledger.first(inventory=inventory(hosts))
+    assert ledger.owed() == {f"{host} {name}" for host in losers for name in "ab"}
+    assert "0 delivered from earlier runs, 8 still owed" in first.recap
+
+    second = ledger.run(inventory=inventory(hosts))
+    assert timelines(second, hosts) == {
+        host: ["@last task", *(["a", "b"] if host in losers else []), "@post"] for host in hosts
+    }
+    assert second.output.index("HANDLERS OWED FROM EARLIER RUNS") < second.output.index("PLAY [")
+    assert "8 delivered from earlier runs, 0 still owed" in second.recap
+    assert len(second.of("outcome", status="ran")) == 8
+    assert ledger.owed() == set()
+
+
+def test_a_changed_item_of_a_failed_loop_is_owed(project, sqlite):
+    loop = edit("write", "restart {{ item }}", loop=["a", "b"], failed_when=[FIRST, "item == 'b'"])
+    project.site(play([loop], [handler("restart a"), handler("restart b")]))
+    sqlite.first(inventory="h1,")
+    assert sqlite.run(inventory="h1,").timeline() == ["restart a"]
+
+
+def test_a_dropped_connection_is_in_doubt_unless_the_host_never_connected(project, ledger):
+    failing_ssh(project)
+    cut_off = {**CUT_OFF, "ansible_connection": f"{{{{ 'ssh' if {FIRST} else 'local' }}}}"}
+    project.site(
+        play(
+            [
+                {"raw": "true", "when": on("h1")},
+                {"name": "write", "raw": "true", "changed_when": False, "notify": "never", "when": False},
+                {"name": "write", "raw": "true", "changed_when": FIRST, "notify": "restart", "vars": cut_off},
+            ],
+            [handler("restart"), handler("never")],
+        )
+    )
+    assert 'in doubt: "write" started and never reported' in ledger.first().recap
+    assert ledger.owed() == {"h1 restart?"}
+
+    cautious = ledger.run(replay_in_doubt="false")
+    assert cautious.timeline() == []
+    assert "`replay_in_doubt` is off" in cautious.recap
+
+    second = ledger.run()
+    assert (second.timeline("h1"), second.timeline("h2"), ledger.owed()) == (["restart"], [], set())
+    assert "in doubt" in second.recap
+
+
+@pytest.mark.parametrize("notify", ["restart", "{{ 'rest' ~ 'art' }}"], ids=["literal", "template"])
+def test_only_the_task_in_flight_is_in_doubt_after_a_kill(project, sqlite, notify):
+    project.site(
+        play(
+            [
+                edit("unchanged", "other", changed_when="1 == 2"),
+                edit("skipped", "other", when="1 == 2"),
+                edit("failed", "other", failed_when=True, ignore_errors=True),
+                gate("write", notify=notify, changed_when=FIRST),
+                edit("not reached", "other"),
+            ],
+            [handler("restart"), handler("other")],
+        )
+    )
+    process = sqlite.start("-e", "first=1", inventory="h1,")
+    reach(project, "write")
+    process.send_signal(signal.SIGKILL)
+    process.wait()
+    assert sqlite.owed() == {f"h1 {notify}?"}
+    assert (sqlite.run(inventory="h1,").timeline(), sqlite.owed()) == (["restart"], set())
+
+
+def test_the_doubt_of_a_run_that_is_still_going_is_left_alone(project, ledger):
+    project.site(play([gate("write", notify="restart", changed_when=FIRST)], [handler("restart")]))
+    process = ledger.start("-e", "first=1", inventory="h1,")
+    reach(project, "write")
+    assert (ledger.run(inventory="h1,").timeline(), ledger.owed()) == ([], {"h1 restart?"})
+    release(project, "write")
+    assert (ledger.finish(process).timeline(), ledger.owed()) == (["restart"], set())
+
+
+def test_a_worker_that_outlives_its_run_does_not_hide_the_doubt(project, ledger):
+    project.site(play([gate("write", notify="restart", changed_when=FIRST)], [handler("restart")]))
+    process = ledger.start("-e", "first=1", inventory="h1,")
+    reach(project, "write")
+    process.kill()
+    process.wait()
+    assert (ledger.run(inventory="h1,").timeline(), ledger.owed()) == (["restart"], set())
+
+
+@pytest.mark.parametrize("strategy", ["linear", LINEAR])
+def test_a_change_whose_notify_was_misspelt_is_delivered_once_the_spelling_is_fixed(project, sqlite, strategy):
+    project.site(play([edit("write", "Restart", when=FIRST)], [handler("restart")]))
+    assert sqlite.first(inventory="h1,", strategy=strategy).rc != 0
+    project.site(play([edit("write", "restart")], [handler("restart")]))
+    assert (sqlite.run(inventory="h1,").timeline(), sqlite.owed()) == (["restart"], set())
+
+
+def test_a_missing_handler_that_is_only_a_warning_leaves_no_debt(project, sqlite):
+    project.site(play([edit("write", ["nothing", "restart"])], [handler("restart")]))
+    run = sqlite.first(env={"ANSIBLE_ERROR_ON_MISSING_HANDLER": "false"})
+    assert (run.timeline(), sqlite.owed()) == (["restart"], set())
+
+
+def test_a_ring_of_handlers_is_only_reported(project, sqlite):
+    ring = [handler("a", changed_when=True, notify="b"), handler("b", changed_when=True, notify="a")]
+    project.site(play([edit("write", "a"), breakdown()], ring))
+    sqlite.first(inventory="h1,")
+    second = sqlite.run(inventory="h1,", callbacks=(LEDGER,))
+    assert (second.timeline(), sqlite.owed()) == ([], {"h1 a"})
+    assert "it notifies itself" in second.recap
+
+
+def test_check_mode_settles_nothing_and_records_only_real_changes(project, ledger):
+    tasks = [change("simulated", "a"), edit("real", "b", check_mode=False)]
+    project.site(play(tasks, [handler("a"), handler("b")]))
+    ledger.first("--check", inventory="h1,")
+    assert ledger.owed() == {"h1 b"}
+
+    project.site(play(tasks, [handler("a"), handler("b", check_mode=False)]))
+    checked = ledger.first("--check", inventory="h1,")
+    assert (checked.timeline(), ledger.owed()) == (["a", "b"], {"h1 b"})
+    assert "a --check run delivers nothing" in checked.recap
+
+
+def test_no_secret_reaches_the_ledger(project, sqlite):
+    task = edit("write", "{{ secret }}", no_log=True)
+    project.site(play([task, breakdown()], [handler("restart", listen="s3cret")], vars={"secret": "s3cret"}))
+    sqlite.first(inventory="h1,")
+    assert "s3cret" not in str(sqlite.sql("SELECT * FROM belfry_debts"))
+    assert sqlite.run(inventory="h1,").timeline() == ["restart"]

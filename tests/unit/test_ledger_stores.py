@@ -1,0 +1,61 @@
+"""What a store does below the level of a playbook."""
+
+from dataclasses import replace
+
+import pytest
+from ansible_collections.belfry.handlers.plugins.plugin_utils._errors import BelfryError
+from ansible_collections.belfry.handlers.plugins.plugin_utils._ledger.debt import Debt, Identity, Terms
+from ansible_collections.belfry.handlers.plugins.plugin_utils._ledger.location import choose_store
+from ansible_collections.belfry.handlers.plugins.plugin_utils._options import read_options
+
+
+def store_at(location):
+    return choose_store(read_options({"ledger": (str(location), "test"), "scope": ("test", "test")}, ""))
+
+
+@pytest.mark.parametrize(
+    ("url", "shown"),
+    [
+        ("postgresql://me:hunter2@db:5432/ledger", "postgresql://me@db:5432/ledger"),
+        ("postgres://me:hun?t:er%402@[::1]:1,db/ledger", "postgres://me@[::1]:1,db/ledger"),
+        ("postgresql://db:5432/ledger?user=me@corp&password=hunter2", "postgresql://db:5432/ledger"),
+        ("postgresql:///ledger?host=/run/postgresql&sslpassword=hunter2", "postgresql:///ledger"),
+    ],
+)
+def test_a_url_is_shown_without_its_password(url, shown):
+    pytest.importorskip("psycopg")
+    assert store_at(url).name == shown
+
+
+@pytest.mark.parametrize(
+    "location",
+    [
+        "postgresql://me@corp:hunter2@db/ledger",
+        "postgresql://me:x@hunter2@db/ledger",
+        "postgresql://me:12/hunter2@db/ledger",
+        "postgresql://me:hunter2/ledger",
+        "postgresql:/me:hunter2@db/ledger",
+        "postgresql+psycopg://me:hunter2@db/ledger",
+        "me:hunter2@db/ledger",
+        "host=db password=hunter2",
+    ],
+)
+def test_a_mistyped_url_is_refused_without_being_shown(location):
+    with pytest.raises(BelfryError, match="URL") as refusal:
+        store_at(location)
+    assert "hunter2" not in str(refusal.value)
+
+
+@pytest.mark.parametrize("path", ["/var/lib/postgresql/ledger.db", "/jenkins/job:1/deploy@2/ledger.db"])
+def test_an_unusual_path_is_still_a_path(path):
+    assert store_at(path).name == path
+
+
+def test_a_run_that_saw_a_doubt_cannot_settle_the_change_that_it_became(tmp_path):
+    store, step = store_at(tmp_path / "ledger.db"), Identity("key", "", "", "name", None, "site.yml", 1)
+    doubt = Debt(1, "test", "h1", Terms(step, step, "restart", "play", "site.yml"), 0, "run", in_doubt=True)
+    store.apply(add=[doubt])
+    store.apply(add=[replace(doubt, in_doubt=False)])
+    store.apply(remove=[doubt])
+    assert [debt.in_doubt for debt in store.debts("test")] == [False]
+    store.close()
