@@ -52,7 +52,7 @@ def cpu_seconds(shape, path):
     began = time.process_time()
     emit = open_ledger(session).hear if path else lambda _event: None
     tracker = session.feed.tracker = load("_model.tracker").Tracker(live.table, emit)
-    emit(events.RunStarted("site.yml", False, [outline]))
+    emit(events.RunStarted("run", "site.yml", False, [outline]))
     emit(events.PlayStarted(outline, "play", 1, hosts))
     for step in (*tasks, *handlers):
         emit(events.StepAnnounced(step))
