@@ -28,6 +28,7 @@ demo: .tools/bin/ansible-playbook link
 	.tools/bin/ansible-playbook -i localhost, belfry.handlers.demo
 
 test: .venv/ready link
+	tests/install-packages
 	.venv/bin/pytest -n auto $(ARGS)
 
 lint: .venv/ready link

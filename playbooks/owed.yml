@@ -3,9 +3,8 @@
   hosts: "{{ lookup('belfry.handlers.tool_host') }}"
   gather_facts: false
   strategy: ansible.builtin.linear
-  vars:
-    ansible_connection: local
-    ansible_become: false
+  vars_files:
+    - vars/controller.yml
   tasks:
     - name: List what is owed  # noqa: run-once[task]
       belfry.handlers.owed:

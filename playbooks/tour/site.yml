@@ -8,7 +8,7 @@
       when: php_enabled
       vars:
         # The tour is there to show this skip.
-        belfry_ignore: inherited-condition
+        belfry_ignore: inherited-condition  # noqa: var-naming[no-role-prefix]
   tasks:
     - name: Install CA certificate
       ansible.builtin.copy:

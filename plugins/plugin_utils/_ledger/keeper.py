@@ -93,7 +93,7 @@ class LedgerKeeper:
                 recorder.item_changed(event)
             case events.StepAnnounced():
                 # Under `free`, each host announces the task anew.
-                if event.step not in self._announced:
+                if event.step.notify and event.step not in self._announced:
                     self._announced.add(event.step)
                     self._book.new_task()
                 self._start_delivering()
