@@ -55,7 +55,7 @@ def test_sorted_mends_the_classic_stop_after_start(project):
     assert project.run(strategy=LINEAR, inventory="h1,").rc == 2
     run = project.run(strategy=LINEAR, inventory="h1,", order="sorted")
     assert (run.rc, (project.path / "bin/log").read_text().split()) == (0, ["stop", "migrate", "start"])
-    assert ("start", "after", "stop", "stop-after-start") in moves(run)
+    assert moves(run) == [("start", "after", "migrate", "stop-after-start")]
 
 
 @pytest.mark.parametrize("order", ["sorted", "notified"])

@@ -94,8 +94,8 @@ def test_a_scenario_that_cannot_run_says_why_and_fails_in_ci(monkeypatch, ci, en
     ("installed", "apt_exit", "said"),
     [
         ("*", 0, ""),
-        ("systemd", 0, "Installed nginx openssh-server postgresql"),
-        ("systemd", 100, "Missing: nginx openssh-server postgresql"),
+        ("systemd", 0, "Installed nginx openssh-server postgresql chromium"),
+        ("systemd", 100, "Missing: nginx openssh-server postgresql chromium"),
     ],
 )
 def test_install_packages(project, installed, apt_exit, said):
@@ -106,6 +106,7 @@ def test_install_packages(project, installed, apt_exit, said):
         "dpkg-query": f"case $3 in {installed}) echo installed ;; esac",
         "apt-get": f'{policy}; echo "$? $*" >> {project.path}/apt.log; exit {apt_exit}',
         "id": "echo 0",
+        "npm": "",
     }
     for name, text in programs.items():
         project.write(f"bin/{name}", f"#!/bin/sh\n{text}\n").chmod(0o755)
@@ -116,4 +117,4 @@ def test_install_packages(project, installed, apt_exit, said):
     if said:
         # 101 is how policy-rc.d forbids starting a service.
         last = (project.path / "apt.log").read_text().splitlines()[-1]
-        assert last.startswith("101 install") and last.endswith(" nginx openssh-server postgresql")
+        assert last.startswith("101 install") and last.endswith(" nginx openssh-server postgresql chromium")
