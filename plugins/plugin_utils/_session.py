@@ -13,6 +13,7 @@ from contextlib import contextmanager
 from typing import Any, Protocol
 
 from ._core import environment
+from ._core.backlog import Backlog
 from ._core.compat import CORE_VERSION, mask_secrets, missing_hooks, text
 from ._core.feed import PlayFeed
 from ._core.isolation import isolated
@@ -38,6 +39,7 @@ class Keeper(Protocol):
     """The ledger's side of a run."""
 
     def hear(self, event: Event) -> None: ...
+    def write_ahead(self, host: str, step: Step) -> None: ...
     def closing_lines(self) -> list[Line]: ...
     def lose_track(self) -> None: ...
 
@@ -55,6 +57,7 @@ class Session:
         self.terminal = environment.Terminal()
         # Core reports loop items from a second thread.
         self.lock = threading.RLock()
+        self.backlog = Backlog()
         self.source: object | None = None
         self.tracing = False
         self.make_keeper: Callable[[Session], Keeper | None] | None = None
@@ -78,18 +81,33 @@ class Session:
         atexit.register(self._at_exit)
 
     @contextmanager
-    def guard(self) -> Iterator[None]:
-        """Our own failure must not break the run."""
+    def guard(self, in_turn: bool = True) -> Iterator[None]:
+        """Our own failure must not break the run. Work that is `in_turn` comes after the backlog."""
         with self.lock:
+            if in_turn and self.backlog.calls:
+                self.work_off_backlog()
             try:
                 yield
             except Exception as error:
-                if not self.broken:
-                    self.terminal.warn(f"stopped following this run: {type(error).__name__}: {error}")
-                    self.terminal.debug(traceback.format_exc())
-                self.broken, self.feed = True, None
-                if self._keeper:
-                    self._keeper.lose_track()
+                self._break_off(error)
+
+    def work_off_backlog(self) -> None:
+        with self.guard(in_turn=False):
+            self.backlog.work_off()
+
+    def write_ahead(self, host: str, step: Step) -> None:
+        """The one part of a task's start that cannot wait in the backlog."""
+        if self._keeper:
+            with self.guard(in_turn=False):
+                self._keeper.write_ahead(host, step)
+
+    def _break_off(self, error: Exception) -> None:
+        if not self.broken:
+            self.terminal.warn(f"stopped following this run: {type(error).__name__}: {error}")
+            self.terminal.debug(traceback.format_exc())
+        self.broken, self.feed, self.backlog = True, None, Backlog()
+        if self._keeper:
+            self._keeper.lose_track()
 
     def emit(self, event: Event) -> None:
         for listener in tuple(self.listeners):

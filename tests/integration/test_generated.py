@@ -2,6 +2,8 @@
 
 import os
 import re
+import sqlite3
+from contextlib import closing
 
 import pytest
 from generator import HOSTS, Generator
@@ -9,6 +11,14 @@ from harness import LEDGER, LINEAR, TRACE
 
 SEEDS = range(*map(int, os.environ.get("BELFRY_TEST_SEEDS", "0:8").split(":")))
 INVENTORY = ",".join(HOSTS)
+# These change the run, or leave it to chance, so stock Ansible's is nothing to compare it with.
+OTHER_WAYS = [
+    {"strategy": LINEAR, "order": "sorted"},
+    {"strategy": LINEAR, "order": "notified"},
+    {"strategy": "belfry.handlers.free"},
+    {"strategy": "belfry.handlers.free", "order": "sorted"},
+    {"strategy": "free"},
+]
 
 
 def changed_notifiers(stdout, host):
@@ -17,18 +27,38 @@ def changed_notifiers(stdout, host):
     return {name for name, body in sections if f"changed: [{host}]" in body}
 
 
-@pytest.mark.parametrize("seed", SEEDS)
-def test_same_run_as_stock(project, seed):
+def run_generated(project, seed, **settings):
+    """Runs with everything on, and holds the trace against the output and the ledger against the trace."""
     for name, content in Generator(seed).project().items():
         project.write(name, content)
+    ledger = project.scratch / "ledger.db"
+    run = project.run(callbacks=(TRACE, LEDGER), inventory=INVENTORY, fail_on="never", ledger=ledger, **settings)
+    for host in HOSTS:
+        outcomes = run.of("outcome", host=host)
+        here = [e for e in outcomes if e["status"] == "ran" and e.get("ran_on", host) == host]
+        assert [f"{e['role'] or 'play'}/{e['handler']}" for e in here] == run.timeline(host)
+        assert all(e["notifiers"] for e in outcomes)
+    with closing(sqlite3.connect(ledger)) as connection:
+        owed = set(connection.execute("SELECT host, json_extract(terms, '$.handler.name') FROM belfry_debts"))
+    undelivered = [e for e in run.of("outcome") if e["status"] in ("lost", "failed")]
+    ran = {(e["host"], e["handler"]) for e in run.of("outcome", status="ran")}
+    assert owed <= {(e["host"], e["handler"]) for e in undelivered} <= owed | ran
+    return run
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_other_orders_and_strategies(project, seed):
+    run = run_generated(project, seed, **OTHER_WAYS[seed % len(OTHER_WAYS)])
+    assert not run.of("run_end")[0]["interrupted"]
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_same_run_as_stock(project, seed):
+    ours = run_generated(project, seed, strategy=LINEAR)
     stock = project.run(callbacks=(), inventory=INVENTORY)
-    ours = project.run(callbacks=(TRACE, LEDGER), strategy=LINEAR, inventory=INVENTORY, fail_on="never")
     assert ours.rc == stock.rc
     for host in HOSTS:
         assert ours.timeline(host) == stock.timeline(host)
         outcomes = ours.of("outcome", host=host)
-        here = [e for e in outcomes if e["status"] == "ran" and e.get("ran_on", host) == host]
-        assert [f"{e['role'] or 'play'}/{e['handler']}" for e in here] == stock.timeline(host)
         explained = {n["task"] for e in outcomes for n in e["notifiers"] if n["result"] == "changed"}
         assert {task for task in explained if re.fullmatch(r"n\d+", task)} == changed_notifiers(stock.stdout, host)
-        assert all(e["notifiers"] for e in outcomes)

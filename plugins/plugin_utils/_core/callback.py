@@ -8,6 +8,7 @@ from typing import Any
 from ansible.plugins.callback import CallbackBase
 
 from .._session import current_session
+from .compat import text
 from .feed import PlayFeed
 
 
@@ -39,6 +40,12 @@ class SessionCallback(CallbackBase):
             if self.session.feed and not self.session.broken:
                 method(self.session.feed, *args)
 
+    def _tell_soon(self, method: Callable[..., None], *args: object) -> None:
+        if self.session.backlog.is_open:
+            self.session.backlog.put_off(method, self.session.feed, *args)
+        else:
+            self._tell(method, *args)
+
     def v2_playbook_on_start(self, playbook: Any) -> None:
         with self.session.guard():
             self.session.begin_run(playbook)
@@ -65,16 +72,18 @@ class SessionCallback(CallbackBase):
         self._tell(PlayFeed.all_hosts_aborted)
 
     def v2_runner_on_start(self, host: Any, task: Any) -> None:
-        self._tell(PlayFeed.step_started, host, task)
+        if step := self.session.backlog.notifier:
+            self.session.write_ahead(text(host.name), step)
+        self._tell_soon(PlayFeed.step_started, host, task)
 
     def v2_runner_on_ok(self, result: Any) -> None:
-        self._tell(PlayFeed.step_finished, result, "ok")
+        self._tell_soon(PlayFeed.step_finished, result, "ok")
 
     def v2_runner_on_failed(self, result: Any, ignore_errors: bool = False) -> None:
         self._tell(PlayFeed.step_finished, result, "failed", bool(ignore_errors))
 
     def v2_runner_on_skipped(self, result: Any) -> None:
-        self._tell(PlayFeed.step_finished, result, "skipped")
+        self._tell_soon(PlayFeed.step_finished, result, "skipped")
 
     def v2_runner_on_unreachable(self, result: Any) -> None:
         self._tell(PlayFeed.step_finished, result, "unreachable")

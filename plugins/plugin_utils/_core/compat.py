@@ -86,8 +86,9 @@ def missing_hooks(strategy: object | None = None) -> str | None:
     ]
     if strategy is not None:
         methods = ("_execute_meta", "_queue_task", "search_handlers_by_notification", "_process_pending_results")
+        state = ("_results", "_pending_results", "_workers", "_blocked_hosts", "_queued_task_cache", "_tqm")
         needs += [
-            (strategy, (*methods, "_results", "_blocked_hosts", "_queued_task_cache", "_tqm")),
+            (strategy, (*methods, "_wait_on_pending_results", *state)),
             (PlayIterator, ("add_tasks", "add_notification", "get_next_task_for_host", "set_state_for_host")),
             (HostState([]), ("handlers", "cur_handlers_task", "update_handlers", "handler_notifications")),
         ]

@@ -17,6 +17,7 @@ from .compat import C, task_of, text
 from .flushes import Flushes
 from .probe import Prober
 from .raw_results import ResultQueue
+from .results import is_simulated, runs_once
 from .timers import Timers
 from .winddown import WindDown
 
@@ -57,8 +58,9 @@ class Conductor:
             self._flushes.absorb(event)
 
     def _trim(self, result: Any) -> None:
-        with self._session.guard():
-            self._timers.trim(result)
+        if not self._session.backlog.is_open:
+            with self._session.guard():
+                self._timers.trim(result)
 
     def _add_tasks(self, host: Any, blocks: list[Any]) -> None:
         self._core_add_tasks(host, blocks)
@@ -100,6 +102,32 @@ class Conductor:
         return task is not None and not self._session.broken and self._timers.needs_probe(host, task)
 
     def lockstep(self, hosts: list[Any], stock: Callable[[], HostTasks]) -> HostTasks:
+        self.close_backlog()
+        host_tasks = self._next_for_all(hosts, stock)
+        tasks = [task for _host, task in host_tasks if task is not None and not task.implicit]
+        if len(tasks) > 1 and not (self._session.broken or self._session.terminal.verbose):
+            with self._session.guard():
+                self._open_backlog(tasks[0])
+        return host_tasks
+
+    def _open_backlog(self, task: Any) -> None:
+        step, backlog = self._live.step(task), self._session.backlog
+        declares = step.declared.timing or step.declared.changed_items_only
+        special = step.meta or step.loops or step.includes or declares or task.throttle or runs_once(task)
+        if not special and not (step.notify and (step.in_handlers or is_simulated(task, step))):
+            backlog.is_open, backlog.notifier = True, step if step.notify else None
+
+    def before_fork(self) -> None:
+        strategy, backlog = self._strategy, self._session.backlog
+        at_work = strategy._pending_results - len(self._results)
+        if backlog.calls and (at_work >= len(strategy._workers) or backlog.is_overdue):
+            self._session.work_off_backlog()
+
+    def close_backlog(self) -> None:
+        self._session.backlog.is_open, self._session.backlog.notifier = False, None
+        self._session.work_off_backlog()
+
+    def _next_for_all(self, hosts: list[Any], stock: Callable[[], HostTasks]) -> HostTasks:
         if self._flushes.agendas or self._timers.has_immediate:
             heads = [(host, *self._next_task(host, peek=True)) for host in hosts]
             with self._session.guard():
@@ -110,7 +138,7 @@ class Conductor:
             return host_tasks
         self._timers.run_before(host_tasks[0][1], [host for host, _task in host_tasks])
         self._iterator.cur_task -= 1
-        return self.lockstep(hosts, stock)
+        return self._next_for_all(hosts, stock)
 
     def _flush_now(self, host: Any, kind: str, step: Step, only: Collection[Handler]) -> None:
         if self._iterator.get_state_for_host(host.name).run_state == IteratingStates.COMPLETE:
@@ -137,7 +165,7 @@ class Conductor:
     def search(self, notification: Any, stock: Iterator[Any]) -> Iterator[Any]:
         indexed = None
         if isinstance(notification, str) and not self._session.broken:
-            with self._session.guard():
+            with self._session.guard(in_turn=False):
                 self._feed.catch_up()
                 indexed = self._live.core_matches(text(notification))
         answered = False

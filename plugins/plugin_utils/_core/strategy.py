@@ -50,6 +50,7 @@ class BelfryStrategy(Base):  # type: ignore[misc]
         try:
             result = super().run(iterator, play_context)
         finally:
+            self._conductor.close_backlog()
             session.listeners.remove(self._conductor.hear)
         with session.guard():
             session.end_play()
@@ -82,6 +83,16 @@ class BelfryStrategy(Base):  # type: ignore[misc]
         if self._conductor and meta_of(task) == "flush_handlers":
             return self._conductor.flush(task, target_host, lambda: execute(task, play_context, iterator, target_host))
         return execute(task, play_context, iterator, target_host)
+
+    def _queue_task(self, host: Any, task: Any, task_vars: Any, play_context: Any) -> Any:
+        if self._conductor:
+            self._conductor.before_fork()
+        return super()._queue_task(host, task, task_vars, play_context)
+
+    def _wait_on_pending_results(self, iterator: Any) -> Any:
+        if self._conductor:
+            self._conductor.close_backlog()
+        return super()._wait_on_pending_results(iterator)
 
     def _get_next_task_lockstep(self, hosts: list[Any], iterator: Any) -> Any:
         stock = partial(super()._get_next_task_lockstep, hosts, iterator)

@@ -73,7 +73,7 @@ class LedgerKeeper:
     def _hear_in_play(self, event: events.Event, recorder: Recorder, courier: Courier | None) -> None:
         match event:
             case events.StepStarted():
-                recorder.write_ahead(event)
+                recorder.step_started(event)
             case events.Notified():
                 recorder.notified(event)
             case events.StepFinished():
@@ -104,6 +104,10 @@ class LedgerKeeper:
                 courier.handlers_loaded()
             case events.PlayEnded():
                 self._end_play(recorder, courier)
+
+    def write_ahead(self, host: str, step: Step) -> None:
+        if self._recorder:
+            self._recorder.write_ahead(host, step)
 
     def _begin_play(self, event: events.PlayStarted) -> None:
         feed, options = self._session.feed, self._session.options

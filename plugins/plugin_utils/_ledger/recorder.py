@@ -30,6 +30,7 @@ class Recorder:
         self.replays: dict[events.Notifier, Terms] = {}
         self._pending: dict[str, dict[Handler, list[_Pending]]] = defaultdict(lambda: defaultdict(list))
         self._doubts: dict[str, list[Debt]] = {}
+        self._in_flight: dict[str, Step] = {}
         self._items_recorded: dict[str, set[str]] = defaultdict(set)
         self._failed: dict[str, list[Handler]] = defaultdict(list)
         # Why a later run will only report a loss of this one.
@@ -65,18 +66,22 @@ class Recorder:
                 return self._book.confirm(doubts.pop(index))
         return self._book.add(host, terms)
 
-    def write_ahead(self, event: events.StepStarted) -> None:
-        step, host, table = event.step, event.host, self._tracker.table()
-        self._items_recorded.pop(host, None)
-        if not step.notify or event.simulated or step.effects.never_changes:
+    def step_started(self, event: events.StepStarted) -> None:
+        self._items_recorded.pop(event.host, None)
+        if event.step.notify and not event.simulated and self._in_flight.get(event.host) is not event.step:
+            self.write_ahead(event.host, event.step, event.run)
+
+    def write_ahead(self, host: str, step: Step, run: events.Run | None = None) -> None:
+        if step.effects.never_changes:
             return
+        self._in_flight[host], table = step, self._tracker.table()
         doubts = self._doubts[host] = []
         for entry in step.notify:
             if self._tracker.obeys_declarations and step.declared.timing_of(entry.text, *entry.guess) == "before":
                 continue
-            if event.run:
+            if run:
                 for handler in table.reached_by(entry.names):
-                    doubts += self._owe(host, handler, event.run.origins, in_doubt=True)
+                    doubts += self._owe(host, handler, run.origins, in_doubt=True)
             else:
                 doubts += [self._book.add(host, terms, True) for terms in self._at_stake(step, entry, table)]
         self._book.commit()
@@ -121,6 +126,7 @@ class Recorder:
 
     def step_finished(self, event: events.StepFinished, has_connected: bool) -> None:
         doubts = self._doubts.pop(event.host, [])
+        self._in_flight.pop(event.host, None)
         self._items_recorded.pop(event.host, None)
         if event.result.status == "unreachable" and has_connected:
             self._book.standing[event.host] += doubts

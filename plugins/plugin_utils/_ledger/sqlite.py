@@ -40,6 +40,8 @@ class SqliteStore(Store):
         self._use_write_ahead_log(connection)
         # Debian's SQLite would write zeros over each page that it frees.
         connection.execute("PRAGMA secure_delete = OFF")
+        # A run reads the ledger once, and each page of the controller's memory is a cost at every fork.
+        connection.execute("PRAGMA cache_size = 32")
         # A checkpoint costs two syncs, so make them rare.
         connection.executescript("PRAGMA synchronous = NORMAL; PRAGMA wal_autocheckpoint = 16384; BEGIN IMMEDIATE")
         if self._is_new(connection):

@@ -7,7 +7,7 @@ import subprocess
 import time
 from collections import Counter
 
-from harness import LEDGER, play
+from harness import LEDGER, LINEAR, play
 
 HOSTS, SERVICES = ("h1", "h2"), ("a", "b")
 SIGNALS = (signal.SIGKILL, signal.SIGTERM, signal.SIGINT)
@@ -54,7 +54,7 @@ def test_no_handler_is_lost(project, ledger, pytestconfig):
     for number in range(pytestconfig.getoption("--crash-rounds", None) or len(SIGNALS)):
         version, kill = f"v{number}", SIGNALS[number % len(SIGNALS)]
         args = ("-e", f"version={version}")
-        settings = {"callbacks": (LEDGER,), "strategy": dice.choice(("linear", "free"))}
+        settings = {"callbacks": (LEDGER,), "strategy": dice.choice(("linear", "free", LINEAR))}
         # Counting from the output keeps the moment inside the play on a machine of any speed.
         step, delay = dice.randrange(1, steps), dice.uniform(0, 0.04)
         process = ledger.start(*args, env={"PYTHONFAULTHANDLER": "1"}, **settings)

@@ -1,9 +1,10 @@
 """What becomes a debt, and what is only in doubt."""
 
+import re
 import signal
 
 import pytest
-from harness import LEDGER, LINEAR, change, handler, mark, play
+from harness import LEDGER, LINEAR, change, handler, mark, play, wait_for
 from steps import FIRST, breakdown, edit, gate, inventory, on, reach, release, timelines
 
 # The connection fails before any network is touched.
@@ -102,6 +103,23 @@ def test_only_the_task_in_flight_is_in_doubt_after_a_kill(project, sqlite, notif
     process.wait()
     assert sqlite.owed() == {f"h1 {notify}?"}
     assert (sqlite.run(inventory="h1,").timeline(), sqlite.owed()) == (["restart"], set())
+
+
+@pytest.mark.parametrize("forks", [2, 20], ids=["waiting for a fork", "waiting for results"])
+def test_a_result_that_was_shown_is_recorded_while_other_hosts_are_at_work(project, sqlite, forks):
+    quick, stuck = ["h1", "h2", "h3", "h4"], ["h5", "h6", "h7"]
+    work = f"{{{{ 'touch write.reached; sleep 60' if {on(*stuck)} else 'true' }}}}"
+    project.site(play([{"name": "write", "raw": work, "notify": "restart"}], [handler("restart")]))
+    process = sqlite.start(f"--forks={forks}", inventory=inventory(quick + stuck), strategy=LINEAR)
+    reach(project, "write")
+
+    def all_shown_are_certain():
+        shown = re.findall(r"changed: \[(\w+)\]", process.outputs[0].read_text())
+        return len(shown) >= 2 and {f"{host} restart" for host in shown} <= sqlite.owed()
+
+    wait_for(lambda: {"h5 restart?", "h6 restart?"} <= sqlite.owed() and all_shown_are_certain(), seconds=30)
+    process.kill()
+    assert sqlite.owed().isdisjoint(f"{host} restart" for host in stuck)
 
 
 def test_the_doubt_of_a_run_that_is_still_going_is_left_alone(project, ledger):
