@@ -31,7 +31,8 @@ class Recorder:
         self._pending: dict[str, dict[Handler, list[_Pending]]] = defaultdict(lambda: defaultdict(list))
         self._doubts: dict[str, list[Debt]] = {}
         self._in_flight: dict[str, Step] = {}
-        self._items_recorded: dict[str, set[str]] = defaultdict(set)
+        # What each notification of a loop's changed items had reached when it was recorded.
+        self._items_recorded: dict[str, dict[str, tuple[Match, ...]]] = defaultdict(dict)
         self._failed: dict[str, list[Handler]] = defaultdict(list)
         # Why a later run will only report a loss of this one.
         self.held: dict[Debt, str] = {}
@@ -97,12 +98,14 @@ class Recorder:
 
     def item_changed(self, event: events.ItemChanged) -> None:
         self._record(event.host, event.notifier, event.matches)
-        self._items_recorded[event.host].add(event.notifier.name)
+        self._items_recorded[event.host].setdefault(event.notifier.name, event.matches)
         self._book.commit()
 
     def notified(self, event: events.Notified) -> None:
         notifier = event.notifier
-        if event.again:
+        of_items = self._items_recorded.get(event.host, {})
+        # Under `free`, another host's include can take a name over in the middle of this host's loop.
+        if event.again or of_items.get(notifier.name, event.matches) != event.matches:
             for waiting in self._pending[event.host].values():
                 stale = [
                     each
@@ -111,7 +114,7 @@ class Recorder:
                 ]
                 self._book.remove(each.debt for each in stale)
                 waiting[:] = [each for each in waiting if each not in stale]
-            self._items_recorded.pop(event.host, None)
+            of_items.pop(notifier.name, None)
         if notifier.result != "replayed":
             self._record(event.host, notifier, event.matches)
         # A task's own notifications go in one commit with the end of its doubt.

@@ -122,6 +122,19 @@ def test_a_result_that_was_shown_is_recorded_while_other_hosts_are_at_work(proje
     assert sqlite.owed().isdisjoint(f"{host} restart" for host in stuck)
 
 
+def test_a_name_taken_over_in_the_middle_of_a_loop_leaves_no_debt(project, sqlite):
+    project.write("roles/late/handlers/main.yml", [{"name": "restart", "debug": {"msg": "RAN late"}}])
+    project.write("roles/late/tasks/main.yml", [{"raw": "touch loaded"}])
+    steps = ["true", "touch looping; until test -e loaded; do sleep 0.05; done"]
+    tasks = [
+        {"name": "write", "raw": "{{ item }}", "loop": steps, "notify": "restart", "when": on("h1")},
+        {"raw": "until test -e looping; do sleep 0.05; done; sleep 0.2", "when": on("h2")},
+        {"include_role": {"name": "late"}, "when": on("h2")},
+    ]
+    project.site(play(tasks, [handler("restart")], strategy="free"))
+    assert (sqlite.run().timeline("h1"), sqlite.owed()) == (["late"], set())
+
+
 def test_the_doubt_of_a_run_that_is_still_going_is_left_alone(project, ledger):
     project.site(play([gate("write", notify="restart", changed_when=FIRST)], [handler("restart")]))
     process = ledger.start("-e", "first=1", inventory="h1,")
