@@ -6,7 +6,7 @@ COLLECTIONS := $(or $(TMPDIR),/tmp)/belfry-$(shell id -u)-$(firstword $(shell pw
 export ANSIBLE_COLLECTIONS_PATH := $(COLLECTIONS)
 export PATH := $(CURDIR)/.venv/bin:$(CURDIR)/.tools/bin:$(PATH)
 
-.PHONY: demo test lint matrix matrix-all conformance bench link
+.PHONY: demo test lint matrix matrix-all conformance packaging bench link
 
 $(UV):
 	$(PYTHON) -m venv .tools
@@ -45,6 +45,9 @@ matrix-all: .venv/ready link
 
 conformance: .venv/ready link
 	.venv/bin/nox -t ci -- tests/conformance
+
+packaging: .venv/ready
+	.venv/bin/pytest tests/packaging
 
 bench: .venv/ready link
 	$(UV) pip install --quiet --python .venv/bin/python "ara[server]"

@@ -9,5 +9,7 @@ description: No handler is ever lost, run in the wrong order or left unexplained
 license:
   - GPL-3.0-or-later
 tags: [tools, infrastructure, handlers]
+# galaxy-importer insists on an address. This reserved one stands in until the repository is public.
+repository: https://belfry.example/handlers
 dependencies: {}
 build_ignore: [.ci, .venv, .nox, .tools, ".*_cache", .ansible, .gitignore, build, extensions, tests, Makefile, noxfile.py, pyproject.toml, uv.lock, "*.tar.gz"]

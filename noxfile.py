@@ -1,8 +1,9 @@
-"""Runs the cases against each supported ansible-core, in an environment that holds nothing else."""
+"""Runs tests against each supported ansible-core, in an environment that holds nothing else."""
 
 from __future__ import annotations
 
 import shutil
+from importlib.metadata import version as installed_version
 from pathlib import Path
 
 import nox
@@ -33,9 +34,10 @@ def define(core: str, python: str) -> None:
     @nox.session(name=f"core-{core}", python=interpreter(python), tags=["ci"] if core in IN_CI else [])
     def cases(session: nox.Session) -> None:
         session.install(f"ansible-core=={core}.*")
-        tests = session.posargs or [
-            f"tests/integration/test_{name}.py" for name in ("cases", "order", "timing", "generated")
-        ]
+        # `make test` has run the others on its own core.
+        is_tested = installed_version("ansible-core").startswith(f"{core}.")
+        names = ("cases",) if is_tested else ("cases", "order", "timing", "generated")
+        tests = session.posargs or [f"tests/integration/test_{name}.py" for name in names]
         session.run(".venv/bin/pytest", "-n", "auto", f"--core={session.bin}", *tests, external=True)
 
 

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from ._core.live import LivePlay
+from ._errors import required
 from ._model.events import Event, Found, HandlersLoaded, StepAnnounced
 from ._model.findings import Finding
 from ._model.records import Outline, Step, Unreached
@@ -57,9 +58,9 @@ class Review:
     @property
     def view(self) -> PlayView:
         """The running play with the handlers that it has now."""
-        assert self._live
-        if self._view is None or self._view.table is not self._live.table():
-            self._view = self.checker.view(self._live.excerpt([]), self.outlines, self._live.table())
+        live = required(self._live)
+        if self._view is None or self._view.table is not live.table():
+            self._view = self.checker.view(live.excerpt([]), self.outlines, live.table())
         return self._view
 
     def stopping(self, outline: Outline, and_later: bool = False) -> list[Finding]:
@@ -93,11 +94,11 @@ class Review:
         """Check a task that is about to start, if an include had kept it from being checked in full."""
         if step in self._checked or step.in_handlers or not (step.notify or step.declared.problems):
             return
-        assert self._live
+        live = required(self._live)
         self._checked.add(step)
-        if step.behind_opaque or step.unreached == "end" or step not in self._live.foreseen:
+        if step.behind_opaque or step.unreached == "end" or step not in live.foreseen:
             unreached: Unreached | None = "when" if step.conditions else "loop" if step.loops else None
-            self.reveal(self._live.excerpt([replace(step, behind_opaque=False, unreached=unreached)]))
+            self.reveal(live.excerpt([replace(step, behind_opaque=False, unreached=unreached)]))
 
     def report(self, finding: Finding) -> bool:
         """Report what the strategy has seen for itself. True if it stops the run."""

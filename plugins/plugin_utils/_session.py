@@ -20,7 +20,7 @@ from ._core.isolation import isolated
 from ._core.live import LivePlay
 from ._core.outline import bare_outline, outline_plays
 from ._core.places import shown_path
-from ._errors import BelfryError
+from ._errors import BelfryError, required
 from ._model.events import Event, Found, HandlersLoaded, Outcome, PlayEnded, PlayStarted, RunEnded, RunStarted
 from ._model.records import Outline, Step
 from ._options import PLAY_OPTIONS, TRACE_OPTIONS
@@ -213,11 +213,10 @@ class Session:
 
     def _explain_fatal_notify(self, step: Step) -> None:
         """Core stops the run at a notify that nothing answers, and sends no result for that task."""
-        assert self.review and self.feed
-        table = self.feed.live.table()
+        table = required(self.feed).live.table()
         for name in (name for entry in step.notify if not entry.literal for name in entry.guess):
             if not table.resolve(name) and not table.may_yet_answer(name):
-                self.review.report_unanswered(step, name)
+                required(self.review).report_unanswered(step, name)
 
     def end_run(self, interrupted: bool = False) -> None:
         if not self._running:

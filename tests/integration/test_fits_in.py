@@ -1,10 +1,12 @@
 """Beside the other ways of running Ansible."""
 
 import json
+import re
 import subprocess
 import sys
 
-from harness import LEDGER, LINEAR, TRACE, change, handler, play, read_trace
+import pytest
+from harness import LEDGER, LINEAR, TRACE, change, handler, mark, play, read_trace
 
 ALL_ON = {"ANSIBLE_CALLBACKS_ENABLED": f"{TRACE},{LEDGER}", "ANSIBLE_STRATEGY": LINEAR}
 
@@ -45,6 +47,15 @@ def test_minimal_stdout(project):
     project.site(play([change("t", "a")], [handler("a")]))
     run = project.run(callbacks=(TRACE, LEDGER), strategy=LINEAR, env={"ANSIBLE_STDOUT_CALLBACK": "minimal"})
     assert "ran  a  h1, h2" in run.stdout
+
+
+@pytest.mark.parametrize("strategy", ["belfry.handlers.free", "belfry.handlers.host_pinned"])
+def test_a_late_result_is_shown_under_its_own_task(project, strategy):
+    wait = "{{ 'until test -e done; do sleep 0.05; done' if inventory_hostname == 'h1' else 'true' }}"
+    project.site(play([{"name": "wait", "raw": wait}, mark("next"), {"name": "release", "raw": "touch done"}]))
+    sections = re.split(r"^TASK \[(\w+)\]", project.run(strategy=strategy).stdout, flags=re.M)[1:]
+    shown = [name for name, body in zip(sections[::2], sections[1::2], strict=True) if ": [h1]" in body]
+    assert shown == ["wait", "next", "release"]
 
 
 def test_ansible_pull(project):

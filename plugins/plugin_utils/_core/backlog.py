@@ -1,7 +1,7 @@
 """Hears a task's results several at a time while core is busy starting workers.
 
-Core forks for each host, and after a fork the first write to each page of memory is a fault. So our code costs about
-ten times as much on its first pass as on the next. Putting results off is safe only while nothing depends on them:
+Core forks for each host, and after a fork the first write to each page of memory is a fault. So our code costs far
+more on its first pass than on the next. Putting results off is safe only while nothing depends on them:
 within one plain task, and never while core waits.
 """
 
@@ -13,6 +13,7 @@ from collections.abc import Callable
 from typing import Any
 
 from .._model.records import Step
+from .results import is_simulated, runs_once
 
 _PATIENCE_SECONDS = 0.2
 
@@ -24,6 +25,15 @@ class Backlog:
         self.notifier: Step | None = None
         self.calls: deque[tuple[Callable[..., None], tuple[Any, ...]]] = deque()
         self._due = 0.0
+
+    def open_for(self, task: Any, step: Step) -> None:
+        declares = step.declared.timing or step.declared.changed_items_only
+        special = step.meta or step.loops or step.includes or declares or task.throttle or runs_once(task)
+        if not special and not (step.notify and (step.in_handlers or is_simulated(task, step))):
+            self.is_open, self.notifier = True, step if step.notify else None
+
+    def close(self) -> None:
+        self.is_open, self.notifier = False, None
 
     @property
     def is_overdue(self) -> bool:

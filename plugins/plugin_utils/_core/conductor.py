@@ -10,6 +10,7 @@ from ansible.playbook.block import Block
 from ansible.playbook.handler import Handler as CoreHandler
 from ansible.playbook.task import Task
 
+from .._errors import required
 from .._model.events import Event, Notified, Outcome, StepFinished, StepStarted
 from .._model.records import Handler, Step
 from .._session import Session
@@ -17,7 +18,6 @@ from .compat import C, task_of, text
 from .flushes import Flushes
 from .probe import Prober
 from .raw_results import ResultQueue
-from .results import is_simulated, runs_once
 from .timers import Timers
 from .winddown import WindDown
 
@@ -33,9 +33,9 @@ class _Nobody:
 
 class Conductor:
     def __init__(self, strategy: Any, iterator: Any, play_context: Any, session: Session) -> None:
-        assert session.feed and session.review
         self._strategy, self._iterator, self._play_context, self._session = strategy, iterator, play_context, session
-        self._feed, self._review, self._live = session.feed, session.review, session.feed.live
+        self._feed, self._review = required(session.feed), required(session.review)
+        self._live = self._feed.live
         self._feed.tracker.obeys_declarations = True
         self._results = strategy._results = ResultQueue(self._trim)
         self._flushes = Flushes(iterator, self._feed, self._review)
@@ -107,24 +107,18 @@ class Conductor:
         tasks = [task for _host, task in host_tasks if task is not None and not task.implicit]
         if len(tasks) > 1 and not (self._session.broken or self._session.terminal.verbose):
             with self._session.guard():
-                self._open_backlog(tasks[0])
+                self._session.backlog.open_for(tasks[0], self._live.step(tasks[0]))
         return host_tasks
 
-    def _open_backlog(self, task: Any) -> None:
-        step, backlog = self._live.step(task), self._session.backlog
-        declares = step.declared.timing or step.declared.changed_items_only
-        special = step.meta or step.loops or step.includes or declares or task.throttle or runs_once(task)
-        if not special and not (step.notify and (step.in_handlers or is_simulated(task, step))):
-            backlog.is_open, backlog.notifier = True, step if step.notify else None
-
     def before_fork(self) -> None:
+        """With every worker busy, core is about to wait."""
         strategy, backlog = self._strategy, self._session.backlog
         at_work = strategy._pending_results - len(self._results)
         if backlog.calls and (at_work >= len(strategy._workers) or backlog.is_overdue):
             self._session.work_off_backlog()
 
     def close_backlog(self) -> None:
-        self._session.backlog.is_open, self._session.backlog.notifier = False, None
+        self._session.backlog.close()
         self._session.work_off_backlog()
 
     def _next_for_all(self, hosts: list[Any], stock: Callable[[], HostTasks]) -> HostTasks:

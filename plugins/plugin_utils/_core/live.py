@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, cast
 
 from .._model.records import Handler, Notify, Outline, Step
 from .._model.resolver import HandlerTable
@@ -88,8 +88,7 @@ class LivePlay:
         for block in fresh:
             self.blocks.append([])
             for task in block.block:
-                handler = self._steps[task._uuid]
-                assert isinstance(handler, Handler)
+                handler = cast(Handler, self._steps[task._uuid])
                 self.blocks[-1].append(handler)
                 self._core_handlers[handler] = task
                 if handler.naming != "literal":

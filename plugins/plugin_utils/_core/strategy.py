@@ -10,7 +10,7 @@ from .._render.diagnostics import tally
 from .._session import Session, current_session
 from . import environment
 from .callback import SessionCallback
-from .compat import meta_of, missing_hooks
+from .compat import meta_of, missing_hooks, text
 from .conductor import Conductor
 
 _WAYS_OUT = "fix it, or see `belfry_ignore` and `fail_on`"
@@ -34,6 +34,7 @@ class BelfryStrategy(Base):  # type: ignore[misc]
             return super().run(iterator, play_context)
         with session.guard():
             self._join(session, iterator._play)
+            self._go_by_stock_name(iterator._play)
         if session.feed is None or session.review is None:
             return super().run(iterator, play_context)
         outline = session.feed.live.outline
@@ -66,6 +67,14 @@ class BelfryStrategy(Base):  # type: ignore[misc]
             session.begin_play(play)
         if session.feed:
             session.start_review()
+
+    def _go_by_stock_name(self, play: Any) -> None:
+        """Callbacks and core's debugger tell strategies apart by name. This play is a copy for one batch."""
+        play.strategy = text(self._load_name).rpartition(".")[2]
+        for callback in (getattr(self._tqm, "_stdout_callback", None), *self._tqm._callback_plugins):
+            # ansible.posix.json and jsonl have already read the name.
+            if hasattr(callback, "_is_lockstep"):
+                setattr(callback, "_is_lockstep", play.strategy == "linear")  # noqa: B010
 
     def _refuse(self, session: Session, iterator: Any, why: str) -> Any:
         session.refused = True

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 
 from .._core import environment
 from .._core.compat import mask_secrets
-from .._errors import BelfryError
+from .._errors import BelfryError, required
 from .._model import events
 from .._model.records import Outline, Step
 from .._render import debts as wording
@@ -110,8 +110,7 @@ class LedgerKeeper:
             self._recorder.write_ahead(host, step)
 
     def _begin_play(self, event: events.PlayStarted) -> None:
-        feed, options = self._session.feed, self._session.options
-        assert feed
+        feed, options = required(self._session.feed), self._session.options
         names = Names(event.outline, self._playbook, feed.live.table, mask_secrets)
         self._recorder, self._announced = Recorder(self._book, feed.tracker, names), set()
         if not self._checking and not feed.live.play.check_mode:

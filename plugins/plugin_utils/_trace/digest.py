@@ -100,9 +100,9 @@ class PlayDigest:
         for host, links in pending.items() if cut_short else ():
             by_handler = defaultdict(list)
             for source, topic, handler in links:
-                by_handler[handler].append((source, topic))
+                if handler:
+                    by_handler[handler].append((source, topic))
             for handler, notifiers in by_handler.items():
-                assert handler
                 self._tell(host, Story(handler, "lost", "interrupted", *_CUT_SHORT, tuple(notifiers), None))
 
     def flush_orders(self) -> dict[str, dict[tuple[Story, ...], list[str]]]:

@@ -11,6 +11,7 @@ from collections.abc import Callable
 from datetime import datetime, timezone
 from typing import Any
 
+from .._errors import required
 from .._model.events import Event, PlayEnded, PlayStarted, RunEnded, RunStarted
 from .._options import Options
 from .encoding import FORMAT, Data, encode
@@ -86,7 +87,6 @@ class TraceWriter:
             os.write(self._file, b"\n")
 
     def _write(self, name: str, data: Data) -> None:
-        assert self._file is not None
         record = {"event": name, **self._context, **data}
         line = json.dumps(record, ensure_ascii=False)
         # A secret with a quote or a newline looks different once it is encoded.
@@ -94,7 +94,7 @@ class TraceWriter:
             line = json.dumps(self._masked(record), ensure_ascii=False)
         remaining = (_TO_ESCAPE.sub(lambda found: f"\\u{ord(found.group()):04x}", line) + "\n").encode()
         while remaining:
-            remaining = remaining[os.write(self._file, remaining) :]
+            remaining = remaining[os.write(required(self._file), remaining) :]
 
     def _masked(self, value: Any) -> Any:
         if isinstance(value, dict):

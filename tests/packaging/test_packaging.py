@@ -1,0 +1,58 @@
+"""The Ansible community's own checks of a collection. Each tool is installed in an environment of its own."""
+
+import os
+import shutil
+import subprocess
+import sys
+
+import pytest
+from harness import ROOT
+
+# These download their own requirements.
+ONLINE_SANITY_TESTS = "ansible-doc changelog import pep8 pylint runtime-metadata validate-modules yamllint".split()  # noqa: SIM905
+
+
+@pytest.fixture
+def checkout(tmp_path):
+    """ansible-test needs a real ansible_collections path, and not a link to one."""
+    folder = tmp_path / "ansible_collections" / "belfry" / "handlers"
+    for name in subprocess.check_output(["git", "ls-files", "-z"], cwd=ROOT, text=True).split("\0")[:-1]:
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        shutil.copy(ROOT / name, folder / name)
+    return folder
+
+
+def installed(package, tmp_path):
+    """A function that runs a command beside this package, and gives its output if it succeeds."""
+    venv = tmp_path / "venv"
+    subprocess.run(["uv", "venv", "--quiet", "--seed", "--python", sys.executable, venv], check=True)
+    subprocess.run(["uv", "pip", "install", "--quiet", "--python", venv, "ansible-core", package], check=True)
+    env = {name: value for name, value in os.environ.items() if not name.startswith("ANSIBLE_")}
+    env["PATH"] = f"{venv / 'bin'}{os.pathsep}{env['PATH']}"
+
+    def run(*words, cwd):
+        done = subprocess.run(words, cwd=cwd, env=env, stdin=subprocess.DEVNULL, capture_output=True, text=True)
+        assert done.returncode == 0, done.stdout + done.stderr
+        return done.stdout + done.stderr
+
+    return run
+
+
+def test_galaxy_importer(checkout, tmp_path):
+    run = installed("galaxy-importer", tmp_path)
+    run("ansible-galaxy", "collection", "build", "--output-path", tmp_path, cwd=checkout)
+    output = run("python", "-m", "galaxy_importer.main", next(tmp_path.glob("*.tar.gz")), cwd=tmp_path)
+    assert "Importer processing completed successfully" in output
+    assert [line for line in output.splitlines() if line.startswith(("ERROR", "WARNING"))] == []
+
+
+def test_antsibull_docs(checkout, tmp_path):
+    run = installed("antsibull-docs", tmp_path)
+    assert "plugins/" not in run("antsibull-docs", "lint-collection-docs", "--plugin-docs", ".", cwd=checkout)
+
+
+def test_sanity(checkout, tmp_path):
+    run = installed("ansible-core", tmp_path)
+    python = f"{sys.version_info.major}.{sys.version_info.minor}"
+    skips = [f"--skip-test={name}" for name in ONLINE_SANITY_TESTS]
+    assert '"no-assert"' in run("ansible-test", "sanity", "--local", "--python", python, *skips, cwd=checkout)
