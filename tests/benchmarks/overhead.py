@@ -18,40 +18,7 @@ OURS = {
     "ANSIBLE_CALLBACKS_ENABLED": "belfry.handlers.trace,belfry.handlers.ledger",
     "ANSIBLE_STRATEGY": "belfry.handlers.linear",
 }
-# Runs ansible-playbook, and reports the controller's peak memory and the CPU spent inside our hooks.
-LAUNCHER = """
-import atexit, contextlib, json, os, resource, sys, time
-from ansible.cli import playbook
-from ansible.executor.task_queue_manager import TaskQueueManager as Manager
-
-spent, depth, load_callbacks = [0.0], [0], Manager.load_callbacks
-
-def load_and_time(manager):
-    load_callbacks(manager)
-    module = sys.modules.get("ansible_collections.belfry.handlers.plugins.plugin_utils._session")
-    session = module and module.current_session()
-    if session and "guard" not in vars(session):
-        guard = session.guard
-        @contextlib.contextmanager
-        def timed():
-            with guard():
-                depth[0] += 1
-                start = time.thread_time()
-                try:
-                    yield
-                finally:
-                    depth[0] -= 1
-                    spent[0] += 0 if depth[0] else time.thread_time() - start
-        session.guard = timed
-
-def report():
-    with open("usage.json", "w") as file:
-        json.dump({"hooks": spent[0], "memory": resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024}, file)
-
-Manager.load_callbacks = load_and_time
-atexit.register(report)
-playbook.main(["ansible-playbook", *sys.argv[1:]])
-"""
+LAUNCHER = Path(__file__).with_name("timed_playbook.py")
 
 
 def workload(hosts, tasks, handlers, items=0, topics=1):
@@ -84,7 +51,7 @@ def measure(work, settings):
         Path(folder, "hosts").write_text(f"h[1:{hosts}] ansible_connection=local\n")
         homes = dict.fromkeys(("ANSIBLE_HOME", "JUNIT_OUTPUT_DIR", "ARA_BASE_DIR"), folder)
         process = subprocess.Popen(
-            [sys.executable, "-c", LAUNCHER, "-i", "hosts", "site.yml"],
+            [sys.executable, LAUNCHER, "-i", "hosts", "site.yml"],
             cwd=folder,
             env=os.environ | homes | settings,
             stdin=subprocess.DEVNULL,
@@ -94,7 +61,8 @@ def measure(work, settings):
         _pid, status, usage = os.wait4(process.pid, 0)
         if status:
             sys.exit(f"the run failed with {settings}")
-        return {"cpu": usage.ru_utime + usage.ru_stime, **json.loads(Path(folder, "usage.json").read_text())}
+        own = json.loads(Path(folder, "usage.json").read_text())
+        return {"cpu": usage.ru_utime + usage.ru_stime, "faults": usage.ru_minflt, **own}
 
 
 def rivals():
@@ -106,17 +74,21 @@ def rivals():
 def compare(name, rounds):
     contenders = {"stock again": {}, "ours": OURS} | (rivals() if name == "ordinary" else {})
     pairs = {label: [] for label in contenders}
-    for _ in range(rounds):
-        stock = measure(WORKLOADS[name], {})
-        for label, settings in contenders.items():
-            pairs[label].append((measure(WORKLOADS[name], settings), stock))
+    for number in range(rounds):
+        # Stock runs between its repeat and ours, which swap sides, so a machine that drifts favours neither.
+        turns = [("stock again", {}), ("stock", {}), *list(contenders.items())[1:]]
+        runs = {label: measure(WORKLOADS[name], settings) for label, settings in turns[:: -1 if number % 2 else 1]}
+        for label in contenders:
+            pairs[label].append((runs[label], runs["stock"]))
     for label, runs in pairs.items():
         ratios = sorted(run["cpu"] / stock["cpu"] for run, stock in runs)
-        memory = statistics.median(run["memory"] / stock["memory"] for run, stock in runs)
+        memory, faults = (
+            statistics.median(run[key] / stock[key] for run, stock in runs) for key in ("memory", "faults")
+        )
         hooks = statistics.median(run["hooks"] / stock["cpu"] for run, stock in runs)
         print(
             f"{name:9} {label:12} CPU {statistics.median(ratios):.3f} ({ratios[0]:.2f} to {ratios[-1]:.2f})"
-            f"  memory {memory:.3f}  hooks {hooks:.3f}  stock {runs[0][1]['cpu']:.1f} s",
+            f"  page faults {faults:.3f}  memory {memory:.3f}  hooks {hooks:.3f}  stock {runs[0][1]['cpu']:.1f} s",
             flush=True,
         )
 
