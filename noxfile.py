@@ -36,7 +36,7 @@ def define(core: str, python: str) -> None:
         session.install(f"ansible-core=={core}.*")
         # `make test` has run the others on its own core.
         is_tested = installed_version("ansible-core").startswith(f"{core}.")
-        names = ("cases",) if is_tested else ("cases", "order", "timing", "generated")
+        names = ("cases",) if is_tested else ("cases", "order", "timing", "combinations", "generated")
         tests = session.posargs or [f"tests/integration/test_{name}.py" for name in names]
         session.run(".venv/bin/pytest", "-n", "auto", f"--core={session.bin}", *tests, external=True)
 

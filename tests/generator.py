@@ -11,8 +11,9 @@ ROLES = ("web", "db", "base")
 class Generator:
     """Notifying tasks are named `n<number>`, and a handler says `RAN <role>/<name>`."""
 
-    def __init__(self, seed):
+    def __init__(self, seed, declares=False):
         self.rng = random.Random(seed)
+        self.declares = declares
         self.files = {}
         self.count = 0
 
@@ -44,6 +45,10 @@ class Generator:
             handler["run_once"] = True
         if self.chance(0.15):
             handler["name"] = f"{{{{ '{name}' }}}}"
+        # Only one way along NAMES, so that there is no cycle.
+        if self.declares and name in NAMES[1:] and self.chance(0.4):
+            later = self.rng.choice(NAMES[: NAMES.index(name)])
+            handler["vars"] = {self.rng.choice(["belfry_before", "belfry_absorbs"]): later}
         return handler
 
     def notifier(self, role):
@@ -59,6 +64,11 @@ class Generator:
             task["run_once"] = True
         if self.chance(0.15):
             task["when"] = self.some_hosts()
+        if self.declares and self.chance(0.5):
+            timing = self.rng.choice(["immediately", "before"])
+            task["vars"] = {"belfry_timing": timing if "loop" in task or self.chance(0.4) else {names[0]: timing}}
+        elif self.declares and "loop" in task:
+            task["vars"] = {"belfry_changed_items_only": True}
         return task
 
     def task(self, role, depth):
@@ -70,7 +80,8 @@ class Generator:
         if kind == "notifier":
             return self.notifier(role)
         if kind == "flush":
-            return {"meta": "flush_handlers", **maybe}
+            only = {"vars": {"belfry_only": self.rng.choice(NAMES)}} if self.declares and self.chance(0.5) else {}
+            return {"meta": "flush_handlers", **maybe, **only}
         if kind == "fail":
             return {"fail": None, "when": self.some_hosts(), "ignore_errors": self.chance(0.2)}
         if kind == "end":

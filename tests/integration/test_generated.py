@@ -18,6 +18,9 @@ OTHER_WAYS = [
     {"strategy": "belfry.handlers.free"},
     {"strategy": "belfry.handlers.free", "order": "sorted"},
     {"strategy": "free"},
+    {"strategy": LINEAR, "declares": True},
+    {"strategy": LINEAR, "order": "sorted", "declares": True},
+    {"strategy": "belfry.handlers.free", "order": "notified", "declares": True},
 ]
 
 
@@ -27,9 +30,9 @@ def changed_notifiers(stdout, host):
     return {name for name, body in sections if f"changed: [{host}]" in body}
 
 
-def run_generated(project, seed, **settings):
+def run_generated(project, seed, declares=False, **settings):
     """Runs with everything on, and holds the trace against the output and the ledger against the trace."""
-    for name, content in Generator(seed).project().items():
+    for name, content in Generator(seed, declares).project().items():
         project.write(name, content)
     ledger = project.scratch / "ledger.db"
     run = project.run(callbacks=(TRACE, LEDGER), inventory=INVENTORY, fail_on="never", ledger=ledger, **settings)
@@ -40,7 +43,11 @@ def run_generated(project, seed, **settings):
         assert all(e["notifiers"] for e in outcomes)
     with closing(sqlite3.connect(ledger)) as connection:
         owed = set(connection.execute("SELECT host, json_extract(terms, '$.handler.name') FROM belfry_debts"))
-    undelivered = [e for e in run.of("outcome") if e["status"] in ("lost", "failed")]
+    undelivered = [
+        e
+        for e in run.of("outcome")
+        if e["status"] in ("lost", "failed") and any(n.get("timing") != "before" for n in e["notifiers"])
+    ]
     ran = {(e["host"], e["handler"]) for e in run.of("outcome", status="ran")}
     assert owed <= {(e["host"], e["handler"]) for e in undelivered} <= owed | ran
     return run
