@@ -53,3 +53,4 @@ bench: .venv/ready link
 	$(UV) pip install --quiet --python .venv/bin/python "ara[server]"
 	.venv/bin/python tests/benchmarks/overhead.py $(ARGS)
 	.venv/bin/python tests/benchmarks/report_cost.py
+	.venv/bin/python tests/benchmarks/ledger_cost.py

@@ -7,6 +7,7 @@ The syncs are counted by strace in a real run. It exits 1 if a target is missed.
 """
 
 import importlib
+import shutil
 import statistics
 import subprocess
 import sys
@@ -93,6 +94,8 @@ def main(folder):
         figures.append(both - alone)
         print(f"hosts, tasks, handlers {shape}: tracker {alone:.2f} s, ledger {both - alone:.2f} s of CPU")
 
+    if not shutil.which("strace"):
+        sys.exit("counting the disk syncs needs strace")
     project = Project(folder, Path(sys.executable).parent, folder)
     syncs(project, 0, 1, "linear")
     fixed = syncs(project, 0, 1, "linear")

@@ -2,12 +2,15 @@
 
 import json
 import os
+import shutil
 import subprocess
 import sys
 import tempfile
+import time
 from pathlib import Path
 
 import yaml
+from playwright.sync_api import sync_playwright
 
 HOSTS, HANDLERS = 1000, 50
 
@@ -41,6 +44,18 @@ def make_trace(folder):
     return written
 
 
+def time_in_browser(report):
+    """Seconds to load the page, and to filter it by one host and lay it out again."""
+    with sync_playwright() as playwright:
+        page = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page()
+        began = time.perf_counter()
+        page.goto(report.as_uri())
+        loaded = time.perf_counter()
+        page.fill("[name=host]", "web20")
+        page.evaluate("document.body.offsetHeight")
+        return loaded - began, time.perf_counter() - loaded
+
+
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(sys.argv[1] if sys.argv[1:] else scratch)
@@ -51,3 +66,5 @@ if __name__ == "__main__":
             cpu, memory = usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024
             size = (folder / f"report.{kind}").stat().st_size / 2**20
             print(f"{kind:8} exit {status}  {cpu:.1f} CPU s  {memory:.0f} MB  output {size:.1f} MB")
+        if shutil.which("chromium"):
+            print("the page loads in {:.2f} s and filters in {:.2f} s".format(*time_in_browser(folder / "report.html")))
