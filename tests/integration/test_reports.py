@@ -90,6 +90,8 @@ def test_a_killed_run_reports_what_was_pending_from_the_latest_trace(project):
     project.finish(process)
     assert project.tool("report", format="junit", output="r.xml", settings={"trace_file": None}).rc == 0
     assert failures((project.path / "r.xml").read_text()) == [("h1", "restart", "interrupted")]
+    (failure,) = verdicts(project, {"not_ran": "restart"}, trace_file=None)
+    assert "it may have" in failure
 
 
 def verdicts(project, *expectations, **settings):

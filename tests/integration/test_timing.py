@@ -93,13 +93,23 @@ def test_the_probe_leaves_no_facts(project):
         command(f"echo x >> {HOST_FILE}", until="r.rc == 0", register="r", retries=2, delay=30),
         command(f"echo x >> {HOST_FILE}", check_mode=False, delegate_to="h2"),
         command(f"echo {{{{ item }}}} >> {HOST_FILE}", loop=["x", "y"], when="item == 'x'"),
+        command(f"echo x | tee {HOST_FILE}", args={"creates": HOST_FILE}, register="r", changed_when="'x' in r.stdout"),
     ],
-    ids=["plain", "async", "until", "delegated", "loop"],
+    ids=["plain", "async", "until", "delegated", "loop", "judged by its output"],
 )
 def test_what_cannot_be_predicted_gets_its_handler_and_runs_once(project, task):
     project.site(play([task, mark("m"), command("false", when=False), command("false", loop=[])], SERVICE))
     run = go(project)
     assert (run.timeline(), (project.path / "h1").read_text()) == (["stop", "@m", "start"], "x\n")
+
+
+def test_a_change_against_the_prediction_is_a_loss_that_is_not_replayed(project):
+    task = install(register="r", changed_when="r.md5sum is defined or r.mode is defined")
+    project.site(play([task], SERVICE))
+    run = go(project)
+    assert run.outcomes() == [("start", "ran", None), ("stop", "lost", "no_flush")]
+    assert "although check mode had predicted no change" in run.recap
+    assert (run.findings, owed(project)) == ([("lost-handler", "warning")], [])
 
 
 def test_before_with_run_once_serial_an_include_and_check_mode(project):

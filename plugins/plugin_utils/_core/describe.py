@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
@@ -12,7 +13,14 @@ from ansible.playbook.task_include import TaskInclude
 from .._model.declarations import Kind, is_declaration, read_declarations
 from .._model.effects import Effects, Unit, bears_on_handlers, effects_of
 from .._model.records import Handler, Naming, Notify, Role, Step
-from .._model.templates import holds_template, is_template, substitute, variables_in, variables_in_expression
+from .._model.templates import (
+    holds_template,
+    is_template,
+    strings_in,
+    substitute,
+    variables_in,
+    variables_in_expression,
+)
 from . import scope
 from .compat import C, as_list, meta_of, plain, text
 from .isolation import Renderer
@@ -23,6 +31,7 @@ _EXPRESSIONS = ("when", "changed_when", "failed_when", "until")
 _VOLATILE = frozenset(
     ("groups", "hostvars", "vars", "now", "role_names", "ansible_role_names", "ansible_play_hosts", "play_hosts")
 ) | {"ansible_play_batch", "ansible_play_hosts_all"}
+_CHANCE = re.compile(r"\bnow\s*\(|\|\s*(?:[\w.]+\.)?(?:random|shuffle|strftime)\b")
 
 
 class Describer:
@@ -59,12 +68,21 @@ class Describer:
         self._fill(handler, task, "step" if nested else "handler")
         handler.listen = tuple(text(topic) for topic in as_list(task.listen))
         handler.wrappers, handler.dead_section = scope.handler_wrappers(task)
+        handler.ignores_errors = task.ignore_errors is True
         self.incomplete |= handler.includes and not nested
         if is_template(handler.source_name) and not nested:
             handler.naming, handler.name = self._name(task, handler)
         if parameters := scope.parameters_of(task):
-            handler.settings, handler.target = self._settings(task, handler, parameters)
+            handler.settings, handler.target = self._settings(task, handler, parameters, uses_all=handler.includes)
         return handler
+
+    def narrow_settings(self, task: Any, handler: Handler) -> None:
+        """Now that its steps are known, an include no longer counts as using every parameter."""
+        if parameters := scope.parameters_of(task):
+            settings, target = self._settings(task, handler, parameters, uses_all=False)
+            handler.settings = scope.digest([settings, *(step.settings for step in handler.steps if step.settings)])
+            targets = [] if handler.naming == "rendered" else [target, *(step.target for step in handler.steps)]
+            handler.target = scope.digest([each for each in targets if each])
 
     def _basics(self, task: Any) -> dict[str, Any]:
         written = _written_name(task)
@@ -128,18 +146,22 @@ class Describer:
             return "unknown", handler.source_name
         return naming, text(name)
 
-    def _settings(self, task: Any, handler: Handler, parameters: Mapping[str, Any]) -> tuple[str, str]:
+    def _settings(self, task: Any, handler: Handler, parameters: Mapping[str, Any], uses_all: bool) -> tuple[str, str]:
         source = task._ds
         acting = variables_in([value for key, value in source.items() if key not in _EXPRESSIONS and key != "vars"])
         deciding = variables_in_expression([source.get(key) for key in _EXPRESSIONS])
-        if handler.includes:
+        if uses_all:
             acting = {name for name in parameters if not name.startswith(("_ansible", "ansible_"))}
         scopes = (parameters, scope.locals_of(task))
         acting, deciding = scope.reachable(acting, *scopes), scope.reachable(deciding, *scopes)
-        values = {name: self._render(parameters[name], task) for name in acting | deciding if name in parameters}
+        values = {name: self._steady(parameters[name], task) for name in acting | deciding if name in parameters}
         # A name that carries a parameter already says what the handler acts on.
         target = {} if handler.naming == "rendered" else {name: values[name] for name in values.keys() & acting}
         return scope.digest(values), scope.digest(target)
+
+    def _steady(self, value: object, task: Any) -> Any:
+        """A value that comes out differently in every run is taken as it is written."""
+        return plain(value) if any(map(_CHANCE.search, strings_in(value))) else self._render(value, task)
 
     def _effects(self, task: Any) -> Effects:
         def bind(name: str) -> Unit:

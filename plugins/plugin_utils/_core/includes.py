@@ -26,15 +26,17 @@ def load_include(include: Any, renderer: Renderer) -> tuple[list[Any], list[Any]
     enclosing = [place_of(parent) for parent in scope.parents_of(include) if scope.is_dynamic(parent)]
     if place_of(include) in enclosing or len(enclosing) > _MAX_DEPTH:
         return None
-    refused = lookups_refused()
+    refused, known = lookups_refused(), len(renderer.play.handlers)
     try:
         # Core takes `apply` out of the arguments as it loads.
         copy = include.copy(exclude_parent=True)
         copy._parent = include._parent
-        loaded = _load_role(copy, renderer) if isinstance(include, IncludeRole) else _load_file(copy, renderer)
+        blocks = _load_role(copy, renderer) if isinstance(include, IncludeRole) else _load_file(copy, renderer)
     except Exception:
         # An earlier task may create or fetch it. If not, core reports it when the run gets there.
         return None
+    # Core adds a role's handlers to the play as it loads, also those of an `import_role` inside the include.
+    loaded = blocks, renderer.play.handlers[known:]
     return loaded if lookups_refused() == refused and not _varies_by_item(include, loaded) else None
 
 
@@ -57,15 +59,15 @@ def _certain(value: Any, include: Any, renderer: Renderer) -> Any:
     return rendered
 
 
-def _load_role(include: Any, renderer: Renderer) -> tuple[list[Any], list[Any]]:
+def _load_role(include: Any, renderer: Renderer) -> list[Any]:
     play = renderer.play
     include._role_name = _certain(include._role_name, include, renderer)
     include._from_files = {kind: _certain(name, include, renderer) for kind, name in include._from_files.items()}
-    blocks, handlers = include.get_block_list(play, play.get_variable_manager(), play.get_loader())
-    return blocks, handlers
+    blocks: list[Any] = include.get_block_list(play, play.get_variable_manager(), play.get_loader())[0]
+    return blocks
 
 
-def _load_file(include: Any, renderer: Renderer) -> tuple[list[Any], list[Any]]:
+def _load_file(include: Any, renderer: Renderer) -> list[Any]:
     play, loader = renderer.play, renderer.play.get_loader()
     target = _certain(include.args["_raw_params"], include, renderer)
     for_handlers = isinstance(include, CoreHandler)
@@ -75,7 +77,7 @@ def _load_file(include: Any, renderer: Renderer) -> tuple[list[Any], list[Any]]:
     if include._role:
         folder = "handlers" if for_handlers else "tasks"
         candidates.insert(0, loader.path_dwim_relative(include._role._role_path, folder, target, is_role=True))
-    blocks = load_list_of_blocks(
+    blocks: list[Any] = load_list_of_blocks(
         load_tasks_file(loader, next(path for path in candidates if os.path.isfile(path))),
         play=play,
         parent_block=include.build_parent_block(),
@@ -84,7 +86,7 @@ def _load_file(include: Any, renderer: Renderer) -> tuple[list[Any], list[Any]]:
         loader=loader,
         variable_manager=play.get_variable_manager(),
     )
-    return blocks, []
+    return blocks
 
 
 def handler_with_steps(task: Any, describer: Describer, nested: bool = False) -> Handler:
@@ -94,4 +96,6 @@ def handler_with_steps(task: Any, describer: Describer, nested: bool = False) ->
         steps = [handler_with_steps(step, describer, True) for block in (loaded or [[]])[0] for step in block.block]
         handler.steps = tuple(part for step in steps for part in step.parts)
         handler.opaque = loaded is None or any(step.opaque for step in steps)
+        if not handler.opaque:
+            describer.narrow_settings(task, handler)
     return handler

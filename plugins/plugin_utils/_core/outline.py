@@ -13,8 +13,8 @@ from ansible.playbook.play import Play
 from ansible.playbook.role_include import IncludeRole
 
 from .._model.declarations import is_known
-from .._model.records import Outline, Step, Unreached
-from .._model.templates import holds_template
+from .._model.records import Handler, Outline, Step, Unreached
+from .._model.templates import holds_template, variables_in
 from .._options import PLAY_OPTIONS
 from . import scope
 from .compat import C, as_list, meta_of, plain, text
@@ -71,6 +71,8 @@ class _PlayReader:
         self._past_end = False
         self._behind_opaque = False
         self._exports_late = False
+        # Handlers whose rendered name has a variable that a role included later could give another value.
+        self._open_names: dict[Handler, Any] = {}
         self._uses: set[tuple[str, str]] = set()
         self._everything_selected = set(play.only_tags) == {"all"} and not play.skip_tags
 
@@ -133,8 +135,12 @@ class _PlayReader:
     def _load_handlers(self, blocks: list[Any], unreached: Unreached | None = None) -> None:
         for block in blocks:
             handlers = [handler_with_steps(task, self.describer) for task in block.block]
-            for handler in handlers:
+            for handler, task in zip(handlers, block.block, strict=True):
                 handler.unreached = unreached or self.outline.unreached
+                if handler.naming == "rendered" and not variables_in(handler.source_name) <= {
+                    *scope.parameters_of(task)
+                }:
+                    self._open_names[handler] = task
             self.outline.handler_blocks.append(handlers)
             self._note_strays(block, block.vars)
 
@@ -191,13 +197,26 @@ class _PlayReader:
             return False
 
     def _follow(self, task: Any, step: Step) -> None:
+        known = len(self.play.roles)
         loaded = None if self.outline.partial else load_include(task, self.renderer)
         if loaded is None:
             step.opaque = self._behind_opaque = self._exports_late = True
             return
-        self._exports_late |= isinstance(task, IncludeRole) and bool(task.public)
+        is_role = isinstance(task, IncludeRole)
+        # What it imports is public too.
+        if (is_role and task.public) or len(self.play.roles) > known + is_role:
+            self._exports_late = True
+            self._doubt_names()
         # The run loads these again under new uids, which must not be mistaken for the child's.
         outer_prefix, self.describer.uid_prefix = self.describer.uid_prefix, f"{os.getpid()}~"
         self._load_handlers(loaded[1], step.unreached)
         self.walk(loaded[0], step.unreached)
         self.describer.uid_prefix = outer_prefix
+
+    def _doubt_names(self) -> None:
+        """Core renders a name when it first needs it, which may be before or after this include."""
+        renderer = Renderer(self.play)
+        for handler, task in list(self._open_names.items()):
+            if renderer.render(task.name, task) != ("rendered", handler.name):
+                handler.naming, handler.name = "unknown", handler.source_name
+                del self._open_names[handler]

@@ -13,9 +13,18 @@ from .._options import Options
 from .._render import stories
 from .book import Book
 from .debt import Debt, by_id
-from .holds import held_by_guards, held_by_handler, held_by_options, tests_of
+from .holds import (
+    held_by_guards,
+    held_by_handler,
+    held_by_later_runs,
+    held_by_options,
+    held_by_sequels,
+    is_configured,
+    tests_of,
+)
 from .matching import Matcher, Names
 from .recorder import Recorder
+from .sequels import sequels_of
 
 
 class Courier:
@@ -32,6 +41,8 @@ class Courier:
         self.delivered: list[Debt] = []
         self._under_way: dict[str, dict[Handler, list[tuple[Debt, events.Notifier]]]] = defaultdict(dict)
         self._reached: dict[str, set[Step]] = defaultdict(set)
+        # Debts that exist only because another is being replayed, each with that other.
+        self._sequels: dict[Debt, Debt] = {}
 
     @property
     def _table(self) -> HandlerTable:
@@ -72,17 +83,10 @@ class Courier:
                     self._deliver(debt, None)
 
     def _has_waited(self, debt: Debt, step: Step) -> bool:
-        """Under `all`, a handler still waits for the play's own configuration of it."""
         handler = self._handler_of(debt)
-        tasks = [task for task in self._outline.tasks if task.runs and not task.meta]
-        if handler is None or (step.section == "pre_tasks" and any(task.section != "pre_tasks" for task in tasks)):
-            return False
-        reached = {each.place for each in self._reached[debt.host]}
-        later = tasks[next((i for i, task in enumerate(tasks) if task.place == step.place), len(tasks)) :]
-        ahead = (
-            task for task in later if task.notify and task.place not in reached and task.unreached in (None, "when")
+        return handler is not None and is_configured(
+            handler, step, self._reached[debt.host], self._outline, self._table
         )
-        return not any(handler in self._table.with_chains(self._table.notified_by(task)) for task in ahead)
 
     def _deliver(self, debt: Debt, step: Step | None, named: tuple[str, ...] | None = None) -> None:
         if debt not in self._old(debt.host):
@@ -98,13 +102,8 @@ class Courier:
     def _resolve(self, debt: Debt, step: Step, named: tuple[str, ...]) -> list[Debt]:
         """Now that the template is rendered, the doubt can name its handlers."""
         names = [name for name in named if self._feed.tracker.notifier(step, name).timing != "before"]
-        resolved = []
-        for handler in self._table.reached_by(names):
-            terms = replace(debt.terms, handler=self._names.of(handler), unresolved=False)
-            resolved.append(self._book.add(debt.host, terms, in_doubt=True))
-            resolved[-1].process, resolved[-1].recorded = debt.process, debt.recorded
+        resolved = [self._owe_instead(debt, handler) for handler in self._table.reached_by(names)]
         self._book.settle(debt.host, [debt])
-        self._book.standing[debt.host] += resolved
         self._book.commit()
         return resolved
 
@@ -113,7 +112,16 @@ class Courier:
         if handler is None:
             return
         order_is_enforced = self._feed.tracker.obeys_declarations
-        if held := held_by_handler(handler, self._table) or held_by_guards(handler, self._table, order_is_enforced):
+        is_sorted = order_is_enforced and self._options.for_play(self._outline.options).order != "defined"
+        task = step or next((each for each in self._outline.tasks if self._belongs_to(debt, each)), None)
+        unowed = self._unowed_with(debt, task)
+        sequels = sequels_of(handler, self._table.notified_by(task) if task else [], self._table)
+        if held := (
+            held_by_handler(handler, self._table)
+            or held_by_guards(handler, self._table, order_is_enforced)
+            or held_by_later_runs(handler, unowed, self._table)
+            or held_by_sequels(sequels, self._table, is_sorted)
+        ):
             self.barred.add(debt)
         # What it was queued behind goes first, if that is still owed.
         failed = [each for each in self._book.standing[debt.host] if each.terms.handler.key == debt.behind]
@@ -133,6 +141,32 @@ class Courier:
             self._notify(debt, test, step)
         self._under_way[debt.host].setdefault(handler, []).append((debt, self._notify(debt, handler, step)))
         self._report(debt, "notified")
+        for sequel in sequels:
+            in_turn = is_sorted or not sequel.too_early
+            if in_turn and sequel.handler in unowed and not held_by_handler(sequel.handler, self._table):
+                self._owe_again(debt, sequel.handler, step)
+
+    def _unowed_with(self, debt: Debt, task: Step | None) -> list[Handler]:
+        """The handlers that the debt's task notifies and is owed nothing for."""
+        others = (each for each in self._book.standing[debt.host] if each.terms.task.same(debt.terms.task, True))
+        owed = set(map(self._handler_of, others))
+        notified = self._table.notified_by(task) if task else []
+        return [handler for handler in notified if owed.isdisjoint(self._table.with_chains([handler]))]
+
+    def _owe_again(self, debt: Debt, sequel: Handler, step: Step | None) -> None:
+        """It is recorded before the replay runs, so that a stopped service is still owed its start after a crash."""
+        again = self._owe_instead(debt, sequel)
+        again.reason = f"it must follow the replay of `{debt.terms.handler.label}`"
+        self._book.commit()
+        self._sequels[again] = debt
+        self._send(again, step)
+
+    def _owe_instead(self, debt: Debt, handler: Handler) -> Debt:
+        terms = replace(debt.terms, handler=self._names.of(handler), unresolved=False)
+        fresh = self._book.add(debt.host, terms, debt.in_doubt)
+        fresh.process, fresh.recorded = debt.process, debt.recorded
+        self._book.standing[debt.host].append(fresh)
+        return fresh
 
     def _is_under_way(self, debt: Debt) -> bool:
         return any(each.id == debt.id for waiting in self._under_way[debt.host].values() for each, _notifier in waiting)
@@ -171,12 +205,16 @@ class Courier:
             same = (
                 debt for debt in self._book.standing[host] if debt.terms.handler.same(identity, self._book.portable)
             )
-            settled = list(dict.fromkeys([*sent, *same]))
+            same = (debt for debt in same if not self._must_follow_a_stop(debt, outcome.handler))
+            settled = list(dict.fromkeys([*sent, *same, *self._absorbed_by(outcome)]))
             self._book.settle(host, settled)
             for first, *_rest in by_id(debt for debt in settled if debt.process != self._book.process).values():
                 self.delivered.append(first)
                 self._report(first, "delivered")
             return
+        if outcome.status == "skipped" and not self._recorder.failed_guard(outcome):
+            self._drop_sequels(host, sent)
+            sent = [debt for debt in sent if debt not in self._sequels]
         for debt in sent:
             verb = "" if outcome.status == "failed" else f"was {outcome.status}: "
             why = self._names.mask(f"its replay {verb}{stories.why(outcome)}")
@@ -188,6 +226,35 @@ class Courier:
             self._hold_back(host, outcome.handler, "failed")
         elif sent and outcome.status == "skipped":
             self._hold_back(host, outcome.handler, "was skipped")
+
+    def _must_follow_a_stop(self, debt: Debt, handler: Handler) -> bool:
+        """A start stays owed for as long as the stop that was lost with it does."""
+        lost_with_it = (each for each in self._book.standing[debt.host] if each.process == debt.process)
+        others = filter(None, map(self._handler_of, lost_with_it))
+        sequels = (sequel for other in others for sequel in sequels_of(other, [handler], self._table))
+        return debt.process != self._book.process and any(each.revives and not each.too_early for each in sequels)
+
+    def _drop_sequels(self, host: str, skipped: list[Debt]) -> None:
+        """A sequel that is skipped is not owed, and neither is that of a replay that is skipped."""
+        dropped = [debt for debt, lead in self._sequels.items() if debt in skipped or lead in skipped]
+        for handler, waiting in list(self._under_way[host].items()):
+            if notifiers := [notifier for debt, notifier in waiting if debt in dropped]:
+                self._feed.withdraw(host, handler, notifiers)
+                waiting[:] = [each for each in waiting if each[0] not in dropped]
+        self._book.settle(host, dropped)
+
+    def _absorbed_by(self, outcome: events.Outcome) -> list[Debt]:
+        """An old change came before this handler began, so under any strategy what it absorbs is no longer owed."""
+        host, absorbed = outcome.host, self._table.reached_by(outcome.handler.declared.absorbs)
+        if outcome.status != "ran" or not absorbed:
+            return []
+        if not self._feed.tracker.obeys_declarations:
+            for handler in [each for each in absorbed if each in self._under_way[host]]:
+                self._withdraw(host, handler)
+        # Our strategies give those that are under way an outcome of their own.
+        waiting = {handler for handler in absorbed if not self._under_way[host].get(handler)}
+        old = (debt for debt in self._book.standing[host] if debt.process != self._book.process)
+        return [debt for debt in old if self._handler_of(debt) in waiting]
 
     def _hold_back(self, host: str, test: Handler, fate: str) -> None:
         """After a rescue or under `force_handlers`, core would still run the replays behind it at its next flush."""

@@ -6,10 +6,11 @@ import math
 import time
 from collections.abc import Iterable
 
-from .._model.records import Handler, Step
+from .._model.records import Handler, Outline, Step
 from .._model.resolver import HandlerTable
 from .._options import Options
 from .debt import Debt
+from .sequels import Sequel
 
 
 def held_by_options(debt: Debt, options: Options) -> str | None:
@@ -47,6 +48,32 @@ def held_by_guards(handler: Handler, table: HandlerTable, order_is_enforced: boo
         if table.rank[guard] > table.rank[handler] and not order_is_enforced:
             return f"its guard `{guard.label}` is defined after it, and would run too late"
     return None
+
+
+def held_by_later_runs(handler: Handler, unowed: list[Handler], table: HandlerTable) -> str | None:
+    """An ignored failure did not stop the handlers behind it. Alone, its replay could undo their work."""
+    later = (each for each in unowed if table.rank[each] > table.rank[handler]) if handler.ignores_errors else ()
+    return next((f"it ignores errors, and a replay would come after `{each.label}`" for each in later), None)
+
+
+def held_by_sequels(sequels: list[Sequel], table: HandlerTable, is_sorted: bool) -> str | None:
+    for sequel in (each for each in sequels if each.revives):
+        if why := held_by_handler(sequel.handler, table):
+            return f"the service would stay stopped: `{sequel.handler.label}` cannot be replayed, because {why}"
+        if sequel.too_early and not is_sorted:
+            return f"the service would stay stopped: `{sequel.handler.label}` is defined above it"
+    return None
+
+
+def is_configured(handler: Handler, step: Step, reached: Iterable[Step], outline: Outline, table: HandlerTable) -> bool:
+    """Under `replay = all`, a handler still waits for the tasks of the play that notify it."""
+    tasks = [task for task in outline.tasks if task.runs and not task.meta]
+    if step.section == "pre_tasks" and any(task.section != "pre_tasks" for task in tasks):
+        return False
+    passed = {each.place for each in reached}
+    later = tasks[next((i for i, task in enumerate(tasks) if task.place == step.place), len(tasks)) :]
+    ahead = (task for task in later if task.notify and task.place not in passed and task.unreached in (None, "when"))
+    return not any(handler in table.with_chains(table.notified_by(task)) for task in ahead)
 
 
 def tests_of(handler: Handler, step: Step | None, table: HandlerTable) -> list[Handler]:

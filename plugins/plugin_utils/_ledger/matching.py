@@ -37,6 +37,7 @@ class Matcher:
     def __init__(self, names: Names, plays: list[Outline], portable: bool, by_name: bool) -> None:
         self._names, self._plays, self._portable, self._by_name = names, plays, portable, by_name
         self._found: dict[tuple[HandlerTable, Identity], Handler | None] = {}
+        self._tasks: dict[Identity, list[Step]] = {}
 
     def handler_of(self, debt: Debt) -> Handler | None:
         key = (self._names.table(), debt.terms.handler)
@@ -52,6 +53,12 @@ class Matcher:
             return None
         return next((h for h in table.by_precedence if h.role is None and h.name == wanted.name), None)
 
+    def _namesakes(self, wanted: Identity) -> list[Step]:
+        if wanted not in self._tasks:
+            notifying = (task for task in self._names.outline.tasks if task.notify)
+            self._tasks[wanted] = [task for task in notifying if self._names.of(task).same(wanted, self._portable)]
+        return self._tasks[wanted]
+
     def belongs_to(self, debt: Debt, step: Step, named: tuple[str, ...] = ()) -> bool:
         """`named` is the step's `notify` as rendered, once that is known."""
         names, terms, table = self._names, debt.terms, self._names.table()
@@ -60,13 +67,14 @@ class Matcher:
         asks = [*named, *(text for entry in step.notify for text in (entry.text, *entry.guess))]
         reaches = self.handler_of(debt) in table.with_chains(table.reached_by(asks))
         same_instance = terms.task.instance == names.of(step).instance
+        tasks, namesakes = names.outline.tasks, self._namesakes(terms.task)
         if same_instance and (reaches or terms.notification in map(names.mask, asks)):
-            return True
-        tasks = names.outline.tasks
-        namesakes = {task.place for task in tasks if task.notify and names.of(task).same(terms.task, self._portable)}
+            # Tasks with one name, or none, are told apart by their lines for as long as the line still holds one.
+            twins = {task.place for task in namesakes if task.notify == step.notify}
+            return (terms.task.file, terms.task.line) not in twins - {step.place}
         if same_instance:
             # The notify that stopped the run was corrected.
-            return terms.unresolved and namesakes == {step.place}
+            return terms.unresolved and {task.place for task in namesakes} == {step.place}
         # The role's parameters were edited, in a way that leaves what the handler acts on as it was.
         unsure = any(task.opaque or (task.includes and task.loops) for task in tasks)
         same_play = (terms.play, terms.playbook) == (names.outline.key, names.playbook)

@@ -15,13 +15,15 @@ class HostLog:
     # Core keeps a task's notifications as text until the flush, and a handler's as handlers.
     queued: list[tuple[Notifier, tuple[Match, ...]]] = field(default_factory=list)
     due: dict[Handler, list[Notifier]] = field(default_factory=dict)
-    # Changed loop items whose task then failed. Core has dropped these.
+    # Real changes that core will not act on: the items of a failed loop, and a `before` that was not foreseen.
     stranded: list[tuple[Notifier, Cause]] = field(default_factory=list)
     quiet: dict[Notifier, None] = field(default_factory=dict)
     fired: set[object] = field(default_factory=set)
 
     in_flight: Step | None = None
     items: list[tuple[Result, list[Notifier]]] = field(default_factory=list)
+    # The task for which `before` handlers have just run.
+    predicted: Step | None = None
     run: Run | None = None
     may_cover: list[str] = field(default_factory=list)
 

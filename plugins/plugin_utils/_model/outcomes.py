@@ -70,7 +70,8 @@ def outcomes_at_close(host: HostLog, table: HandlerTable, ending: Ending) -> Ite
     for handler in sorted(host.due, key=table.rank.__getitem__):
         notifiers = host.due[handler]
         if handler in stranded:
-            reason, cause = stranded[handler].kind, stranded[handler]
+            cause = stranded[handler]
+            reason = "no_flush" if cause.kind == "unforeseen" else cause.kind
         else:
             reason, cause = ending.why_lost(host, handler, notifiers)
         yield Outcome(host.name, handler, "lost", reason, notifiers, cause=cause, host_failed=host.failed)

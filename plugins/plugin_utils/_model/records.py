@@ -121,6 +121,7 @@ class Handler(Step):
     # Set where core has rendered the name differently from our forecast.
     forecast: str | None = None
     listen: tuple[str, ...] = ()
+    ignores_errors: bool = False
     # Digests of the role parameters that it uses: all of them, and those that decide what it acts on.
     settings: str = ""
     target: str = ""

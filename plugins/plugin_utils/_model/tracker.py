@@ -94,6 +94,8 @@ class Tracker:
             fired = {text: (fired | of_items)[text] for text in named if text in fired or text in of_items}
             for notifier in fired.values():
                 self.notify(name, notifier)
+            if self.obeys_declarations and step.declared.times("before") and host.predicted is not step:
+                self._note_unforeseen(host, step, changed_items or [result])
         elif of_items:
             cause = Cause("unreachable" if result.status == "unreachable" else "loop_failed", step)
             host.stranded.extend((notifier, cause) for notifier in of_items.values())
@@ -107,6 +109,13 @@ class Tracker:
             self._advance_run(host, host.run, step, result)
         idle = tuple(text for text in fired if text not in of_items) if items else ()
         self.emit(StepFinished(name, step, result, named, tuple(fired.values()), idle))
+
+    def _note_unforeseen(self, host: HostLog, step: Step, changes: list[Result]) -> None:
+        for text in dict.fromkeys(text for change in changes for text in change.notifications):
+            notifier = self.notifier(step, text, simulated=changes[0].simulated)
+            if notifier.timing == "before":
+                host.stranded.append((notifier, Cause("unforeseen", step)))
+                host.fired.add(text)
 
     def notifier(self, step: Step, name: str, result: str = "changed", simulated: bool = False) -> Notifier:
         source = source_text(step, name) if step.no_log or step.declared.timing else name
@@ -136,6 +145,8 @@ class Tracker:
             self._make_due(host, notifier, matches)
         else:
             host.queued.append((notifier, matches))
+        if notifier.result == "predicted":
+            host.predicted = notifier.step
         host.fired.add(notifier.name)
         self.emit(Notified(name, notifier, matches))
 

@@ -18,6 +18,7 @@ _CAUSES = {
     "passed_over": "after the rescued failure of {step}, Ansible resumed behind it and passed this one over",
     "flush_filtered": "--skip-tags removed the implicit flushes",
     "no_flush": "no flush followed",
+    "unforeseen": "{step} changed although check mode had predicted no change, so nothing ran before it",
     "loop_failed": "an item of {step} changed, then another failed the task",
     "check_mode": "{step} really changed the host, but the handler ran in check mode",
     "interrupted": "the run was interrupted at {step}",
@@ -38,6 +39,7 @@ _ADVICE = {
     "backward": f"{_BY_HAND}; define it below the handler that notifies it",
     "passed_over": f"{_BY_HAND}; flush twice after the rescue, or use `order: sorted`",
     "flush_filtered": f"{_BY_HAND}; do not skip the `always` tag",
+    "unforeseen": "see whether the change needed it; check mode cannot predict this task as it is written",
     "check_mode": f"{_BY_HAND}; give the handler `check_mode: false` too",
 }
 _HOW = {"name": "by name", "role_name": "by role and name", "listen": "by listen topic"}

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from functools import cached_property
@@ -91,6 +92,36 @@ class PlayView:
         for number, stretch in enumerate(self.stretches):
             senders += [Sender(s, self.table_of(loaded_after[stretch[-1]]), number) for s in stretch if s.notify]
         return senders
+
+    def moment(self, sender: Sender, handler: Handler) -> float:
+        """When in its stretch a task's notification has the handler run, counted in tasks. Equal means one flush."""
+        table, stretch = sender.table, self.stretches[sender.stretch]
+        if not (self.outline.has_our_strategy and self._has_timers):
+            return math.inf
+        position = stretch.index(sender.step)
+
+        def covers(handlers: list[Handler]) -> bool:
+            return any(each.definition == handler.definition for each in table.with_chains(handlers))
+
+        timings = {sender.step.declared.timing_of(text) for text, m in sender.matches() if covers([m.handler])}
+        if timings and "delayed" not in timings:
+            return position + (0.25 if "immediately" in timings else -0.25)
+        flushes = (n for n, step in enumerate(stretch) if n > position and step.declared.only is not None)
+        return next((n for n in flushes if covers(table.reached_by(stretch[n].declared.only or ()))), math.inf)
+
+    @cached_property
+    def _has_timers(self) -> bool:
+        return any(step.declared.timing or step.declared.only is not None for step in self.outline.tasks)
+
+    def may_run_in_turn(self, sender: Sender, first: Handler, then: Handler) -> bool:
+        """Whether declarations can put these two of the task's handlers in this order, however they are defined."""
+        return self.misses_flushes or self.moment(sender, first) < self.moment(sender, then)
+
+    @cached_property
+    def misses_flushes(self) -> bool:
+        """An excerpt does not show the play's flushes with `belfry_only`."""
+        whole = (step for each in self.others if each.uid == self.outline.uid for step in each.tasks)
+        return self.outline.partial and any(step.declared.only is not None for step in whole)
 
     @cached_property
     def senders(self) -> list[Sender]:

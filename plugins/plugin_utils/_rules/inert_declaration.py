@@ -16,6 +16,7 @@ def check(view: PlayView) -> Iterator[Finding]:
     if not outline.pins_strategy or outline.has_our_strategy:
         return
     steps = [step for step in (*outline.tasks, *view.table.handlers) if step.declared.needs_strategy]
+    steps = [step for step in steps if RULE.id not in step.declared.ignore]
     ordered = view.options.order != "defined" and ("order" in outline.options or view.declared_order[0])
     if steps or ordered:
         what = "its declarations do" if steps else f"`order: {view.options.order}` does"

@@ -10,7 +10,7 @@ from .._model.ordering import Edge
 from .._model.records import Unreached
 from .._model.resolver import HandlerTable
 from ._rule import Rule
-from ._view import PlayView
+from ._view import PlayView, Sender
 
 RULE = Rule("order-violation", "error", "The run order breaks belfry_after or belfry_before")
 OBSERVES = FlushStarted
@@ -19,15 +19,30 @@ OBSERVES = FlushStarted
 def check(view: PlayView) -> Iterator[Finding]:
     for edge in _broken(view, view.table):
         meetings = [
-            (one.step, other.step)
+            meeting
             for one in view.setters.get(edge.first.definition, [])
             for other in view.setters.get(edge.then.definition, [])
-            if one.stretch == other.stretch
+            if (meeting := _meeting(view, edge, one, other))
         ]
         if meetings:
-            yield _report(edge, min(((one.unreached or other.unreached) for one, other in meetings), key=bool))
+            yield _report(edge, *min(meetings, key=lambda meeting: (not meeting[1], bool(meeting[0]))))
         elif not view.outline.partial and not all(h.definition in view.setters for h in (edge.first, edge.then)):
             yield _report(edge, edge.mover.unreached or "unnotified")
+
+
+def _meeting(view: PlayView, edge: Edge, one: Sender, other: Sender) -> tuple[Unreached | None, bool] | None:
+    """If these two tasks can put the edge's handlers in one flush: why a run may not, and whether it is certain."""
+    if one.stretch != other.stretch or one.step.effects.never_changes or other.step.effects.never_changes:
+        return None
+    if view.misses_flushes or view.moment(one, edge.first) != view.moment(other, edge.then):
+        return None
+    stretch = view.stretches[one.stretch]
+    start, end = sorted((stretch.index(one.step), stretch.index(other.step)))
+    between = [step for step in stretch[start:end] if step.runs]
+    if any(step.opaque for step in between):
+        return None
+    may_flush = any(step.meta == "flush_handlers" and step.declared.only is None for step in between)
+    return one.step.unreached or other.step.unreached, not may_flush
 
 
 def observe(event: FlushStarted, view: PlayView) -> Iterator[Finding]:
@@ -41,15 +56,16 @@ def _broken(view: PlayView, table: HandlerTable) -> list[Edge]:
     return [edge for edge in edges if table.rank[edge.first] > table.rank[edge.then]]
 
 
-def _report(edge: Edge, unreached: Unreached | None) -> Finding:
+def _report(edge: Edge, unreached: Unreached | None, certain: bool = True) -> Finding:
     other, side = (edge.then, "before") if edge.mover is edge.first else (edge.first, "after")
     return RULE.finding(
         f"`{edge.mover.title}` must run {side} `{other.title}` ({edge.why}), "
-        "but Ansible will run them the other way round",
+        f"but Ansible {'will' if certain else 'may'} run them the other way round",
         mention("declared", edge.mover),
         mention("runs first" if other is edge.then else "runs later", other),
         help=f"define `{edge.first.title}` above `{edge.then.title}`, or set `order = sorted`",
         subject=other.source_name,
+        certain=certain,
         unreached=unreached,
         misordered=(edge.first, edge.then),
     )

@@ -55,5 +55,8 @@ def _faults(view: PlayView) -> Iterator[tuple[Step, Handler, Handler]]:
             if any(h in redone or (h in own and table.rank[h] >= table.rank[reload]) for h in restarts):
                 continue
             for restart in restarts:
-                if table.rank[restart] < table.rank[reload] and not _reloads_systemd(restart):
+                is_early = table.rank[restart] < table.rank[reload] and not view.may_run_in_turn(
+                    sender, reload, restart
+                )
+                if is_early and not _reloads_systemd(restart):
                     yield writer, restart, reload

@@ -22,10 +22,7 @@ def check(view: PlayView) -> Iterator[Finding]:
         for start, stop, stays_down in left_stopped(sender.table, sender.handlers()):
             sure = sender.handlers(certain=True)
             certain = stays_down and start in sure and stop in sure and not sender.step.effects.never_changes
-            timings = {
-                sender.step.declared.timing_of(text) for text, m in sender.matches() if m.handler in (start, stop)
-            }
-            if len(timings) == 1 or not view.outline.has_our_strategy:
+            if not view.may_run_in_turn(sender, stop, start):
                 yield _report(start, stop, sender.step, certain)
 
 

@@ -59,6 +59,8 @@ class Expectations:
             for story in [story for story in self._timeline(host, name) if story.status in ("ran", "failed")][:1]:
                 causes = ", ".join(f'"{source.name}" ({source.place})' for source, _topic in story.notifiers)
                 yield f"`{name}` did not run", host, f"{_told(story)}, notified by {causes}"
+            for story in [story for story in self._timeline(host, name) if story.reason == "interrupted"][:1]:
+                yield f"`{name}` did not run", host, f"it may have: {_told(story)}"
 
     def order(self, names: Sequence[str]) -> Iterator[tuple[str, str, str]]:
         for host in self._hosts_for(*names):

@@ -2,7 +2,8 @@
 # `listen` cannot be templated, so a name reaches only one handler. The first five are the names that tasks notify.
 # They pass the request on to the steps below, which run once each and in the order in which they stand.
 # Each reads every parameter, so that two uses of the role that disagree are reported as `shadowed-handler`.
-# `belfry_after` keeps this order under `order = notified`.
+# `belfry_after` keeps this order under `order = notified`. `belfry_absorbs` tells the ledger that a restart settles
+# an owed reload; on stock strategies, the reload's `when` does the absorbing.
 
 - name: "daemon-reload {{ belfry_service }}" # noqa: name[casing]
   ansible.builtin.stat:
@@ -31,7 +32,8 @@
   notify: "{{ __service_gates + __service_probe + [belfry_service ~ ': restart'] }}"
   vars:
     belfry_after: "stop {{ belfry_service }}"
-    belfry_ignore: notify-order-ignored
+    belfry_absorbs: "reload {{ belfry_service }}"
+    belfry_ignore: [notify-order-ignored, inert-declaration]
 
 - name: "reload {{ belfry_service }}" # noqa: name[casing]
   ansible.builtin.set_fact:
@@ -154,6 +156,8 @@
   notify: "{{ __service_health_checks }}"
   vars:
     belfry_after: "{{ belfry_service }}: leave stopped"
+    belfry_absorbs: "{{ belfry_service }}: reload"
+    belfry_ignore: inert-declaration
 
 - name: "{{ belfry_service }}: reload" # noqa: name[template] ignore-errors
   ansible.builtin.service:

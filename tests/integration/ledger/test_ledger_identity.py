@@ -92,3 +92,25 @@ def test_owed_lists_and_forgets(project, ledger):
     assert ledger.owed() == {"h1 a", "h2 a", "h2 b"}
     ledger.tool("-e", "belfry_forget=all", "--limit", "h2")
     assert ledger.owed() == {"h1 a"}
+
+
+def test_a_debt_survives_parameters_that_do_not_say_what_its_handler_acts_on(project, sqlite):
+    project.write("roles/app/tasks/main.yml", [edit("write", ["included", "stamped"])])
+    project.write("roles/app/handlers/steps.yml", [handler("step")])
+    handlers = [
+        {"name": "included", "include_tasks": "steps.yml"},
+        handler("stamped", environment={"T": "{{ stamp }}"}),
+    ]
+    project.write("roles/app/handlers/main.yml", handlers)
+    role = {"role": "app", "version": "{{ version }}", "stamp": "{{ now().isoformat() }}"}
+    project.site(play([breakdown()], roles=[role]))
+    sqlite.first("-e", "version=1")
+    assert (sqlite.run("-e", "version=2").timeline(), sqlite.owed()) == (["step", "stamped"], set())
+
+
+def test_unnamed_tasks_keep_their_own_debts(project, sqlite):
+    tasks = [edit("", "restart", tags="a", changed_when="1 == 2"), edit("", "restart"), breakdown()]
+    project.site(play(tasks, [handler("restart")]))
+    sqlite.first()
+    assert sqlite.run("--tags", "a").timeline() == []
+    assert sqlite.run().timeline() == ["restart"]

@@ -1,0 +1,46 @@
+"""A replay comes late, so the handlers that its task ran behind it may have run already. Some must then run again."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from .._model.effects import Act
+from .._model.records import Handler
+from .._model.resolver import HandlerTable
+
+
+class Sequel(NamedTuple):
+    handler: Handler
+    # Without it, the replay would leave the service stopped.
+    revives: bool
+    # Ansible would run it ahead of the replay.
+    too_early: bool
+
+
+def sequels_of(replay: Handler, notified: list[Handler], table: HandlerTable) -> list[Sequel]:
+    """Of the handlers that the task notifies, the start behind a stop and the restart behind a daemon-reload."""
+    own = list(_acts(replay, table))
+    sequels: dict[Handler, Sequel] = {}
+    for first, act in own:
+        if any(_completes(other, act) for _actor, other in own):
+            continue
+        found = [
+            Sequel(handler, act.verb == "stop", table.rank[actor] < table.rank[first])
+            for handler in notified
+            for actor, other in _acts(handler, table)
+            if _completes(other, act)
+        ]
+        sequels |= {each.handler: each for each in [each for each in found if not each.too_early] or found}
+    return list(sequels.values())
+
+
+def _acts(handler: Handler, table: HandlerTable) -> Iterator[tuple[Handler, Act]]:
+    for actor in table.with_chains([handler]):
+        yield from ((actor, act) for part in actor.parts for act in part.effects.acts)
+
+
+def _completes(later: Act, act: Act) -> bool:
+    if act.verb == "stop":
+        return later.verb in ("start", "restart") and later.unit == act.unit
+    return act.verb == "daemon-reload" and later.verb == "restart"
