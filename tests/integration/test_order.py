@@ -58,6 +58,26 @@ def test_sorted_mends_the_classic_stop_after_start(project):
     assert moves(run) == [("start", "after", "migrate", "stop-after-start")]
 
 
+@pytest.mark.parametrize(
+    ("order", "defined", "notified", "ran", "warns"),
+    [
+        ("notified", "stop start", ["start", "stop start"], "stop start", False),
+        ("notified", "daemon-reload restart", ["restart", "daemon-reload restart"], "daemon-reload restart", False),
+        ("notified", "stop start", ["start", "stop"], "start stop", True),
+        ("sorted", "start stop", ["start", "stop"], "start stop", True),
+        ("sorted", "start status stop migrate", ["stop migrate start status"], "stop migrate start status", False),
+    ],
+    ids=str,
+)
+def test_the_service_rules_hold_in_any_order(project, order, defined, notified, ran, warns):
+    project.write("systemctl", '#!/bin/sh\necho "$1" >> log\n').chmod(0o755)
+    handlers = [{"name": name, "command": f"./systemctl {name} app"} for name in defined.split()]
+    project.site(play([change("c", names.split()) for names in notified], handlers))
+    run = project.run(strategy=LINEAR, inventory="h1,", order=order)
+    assert (project.path / "log").read_text().split() == ran.split()
+    assert run.findings == [("stop-after-start", "warning")] * warns
+
+
 @pytest.mark.parametrize("order", ["sorted", "notified"])
 @pytest.mark.parametrize(
     ("case", "timeline"),

@@ -59,6 +59,15 @@ def test_a_stop_that_is_flushed_first_may_stand_below_its_start(project):
     assert (run.rc, (project.path / "log").read_text().split()) == (0, ["stop", "start"])
 
 
+def test_a_service_named_by_module_defaults(project):
+    handlers = [{"name": state, "service": {"state": state}} for state in ("started", "stopped")]
+    defaults = {"ansible.builtin.service": {"name": "app"}}
+    project.site(play([change("t", ["stopped", "started"])], handlers, module_defaults=defaults))
+    assert [each["rule"] for each in project.check()[1]["findings"] if each["severity"] == "error"] == [
+        "stop-after-start"
+    ]
+
+
 def test_a_play_option_behind_a_lookup_is_not_a_bad_declaration(project):
     project.site(play([mark("ran")], vars={"belfry_fail_on": "{{ 'warning' if lookup('env', 'CI') else 'error' }}"}))
     run = project.run(strategy=LINEAR)

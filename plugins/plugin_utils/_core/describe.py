@@ -11,7 +11,7 @@ from ansible.playbook.handler import Handler as CoreHandler
 from ansible.playbook.task_include import TaskInclude
 
 from .._model.declarations import Kind, is_declaration, read_declarations
-from .._model.effects import Effects, Unit, bears_on_handlers, effects_of
+from .._model.effects import Effects, Unit, bears_on_handlers, effects_of, short_module_name
 from .._model.records import Handler, Naming, Notify, Role, Step
 from .._model.templates import (
     holds_template,
@@ -69,6 +69,8 @@ class Describer:
         handler.listen = tuple(text(topic) for topic in as_list(task.listen))
         handler.wrappers, handler.dead_section = scope.handler_wrappers(task)
         handler.ignores_errors = task.ignore_errors is True
+        handler.registers = registered_by(task)
+        handler.reads = frozenset().union(*_variables_of(task)) - handler.registers
         self.incomplete |= handler.includes and not nested
         if is_template(handler.source_name) and not nested:
             handler.naming, handler.name = self._name(task, handler)
@@ -147,9 +149,7 @@ class Describer:
         return naming, text(name)
 
     def _settings(self, task: Any, handler: Handler, parameters: Mapping[str, Any], uses_all: bool) -> tuple[str, str]:
-        source = task._ds
-        acting = variables_in([value for key, value in source.items() if key not in _EXPRESSIONS and key != "vars"])
-        deciding = variables_in_expression([source.get(key) for key in _EXPRESSIONS])
+        acting, deciding = _variables_of(task)
         if uses_all:
             acting = {name for name in parameters if not name.startswith(("_ansible", "ansible_"))}
         scopes = (parameters, scope.locals_of(task))
@@ -173,7 +173,7 @@ class Describer:
                     context |= next(({variable: each[variable]} for each in scopes if variable in each), {})
             return Unit(text(name), scope.digest(context))
 
-        args = {key: plain(value) for key, value in task.args.items() if key != "content"}
+        args = {key: plain(value) for key, value in {**_defaults(task), **task.args}.items() if key != "content"}
         effects = effects_of(
             text(task.action),
             args,
@@ -185,6 +185,24 @@ class Describer:
         )
         # `check_mode: true` only asks what would happen.
         return replace(effects, acts=(), unit_files=()) if scope.own(task, "check_mode") == [True] else effects
+
+
+def _defaults(task: Any) -> dict[str, Any]:
+    module = short_module_name(text(task.action))
+    layers = (layer for layer in as_list(task.module_defaults) if isinstance(layer, Mapping))
+    given = (values for layer in layers for name, values in layer.items() if short_module_name(text(name)) == module)
+    return {key: value for values in given if isinstance(values, Mapping) for key, value in values.items()}
+
+
+def registered_by(task: Any) -> frozenset[str]:
+    return frozenset(map(text, task.register if isinstance(task.register, Mapping) else as_list(task.register)))
+
+
+def _variables_of(task: Any) -> tuple[set[str], set[str]]:
+    """The variables in what a task does, and those in its conditions."""
+    source = task._ds
+    acting = variables_in([value for key, value in source.items() if key not in _EXPRESSIONS and key != "vars"])
+    return acting, variables_in_expression([source.get(key) for key in _EXPRESSIONS])
 
 
 def _written_name(task: Any) -> object:

@@ -17,11 +17,12 @@ from .._model.events import Cause, Outcome, Reordered, StepStarted
 from .._model.records import Handler, Step
 from .._review import Review
 from .._rules import order_cycle, restart_before_daemon_reload, stop_after_start, validate_after_apply
+from .._rules._kept_order import kept_order
 from .compat import text
 from .feed import PlayFeed
 from .results import runs_once
 
-_REPAIRS = (stop_after_start.repairs, restart_before_daemon_reload.repairs, validate_after_apply.repairs)
+_REPAIRS = (stop_after_start.repairs, restart_before_daemon_reload.repairs, validate_after_apply.repairs, kept_order)
 
 
 class Flushes:
@@ -65,6 +66,9 @@ class Flushes:
         for handler in self._live.armed_on(name):
             log.due.setdefault(handler, [])
         self.agendas[name] = Agenda(self.planner, log.flush, only)
+        if self._order != "defined":
+            for finding in stop_after_start.in_flush(self._live.table(), self.agendas[name].forecast(log.due)):
+                self._review.report(finding)
         self._offer(name, [])
 
     def _offer(self, name: str, handlers: list[Any]) -> None:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Mapping
 from typing import Any
 
 from ansible.errors import AnsibleError
@@ -14,7 +13,7 @@ from .._model.effects import short_module_name
 from .._model.records import Step
 from .._model.templates import variables_in_expression
 from .compat import C, as_list, task_of, text
-from .describe import notification_names
+from .describe import notification_names, registered_by
 from .raw_results import ResultQueue, parts_of
 
 # These act on the controller even in check mode.
@@ -58,7 +57,10 @@ class Prober:
         probe._parent, probe._uuid = task._parent, get_unique_id()
         probe.check_mode, probe.diff, probe.async_val, probe.until, probe.retries = True, False, 0, [], 0
         module = short_module_name(text(task.action))
-        if module in _GIVE_NO_OUTPUT and variables_in_expression(as_list(task.changed_when)) & _result_names(task):
+        if module in _GIVE_NO_OUTPUT and variables_in_expression(as_list(task.changed_when)) & {
+            "_task",
+            *registered_by(task),
+        }:
             probe.changed_when = []
         if module in _UNSAFE_TO_PROBE:
             # All that is left to learn is its `when`, its loop and its `notify`.
@@ -91,11 +93,6 @@ class Prober:
                 strategy._blocked_hosts.pop(host.name, None)
                 strategy._queued_task_cache.pop((host.name, probe._uuid), None)
         return {host.name: queue.probed[host.name] for host in hosts if host.name in queue.probed}
-
-
-def _result_names(task: Any) -> set[str]:
-    registered = task.register if isinstance(task.register, Mapping) else as_list(task.register)
-    return {"_task", *map(text, registered)}
 
 
 def _will_notify(result: Any, step: Step) -> tuple[str, ...]:

@@ -18,13 +18,14 @@ from .holds import (
     held_by_handler,
     held_by_later_runs,
     held_by_options,
+    held_by_registers,
     held_by_sequels,
     is_configured,
     tests_of,
 )
 from .matching import Matcher, Names
 from .recorder import Recorder
-from .sequels import sequels_of
+from .sequels import Sequel, sequels_of, stops_a_service
 
 
 class Courier:
@@ -116,10 +117,14 @@ class Courier:
         task = step or next((each for each in self._outline.tasks if self._belongs_to(debt, each)), None)
         unowed = self._unowed_with(debt, task)
         sequels = sequels_of(handler, self._table.notified_by(task) if task else [], self._table)
+        starts = self._starts_lost_with(debt, handler)
+        sequels += starts.values()
         if held := (
             held_by_handler(handler, self._table)
             or held_by_guards(handler, self._table, order_is_enforced)
             or held_by_later_runs(handler, unowed, self._table)
+            or held_by_registers(handler, unowed, self._table)
+            or next(filter(None, (held_by_options(each, self._options) for each in starts)), None)
             or held_by_sequels(sequels, self._table, is_sorted)
         ):
             self.barred.add(debt)
@@ -141,10 +146,24 @@ class Courier:
             self._notify(debt, test, step)
         self._under_way[debt.host].setdefault(handler, []).append((debt, self._notify(debt, handler, step)))
         self._report(debt, "notified")
+        for start in starts:
+            self._deliver(start, step if step and self._belongs_to(start, step) else None)
         for sequel in sequels:
             in_turn = is_sorted or not sequel.too_early
             if in_turn and sequel.handler in unowed and not held_by_handler(sequel.handler, self._table):
                 self._owe_again(debt, sequel.handler, step)
+
+    def _starts_lost_with(self, debt: Debt, handler: Handler) -> dict[Debt, Sequel]:
+        """If the handler stops a service, the other debts of its run that start it, whichever task they are of."""
+        if not stops_a_service(handler, self._table):
+            return {}
+        return {
+            other: sequel
+            for other in self._book.standing[debt.host]
+            if other.process == debt.process and (start := self._handler_of(other))
+            for sequel in sequels_of(handler, [start], self._table)
+            if sequel.revives and not sequel.too_early
+        }
 
     def _unowed_with(self, debt: Debt, task: Step | None) -> list[Handler]:
         """The handlers that the debt's task notifies and is owed nothing for."""
@@ -205,7 +224,7 @@ class Courier:
             same = (
                 debt for debt in self._book.standing[host] if debt.terms.handler.same(identity, self._book.portable)
             )
-            same = (debt for debt in same if not self._must_follow_a_stop(debt, outcome.handler))
+            same = (debt for debt in same if not self._must_follow_a_stop(debt))
             settled = list(dict.fromkeys([*sent, *same, *self._absorbed_by(outcome)]))
             self._book.settle(host, settled)
             for first, *_rest in by_id(debt for debt in settled if debt.process != self._book.process).values():
@@ -227,12 +246,11 @@ class Courier:
         elif sent and outcome.status == "skipped":
             self._hold_back(host, outcome.handler, "was skipped")
 
-    def _must_follow_a_stop(self, debt: Debt, handler: Handler) -> bool:
+    def _must_follow_a_stop(self, debt: Debt) -> bool:
         """A start stays owed for as long as the stop that was lost with it does."""
-        lost_with_it = (each for each in self._book.standing[debt.host] if each.process == debt.process)
-        others = filter(None, map(self._handler_of, lost_with_it))
-        sequels = (sequel for other in others for sequel in sequels_of(other, [handler], self._table))
-        return debt.process != self._book.process and any(each.revives and not each.too_early for each in sequels)
+        stops = ((each, self._handler_of(each)) for each in self._book.standing[debt.host])
+        is_old = debt.process != self._book.process
+        return is_old and any(stop and debt in self._starts_lost_with(each, stop) for each, stop in stops)
 
     def _drop_sequels(self, host: str, skipped: list[Debt]) -> None:
         """A sequel that is skipped is not owed, and neither is that of a replay that is skipped."""

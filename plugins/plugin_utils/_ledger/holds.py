@@ -60,9 +60,21 @@ def held_by_sequels(sequels: list[Sequel], table: HandlerTable, is_sorted: bool)
     for sequel in (each for each in sequels if each.revives):
         if why := held_by_handler(sequel.handler, table):
             return f"the service would stay stopped: `{sequel.handler.label}` cannot be replayed, because {why}"
+        if sequel.needs_change:
+            return f"the service would stay stopped: `{sequel.handler.label}` runs only after a change"
         if sequel.too_early and not is_sorted:
             return f"the service would stay stopped: `{sequel.handler.label}` is defined above it"
     return None
+
+
+def held_by_registers(handler: Handler, unowed: list[Handler], table: HandlerTable) -> str | None:
+    acting = (each for each in _registrars(handler, unowed, table) if not each.effects.never_changes)
+    return next((f"it needs what `{each.label}` registers, which is not owed" for each in acting), None)
+
+
+def _registrars(handler: Handler, among: list[Handler], table: HandlerTable) -> list[Handler]:
+    reads = {name for part in handler.parts for name in part.reads}
+    return [each for each in among if table.rank[each] < table.rank[handler] and each.registers & reads]
 
 
 def is_configured(handler: Handler, step: Step, reached: Iterable[Step], outline: Outline, table: HandlerTable) -> bool:
@@ -77,12 +89,13 @@ def is_configured(handler: Handler, step: Step, reached: Iterable[Step], outline
 
 
 def tests_of(handler: Handler, step: Step | None, table: HandlerTable) -> list[Handler]:
-    """Its guards, and the config tests that ran before it the first time. The config may have changed since."""
+    """Its guards, the config tests that ran before it the first time, and the look-ups whose results it reads."""
     together = table.with_chains(table.notified_by(step)) if step else []
+    look_ups = [each for each in _registrars(handler, together, table) if each.effects.never_changes]
     tests = (
         each
         for each in together
-        if {act.verb for act in each.effects.acts} == {"test"}
+        if ({act.verb for act in each.effects.acts} == {"test"} or each in look_ups)
         and table.rank[each] < table.rank[handler]
         and not held_by_handler(each, table)
     )

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -16,6 +17,8 @@ class Sequel(NamedTuple):
     revives: bool
     # Ansible would run it ahead of the replay.
     too_early: bool
+    # Its `when` asks for a change, which a replay does not have.
+    needs_change: bool
 
 
 def sequels_of(replay: Handler, notified: list[Handler], table: HandlerTable) -> list[Sequel]:
@@ -26,13 +29,26 @@ def sequels_of(replay: Handler, notified: list[Handler], table: HandlerTable) ->
         if any(_completes(other, act) for _actor, other in own):
             continue
         found = [
-            Sequel(handler, act.verb == "stop", table.rank[actor] < table.rank[first])
+            Sequel(
+                handler,
+                act.verb == "stop",
+                table.rank[actor] < table.rank[first],
+                _needs_change(handler, actor) and not _needs_change(replay, first),
+            )
             for handler in notified
             for actor, other in _acts(handler, table)
             if _completes(other, act)
         ]
         sequels |= {each.handler: each for each in [each for each in found if not each.too_early] or found}
     return list(sequels.values())
+
+
+def stops_a_service(handler: Handler, table: HandlerTable) -> bool:
+    return any(act.verb == "stop" for _actor, act in _acts(handler, table))
+
+
+def _needs_change(*handlers: Handler) -> bool:
+    return any(re.search(r"\bchanged\b", each.expression) for handler in handlers for each in handler.conditions)
 
 
 def _acts(handler: Handler, table: HandlerTable) -> Iterator[tuple[Handler, Act]]:

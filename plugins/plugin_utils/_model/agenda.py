@@ -79,16 +79,25 @@ class Agenda:
     def _is_ours(self, run: Run | None) -> bool:
         return run is not None and run.flush is self.flush
 
+    def _plan(self, waiting: list[Handler], due: Due) -> _Plan:
+        rank, by_arrival = self.planner.table.rank, self.planner.order == "notified"
+
+        def turn(handler: Handler) -> tuple[int, int]:
+            return min((each.sequence for each in due[handler]), default=0) if by_arrival else 0, rank[handler]
+
+        return self.planner.plan(tuple(sorted(waiting, key=turn)))
+
+    def forecast(self, due: Due) -> list[Handler]:
+        """The pending handlers in the order in which they will run."""
+        waiting = self.candidates(due)
+        return sorted(waiting, key=self._plan(waiting, due)[0].__getitem__)
+
     def next(self, due: Due) -> Handler | None:
         waiting = self._waiting = self.candidates(due)
         if len(waiting) <= 1:
             return waiting[0] if waiting else None
-        rank, by_arrival = self.planner.table.rank, self.planner.order == "notified"
-        if not (self._planned_for if by_arrival else self._position.keys()) >= set(waiting):
-            waiting.sort(
-                key=lambda h: (min((each.sequence for each in due[h]), default=0) if by_arrival else 0, rank[h])
-            )
-            self._position, moves = self.planner.plan(tuple(waiting))
+        if not (self._planned_for if self.planner.order == "notified" else self._position.keys()) >= set(waiting):
+            self._position, moves = self._plan(waiting, due)
             self._planned_for = set(waiting)
             self._moves += [move for move in moves if move not in self._moves]
         return min(waiting, key=self._position.__getitem__)

@@ -122,6 +122,9 @@ class Handler(Step):
     forecast: str | None = None
     listen: tuple[str, ...] = ()
     ignores_errors: bool = False
+    # The names of variables.
+    registers: frozenset[str] = frozenset()
+    reads: frozenset[str] = frozenset()
     # Digests of the role parameters that it uses: all of them, and those that decide what it acts on.
     settings: str = ""
     target: str = ""

@@ -27,8 +27,12 @@ def check(view: PlayView) -> Iterator[Finding]:
 
 
 def observe(event: FlushStarted, view: PlayView) -> Iterator[Finding]:
-    for start, stop, _stays_down in left_stopped(view.table, event.handlers) if view.order == "defined" else ():
-        yield _report(start, stop, None, False)
+    # In any other order, the strategy asks once it has planned the flush.
+    yield from in_flush(view.table, event.handlers) if view.order == "defined" else ()
+
+
+def in_flush(table: HandlerTable, in_run_order: list[Handler]) -> Iterator[Finding]:
+    return (_report(start, stop, None, False) for start, stop, _stays_down in left_stopped(table, in_run_order))
 
 
 def left_stopped(table: HandlerTable, handlers: list[Handler]) -> Iterator[tuple[Handler, Handler, bool]]:
@@ -61,22 +65,26 @@ def _revives(started: Unit, stopped: Unit) -> bool:
 
 
 def repairs(view: PlayView) -> Iterator[Edge]:
-    """The start goes behind the stop, and behind all that the task lists before it."""
+    """The start goes behind the stop, and keeps its place among the handlers that the task lists around it."""
     for sender in view.task_senders:
         listed = [match.handler for _text, match in sender.matches()]
         for start, stop, _stays_down in left_stopped(sender.table, sender.handlers()):
             between = listed[listed.index(stop) : listed.index(start)]
             yield from (Edge(first, start, start, RULE.id) for first in dict.fromkeys([stop, *between]))
+            rank = sender.table.rank
+            following = (h for h in listed[listed.index(start) + 1 :] if rank[start] < rank[h] and between)
+            yield from (Edge(start, then, then, RULE.id) for then in following)
 
 
 def _report(start: Handler, stop: Handler, notifier: Step | None, certain: bool) -> Finding:
     result = "stays down" if certain else "may stay down"
+    cure = "set `order = sorted`" if notifier else "give it `belfry_after` and set `order = sorted`"
     return RULE.finding(
         f"`{stop.title}` stops the service after `{start.title}` has started it, so it {result}",
         mention("stops", stop),
         mention("starts", start),
         *([mention("notifies both", notifier)] if notifier else []),
-        help=f"handlers run in the order of their definitions; define `{start.title}` last, or set `order = sorted`",
+        help=f"handlers run in the order of their definitions; define `{start.title}` last, or {cure}",
         certain=certain,
         subject=start.source_name,
         unreached=notifier.unreached if notifier else None,

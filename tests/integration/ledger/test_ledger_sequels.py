@@ -78,6 +78,32 @@ def test_a_replay_that_is_skipped_brings_nothing_along(machine):
         assert (machine.log(), machine.owed()) == (log, ["daemon-reload"])
 
 
+def test_a_stop_takes_its_start_along_although_that_task_is_skipped(machine):
+    tasks = [edit("fetch", "stop a", register="file"), change("unpack", "start a", when="file is changed"), breakdown()]
+    machine.site(play(tasks, [systemctl("stop a"), systemctl("start a")]))
+    machine.run(*FIRST_RUN, rc=2, **CALLBACKS)
+    machine.run(**CALLBACKS)
+    assert (machine.log(), machine.owed()) == (["stop a", "start a"], [])
+
+
+def test_a_stop_waits_if_its_start_would_be_skipped(machine):
+    tasks = [edit("fetch", ["stop a", "start a"], register="file"), breakdown()]
+    machine.site(play(tasks, [systemctl("stop a"), systemctl("start a", when="file is changed")]))
+    machine.run(*FIRST_RUN, rc=2, **CALLBACKS)
+    run = machine.run(**CALLBACKS)
+    assert (machine.log(), "would stay stopped" in run.recap) == ([], True)
+
+
+@pytest.mark.parametrize(("acts", "timeline"), [(False, ["look", "restart"]), (True, [])])
+def test_a_replay_that_reads_what_an_earlier_handler_registers(project, sqlite, acts, timeline):
+    look = handler("look", register="unit", changed_when=acts)
+    restart = handler("restart", when="unit is succeeded", failed_when="first is defined")
+    project.site(play([edit("write", ["look", "restart"])], [look, restart]))
+    sqlite.first(inventory="h1,")
+    run = sqlite.run(inventory="h1,")
+    assert (run.rc, run.timeline(), "needs what `look` registers" in run.recap) == (0, timeline, acts)
+
+
 def test_an_ignored_failure_is_not_replayed_behind_the_handlers_that_followed_it(project, sqlite):
     stop = handler("stop", failed_when="first is defined", ignore_errors=True)
     project.site(play([edit("write", ["stop", "start"])], [stop, handler("start")]))
