@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import shutil
 from importlib.metadata import version as installed_version
 from pathlib import Path
@@ -33,10 +34,11 @@ def interpreter(version: str) -> str:
 def define(core: str, python: str) -> None:
     @nox.session(name=f"core-{core}", python=interpreter(python), tags=["ci"] if core in IN_CI else [])
     def cases(session: nox.Session) -> None:
+        in_ci = bool(os.environ.get("CI")) and not session.posargs
+        if in_ci and installed_version("ansible-core").startswith(f"{core}."):
+            session.skip("`make test` has run everything on this core")
         session.install(f"ansible-core=={core}.*")
-        # `make test` has run the others on its own core.
-        is_tested = installed_version("ansible-core").startswith(f"{core}.")
-        names = ("cases",) if is_tested else ("cases", "order", "timing", "combinations", "generated")
+        names = ("cases", "combinations") if in_ci else ("cases", "combinations", "order", "timing", "generated")
         tests = session.posargs or [f"tests/integration/test_{name}.py" for name in names]
         session.run(".venv/bin/pytest", "-n", "auto", f"--core={session.bin}", *tests, external=True)
 
