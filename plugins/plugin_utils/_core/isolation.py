@@ -33,7 +33,13 @@ _refused_lookups: list[str] = []
 def isolated(work: Callable[[], T]) -> T:
     """The result of `work`, with none of its side effects."""
     reading, writing = os.pipe()
-    child = os.fork()
+    try:
+        child = os.fork()
+    except (OSError, RuntimeError) as refusal:
+        # Some releases of Python 3.12 refuse to fork while they exit.
+        os.close(reading)
+        os.close(writing)
+        raise BelfryError(f"cannot start a process: {refusal}") from None
     if child == 0:
         os.close(reading)
         _work_and_exit(work, writing)

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any, cast
 
+from .._errors import BelfryError
 from .._model.records import Handler, Notify, Outline, Step
 from .._model.resolver import HandlerTable
 from .._model.templates import is_template
@@ -154,7 +155,10 @@ class LivePlay:
     def guess_notify(self, step: Step, task: Any, host: str) -> None:
         """Render the `notify` of a task that never reported, as its host would have."""
         renderer = Renderer(self.play, self.core_host(host))
-        naming, rendered = isolated(lambda: renderer.render(task.notify, task))
+        try:
+            naming, rendered = isolated(lambda: renderer.render(task.notify, task))
+        except BelfryError:
+            return
         if naming == "rendered":
             names = notification_names(rendered)
             step.notify = tuple(entry if entry.literal else Notify(entry.text, names) for entry in step.notify)
