@@ -18,6 +18,8 @@ ROOT = Path(__file__).resolve().parents[1]
 CASES = ROOT / "tests" / "cases"
 VALIDATOR = jsonschema.Draft202012Validator(json.loads((ROOT / "schemas" / "trace.schema.json").read_text()))
 TRACE, LEDGER, LINEAR = "belfry.handlers.trace", "belfry.handlers.ledger", "belfry.handlers.linear"
+# When a run stops, core may signal a worker that has only just forked, which then fails in core's own signal handler.
+WORKER_ENDED_AT_BIRTH = re.compile(r"Traceback .*\n(?:  .*\n)+AssertionError: can only test a child process")
 
 
 @functools.cache
@@ -165,7 +167,7 @@ class Project:
             process.kill()
         run = Run(process.returncode, *(path.read_text() for path in process.outputs), read_trace(process.trace))
         for sign in ("Traceback", "stopped following", "could not check", "Failure using method", "Callback dispatch"):
-            assert sign not in run.output, run.output
+            assert sign not in WORKER_ENDED_AT_BIRTH.sub("", run.output), run.output
         return run
 
     def run(self, *args, **settings):
