@@ -9,7 +9,7 @@ import traceback
 import uuid
 from collections import Counter
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from typing import Any, Protocol
 
 from ._core import environment
@@ -40,6 +40,7 @@ class Keeper(Protocol):
 
     def hear(self, event: Event) -> None: ...
     def write_ahead(self, host: str, step: Step) -> None: ...
+    def one_commit(self) -> AbstractContextManager[None]: ...
     def closing_lines(self) -> list[Line]: ...
     def lose_track(self) -> None: ...
 
@@ -92,7 +93,7 @@ class Session:
                 self._break_off(error)
 
     def work_off_backlog(self) -> None:
-        with self.guard(in_turn=False):
+        with self.guard(in_turn=False), self._keeper.one_commit() if self._keeper else nullcontext():
             self.backlog.work_off()
 
     def write_ahead(self, host: str, step: Step) -> None:
@@ -117,7 +118,7 @@ class Session:
         self.end_run()
         if not environment.is_worth_following(playbook):
             return
-        self._running, self._playbook, self.review, self.refused = True, playbook, None, False
+        self._running, self._playbook, self.refused = True, playbook, False
         if self.make_keeper and not self._keeper:
             self._keeper = self.make_keeper(self)
         if problem := missing_hooks():
@@ -224,6 +225,10 @@ class Session:
         self.end_play(interrupted)
         self._running = False
         self.emit(RunEnded(interrupted, self.refused))
+        self._playbook, self._outlines, self.review, self.listeners = None, [], None, []
+        self._show_recap(interrupted)
+
+    def _show_recap(self, interrupted: bool) -> None:
         owed = self._keeper.closing_lines() if self._keeper else []
         self._recap.kept = bool(owed)
         if self.broken or not (self.tracing or owed):

@@ -8,7 +8,7 @@ from typing import Any
 from ansible.plugins.callback import CallbackBase
 
 from .._session import current_session
-from .compat import text
+from .compat import name_of
 from .feed import PlayFeed
 
 
@@ -73,7 +73,7 @@ class SessionCallback(CallbackBase):
 
     def v2_runner_on_start(self, host: Any, task: Any) -> None:
         if step := self.session.backlog.notifier:
-            self.session.write_ahead(text(host.name), step)
+            self.session.write_ahead(name_of(host), step)
         self._tell_soon(PlayFeed.step_started, host, task)
 
     def v2_runner_on_ok(self, result: Any) -> None:

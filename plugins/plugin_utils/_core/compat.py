@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import importlib
 import inspect
+import sys
 from collections.abc import Callable, Mapping
 from typing import Any
 
@@ -31,6 +32,11 @@ mask_secrets: Callable[[str], str] = _optional("ansible.module_utils.secrets", "
 def text(value: object) -> str:
     """A built-in str, without core's tags or trust."""
     return str.__str__(value if isinstance(value, str) else str(value))
+
+
+def name_of(host: Any) -> str:
+    """One copy for all our records of the host."""
+    return sys.intern(text(host.name))
 
 
 def plain(value: object) -> Any:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Collection, Iterator
+from contextlib import ExitStack
 from typing import Any
 
 from ansible.executor.play_iterator import IteratingStates
@@ -14,10 +15,11 @@ from .._errors import required
 from .._model.events import Event, Notified, Outcome, StepFinished, StepStarted
 from .._model.records import Handler, Step
 from .._session import Session
-from .compat import C, task_of, text
+from .compat import C, meta_of, name_of, task_of, text
 from .flushes import Flushes
 from .probe import Prober
 from .raw_results import ResultQueue
+from .savings import empty_attribute_cache, plugin_folders_read_once
 from .timers import Timers
 from .winddown import WindDown
 
@@ -44,6 +46,7 @@ class Conductor:
         self._core_next_task, self._core_add_tasks = iterator.get_next_task_for_host, iterator.add_tasks
         iterator.get_next_task_for_host, iterator.add_tasks = self._next_task, self._add_tasks
         self._wind_down = WindDown(iterator, self._feed, self._peek)
+        self._while_forking = ExitStack()
         self._flushing = False
         self._requested: tuple[str, Step, Collection[Handler]] | None = None
 
@@ -102,22 +105,27 @@ class Conductor:
         return task is not None and not self._session.broken and self._timers.needs_probe(host, task)
 
     def lockstep(self, hosts: list[Any], stock: Callable[[], HostTasks]) -> HostTasks:
-        self.close_backlog()
+        self.stop_forking()
         host_tasks = self._next_for_all(hosts, stock)
         tasks = [task for _host, task in host_tasks if task is not None and not task.implicit]
-        if len(tasks) > 1 and not (self._session.broken or self._session.terminal.verbose):
+        if len(tasks) > 1 and not (self._session.broken or meta_of(tasks[0])):
             with self._session.guard():
-                self._session.backlog.open_for(tasks[0], self._live.step(tasks[0]))
+                self._while_forking.enter_context(plugin_folders_read_once())
+                if not self._session.terminal.verbose:
+                    self._session.backlog.open_for(tasks[0], self._live.step(tasks[0]))
         return host_tasks
 
     def before_fork(self) -> None:
-        """With every worker busy, core is about to wait."""
         strategy, backlog = self._strategy, self._session.backlog
         at_work = strategy._pending_results - len(self._results)
+        # With every worker busy, core is about to wait.
         if backlog.calls and (at_work >= len(strategy._workers) or backlog.is_overdue):
             self._session.work_off_backlog()
+        empty_attribute_cache()
 
-    def close_backlog(self) -> None:
+    def stop_forking(self) -> None:
+        """Core has started all the workers of a task."""
+        self._while_forking.close()
         self._session.backlog.close()
         self._session.work_off_backlog()
 
@@ -153,7 +161,7 @@ class Conductor:
             with self._session.guard():
                 targets = None if task.implicit else self._live.step(task).declared.only
                 only = None if targets is None else self._live.table().reached_by(targets)
-                self._flushes.begin(text(host.name), *(requested or (None, None, only)))
+                self._flushes.begin(name_of(host), *(requested or (None, None, only)))
         return results
 
     def search(self, notification: Any, stock: Iterator[Any]) -> Iterator[Any]:

@@ -5,13 +5,13 @@ from __future__ import annotations
 import re
 from collections.abc import Mapping
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 from ansible.playbook.handler import Handler as CoreHandler
 from ansible.playbook.task_include import TaskInclude
 
 from .._model.declarations import Kind, is_declaration, read_declarations
-from .._model.effects import Effects, Unit, bears_on_handlers, effects_of, short_module_name
+from .._model.effects import Effects, Unit, bears_on_handlers, effects_of, is_inert, short_module_name
 from .._model.records import Handler, Naming, Notify, Role, Step
 from .._model.templates import (
     holds_template,
@@ -32,6 +32,13 @@ _VOLATILE = frozenset(
     ("groups", "hostvars", "vars", "now", "role_names", "ansible_role_names", "ansible_play_hosts", "play_hosts")
 ) | {"ansible_play_batch", "ansible_play_hosts_all"}
 _CHANCE = re.compile(r"\bnow\s*\(|\|\s*(?:[\w.]+\.)?(?:random|shuffle|strftime)\b")
+
+
+class _Used(NamedTuple):
+    """The variables in what a task does, and those in its conditions."""
+
+    acting: set[str]
+    deciding: set[str]
 
 
 class Describer:
@@ -70,18 +77,21 @@ class Describer:
         handler.wrappers, handler.dead_section = scope.handler_wrappers(task)
         handler.ignores_errors = task.ignore_errors is True
         handler.registers = registered_by(task)
-        handler.reads = frozenset().union(*_variables_of(task)) - handler.registers
+        variables = _variables_of(task)
+        handler.reads = frozenset().union(*variables) - handler.registers
         self.incomplete |= handler.includes and not nested
         if is_template(handler.source_name) and not nested:
             handler.naming, handler.name = self._name(task, handler)
         if parameters := scope.parameters_of(task):
-            handler.settings, handler.target = self._settings(task, handler, parameters, uses_all=handler.includes)
+            if handler.includes:
+                variables = variables._replace(acting={n for n in parameters if not n.startswith(scope.CORE_PREFIXES)})
+            handler.settings, handler.target = self._settings(task, handler, parameters, variables)
         return handler
 
     def narrow_settings(self, task: Any, handler: Handler) -> None:
         """Now that its steps are known, an include no longer counts as using every parameter."""
         if parameters := scope.parameters_of(task):
-            settings, target = self._settings(task, handler, parameters, uses_all=False)
+            settings, target = self._settings(task, handler, parameters, _variables_of(task))
             handler.settings = scope.digest([settings, *(step.settings for step in handler.steps if step.settings)])
             targets = [] if handler.naming == "rendered" else [target, *(step.target for step in handler.steps)]
             handler.target = scope.digest([each for each in targets if each])
@@ -148,12 +158,9 @@ class Describer:
             return "unknown", handler.source_name
         return naming, text(name)
 
-    def _settings(self, task: Any, handler: Handler, parameters: Mapping[str, Any], uses_all: bool) -> tuple[str, str]:
-        acting, deciding = _variables_of(task)
-        if uses_all:
-            acting = {name for name in parameters if not name.startswith(("_ansible", "ansible_"))}
+    def _settings(self, task: Any, handler: Handler, parameters: Mapping[str, Any], used: _Used) -> tuple[str, str]:
         scopes = (parameters, scope.locals_of(task))
-        acting, deciding = scope.reachable(acting, *scopes), scope.reachable(deciding, *scopes)
+        acting, deciding = scope.reachable(used.acting, *scopes), scope.reachable(used.deciding, *scopes)
         values = {name: self._steady(parameters[name], task) for name in acting | deciding if name in parameters}
         # A name that carries a parameter already says what the handler acts on.
         target = {} if handler.naming == "rendered" else {name: values[name] for name in values.keys() & acting}
@@ -173,6 +180,8 @@ class Describer:
                     context |= next(({variable: each[variable]} for each in scopes if variable in each), {})
             return Unit(text(name), scope.digest(context))
 
+        if is_inert(text(task.action)):
+            return effects_of(text(task.action), {}, as_list(task.changed_when))
         args = {key: plain(value) for key, value in {**_defaults(task), **task.args}.items() if key != "content"}
         effects = effects_of(
             text(task.action),
@@ -198,11 +207,10 @@ def registered_by(task: Any) -> frozenset[str]:
     return frozenset(map(text, task.register if isinstance(task.register, Mapping) else as_list(task.register)))
 
 
-def _variables_of(task: Any) -> tuple[set[str], set[str]]:
-    """The variables in what a task does, and those in its conditions."""
+def _variables_of(task: Any) -> _Used:
     source = task._ds
     acting = variables_in([value for key, value in source.items() if key not in _EXPRESSIONS and key != "vars"])
-    return acting, variables_in_expression([source.get(key) for key in _EXPRESSIONS])
+    return _Used(acting, variables_in_expression([source[key] for key in _EXPRESSIONS if key in source]))
 
 
 def _written_name(task: Any) -> object:

@@ -10,7 +10,7 @@ from .._model.cosmetics import cosmetic_kinds
 from .._model.events import Cause, Event, HandlersLoaded, Notifier, Result, StepAnnounced
 from .._model.records import Handler, Step
 from .._model.tracker import Tracker
-from .compat import content_of, meta_of, task_of, text
+from .compat import content_of, meta_of, name_of, task_of, text
 from .live import LivePlay
 from .results import host_name, is_simulated, read_result, runs_once
 
@@ -90,8 +90,8 @@ class PlayFeed:
 
     def handler_armed(self, task: Any, host: Any) -> None:
         self.catch_up()
-        self._note_armed(self.live.step(task), text(host.name))
-        self.tracker.handler_armed(text(host.name))
+        self._note_armed(self.live.step(task), name_of(host))
+        self.tracker.handler_armed(name_of(host))
 
     def notify_handler(self, host: str, handler: Handler, notifier: Notifier) -> None:
         """Have a handler run at the host's next flush, as if it had been notified."""
@@ -113,12 +113,12 @@ class PlayFeed:
 
     def step_started(self, host: Any, task: Any) -> None:
         self.catch_up()
-        step, name = self.live.step(task), text(host.name)
+        step, name = self.live.step(task), name_of(host)
         self.tracker.step_started(name, step, bool(step.notify) and is_simulated(task, step))
         if step.notify:
             self._unreported[step] = task
         if step in self.live.table().rank and self.lockstep and runs_once(task):
-            self.tracker.host(name).may_cover = [text(other.name) for other in task.notified_hosts]
+            self.tracker.host(name).may_cover = [name_of(other) for other in task.notified_hosts]
 
     def item_finished(self, core: Any, status: str) -> None:
         # This runs on core's results thread, so it must not catch up with a meta task that is still at work.

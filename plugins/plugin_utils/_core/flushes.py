@@ -18,7 +18,7 @@ from .._model.records import Handler, Step
 from .._review import Review
 from .._rules import order_cycle, restart_before_daemon_reload, stop_after_start, validate_after_apply
 from .._rules._kept_order import kept_order
-from .compat import text
+from .compat import name_of
 from .feed import PlayFeed
 from .results import runs_once
 
@@ -77,7 +77,7 @@ class Flushes:
 
     def prepare(self, host: Any) -> None:
         """Core is about to pick this host's next task."""
-        name = text(host.name)
+        name = name_of(host)
         log, agenda = self._tracker.host(name), self.agendas.get(name)
         if agenda is None and log.run is None:
             return
@@ -136,7 +136,7 @@ class Flushes:
             handler
             for host, _state, task in heads
             for handler in handlers
-            if handler.uid != task._uuid and handler in self._tracker.host(text(host.name)).due
+            if handler.uid != task._uuid and handler in self._tracker.host(name_of(host)).due
         }
         first = self.planner.first_across_hosts(handlers, awaited, lambda h: runs_once(self._live.core_handler(h)))
         return self._live.core_handler(first)

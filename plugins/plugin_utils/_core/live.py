@@ -10,7 +10,7 @@ from .._errors import BelfryError
 from .._model.records import Handler, Notify, Outline, Step
 from .._model.resolver import HandlerTable
 from .._model.templates import is_template
-from .compat import text
+from .compat import name_of, text
 from .describe import Describer, notification_names
 from .includes import handler_with_steps
 from .isolation import Renderer, isolated
@@ -21,7 +21,7 @@ class LivePlay:
     def __init__(self, play: Any, outline: Outline) -> None:
         self.play = play
         self.outline = outline
-        self.hosts = {text(host.name): host for host in self._inventory.get_hosts(play.hosts)}
+        self.hosts = {name_of(host): host for host in self._inventory.get_hosts(play.hosts)}
         self.blocks: list[list[Handler]] = []
         self._describer = Describer(play)
         self._steps: dict[str, Step] = {step.uid: step for step in (*outline.tasks, *outline.handlers)}

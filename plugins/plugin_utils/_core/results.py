@@ -13,7 +13,7 @@ from .._model.events import Result
 from .._model.records import Step
 from .._model.templates import is_template
 from . import scope
-from .compat import content_of, host_of, task_of, text
+from .compat import content_of, host_of, name_of, task_of, text
 from .describe import notification_names
 
 _NEED_NO_CONNECTION = frozenset(
@@ -74,7 +74,7 @@ def _explain_skip(result: Result, core: Any, step: Step) -> None:
 
 
 def host_name(core: Any) -> str:
-    return text(host_of(core).name)
+    return name_of(host_of(core))
 
 
 def runs_once(task: Any) -> bool:

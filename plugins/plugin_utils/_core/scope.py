@@ -18,6 +18,9 @@ from .._options import read_words
 from .compat import as_list, plain, text
 from .places import NOWHERE, place_of, place_of_keyword
 
+# Core puts variables of its own among a role's parameters.
+CORE_PREFIXES = ("_ansible", "ansible_")
+
 
 def digest(value: object) -> str:
     return hashlib.sha256(json.dumps(plain(value), sort_keys=True).encode()).hexdigest()[:16] if value else ""
@@ -135,7 +138,7 @@ def describe_role(task: Any) -> Role:
         name: value
         for each in (*dependents, role)
         for name, value in (*each.vars.items(), *each._role_params.items())
-        if not name.startswith(("_ansible", "ansible_"))
+        if not name.startswith(CORE_PREFIXES)
     }
     return Role(
         uid=id(role),

@@ -12,6 +12,7 @@ from . import environment
 from .callback import SessionCallback
 from .compat import meta_of, missing_hooks, text
 from .conductor import Conductor
+from .savings import spare_the_heap
 
 _WAYS_OUT = "fix it, or see `belfry_ignore` and `fail_on`"
 
@@ -46,12 +47,13 @@ class BelfryStrategy(Base):  # type: ignore[misc]
         if environment.argument("step") and (timed := _first_timed_before(session.review.outlines)):
             why = f"with --step, the `before` handlers of {timed.place} would run before you are asked about the task"
             return self._refuse(session, iterator, why)
+        spare_the_heap()
         self._conductor = Conductor(self, iterator, play_context, session)
         session.listeners.append(self._conductor.hear)
         try:
             result = super().run(iterator, play_context)
         finally:
-            self._conductor.close_backlog()
+            self._conductor.stop_forking()
             session.listeners.remove(self._conductor.hear)
         with session.guard():
             session.end_play()
@@ -100,7 +102,7 @@ class BelfryStrategy(Base):  # type: ignore[misc]
 
     def _wait_on_pending_results(self, iterator: Any) -> Any:
         if self._conductor:
-            self._conductor.close_backlog()
+            self._conductor.stop_forking()
         return super()._wait_on_pending_results(iterator)
 
     def _get_next_task_lockstep(self, hosts: list[Any], iterator: Any) -> Any:

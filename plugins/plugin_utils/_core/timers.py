@@ -8,7 +8,7 @@ from typing import Any
 
 from .._model.events import StepFinished
 from .._model.records import Handler, Step
-from .compat import as_list, task_of, text
+from .compat import as_list, name_of, task_of, text
 from .feed import PlayFeed
 from .probe import Prober
 from .raw_results import parts_of
@@ -71,7 +71,7 @@ class Timers:
         step = self._live.step(task)
         predictions = self._prober.predict(task, step, hosts, self._feed.lockstep)
         for host in hosts:
-            self._probed[text(host.name)] = step
+            self._probed[name_of(host)] = step
             self._put_back(host, [task])
             with self._lock:
                 first = self._queue_predicted(host, step, predictions.get(host.name, ()), is_simulated(task, step))
@@ -88,6 +88,6 @@ class Timers:
         if first:
             for notifier in notifiers:
                 self._iterator.add_notification(host.name, notifier.name)
-                self._tracker.notify(text(host.name), notifier)
+                self._tracker.notify(name_of(host), notifier)
             self._predicted_immediate[host.name, step] = [n.name for n in notifiers if n.timing == "immediately"]
         return first

@@ -10,7 +10,7 @@ from ansible.playbook.handler import Handler as CoreHandler
 
 from .._model.events import Cause
 from .._model.findings import Finding
-from .compat import meta_of, text
+from .compat import meta_of, name_of
 from .feed import PlayFeed
 
 
@@ -52,7 +52,7 @@ class WindDown:
 
     def _withhold(self, host: Any, findings: list[Finding]) -> None:
         """Keep back handlers whose order is the very fault, with those that the same tasks notified."""
-        log = self._feed.tracker.host(text(host.name))
+        log = self._feed.tracker.host(name_of(host))
         due = {handler.definition: handler for handler in log.due}
         for finding in findings:
             faulty = [due[each.definition] for each in finding.misordered if each.definition in due]

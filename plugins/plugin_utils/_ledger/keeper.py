@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import sys
 from collections.abc import Iterator
+from contextlib import AbstractContextManager
 
 from .._core import environment
 from .._core.compat import mask_secrets
@@ -108,6 +109,9 @@ class LedgerKeeper:
     def write_ahead(self, host: str, step: Step) -> None:
         if self._recorder:
             self._recorder.write_ahead(host, step)
+
+    def one_commit(self) -> AbstractContextManager[None]:
+        return self._book.one_commit()
 
     def _begin_play(self, event: events.PlayStarted) -> None:
         feed, options = required(self._session.feed), self._session.options

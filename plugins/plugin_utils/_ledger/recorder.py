@@ -98,7 +98,7 @@ class Recorder:
 
     def item_changed(self, event: events.ItemChanged) -> None:
         self._record(event.host, event.notifier, event.matches)
-        self._items_recorded[event.host].setdefault(event.notifier.name, event.matches)
+        self._items_recorded[event.host][event.notifier.name] = event.matches
         self._book.commit()
 
     def notified(self, event: events.Notified) -> None:

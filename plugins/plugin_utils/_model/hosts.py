@@ -21,7 +21,9 @@ class HostLog:
     fired: set[object] = field(default_factory=set)
 
     in_flight: Step | None = None
-    items: list[tuple[Result, list[Notifier]]] = field(default_factory=list)
+    items: list[Result] = field(default_factory=list)
+    # By name, the first notification of the loop's changed items.
+    of_items: dict[str, Notifier] = field(default_factory=dict)
     # The task for which `before` handlers have just run.
     predicted: Step | None = None
     run: Run | None = None

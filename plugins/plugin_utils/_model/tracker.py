@@ -67,28 +67,29 @@ class Tracker:
         elif isinstance(step, Handler) and step in self.table().rank:
             self.finish_include(name)
             host.run = self._take(host, step)
-        host.in_flight, host.items = step, []
+        host.in_flight, host.items, host.of_items = step, [], {}
         self.emit(StepStarted(name, step, simulated, host.run))
 
     def item_finished(self, name: str, step: Step, result: Result) -> None:
         host = self.host(name)
-        fired = self._notifiers(host, step, result) if result.status == "ok" and result.changed else []
-        host.items.append((result, fired))
-        for notifier in fired:
-            self.emit(ItemChanged(name, notifier, self.table().resolve(notifier.name)))
+        host.items.append(result)
+        if result.status == "ok" and result.changed:
+            for notifier in self._notifiers(host, step, result, but=host.of_items):
+                host.of_items[notifier.name] = notifier
+                self.emit(ItemChanged(name, notifier, self.table().resolve(notifier.name)))
 
     def step_finished(self, name: str, step: Step, result: Result) -> None:
         host = self.host(name)
-        items, host.items, host.in_flight = host.items, [], None
-        named = tuple(dict.fromkeys(text for each, _fired in items or [(result, [])] for text in each.notifications))
-        of_items = {notifier.name: notifier for _item, fired in items for notifier in fired}
+        items, of_items = host.items, host.of_items
+        host.in_flight, host.items, host.of_items = None, [], {}
+        named = tuple(dict.fromkeys(text for each in items or [result] for text in each.notifications))
         fired: dict[str, Notifier] = {}
-        if changed_items := [item for item, _fired in items if item.changed]:
+        if changed_items := [item for item in items if item.changed]:
             kinds = {kind: None for item in changed_items for kind in item.cosmetic}
             result.cosmetic = tuple(kinds) if all(item.cosmetic for item in changed_items) else ()
         if result.status == "ok" and result.changed:
             only_changed = self.obeys_declarations and step.declared.changed_items_only
-            sources = [item for item, _fired in items if item.status == "ok" and not only_changed]
+            sources = [item for item in items if item.status == "ok" and not only_changed]
             for source in sources if items else [result]:
                 fired |= {each.name: each for each in self._notifiers(host, step, source, but=of_items | fired)}
             fired = {text: (fired | of_items)[text] for text in named if text in fired or text in of_items}
@@ -101,7 +102,7 @@ class Tracker:
             host.stranded.extend((notifier, cause) for notifier in of_items.values())
         for text in named:
             if text not in fired and text not in of_items:
-                skipped = bool(items) and all(i.status == "skipped" for i, _fired in items if text in i.notifications)
+                skipped = bool(items) and all(i.status == "skipped" for i in items if text in i.notifications)
                 self._note_quiet(host, step, text, "task_skipped" if skipped else _QUIET_REASONS[result.status])
         if result.status in ("failed", "unreachable") and not result.ignored:
             self._note_failure(host, step, result)
@@ -295,7 +296,7 @@ class Tracker:
                     self._hosts[name].due.setdefault(run.handler, []).extend(run.notifiers)
         for host in self._hosts.values():
             self._resolve_queue(host)
-            for notifier in {each.name: each for _item, fired in host.items for each in fired}.values():
+            for notifier in host.of_items.values():
                 self._make_due(host, notifier, self.table().resolve(notifier.name))
             step = host.in_flight
             if step and not step.effects.never_changes:
