@@ -22,6 +22,13 @@ def test_losses_come_first_and_hosts_share_lines(project):
     assert "\x1b[0;35mLOST" in coloured.stdout
 
 
+def test_a_chain_that_broke_names_the_handler_that_it_did_not_reach(project):
+    build = handler("build", changed_when=True, failed_when="inventory_hostname == 'h2'", notify="restart")
+    project.site(play([change("Write config", "build")], [build, handler("restart")]))
+    last = project.run().recap.split("\ntrace:")[0].splitlines()[-1]
+    assert " ".join(last.split()).startswith('not notified restart h2 "build" (site.yml:10) failed')
+
+
 def test_an_idempotent_run_gets_one_line(project):
     project.site(play([change("Same", "restart", changed_when="1 > 2")], [handler("restart")]))
     run = project.run()

@@ -113,6 +113,7 @@ class Conductor:
                 self._while_forking.enter_context(plugin_folders_read_once())
                 if not self._session.terminal.verbose:
                     self._session.backlog.open_for(tasks[0], self._live.step(tasks[0]))
+        empty_attribute_cache()
         return host_tasks
 
     def before_fork(self) -> None:
@@ -121,7 +122,7 @@ class Conductor:
         # With every worker busy, core is about to wait.
         if backlog.calls and (at_work >= len(strategy._workers) or backlog.is_overdue):
             self._session.work_off_backlog()
-        empty_attribute_cache()
+            empty_attribute_cache()
 
     def stop_forking(self) -> None:
         """Core has started all the workers of a task."""

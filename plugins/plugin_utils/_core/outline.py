@@ -137,9 +137,7 @@ class _PlayReader:
             handlers = [handler_with_steps(task, self.describer) for task in block.block]
             for handler, task in zip(handlers, block.block, strict=True):
                 handler.unreached = unreached or self.outline.unreached
-                if handler.naming == "rendered" and not variables_in(handler.source_name) <= {
-                    *scope.parameters_of(task)
-                }:
+                if handler.naming == "rendered" and variables_in(handler.source_name) - {*scope.parameters_of(task)}:
                     self._open_names[handler] = task
             self.outline.handler_blocks.append(handlers)
             self._note_strays(block, block.vars)

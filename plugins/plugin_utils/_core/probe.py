@@ -57,10 +57,8 @@ class Prober:
         probe._parent, probe._uuid = task._parent, get_unique_id()
         probe.check_mode, probe.diff, probe.async_val, probe.until, probe.retries = True, False, 0, [], 0
         module = short_module_name(text(task.action))
-        if module in _GIVE_NO_OUTPUT and variables_in_expression(as_list(task.changed_when)) & {
-            "_task",
-            *registered_by(task),
-        }:
+        own_result = {"_task", *registered_by(task)}
+        if module in _GIVE_NO_OUTPUT and own_result & variables_in_expression(as_list(task.changed_when)):
             probe.changed_when = []
         if module in _UNSAFE_TO_PROBE:
             # All that is left to learn is its `when`, its loop and its `notify`.

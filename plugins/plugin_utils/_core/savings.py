@@ -18,7 +18,8 @@ from ansible.plugins.loader import connection_loader, shell_loader
 
 @cache
 def spare_the_heap() -> None:
-    _drop_source_text()
+    # Core has read its own source to warn of our strategy.
+    linecache.clearcache()
     # Only glibc has it, and only glibc needs it to give freed pages back.
     with suppress(AttributeError, OSError):
         ctypes.CDLL(None).malloc_trim(0)
@@ -26,14 +27,6 @@ def spare_the_heap() -> None:
     gc.freeze()
     # Python closes a callback's files in its last collection.
     atexit.register(gc.unfreeze)
-
-
-def _drop_source_text() -> None:
-    """Core keeps ours once it is compiled, and reads its own to warn of our strategy. Both are read again on demand."""
-    linecache.clearcache()
-    for name, module in tuple(sys.modules.items()):
-        if name.startswith("ansible_collections.belfry.handlers.") and hasattr(module.__loader__, "_decoded_source"):
-            vars(module.__loader__).update(_decoded_source=None, _compiled_code=None)
 
 
 def empty_attribute_cache() -> None:

@@ -40,15 +40,12 @@ class WindDown:
             self._iterator.set_state_for_host(host.name, state)
 
     def _still_runs(self, host: Any, state: Any, task: Any) -> bool:
-        return (
-            meta_of(task) == "flush_handlers"
-            and task.implicit
-            or any(
-                level.run_state in (IteratingStates.RESCUE, IteratingStates.ALWAYS)
-                and level.get_current_block()._uuid in self._entered[host.name]
-                for level in _levels(state)
-            )
+        if task.implicit and meta_of(task) == "flush_handlers":
+            return True
+        cleaning = (
+            each for each in _levels(state) if each.run_state in (IteratingStates.RESCUE, IteratingStates.ALWAYS)
         )
+        return any(level.get_current_block()._uuid in self._entered[host.name] for level in cleaning)
 
     def _withhold(self, host: Any, findings: list[Finding]) -> None:
         """Keep back handlers whose order is the very fault, with those that the same tasks notified."""

@@ -5,6 +5,7 @@ from __future__ import annotations
 import sys
 from collections.abc import Iterator
 from contextlib import AbstractContextManager
+from typing import NamedTuple
 
 from .._core import environment
 from .._core.compat import mask_secrets
@@ -21,6 +22,16 @@ from .holds import held_by_options, releasing_options
 from .location import choose_store
 from .matching import Matcher, Names
 from .recorder import Recorder
+from .replays import Replays
+from .settler import Settler
+
+
+class _Delivery(NamedTuple):
+    """A play in check mode has none."""
+
+    replays: Replays
+    courier: Courier
+    settler: Settler
 
 
 def open_ledger(session: Session) -> LedgerKeeper | None:
@@ -49,7 +60,7 @@ class LedgerKeeper:
         self._checking = bool(environment.argument("check"))
         self._connected: set[str] = set()
         self._recorder: Recorder | None = None
-        self._courier: Courier | None = None
+        self._delivery: _Delivery | None = None
         self._playbook = ""
         self._outlines: list[Outline] = []
         # The batch's number, until its first task.
@@ -69,9 +80,9 @@ class LedgerKeeper:
             self._book.commit(retry=True)
             self._book.store.close()
         elif self._recorder:
-            self._hear_in_play(event, self._recorder, self._courier)
+            self._hear_in_play(event, self._recorder, self._delivery)
 
-    def _hear_in_play(self, event: events.Event, recorder: Recorder, courier: Courier | None) -> None:
+    def _hear_in_play(self, event: events.Event, recorder: Recorder, delivery: _Delivery | None) -> None:
         match event:
             case events.StepStarted():
                 recorder.step_started(event)
@@ -81,12 +92,12 @@ class LedgerKeeper:
                 if event.result.connected:
                     self._connected.add(event.host)
                 recorder.step_finished(event, event.host in self._connected)
-                if courier and self._book.standing:
-                    courier.step_finished(event)
+                if delivery and self._book.standing:
+                    delivery.courier.step_finished(event)
             case events.Outcome() if event.status != "not_notified":
                 recorder.outcome(event)
-                if courier and self._book.standing.get(event.host):
-                    courier.outcome(event)
+                if delivery and self._book.standing.get(event.host):
+                    delivery.settler.outcome(event, recorder.failed_guard(event))
                 # The losses at the end of a play share one commit.
                 if event.status != "lost":
                     self._book.commit()
@@ -101,10 +112,10 @@ class LedgerKeeper:
                 if event.step.action.endswith("belfry.handlers.owed"):
                     # Its worker opens the ledger, and must not inherit an open connection.
                     self._book.store.close()
-            case events.HandlersLoaded() if courier:
-                courier.handlers_loaded()
+            case events.HandlersLoaded() if delivery:
+                delivery.courier.handlers_loaded()
             case events.PlayEnded():
-                self._end_play(recorder, courier)
+                self._end_play(recorder, delivery.replays if delivery else None)
 
     def write_ahead(self, host: str, step: Step) -> None:
         if self._recorder:
@@ -119,7 +130,10 @@ class LedgerKeeper:
         self._recorder, self._announced = Recorder(self._book, feed.tracker, names), set()
         if not self._checking and not feed.live.play.check_mode:
             matcher = Matcher(names, self._outlines, self._book.portable, by_name=options.replay == "all")
-            self._courier = Courier(self._book, feed, names, matcher, self._recorder, options)
+            replays = Replays(self._book, feed, matcher)
+            self._delivery = _Delivery(
+                replays, Courier(replays, names, self._recorder, options), Settler(replays, names)
+            )
         # Core names the hosts that failed in earlier plays only after this event, so wait for a task if one will come.
         self._beginning = event.batch
         if not event.outline.tasks:
@@ -127,18 +141,18 @@ class LedgerKeeper:
 
     def _start_delivering(self) -> None:
         batch, self._beginning = self._beginning, 0
-        if batch and self._courier:
-            self._courier.play_begins(batch == 1)
+        if batch and self._delivery:
+            self._delivery.courier.play_begins(batch == 1)
 
-    def _end_play(self, recorder: Recorder, courier: Courier | None) -> None:
+    def _end_play(self, recorder: Recorder, replays: Replays | None) -> None:
         recorder.close()
         self._kept |= recorder.held
         self._barred.update(recorder.held)
-        if courier:
-            self._kept |= courier.kept
-            self._barred |= courier.barred
-            self._delivered += courier.delivered
-        self._recorder = self._courier = None
+        if replays:
+            self._kept |= replays.kept
+            self._barred |= replays.barred
+            self._delivered += replays.delivered
+        self._recorder = self._delivery = None
         self._book.commit(retry=True)
 
     def _standing(self) -> Iterator[Debt]:
@@ -197,5 +211,5 @@ class LedgerKeeper:
         if not self._playbook:
             _give_up(self._session, "the ledger cannot follow this run")
         elif self._recorder:
-            self._recorder = self._courier = None
+            self._recorder = self._delivery = None
             self._session.terminal.error("from here on, the ledger RECORDS AND SETTLES NOTHING in this run")

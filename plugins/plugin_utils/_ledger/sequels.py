@@ -26,7 +26,7 @@ def sequels_of(replay: Handler, notified: list[Handler], table: HandlerTable) ->
     own = list(_acts(replay, table))
     sequels: dict[Handler, Sequel] = {}
     for first, act in own:
-        if any(_completes(other, act) for _actor, other in own):
+        if any(_must_follow(other, act) for _actor, other in own):
             continue
         found = [
             Sequel(
@@ -37,7 +37,7 @@ def sequels_of(replay: Handler, notified: list[Handler], table: HandlerTable) ->
             )
             for handler in notified
             for actor, other in _acts(handler, table)
-            if _completes(other, act)
+            if _must_follow(other, act)
         ]
         sequels |= {each.handler: each for each in [each for each in found if not each.too_early] or found}
     return list(sequels.values())
@@ -56,7 +56,6 @@ def _acts(handler: Handler, table: HandlerTable) -> Iterator[tuple[Handler, Act]
         yield from ((actor, act) for part in actor.parts for act in part.effects.acts)
 
 
-def _completes(later: Act, act: Act) -> bool:
-    if act.verb == "stop":
-        return later.verb in ("start", "restart") and later.unit == act.unit
-    return act.verb == "daemon-reload" and later.verb == "restart"
+def _must_follow(later: Act, act: Act) -> bool:
+    """A start that has run since a daemon-reload was lost would do nothing now."""
+    return later.completes(act) and (act.verb, later.verb) != ("daemon-reload", "start")

@@ -63,6 +63,11 @@ class Act(NamedTuple):
     # The service modules start a stopped service on `reloaded`; a reload command does not.
     starts: bool = False
 
+    def completes(self, earlier: Act) -> bool:
+        """Whether this belongs behind that stop or daemon-reload."""
+        follows = earlier.verb == "daemon-reload" or (earlier.verb == "stop" and earlier.unit == self.unit)
+        return follows and self.verb in ("start", "restart")
+
 
 @dataclass(frozen=True)
 class Effects:

@@ -45,7 +45,9 @@ class Recap:
         elif isinstance(event, Outcome):
             if event.status == "not_notified":
                 self._quiet.add(event.handler.definition)
-            if event.status != "not_notified" or self.verbose:
+            # A failed handler's line does not tell what it would have set off.
+            broken_chain = event.reason == "task_failed" and any(each.step.in_handlers for each in event.notifiers)
+            if event.status != "not_notified" or broken_chain or self.verbose:
                 self._stories[self._story(event)].append(event.host)
 
     def _story(self, outcome: Outcome) -> _Story:

@@ -27,11 +27,8 @@ def kept_order(view: PlayView) -> Iterator[Edge]:
 
 
 def _asked_by(first: Act, then: Act) -> str | None:
-    starts = then.verb in ("start", "restart")
-    if first.verb == "stop" and starts and first.unit == then.unit:
-        return stop_after_start.RULE.id
-    if first.verb == "daemon-reload" and starts:
-        return restart_before_daemon_reload.RULE.id
+    if then.completes(first):
+        return stop_after_start.RULE.id if first.verb == "stop" else restart_before_daemon_reload.RULE.id
     if first.verb == "test" and then.verb in ("restart", "reload") and tests_service(first.unit.name, then.unit.name):
         return validate_after_apply.RULE.id
     return None

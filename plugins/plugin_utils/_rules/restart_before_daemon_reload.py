@@ -54,9 +54,6 @@ def _faults(view: PlayView) -> Iterator[tuple[Step, Handler, Handler]]:
             redone = table.with_chains([reload])
             if any(h in redone or (h in own and table.rank[h] >= table.rank[reload]) for h in restarts):
                 continue
-            for restart in restarts:
-                is_early = table.rank[restart] < table.rank[reload] and not view.may_run_in_turn(
-                    sender, reload, restart
-                )
-                if is_early and not _reloads_systemd(restart):
+            for restart in (each for each in restarts if table.rank[each] < table.rank[reload]):
+                if not (view.may_run_in_turn(sender, reload, restart) or _reloads_systemd(restart)):
                     yield writer, restart, reload

@@ -59,12 +59,8 @@ class History:
         try:
             for event in map(json.loads, self._lines(path)):
                 if event["event"] == "run":
-                    ours = (event["scope"], event["playbook"], event["check_mode"]) == (
-                        self._scope,
-                        self._playbook,
-                        False,
-                    )
-                    if ours and event["run"] != self._run:
+                    ours = (event["scope"], event["playbook"]) == (self._scope, self._playbook)
+                    if ours and not event["check_mode"] and event["run"] != self._run:
                         runs[event["run"]] = set()
                     elif not self._options.trace_file and not runs and event["scope"] != self._scope:
                         break

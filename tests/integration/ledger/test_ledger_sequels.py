@@ -48,6 +48,19 @@ def test_a_start_stays_owed_behind_the_stop_of_another_task(machine):
     assert (machine.log(), machine.owed()) == (["stop a", "start a"], [])
 
 
+def test_the_recap_says_how_to_deliver_a_stop_that_waits_for_a_start_in_doubt(project, sqlite):
+    machine, settings = Machine(project), {"ledger": sqlite.location, **CALLBACKS}
+    tasks = [edit("one", "stop a"), edit("two", "start a"), breakdown()]
+    machine.site(play(tasks, [systemctl("stop a"), systemctl("start a")]))
+    machine.run(*FIRST_RUN, rc=2, **settings)
+    sqlite.sql("""UPDATE belfry_debts SET in_doubt = 1 WHERE terms LIKE '%"name": "two"%'""")
+    run = machine.run(replay_in_doubt="false", **settings)
+    assert machine.log() == []
+    assert "to deliver: ANSIBLE_BELFRY_REPLAY=all ANSIBLE_BELFRY_REPLAY_IN_DOUBT=true" in run.recap
+    machine.run(replay="all", **settings)
+    assert machine.log() == ["stop a", "start a"]
+
+
 def test_a_stop_that_failed_is_replayed_with_the_start_that_ran_after_its_rescue(machine):
     flush = {"meta": "flush_handlers"}
     tasks = [edit("write", ["stop a", "start a"]), {"block": [flush], "rescue": [flush]}]
