@@ -4,13 +4,16 @@ The tasks are `debug` on the local connection, which is the worst case for overh
 """
 
 import argparse
+import compileall
 import json
 import os
-import statistics
+import shutil
 import subprocess
 import sys
 import tempfile
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from statistics import median
 
 import yaml
 
@@ -18,6 +21,7 @@ OURS = {
     "ANSIBLE_CALLBACKS_ENABLED": "belfry.handlers.trace,belfry.handlers.ledger",
     "ANSIBLE_STRATEGY": "belfry.handlers.linear",
 }
+ROOT = Path(__file__).resolve().parents[2]
 LAUNCHER = Path(__file__).with_name("timed_playbook.py")
 
 
@@ -37,6 +41,7 @@ WORKLOADS = {
     "handlers": workload(4, 2, 1000, items=25, topics=5),
     "hosts": workload(500, 3, 1),
 }
+ROUNDS = {"ordinary": 5, "handlers": 15, "hosts": 3, "rivals": 3}
 GROWTH = {
     "hosts": (workload(20, 2, 2), workload(200, 2, 2)),
     "handlers": (workload(4, 2, 200), workload(4, 2, 2000)),
@@ -44,14 +49,25 @@ GROWTH = {
 }
 
 
-def measure(work, settings):
+def install(folder, compiled):
+    """The settings for a copy of the collection, with or without the bytecode that a first run leaves."""
+    target = Path(folder, str(compiled), "ansible_collections", "belfry", "handlers")
+    for part in ("plugins", "meta"):
+        shutil.copytree(ROOT / part, target / part, ignore=shutil.ignore_patterns("__pycache__"))
+    if compiled:
+        compileall.compile_dir(target, quiet=1)
+    return OURS | {"ANSIBLE_COLLECTIONS_PATH": str(target.parents[2]), "PYTHONDONTWRITEBYTECODE": "1"}
+
+
+def measure(work, settings, time_hooks=False):
     hosts, playbook = work
     with tempfile.TemporaryDirectory() as folder:
         Path(folder, "site.yml").write_text(yaml.dump(playbook))
         Path(folder, "hosts").write_text(f"h[1:{hosts}] ansible_connection=local\n")
         homes = dict.fromkeys(("ANSIBLE_HOME", "JUNIT_OUTPUT_DIR", "ARA_BASE_DIR"), folder)
+        program = LAUNCHER if time_hooks else Path(sys.executable).with_name("ansible-playbook")
         process = subprocess.Popen(
-            [sys.executable, LAUNCHER, "-i", "hosts", "site.yml"],
+            [sys.executable, program, "-i", "hosts", "site.yml"],
             cwd=folder,
             env=os.environ | homes | settings,
             stdin=subprocess.DEVNULL,
@@ -61,8 +77,9 @@ def measure(work, settings):
         _pid, status, usage = os.wait4(process.pid, 0)
         if status:
             sys.exit(f"the run failed with {settings}")
-        own = json.loads(Path(folder, "usage.json").read_text())
-        return {"cpu": usage.ru_utime + usage.ru_stime, "faults": usage.ru_minflt, **own}
+        own = json.loads(Path(folder, "usage.json").read_text()) if time_hooks else {}
+        # The largest process of the tree is the controller.
+        return {"cpu": usage.ru_utime + usage.ru_stime, "memory": usage.ru_maxrss / 1024, **own}
 
 
 def rivals():
@@ -71,42 +88,58 @@ def rivals():
     return found | ({"ARA": {"ANSIBLE_CALLBACK_PLUGINS": ara.stdout.strip()}} if ara.returncode == 0 else {})
 
 
-def compare(name, rounds):
-    contenders = {"stock again": {}, "ours": OURS} | (rivals() if name == "ordinary" else {})
-    pairs = {label: [] for label in contenders}
-    for number in range(rounds):
-        # Stock runs between its repeat and ours, which swap sides, so a machine that drifts favours neither.
-        turns = [("stock again", {}), ("stock", {}), *list(contenders.items())[1:]]
-        runs = {label: measure(WORKLOADS[name], settings) for label, settings in turns[:: -1 if number % 2 else 1]}
-        for label in contenders:
-            pairs[label].append((runs[label], runs["stock"]))
-    for label, runs in pairs.items():
-        ratios = sorted(run["cpu"] / stock["cpu"] for run, stock in runs)
-        memory, faults = (
-            statistics.median(run[key] / stock[key] for run, stock in runs) for key in ("memory", "faults")
-        )
-        hooks = statistics.median(run["hooks"] / stock["cpu"] for run, stock in runs)
+def compare(name, contenders, rounds, together):
+    """Runs that go together meet the same noise, but only runs of about one length meet the same load."""
+    # Stock is in the middle and the others swap sides, so a machine that drifts favours none.
+    first, *rest = contenders.items()
+    turns, results = [first, ("stock", {}), *rest], []
+    with ThreadPoolExecutor(len(turns) if together else 1) as pool:
+        for _ in range(rounds):
+            runs = {label: pool.submit(measure, WORKLOADS[name], settings) for label, settings in turns}
+            results.append({label: run.result() for label, run in runs.items()})
+            turns.reverse()
+    for label in contenders:
+        cpu, memory = (sorted(runs[label][key] / runs["stock"][key] for runs in results) for key in ("cpu", "memory"))
         print(
-            f"{name:9} {label:12} CPU {statistics.median(ratios):.3f} ({ratios[0]:.2f} to {ratios[-1]:.2f})"
-            f"  page faults {faults:.3f}  memory {memory:.3f}  hooks {hooks:.3f}  stock {runs[0][1]['cpu']:.1f} s",
+            f"{name:9} {label:18} CPU {median(cpu):.3f} ({cpu[0]:.2f} to {cpu[-1]:.2f})  memory {median(memory):.3f}"
+            f"  stock {median(runs['stock']['cpu'] for runs in results):.1f} s  {rounds} rounds",
             flush=True,
         )
 
 
-def growth():
+def hooks(name, ours):
+    run = measure(WORKLOADS[name], ours, time_hooks=True)
+    print(f"{name:9} our hooks take {run['hooks'] / run['cpu']:.3f} of our run's CPU", flush=True)
+
+
+def growth(ours):
     for name, sizes in GROWTH.items():
-        small, large = ((measure(work, OURS), measure(work, {})) for work in sizes)
-        extra = [ours["memory"] - stock["memory"] for ours, stock in (small, large)]
+        small, large = ((measure(work, ours, True), measure(work, {}, True)) for work in sizes)
+        extra = [own["memory"] - stock["memory"] for own, stock in (small, large)]
         factor = large[0]["hooks"] / small[0]["hooks"]
         print(
             f"ten times the {name}: our time x{factor:.1f}, our memory {extra[0]:.1f} to {extra[1]:.1f} MB", flush=True
         )
 
 
-if __name__ == "__main__":
+def main(folder):
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--rounds", type=int, default=3)
-    parser.add_argument("parts", nargs="*", default=[*WORKLOADS, "growth"])
+    parser.add_argument("--rounds", type=int)
+    parser.add_argument("--in-turn", action="store_true", help="never run two playbooks at once")
+    parser.add_argument("parts", nargs="*", default=[*WORKLOADS, "rivals", "growth"])
     options = parser.parse_args()
+    ours = install(folder, compiled=True)
+    contenders = {"stock again": {}, "ours": ours, "ours, no bytecode": install(folder, compiled=False)}
     for part in options.parts:
-        growth() if part == "growth" else compare(part, options.rounds)
+        if part == "growth":
+            growth(ours)
+        elif part == "rivals":
+            compare("ordinary", rivals(), options.rounds or ROUNDS[part], together=False)
+        else:
+            compare(part, contenders, options.rounds or ROUNDS[part], part != "handlers" and not options.in_turn)
+            hooks(part, ours)
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as scratch:
+        main(scratch)

@@ -1,10 +1,9 @@
-"""ansible-playbook, which also writes the controller's peak memory and the CPU spent in our hooks to usage.json."""
+"""ansible-playbook, which also writes the CPU spent in our hooks to usage.json."""
 
 import atexit
 import contextlib
 import functools
 import json
-import resource
 import sys
 import threading
 import time
@@ -45,8 +44,7 @@ def load_and_time(manager):
 
 @atexit.register
 def report():
-    megabytes = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
-    Path("usage.json").write_text(json.dumps({"hooks": spent[0], "memory": megabytes}))
+    Path("usage.json").write_text(json.dumps({"hooks": spent[0]}))
 
 
 TaskQueueManager.load_callbacks = load_and_time
