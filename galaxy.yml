@@ -1,7 +1,7 @@
 ---
 namespace: belfry
 name: handlers
-version: 0.1.0
+version: 0.1.1
 readme: README.md
 authors:
   - The belfry.handlers maintainers
