@@ -9,9 +9,13 @@ ROLES = ("web", "db", "base")
 
 
 class Generator:
-    """Notifying tasks are named `n<number>`, and a handler says `RAN <role>/<name>`."""
+    """Notifying tasks are named `n<number>`, and a handler says `RAN <role>/<name>`.
 
-    def __init__(self, seed, declares=False):
+    With `-e calm=1` no task changes and nothing fails. With `drifts`, hosts come to more includes at different times.
+    """
+
+    def __init__(self, seed, declares=False, drifts=False):
+        self.drifts = drifts
         self.rng = random.Random(seed)
         self.declares = declares
         self.files = {}
@@ -22,6 +26,9 @@ class Generator:
 
     def some_hosts(self):
         return f"inventory_hostname in {self.rng.sample(HOSTS, self.rng.randint(1, 2))}"
+
+    def unless_calm(self, condition=None):
+        return f"calm is undefined and {condition or self.some_hosts()}"
 
     def unique(self, prefix):
         self.count += 1
@@ -36,7 +43,7 @@ class Generator:
         elif self.chance(0.2):
             handler |= {"changed_when": True, "notify": self.rng.choice(NAMES)}
         elif self.chance(0.1):
-            handler |= {"failed_when": self.some_hosts(), "ignore_errors": self.chance(0.3)}
+            handler |= {"failed_when": self.unless_calm(), "ignore_errors": self.chance(0.3)}
         if listen or self.chance(0.3):
             handler["listen"] = listen or self.rng.choice(TOPICS)
         if self.chance(0.12):
@@ -55,11 +62,12 @@ class Generator:
         own = [f"{role} : {NAMES[0]}"] if role else []
         names = self.rng.sample([*NAMES, *TOPICS, *own], self.rng.randint(1, 3))
         task = {"name": self.unique("n"), "debug": {"msg": "trigger"}, "notify": names}
-        task["changed_when"] = True if self.chance(0.5) else self.some_hosts()
+        task["changed_when"] = self.unless_calm("true" if self.chance(0.5) else None)
         if self.chance(0.2):
-            task |= {"loop": names, "notify": "{{ item }}", "changed_when": f"item == '{self.rng.choice(names)}'"}
+            changes = self.unless_calm(f"item == '{self.rng.choice(names)}'")
+            task |= {"loop": names, "notify": "{{ item }}", "changed_when": changes}
             if self.chance(0.2):
-                task["failed_when"] = f"item == '{names[-1]}' and {self.some_hosts()}"
+                task["failed_when"] = f"item == '{names[-1]}' and {self.unless_calm()}"
         elif self.chance(0.1):
             task["run_once"] = True
         if self.chance(0.15):
@@ -74,7 +82,7 @@ class Generator:
     def task(self, role, depth):
         kinds = {"notifier": 10, "flush": 2, "fail": 1.5, "end": 0.4}
         if depth < 2:
-            kinds |= {"block": 2, "tasks": 1.2, "role": 0 if role else 1.5}
+            kinds |= {"block": 2, "tasks": 1.2, "role": 0 if role else 12 if self.drifts else 1.5}
         (kind,) = self.rng.choices(list(kinds), list(kinds.values()))
         maybe = {"when": self.some_hosts()} if self.chance(0.3) else {}
         if kind == "notifier":
@@ -83,7 +91,7 @@ class Generator:
             only = {"vars": {"belfry_only": self.rng.choice(NAMES)}} if self.declares and self.chance(0.5) else {}
             return {"meta": "flush_handlers", **maybe, **only}
         if kind == "fail":
-            return {"fail": None, "when": self.some_hosts(), "ignore_errors": self.chance(0.2)}
+            return {"fail": None, "when": self.unless_calm(), "ignore_errors": self.chance(0.2)}
         if kind == "end":
             return {"meta": self.rng.choice(["end_host", "end_batch", "clear_host_errors"]), "when": self.some_hosts()}
         if kind == "block":
@@ -106,7 +114,14 @@ class Generator:
         play |= {section: self.tasks(most=2) for section in ("pre_tasks", "post_tasks") if self.chance(0.3)}
         options = {"serial": self.rng.randint(1, 2), "force_handlers": True, "any_errors_fatal": True}
         play |= {option: value for option, value in options.items() if self.chance(0.2)}
-        return play | {"tasks": self.tasks(most=4), "handlers": handlers}
+        return play | {"tasks": self.delays() + self.tasks(most=4), "handlers": handlers}
+
+    def delays(self):
+        if not self.drifts:
+            return []
+        self.files["idle.yml"] = [{"debug": {"msg": "idle"}}]
+        counts = {host: self.rng.randint(0, 5) for host in HOSTS}
+        return [{"include_tasks": "idle.yml", "loop": f"{{{{ range({counts}[inventory_hostname]) | list }}}}"}]
 
     def project(self):
         for role in ROLES:

@@ -22,6 +22,12 @@ OTHER_WAYS = [
     {"strategy": LINEAR, "order": "sorted", "declares": True},
     {"strategy": "belfry.handlers.free", "order": "notified", "declares": True},
 ]
+DRIFTING = [
+    {"strategy": "belfry.handlers.free", "order": "sorted", "declares": True},
+    {"strategy": "belfry.handlers.free", "declares": True},
+    {"strategy": "belfry.handlers.host_pinned", "order": "notified"},
+    {"strategy": "free"},
+]
 
 
 def changed_notifiers(stdout, host):
@@ -30,19 +36,24 @@ def changed_notifiers(stdout, host):
     return {name for name, body in sections if f"changed: [{host}]" in body}
 
 
-def run_generated(project, seed, declares=False, **settings):
-    """Runs with everything on, and holds the trace against the output and the ledger against the trace."""
-    for name, content in Generator(seed, declares).project().items():
-        project.write(name, content)
+def run_and_compare(project, *args, **settings):
+    """Runs with everything on, and holds the trace against the output. Gives the run and what is then owed."""
     ledger = project.scratch / "ledger.db"
-    run = project.run(callbacks=(TRACE, LEDGER), inventory=INVENTORY, fail_on="never", ledger=ledger, **settings)
+    run = project.run(*args, callbacks=(TRACE, LEDGER), inventory=INVENTORY, fail_on="never", ledger=ledger, **settings)
     for host in HOSTS:
         outcomes = run.of("outcome", host=host)
         here = [e for e in outcomes if e["status"] == "ran" and e.get("ran_on", host) == host]
         assert [f"{e['role'] or 'play'}/{e['handler']}" for e in here] == run.timeline(host)
         assert all(e["notifiers"] for e in outcomes)
     with closing(sqlite3.connect(ledger)) as connection:
-        owed = set(connection.execute("SELECT host, json_extract(terms, '$.handler.name') FROM belfry_debts"))
+        return run, set(connection.execute("SELECT host, json_extract(terms, '$.handler.name') FROM belfry_debts"))
+
+
+def run_generated(project, seed, *args, declares=False, drifts=False, **settings):
+    """Also holds the ledger against the trace."""
+    for name, content in Generator(seed, declares, drifts).project().items():
+        project.write(name, content)
+    run, owed = run_and_compare(project, *args, **settings)
     undelivered = [
         e
         for e in run.of("outcome")
@@ -50,18 +61,18 @@ def run_generated(project, seed, declares=False, **settings):
     ]
     ran = {(e["host"], e["handler"]) for e in run.of("outcome", status="ran")}
     assert owed <= {(e["host"], e["handler"]) for e in undelivered} <= owed | ran
-    return run
+    return run, owed
 
 
 @pytest.mark.parametrize("seed", SEEDS)
 def test_other_orders_and_strategies(project, seed):
-    run = run_generated(project, seed, **OTHER_WAYS[seed % len(OTHER_WAYS)])
+    run, _owed = run_generated(project, seed, **OTHER_WAYS[seed % len(OTHER_WAYS)])
     assert not run.of("run_end")[0]["interrupted"]
 
 
 @pytest.mark.parametrize("seed", SEEDS)
 def test_same_run_as_stock(project, seed):
-    ours = run_generated(project, seed, strategy=LINEAR)
+    ours, _owed = run_generated(project, seed, strategy=LINEAR)
     stock = project.run(callbacks=(), inventory=INVENTORY)
     assert ours.rc == stock.rc
     for host in HOSTS:
@@ -69,3 +80,15 @@ def test_same_run_as_stock(project, seed):
         outcomes = ours.of("outcome", host=host)
         explained = {n["task"] for e in outcomes for n in e["notifiers"] if n["result"] == "changed"}
         assert {task for task in explained if re.fullmatch(r"n\d+", task)} == changed_notifiers(stock.stdout, host)
+
+
+@pytest.mark.parametrize("seed", SEEDS[::2])
+def test_hosts_that_drift_apart_and_a_calm_second_run(project, seed):
+    settings, forks = DRIFTING[seed // 2 % len(DRIFTING)], f"--forks={1 + seed % 3}"
+    _first, owed = run_generated(project, seed, forks, drifts=True, **settings)
+    second, still_owed = run_and_compare(project, forks, "-e", "calm=1", **settings | {"declares": None})
+    ran = {(e["host"], e["handler"]) for e in second.of("outcome", status="ran")}
+    absorbed = {(e["host"], e["handler"]) for e in second.of("replay", action="delivered")}
+    assert {host for host, _handler in ran} <= {host for host, _handler in owed}
+    assert owed <= ran | absorbed | still_owed
+    assert all(e["status"] != "lost" or e["reason"] in ("ended", "no_flush") for e in second.of("outcome"))

@@ -107,6 +107,14 @@ class PlayFeed:
             del due[handler]
             self.live.disarm(handler, host)
 
+    def redirect(self, host: str, old: Handler, new: Handler) -> None:
+        """Have another copy of a pending handler run in its place."""
+        self.live.disarm(old, host)
+        self.live.arm(new, host)
+        self._armed.get(old, {}).pop(host, None)
+        self._note_armed(new, host)
+        self.tracker.redirect(host, old, new)
+
     def _note_armed(self, handler: Step, name: str) -> None:
         if handler.meta:
             self._armed.setdefault(handler, {})[name] = None

@@ -15,6 +15,7 @@ from ansible.playbook.handler import Handler as CoreHandler
 from .._model.agenda import Agenda, Planner
 from .._model.events import Cause, Outcome, Reordered, StepStarted
 from .._model.records import Handler, Step
+from .._model.resolver import HandlerTable
 from .._review import Review
 from .._rules import order_cycle, restart_before_daemon_reload, stop_after_start, validate_after_apply
 from .._rules._kept_order import kept_order
@@ -31,6 +32,8 @@ class Flushes:
         self._live, self._tracker = feed.live, feed.tracker
         self._order = review.view.options.order
         self.agendas: dict[str, Agenda] = {}
+        # The hosts whose last flush was for some handlers only.
+        self._partly_flushed: set[str] = set()
         self._notifying: dict[Step, None] = {}
         self._planner: Planner | None = None
 
@@ -58,6 +61,9 @@ class Flushes:
 
     def begin(self, name: str, kind: str | None, step: Step | None, only: Collection[Handler] | None) -> None:
         """Core has just put this host into a flush."""
+        if self._order != "defined" or only is not None or name in self._partly_flushed:
+            self._keep_to_copies_in(self._live.table(), name)
+        (self._partly_flushed.discard if only is None else self._partly_flushed.add)(name)
         self._tracker.announce_flush(name, kind, step, only)
         if self._order == "defined" and only is None:
             self.agendas.pop(name, None)
@@ -70,6 +76,12 @@ class Flushes:
             for finding in stop_after_start.in_flush(self._live.table(), self.agendas[name].forecast(log.due)):
                 self._review.report(finding)
         self._offer(name, [])
+
+    def _keep_to_copies_in(self, table: HandlerTable, name: str) -> None:
+        """A role can be loaded again while its handler is pending, and under `free` even in the middle of a flush."""
+        for handler in list(self._tracker.host(name).due):
+            if table.latest(handler) is not handler and self._live.is_armed(handler, name):
+                self._feed.redirect(name, handler, table.latest(handler))
 
     def _offer(self, name: str, handlers: list[Any]) -> None:
         state = self._iterator.get_state_for_host(name)
@@ -99,6 +111,8 @@ class Flushes:
 
     def _choose(self, name: str, agenda: Agenda) -> Handler | None:
         log = self._tracker.host(name)
+        if agenda.planner.table is not self._live.table():
+            self._keep_to_copies_in(agenda.planner.table, name)
         while handler := agenda.next(log.due):
             if loop := agenda.loop_through(handler, log.due):
                 if self._review.report(order_cycle.notification_loop(loop)):
@@ -151,8 +165,10 @@ class Flushes:
         if outcome.status != "ran" or not outcome.handler.declared.absorbs:
             return
         due = self._tracker.host(outcome.host).due
-        for handler in self._live.table().reached_by(outcome.handler.declared.absorbs):
-            notifiers = due.get(handler)
+        table = self._live.table()
+        absorbed = table.reached_by(outcome.handler.declared.absorbs)
+        for handler in sorted((each for each in due if table.latest(each) in absorbed), key=table.rank.__getitem__):
+            notifiers = due[handler]
             if notifiers and all(n.sequence < outcome.started and n.simulated >= outcome.simulated for n in notifiers):
                 self._live.disarm(handler, outcome.host)
                 self._tracker.absorb(outcome.host, handler, outcome.handler)

@@ -184,6 +184,9 @@ class Courier:
     def handlers_loaded(self) -> None:
         """A role that is loaded again brings a new copy of the handler, and only one copy may run."""
         for host, by_handler in self._replays.under_way.items():
+            # Under `free` a host may be in a flush, which goes on with the copies that it began with.
+            if self._feed.tracker.host(host).flush or self._feed.tracker.host(host).flush_ahead:
+                continue
             for handler, (first, *_rest) in list(by_handler.items()):
                 if self._handler_of(first.debt) is not handler and self._feed.live.is_armed(handler, host):
                     for debt, notifier in self._replays.withdraw(host, handler):

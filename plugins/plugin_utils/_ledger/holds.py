@@ -38,7 +38,7 @@ def held_by_handler(handler: Handler, table: HandlerTable) -> str | None:
     set_off = table.with_chains(table.notified_by(handler))
     if any(each.declared.replay for each in (handler, *set_off)):
         return "`belfry_replay` is `never`"
-    return "it notifies itself" if handler in set_off else None
+    return "it notifies itself" if table.latest(handler) in set_off else None
 
 
 def held_by_guards(handler: Handler, table: HandlerTable, order_is_enforced: bool) -> str | None:

@@ -114,6 +114,10 @@ class LedgerKeeper:
                     self._book.store.close()
             case events.HandlersLoaded() if delivery:
                 delivery.courier.handlers_loaded()
+            case events.Redirected():
+                recorder.redirected(event)
+                if delivery:
+                    delivery.replays.redirected(event)
             case events.PlayEnded():
                 self._end_play(recorder, delivery.replays if delivery else None)
 

@@ -121,6 +121,10 @@ class Recorder:
         if event.again or notifier.result == "predicted":
             self._book.commit()
 
+    def redirected(self, event: events.Redirected) -> None:
+        pending = self._pending[event.host]
+        pending[event.new] += pending.pop(event.old, [])
+
     def _record(self, host: str, notifier: events.Notifier, matches: Iterable[Match]) -> None:
         if not notifier.simulated and notifier.name not in self._items_recorded.get(host, ()):
             for handler in dict.fromkeys(match.handler for match in matches):
@@ -158,8 +162,8 @@ class Recorder:
         debts = [each.debt for each in waiting if each not in later]
         if outcome.status == "failed":
             self._failed[host].append(handler)
-        elif handler in self._failed.get(host, ()):
-            self._failed[host] = [each for each in self._failed[host] if each is not handler]
+        elif host in self._failed:
+            self._failed[host] = [each for each in self._failed[host] if each.definition != handler.definition]
         guard = self.failed_guard(outcome)
         if outcome.status in ("lost", "failed") or guard:
             blocked = f"held back by {stories.located(guard)}, which failed" if guard else ""
@@ -176,7 +180,8 @@ class Recorder:
         if outcome.reason == "handler_failed" and outcome.cause:
             return outcome.cause.step
         failed = self._failed.get(outcome.host, ()) if outcome.reason == "condition" else ()
-        return next((h for h in failed if outcome.handler in self._tracker.table().reached_by(h.declared.guards)), None)
+        table = self._tracker.table()
+        return next((h for h in failed if table.latest(outcome.handler) in table.reached_by(h.declared.guards)), None)
 
     def close(self) -> None:
         for host, by_handler in self._pending.items():

@@ -57,6 +57,10 @@ class Replays:
             if sequel.revives and not sequel.too_early
         }
 
+    def redirected(self, event: events.Redirected) -> None:
+        if moved := self.under_way[event.host].pop(event.old, None):
+            self.under_way[event.host].setdefault(event.new, []).extend(moved)
+
     def withdraw(self, host: str, handler: Handler, only: Collection[Debt] | None = None) -> list[Sent]:
         waiting = self.under_way[host].pop(handler)
         withdrawn = [each for each in waiting if only is None or each.debt in only]

@@ -41,10 +41,10 @@ class Settler:
         if outcome.status != "ran" or not absorbed:
             return []
         if not replays.feed.tracker.obeys_declarations:
-            for handler in [each for each in absorbed if each in replays.under_way[host]]:
+            for handler in [each for each in replays.under_way[host] if replays.table.latest(each) in absorbed]:
                 replays.withdraw(host, handler)
         # Our strategies give those that are under way an outcome of their own.
-        waiting = {handler for handler in absorbed if handler not in replays.under_way[host]}
+        waiting = {*absorbed} - {*map(replays.table.latest, replays.under_way[host])}
         return [debt for debt in replays.old(host) if replays.matcher.handler_of(debt) in waiting]
 
     def _keep(self, outcome: Outcome, sent: list[Debt], failed_guard: Step | None) -> None:
@@ -71,11 +71,11 @@ class Settler:
 
     def _hold_back(self, host: str, test: Handler, fate: str) -> None:
         """After a rescue or under `force_handlers`, core would still run the replays behind it at its next flush."""
-        replays, identity = self._replays, self._names.of(test)
+        replays, table, identity = self._replays, self._replays.table, self._names.of(test)
         for handler, waiting in list(replays.under_way.get(host, {}).items()):
             queued_behind = any(each.debt.behind == identity.key for each in waiting)
-            tested = any(test in tests_of(handler, each.notifier.step, replays.table) for each in waiting)
-            if queued_behind or (tested and fate == "failed"):
+            tests = (one for each in waiting for one in tests_of(table.latest(handler), each.notifier.step, table))
+            if queued_behind or (fate == "failed" and table.latest(test) in tests):
                 for debt, _notifier in replays.withdraw(host, handler):
                     why = f"held back by `{identity.label}`, which {fate}"
                     self._book.explain(debt, why, identity.key)

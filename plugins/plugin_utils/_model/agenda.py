@@ -52,7 +52,7 @@ class Planner:
 
 
 class Agenda:
-    """One host's way through one flush. With `only`, the other handlers stay queued."""
+    """One host's way through one flush. With `only` the other handlers stay queued, and so do any loaded later."""
 
     def __init__(self, planner: Planner, flush: Flush | None, only: Collection[Handler] | None) -> None:
         self.planner = planner
@@ -71,7 +71,8 @@ class Agenda:
         return [
             handler
             for handler, notifiers in due.items()
-            if handler not in self.deferred
+            if handler in rank
+            and handler not in self.deferred
             and not (forward_only and rank[handler] <= self._last_rank)
             and (self._only is None or handler in self._only or any(self._is_ours(each.run) for each in notifiers))
         ]

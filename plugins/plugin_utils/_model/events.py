@@ -168,6 +168,15 @@ class Notified(Event):
 
 
 @dataclass(slots=True)
+class Redirected(Event):
+    """What was pending for one copy of a handler is now pending for another."""
+
+    host: str
+    old: Handler
+    new: Handler
+
+
+@dataclass(slots=True)
 class FlushStarted(Event):
     host: str
     flush: Flush

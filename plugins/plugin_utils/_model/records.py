@@ -68,7 +68,7 @@ class Role:
     parameters: str = ""
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class Step:
     """A task, a handler, or a task inside an `include_tasks` handler."""
 
@@ -100,6 +100,10 @@ class Step:
     blocks_loaded: int = 0
     behind_opaque: bool = False
 
+    def __repr__(self) -> str:
+        """It can reach the terminal in an error, and `effects` comes from module arguments."""
+        return f"<{self.label} at {self.place}>"
+
     @property
     def title(self) -> str:
         return self.name or self.action
@@ -114,7 +118,7 @@ class Step:
         return self.unreached not in ("tags", "start_at")
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class Handler(Step):
     in_handlers: bool = True
     naming: Naming = "literal"

@@ -63,6 +63,14 @@ class HandlerTable:
         unknown = (handler for handler in self.handlers if handler.naming == "unknown")
         return list({spelling for handler in unknown for spelling in spellings(handler, handler.name)})
 
+    @cached_property
+    def _latest(self) -> dict[object, Handler]:
+        return {handler.definition: handler for handler in reversed(self.by_precedence) if handler.name}
+
+    def latest(self, handler: Handler) -> Handler:
+        """Each load of a role copies its handlers, and a name reaches the last copy. Unnamed copies all run."""
+        return self._latest.get(handler.definition, handler)
+
     def resolve(self, notification: str) -> tuple[Match, ...]:
         if notification not in self._resolved:
             self._resolved[notification] = tuple(self._search(notification))

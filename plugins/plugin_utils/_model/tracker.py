@@ -15,6 +15,7 @@ from .events import (
     ItemChanged,
     Notified,
     Notifier,
+    Redirected,
     Result,
     Run,
     StepFinished,
@@ -173,6 +174,8 @@ class Tracker:
         host = self.host(name)
         if host.in_flight is None:
             host.flush_ahead = (self._last_flush,)
+            # Under `free`, another host's include can take a name over before this host's first handler starts.
+            self._resolve_queue(host)
 
     def announce_flush(self, name: str, kind: str | None, step: Step | None, only: Collection[Handler] | None) -> None:
         """Our strategy has begun a flush on this host."""
@@ -251,6 +254,11 @@ class Tracker:
     def finish_includes(self) -> None:
         for host in list(self._including):
             self.finish_include(host.name)
+
+    def redirect(self, name: str, old: Handler, new: Handler) -> None:
+        due = self.host(name).due
+        due[new] = [*due.pop(old), *due.get(new, ())]
+        self.emit(Redirected(name, old, new))
 
     def absorb(self, name: str, handler: Handler, by: Handler) -> None:
         host = self.host(name)

@@ -25,9 +25,9 @@ def check(view: PlayView) -> Iterator[Finding]:
             if (meeting := _meeting(view, edge, one, other))
         ]
         if meetings:
-            yield _report(edge, *min(meetings, key=lambda meeting: (not meeting[1], bool(meeting[0]))))
+            yield _report(view.table, edge, *min(meetings, key=lambda meeting: (not meeting[1], bool(meeting[0]))))
         elif not view.outline.partial and not all(h.definition in view.setters for h in (edge.first, edge.then)):
-            yield _report(edge, edge.mover.unreached or "unnotified")
+            yield _report(view.table, edge, edge.mover.unreached or "unnotified")
 
 
 def _meeting(view: PlayView, edge: Edge, one: Sender, other: Sender) -> tuple[Unreached | None, bool] | None:
@@ -48,7 +48,7 @@ def _meeting(view: PlayView, edge: Edge, one: Sender, other: Sender) -> tuple[Un
 def observe(event: FlushStarted, view: PlayView) -> Iterator[Finding]:
     for edge in _broken(view, view.table):
         if edge.first in event.handlers and edge.then in event.handlers:
-            yield _report(edge, None)
+            yield _report(view.table, edge, None)
 
 
 def _broken(view: PlayView, table: HandlerTable) -> list[Edge]:
@@ -56,14 +56,23 @@ def _broken(view: PlayView, table: HandlerTable) -> list[Edge]:
     return [edge for edge in edges if table.rank[edge.first] > table.rank[edge.then]]
 
 
-def _report(edge: Edge, unreached: Unreached | None, certain: bool = True) -> Finding:
+def _cure(table: HandlerTable, edge: Edge) -> str:
+    if any(each.definition == edge.first.definition for each in table.handlers[: table.rank[edge.then]]):
+        return (
+            f"loading its role again has put `{edge.first.title}` last, as each host's `include_role` does under "
+            "`free`; load the role once, with `roles:` or `import_role`"
+        )
+    return f"define `{edge.first.title}` above `{edge.then.title}`"
+
+
+def _report(table: HandlerTable, edge: Edge, unreached: Unreached | None, certain: bool = True) -> Finding:
     other, side = (edge.then, "before") if edge.mover is edge.first else (edge.first, "after")
     return RULE.finding(
         f"`{edge.mover.title}` must run {side} `{other.title}` ({edge.why}), "
         f"but Ansible {'will' if certain else 'may'} run them the other way round",
         mention("declared", edge.mover),
         mention("runs first" if other is edge.then else "runs later", other),
-        help=f"define `{edge.first.title}` above `{edge.then.title}`, or set `order = sorted`",
+        help=f"{_cure(table, edge)}, or set `order = sorted`",
         subject=other.source_name,
         certain=certain,
         unreached=unreached,
