@@ -169,6 +169,26 @@ def test_mitogen(project):
         assert (run.rc, "needs Mitogen" in run.stderr, "TASK [" in run.stdout) == (2, True, False)
 
 
+def waits_for(check):
+    """An argument that holds up h2's prediction until the check passes, or for 20 s."""
+    wait = f"for i in $(seq 400); do {check} && echo in time && break; sleep 0.05; done"
+    return {"msg": f"MARK {{{{ lookup('pipe', '{wait}') if inventory_hostname == 'h2' else 'at once' }}}}"}
+
+
+def test_one_hosts_prediction_holds_up_no_other_under_free(project):
+    once = {"raw": "touch done", "when": "inventory_hostname == 'h1'"}
+    slow = change("install", ["stop", "start"], vars=AROUND, debug=waits_for("test -e done"))
+    project.site(play([slow, once], SERVICE))
+    assert go(project, strategy=FREE).timeline("h2") == ["stop", "@in time", "start"]
+
+
+def test_nothing_is_stopped_for_a_task_that_the_end_of_the_play_has_overtaken(project):
+    slow = change("install", ["stop", "start"], vars=AROUND, debug=waits_for("grep -q Finish ../stdout-1"))
+    project.site(play([slow, {"meta": "flush_handlers"}, {"name": "Finish", "meta": "end_play"}], SERVICE))
+    run = go(project, strategy=FREE)
+    assert (run.timeline("h1"), run.timeline("h2"), run.outcomes("h2")) == (["stop", "@at once", "start"], [], [])
+
+
 def test_timers_under_free_while_another_host_reports_loop_items(project):
     busy = change("busy", "b", loop="{{ range(150 if inventory_hostname == 'h2' else 1) | list }}")
     timed = [change("t", ["stop", "b"], vars={"belfry_timing": {"stop": "before", "b": "immediate"}}) for _ in range(3)]

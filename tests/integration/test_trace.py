@@ -212,6 +212,16 @@ def test_include_tasks_and_meta_handlers(project, strategy):
     assert story(project, run, "h2") == [*before, ("upgrade", "failed", None, "name: Migrate")]
 
 
+@pytest.mark.parametrize("strategy", ["linear", "free"])
+@pytest.mark.parametrize("failing", [ON_H2, True], ids=["one host", "all hosts"])
+def test_a_forced_include_that_ends_a_failed_hosts_play_has_run(project, strategy, failing):
+    project.write("steps.yml", [mark("step")])
+    tasks = [change("Change", "upgrade"), fail("Break", when=failing)]
+    project.site(play(tasks, [{"name": "upgrade", "include_tasks": "steps.yml"}], strategy=strategy))
+    run = project.run("--force-handlers")
+    assert (run.timeline("h2"), run.outcomes("h2")) == (["@step"], [("upgrade", "ran", None)])
+
+
 def test_serial_run_once_and_delegation(project):
     project.site(
         play(

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import time
-from typing import Any
+from typing import Any, NamedTuple
 
 from ansible.errors import AnsibleError
 from ansible.template import Templar
@@ -22,19 +22,50 @@ _UNSAFE_TO_PROBE = ("add_host", "group_by", "pause")
 _GIVE_NO_OUTPUT = ("command", "shell", "script", "win_command", "win_shell")
 
 
+class Probe(NamedTuple):
+    uid: str
+    step: Step
+    hosts: list[Any]
+
+
 class Prober:
     def __init__(self, strategy: Any, iterator: Any, play_context: Any, queue: ResultQueue) -> None:
         self._strategy, self._iterator, self._play_context, self._queue = strategy, iterator, play_context, queue
+        self._send_callback = strategy._tqm.send_callback
 
-    def predict(self, task: Any, step: Step, hosts: list[Any], lockstep: bool) -> dict[str, tuple[str, ...]]:
-        """For each host where the task will or may change, what it will notify."""
-        hosts = [host for host in hosts if not self._role_is_done(task, host)]
-        if not hosts or step.effects.never_changes:
-            return {}
-        if lockstep and task.run_once and self._render(task.run_once, task, hosts[0]):
+    def start(self, task: Any, step: Step, hosts: list[Any], lockstep: bool) -> Probe:
+        """Its hosts count as busy until `finish`, but core waits for no result."""
+        hosts = [] if step.effects.never_changes else [host for host in hosts if not self._role_is_done(task, host)]
+        if hosts and lockstep and task.run_once and self._render(task.run_once, task, hosts[0]):
             hosts = hosts[:1]
-        results = self._run(self._copy(task), hosts)
-        return {text(name): names for name, result in results.items() if (names := _will_notify(result, step))}
+        strategy, copy = self._strategy, self._copy(task)
+        self._queue.probed[copy._uuid], strategy._tqm.send_callback = {}, self._send_unless_of_probe
+        pending = strategy._pending_results
+        for host in hosts:
+            strategy._blocked_hosts[host.name] = True
+            strategy._queue_task(host, copy, self._variables(copy, host), self._play_context)
+        strategy._pending_results = pending
+        return Probe(copy._uuid, step, hosts)
+
+    def is_done(self, probe: Probe) -> bool:
+        if len(self._queue.probed[probe.uid]) == len(probe.hosts) or self._strategy._tqm._terminated:
+            return True
+        if self._strategy._tqm.has_dead_workers():
+            raise AnsibleError("A worker was found in a dead state")
+        getattr(self._strategy, "_process_rpc_queue", lambda: None)()
+        return False
+
+    def finish(self, probe: Probe) -> dict[str, tuple[str, ...]]:
+        """For each host where the task will or may change, what it will notify."""
+        while not self.is_done(probe):
+            time.sleep(C.DEFAULT_INTERNAL_POLL_INTERVAL)
+        results = self._queue.probed.pop(probe.uid)
+        for host in probe.hosts:
+            self._strategy._blocked_hosts.pop(host.name, None)
+            self._strategy._queued_task_cache.pop((host.name, probe.uid), None)
+        if not self._queue.probed:
+            self._strategy._tqm.send_callback = self._send_callback
+        return {text(name): names for name, result in results.items() if (names := _will_notify(result, probe.step))}
 
     def _role_is_done(self, task: Any, host: Any) -> bool:
         """Core 2.16 passes over such a task only after it has been picked."""
@@ -65,32 +96,10 @@ class Prober:
             probe.action, probe.args, probe.changed_when, probe.failed_when = "ansible.builtin.debug", {}, [True], []
         return probe
 
-    def _run(self, probe: Any, hosts: list[Any]) -> dict[str, Any]:
-        strategy, manager, queue = self._strategy, self._strategy._tqm, self._queue
-        send_callback = manager.send_callback
-
-        def send_unless_probe(method: str, *args: Any, **kwargs: Any) -> None:
-            tasks = (task_of(arg) if hasattr(arg, "task") or hasattr(arg, "_task") else arg for arg in args)
-            if not any(getattr(each, "_uuid", None) == probe._uuid for each in tasks):
-                send_callback(method, *args, **kwargs)
-
-        queue.probe_uid, queue.probed, manager.send_callback = probe._uuid, {}, send_unless_probe
-        pending = strategy._pending_results
-        try:
-            for host in hosts:
-                strategy._queue_task(host, probe, self._variables(probe, host), self._play_context)
-            while len(queue.probed) < len(hosts) and not manager._terminated:
-                if manager.has_dead_workers():
-                    raise AnsibleError("A worker was found in a dead state")
-                getattr(strategy, "_process_rpc_queue", lambda: None)()
-                time.sleep(C.DEFAULT_INTERNAL_POLL_INTERVAL)
-        finally:
-            del manager.send_callback
-            strategy._pending_results = pending
-            for host in hosts:
-                strategy._blocked_hosts.pop(host.name, None)
-                strategy._queued_task_cache.pop((host.name, probe._uuid), None)
-        return {host.name: queue.probed[host.name] for host in hosts if host.name in queue.probed}
+    def _send_unless_of_probe(self, method: str, *args: Any, **kwargs: Any) -> None:
+        tasks = (task_of(arg) if hasattr(arg, "task") or hasattr(arg, "_task") else arg for arg in args)
+        if not any(getattr(each, "_uuid", None) in self._queue.probed for each in tasks):
+            self._send_callback(method, *args, **kwargs)
 
 
 def _will_notify(result: Any, step: Step) -> tuple[str, ...]:

@@ -43,12 +43,12 @@ class ResultQueue(deque[Any]):
         super().__init__()
         self._before_core = before_core
         self.current: Any = None
-        self.probe_uid: str | None = None
-        self.probed: dict[str, Any] = {}
+        # For each probe under way, its results by host.
+        self.probed: dict[str, dict[str, Any]] = {}
 
     def append(self, result: Any) -> None:
-        if self.probe_uid and task_of(result)._uuid == self.probe_uid:
-            self.probed[host_of(result).name] = result
+        if self.probed and task_of(result)._uuid in self.probed:
+            self.probed[task_of(result)._uuid][host_of(result).name] = result
         else:
             super().append(result)
 

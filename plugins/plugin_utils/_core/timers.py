@@ -6,11 +6,13 @@ from collections.abc import Callable, Collection, Iterable
 from threading import RLock
 from typing import Any
 
+from ansible.executor.play_iterator import IteratingStates
+
 from .._model.events import StepFinished
 from .._model.records import Handler, Step
 from .compat import as_list, name_of, task_of, text
 from .feed import PlayFeed
-from .probe import Prober
+from .probe import Probe, Prober
 from .raw_results import parts_of
 from .results import is_simulated
 
@@ -27,6 +29,7 @@ class Timers:
         self._put_back = iterator.add_tasks
         self._immediate: dict[str, tuple[Step, list[str]]] = {}
         self._probed: dict[str, Step] = {}
+        self._probing: dict[str, tuple[Probe, Any]] = {}
         self._predicted_immediate: dict[tuple[str, Step], list[str]] = {}
 
     @property
@@ -63,16 +66,39 @@ class Timers:
         step = self._live.step(task)
         return step.declared.times("before") and bool(step.notify) and self._probed.get(host.name) is not step
 
-    def run_before(self, task: Any, hosts: list[Any]) -> None:
+    def run_before(self, task: Any, hosts: list[Any], waits: bool = True) -> None:
         """These hosts have just been moved on to the task. Put it back, behind a flush where it will change.
 
         Flushing from this position makes a failure of the handler that of the task's own block.
         """
         step = self._live.step(task)
-        predictions = self._prober.predict(task, step, hosts, self._feed.lockstep)
         for host in hosts:
             self._probed[name_of(host)] = step
             self._put_back(host, [task])
+        probe = self._prober.start(task, step, hosts, self._feed.lockstep)
+        if waits:
+            self._act_on(probe, task)
+        else:
+            self._probing[hosts[0].name] = (probe, task)
+
+    def awaits_probe(self, host: Any, is_wanted: Callable[[], bool]) -> bool:
+        """Whether the probe that `run_before` did not wait for is still at work. If it has ended, this acts on it."""
+        if host.name not in self._probing:
+            return False
+        if not self._prober.is_done(self._probing[host.name][0]):
+            return True
+        probe, task = self._probing.pop(host.name)
+        # In the meantime, another host may have ended the play.
+        has_ended = self._iterator.get_state_for_host(host.name).run_state == IteratingStates.COMPLETE
+        if is_wanted() and not has_ended:
+            self._act_on(probe, task)
+        else:
+            self._prober.finish(probe)
+        return False
+
+    def _act_on(self, probe: Probe, task: Any) -> None:
+        step, predictions = probe.step, self._prober.finish(probe)
+        for host in probe.hosts:
             with self._lock:
                 first = self._queue_predicted(host, step, predictions.get(host.name, ()), is_simulated(task, step))
             if first:

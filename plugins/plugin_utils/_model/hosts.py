@@ -27,6 +27,8 @@ class HostLog:
     # The task for which `before` handlers have just run.
     predicted: Step | None = None
     run: Run | None = None
+    # The host's stop and the play's last failure, as they were when `run` began.
+    before_run: tuple[Cause | None, Cause | None] = (None, None)
     may_cover: list[str] = field(default_factory=list)
 
     section: int = 0
@@ -62,11 +64,20 @@ class Ending:
             return host.stop.kind, host.stop
         if self.ended:
             return "ended", self.ended
-        if self.all_aborted or (self.aborted and host.name in self.removed):
+        if self._aborts(host):
             return "play_aborted", self.aborted or self.last_failure or Cause("play_aborted")
         if self.interrupted:
             return "interrupted", Cause("interrupted", host.in_flight)
         return None
+
+    def _aborts(self, host: HostLog) -> bool:
+        return self.all_aborted or (self.aborted is not None and host.name in self.removed)
+
+    def cuts_into_run(self, host: HostLog) -> bool:
+        """Whether a running include may have steps left. Under `force_handlers` it can begin after a failure."""
+        stop, last_failure = host.before_run
+        stopped_since = host.stop is not stop or (self._aborts(host) and self.last_failure is not last_failure)
+        return self.interrupted or (stopped_since and not self.ended)
 
     def why_lost(self, host: HostLog, handler: Handler, notifiers: list[Notifier]) -> tuple[str, Cause]:
         if handler in host.withheld:

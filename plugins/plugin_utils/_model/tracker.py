@@ -67,7 +67,7 @@ class Tracker:
             host.section = max(host.section, SECTIONS.index(step.section))
         elif isinstance(step, Handler) and step in self.table().rank:
             self.finish_include(name)
-            host.run = self._take(host, step)
+            host.run, host.before_run = self._take(host, step), (host.stop, self.ending.last_failure)
         host.in_flight, host.items, host.of_items = step, [], {}
         self.emit(StepStarted(name, step, simulated, host.run))
 
@@ -295,7 +295,7 @@ class Tracker:
 
     def close(self) -> None:
         for host in self._hosts.values():
-            if not self.ending.cut_short(host) or (self.ending.ended and not self.ending.interrupted):
+            if not self.ending.cuts_into_run(host):
                 self.finish_include(host.name)
         for host in self._hosts.values():
             if host.run:
