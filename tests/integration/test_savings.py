@@ -21,6 +21,17 @@ CONNECTION = """
         def exec_command(self, *args, **kwargs):
             return 0, b"own connection", b""
 """
+SLOW_START = """
+    import time
+    from ansible.executor.process.worker import WorkerProcess
+    from ansible.plugins.callback import CallbackBase
+
+    start = WorkerProcess.start
+    WorkerProcess.start = lambda worker: (start(worker), worker.join(), time.sleep(0.3))
+
+    class CallbackModule(CallbackBase):
+        CALLBACK_VERSION, CALLBACK_TYPE, CALLBACK_NAME = 2.0, "aggregate", "slow"
+"""
 UNCLOSED_LOG = """
     from ansible.plugins.callback import CallbackBase
 
@@ -58,6 +69,14 @@ def test_a_plugin_that_a_task_installs_serves_the_next(project, folder, source, 
         use["shell"] = use.pop("raw")
     project.site(play([mark("first"), install, use, mark("{{ said.stdout }}")]))
     assert project.run(strategy=LINEAR).timeline("h2") == ["@first", f"@{expected}"]
+
+
+def test_a_role_brings_its_plugin_although_core_had_no_result_to_wait_for(project):
+    project.write("callback_plugins/slow.py", SLOW_START)
+    project.write("roles/late/connection_plugins/own.py", CONNECTION)
+    project.write("roles/late/tasks/main.yml", [{"raw": "true", "vars": {"ansible_connection": "own"}}])
+    project.site(play([{"include_role": {"name": "late"}}]))
+    assert project.run(strategy=LINEAR, callbacks=("slow",)).rc == 0
 
 
 def test_facts_are_cleaned_of_the_variables_of_a_connection_plugin_that_comes_later(project):

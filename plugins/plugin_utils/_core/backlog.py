@@ -28,7 +28,7 @@ class Backlog:
 
     def open_for(self, task: Any, step: Step) -> None:
         declares = step.declared.timing or step.declared.changed_items_only
-        special = step.meta or step.loops or step.includes or declares or task.throttle or runs_once(task)
+        special = step.loops or declares or task.throttle or runs_once(task)
         if not special and not (step.notify and (step.in_handlers or is_simulated(task, step))):
             self.is_open, self.notifier = True, step if step.notify else None
 

@@ -15,7 +15,7 @@ from .._errors import required
 from .._model.events import Event, Notified, Outcome, StepFinished, StepStarted
 from .._model.records import Handler, Step
 from .._session import Session
-from .compat import C, meta_of, name_of, task_of, text
+from .compat import C, name_of, task_of, text
 from .flushes import Flushes
 from .probe import Prober
 from .raw_results import ResultQueue
@@ -112,13 +112,19 @@ class Conductor:
         self.stop_forking()
         host_tasks = self._next_for_all(hosts, stock)
         tasks = [task for _host, task in host_tasks if task is not None and not task.implicit]
-        if len(tasks) > 1 and not (self._session.broken or meta_of(tasks[0])):
+        if len(tasks) > 1 and not self._session.broken:
             with self._session.guard():
-                self._while_forking.enter_context(plugin_folders_read_once())
-                if not self._session.terminal.verbose:
-                    self._session.backlog.open_for(tasks[0], self._live.step(tasks[0]))
+                self._start_forking(tasks[0], self._live.step(tasks[0]))
         empty_attribute_cache()
         return host_tasks
+
+    def _start_forking(self, task: Any, step: Step) -> None:
+        # Both can add plugins, and core gives no sign before it does.
+        if step.meta or step.includes:
+            return
+        self._while_forking.enter_context(plugin_folders_read_once())
+        if not self._session.terminal.verbose:
+            self._session.backlog.open_for(task, step)
 
     def before_fork(self) -> None:
         strategy, backlog = self._strategy, self._session.backlog

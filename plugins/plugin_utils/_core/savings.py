@@ -31,7 +31,9 @@ def spare_the_heap() -> None:
 
 def empty_attribute_cache() -> None:
     """A worker evicts what the controller left in Python's cache, and each eviction copies the page of a name."""
-    if clear := getattr(sys, "_clear_internal_caches", None) or getattr(sys, "_clear_type_cache", None):
+    clear = getattr(sys, "_clear_internal_caches", None) or getattr(sys, "_clear_type_cache", None)
+    # Python 3.10 would also renumber its types.
+    if clear and sys.version_info >= (3, 11):
         clear()
 
 

@@ -97,6 +97,8 @@ class Recorder:
         return self._stakes[key]
 
     def item_changed(self, event: events.ItemChanged) -> None:
+        if event.notifier.simulated:
+            return
         self._record(event.host, event.notifier, event.matches)
         self._items_recorded[event.host][event.notifier.name] = event.matches
         self._book.commit()

@@ -75,7 +75,9 @@ class Tracker:
         host = self.host(name)
         host.items.append(result)
         if result.status == "ok" and result.changed:
-            for notifier in self._notifiers(host, step, result, but=host.of_items):
+            # `check_mode` can differ between items, and a real change counts for more.
+            known = [text for text, each in host.of_items.items() if result.simulated or not each.simulated]
+            for notifier in self._notifiers(host, step, result, but=known):
                 host.of_items[notifier.name] = notifier
                 self.emit(ItemChanged(name, notifier, self.table().resolve(notifier.name)))
 

@@ -194,3 +194,10 @@ def test_no_secret_reaches_the_ledger(project, sqlite):
     sqlite.first(inventory="h1,")
     assert "s3cret" not in str(sqlite.sql("SELECT * FROM belfry_debts"))
     assert sqlite.run(inventory="h1,").timeline() == ["restart"]
+
+
+@pytest.mark.parametrize("dry", [[True, False], [False, True]])
+def test_a_real_item_is_owed_beside_a_simulated_one(project, sqlite, dry):
+    project.site(play([edit("write", "restart", loop=dry, check_mode="{{ item }}"), breakdown()], [handler("restart")]))
+    run = sqlite.first(inventory="h1,")
+    assert (sqlite.owed(), "nothing really changed" in run.output) == ({"h1 restart"}, False)
