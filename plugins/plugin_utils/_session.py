@@ -47,7 +47,7 @@ class Keeper(Protocol):
 
 def _mark_as_in_ledger(event: Event) -> None:
     if isinstance(event, Outcome):
-        event.in_ledger = any(not each.simulated and each.timing != "before" for each in event.notifiers)
+        event.in_ledger = any(root.can_be_owed for each in event.notifiers if not each.simulated for root in each.roots)
 
 
 class Session:

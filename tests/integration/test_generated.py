@@ -54,11 +54,10 @@ def run_generated(project, seed, *args, declares=False, drifts=False, **settings
     for name, content in Generator(seed, declares, drifts).project().items():
         project.write(name, content)
     run, owed = run_and_compare(project, *args, **settings)
-    undelivered = [
-        e
-        for e in run.of("outcome")
-        if e["status"] in ("lost", "failed") and any(n.get("timing") != "before" for n in e["notifiers"])
-    ]
+    troubled = [e for e in run.of("outcome") if e["status"] in ("lost", "failed")]
+    undelivered = [e for e in troubled if "the ledger holds it" in e["advice"]]
+    # Only what `before` has set off is never owed.
+    assert undelivered == troubled or declares
     ran = {(e["host"], e["handler"]) for e in run.of("outcome", status="ran")}
     assert owed <= {(e["host"], e["handler"]) for e in undelivered} <= owed | ran
     return run, owed

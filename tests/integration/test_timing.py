@@ -169,6 +169,13 @@ def test_mitogen(project):
         assert (run.rc, "needs Mitogen" in run.stderr, "TASK [" in run.stdout) == (2, True, False)
 
 
+def test_what_a_before_handler_sets_off_is_not_said_to_be_owed(project):
+    handlers = [handler("stop", changed_when=True, notify="drain"), handler("drain", failed_when=True)]
+    project.site(play([change("install", "stop", vars=AROUND)], handlers))
+    (failed,) = go(project).of("outcome", host="h1", handler="drain")
+    assert "run it by hand" in failed["advice"]
+
+
 def waits_for(check):
     """An argument that holds up h2's prediction until the check passes, or for 20 s."""
     wait = f"for i in $(seq 400); do {check} && echo in time && break; sleep 0.05; done"

@@ -51,10 +51,7 @@ class Recorder:
 
     def _owe(self, host: str, handler: Handler, roots: Iterable[events.Notifier], in_doubt: bool = False) -> list[Debt]:
         debts: list[Debt] = []
-        for root in roots:
-            # A `before` handler is never owed, so what it notifies is not either.
-            if root.simulated or root.timing == "before":
-                continue
+        for root in (each for each in roots if each.can_be_owed):
             terms = self._terms_for(handler, root.step, root.shown, self.replays.get(root))
             if not debts or all(debt.terms is not terms for debt in debts):
                 debts.append(self._book.add(host, terms, True) if in_doubt else self._make_certain(host, terms))

@@ -54,6 +54,11 @@ class Notifier:
     def roots(self) -> tuple[Notifier, ...]:
         return self.origins or (self,)
 
+    @property
+    def can_be_owed(self) -> bool:
+        """A `before` handler is never owed, so what it notifies is not either."""
+        return not self.simulated and self.timing != "before"
+
 
 class Flush(NamedTuple):
     """`kind` is a section's name, `explicit`, `immediately` or `before`. `number` counts a host's flushes in a play."""
