@@ -1,10 +1,12 @@
 """Runs real ansible-playbook on small projects, and reads back what happened."""
 
+import contextlib
 import functools
 import json
 import os
 import re
 import shutil
+import signal
 import subprocess
 import textwrap
 import time
@@ -51,6 +53,16 @@ def wait_for(condition, seconds=60):
     while not condition():
         assert time.monotonic() < deadline, "gave up waiting"
         time.sleep(0.02)
+
+
+@contextlib.contextmanager
+def interruptible():
+    """A suite started in the background ignores SIGINT, and its children would inherit that."""
+    previous = signal.signal(signal.SIGINT, signal.default_int_handler)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGINT, previous)
 
 
 def read_trace(path):

@@ -6,7 +6,7 @@ import signal
 import stat
 
 import pytest
-from harness import change, handler, play, read_trace, wait_for
+from harness import change, handler, interruptible, play, read_trace, wait_for
 
 SIMPLE = play([change("Change", "restart")], [handler("restart")])
 
@@ -38,12 +38,8 @@ def test_an_idempotent_run_gets_one_line(project):
 def start_and_hold(project):
     wait = {"name": "Wait", "raw": "touch started; sleep 60"}
     project.site(play([change("Change", "restart"), wait], [handler("restart")]))
-    # A suite started in the background ignores SIGINT, and its children would inherit that.
-    previous = signal.signal(signal.SIGINT, signal.default_int_handler)
-    try:
+    with interruptible():
         process = project.start(inventory="h1,")
-    finally:
-        signal.signal(signal.SIGINT, previous)
     wait_for((project.path / "started").exists)
     return process
 

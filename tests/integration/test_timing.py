@@ -1,10 +1,12 @@
 """`belfry_timing` and `belfry_changed_items_only`, with the trace and the ledger on."""
 
 import json
+import os
+import signal
 import subprocess
 
 import pytest
-from harness import LEDGER, LINEAR, TRACE, change, handler, mark, play
+from harness import LEDGER, LINEAR, TRACE, change, handler, interruptible, mark, play, wait_for
 
 FREE = "belfry.handlers.free"
 MITOGEN = "belfry.handlers.mitogen_linear"
@@ -176,6 +178,26 @@ def test_what_a_before_handler_sets_off_is_not_said_to_be_owed(project):
     assert "run it by hand" in failed["advice"]
 
 
+@pytest.mark.parametrize("strategy", [LINEAR, FREE])
+def test_a_task_that_still_runs_after_a_refusal_gets_its_before_handler(project, strategy):
+    block = {"block": [change("typo", "{{ inventory_hostname }}"), mark("passed over")], "always": [install()]}
+    project.site(play([block], SERVICE))
+    run = go(project, strategy=strategy)
+    assert (run.rc, run.timeline()) == (2, ["stop", "start"])
+
+
+def test_ctrl_c_leaves_no_doubt_about_what_before_has_settled(project):
+    hold = {"name": "swap", "raw": "touch started; sleep 60", "notify": ["stop", "start"], "vars": AROUND}
+    project.site(play([hold], SERVICE))
+    with interruptible():
+        process = project.start(strategy=LINEAR, callbacks=(TRACE, LEDGER), inventory="h1,")
+    wait_for((project.path / "started").exists)
+    os.killpg(process.pid, signal.SIGINT)
+    run = project.finish(process)
+    assert run.outcomes() == [("stop", "ran", None), ("start", "lost", "interrupted")]
+    assert "in doubt" not in run.recap.lower()
+
+
 def waits_for(check):
     """An argument that holds up h2's prediction until the check passes, or for 20 s."""
     wait = f"for i in $(seq 400); do {check} && echo in time && break; sleep 0.05; done"
@@ -190,8 +212,8 @@ def test_one_hosts_prediction_holds_up_no_other_under_free(project):
 
 
 def test_nothing_is_stopped_for_a_task_that_the_end_of_the_play_has_overtaken(project):
-    slow = change("install", ["stop", "start"], vars=AROUND, debug=waits_for("grep -q Finish ../stdout-1"))
-    project.site(play([slow, {"meta": "flush_handlers"}, {"name": "Finish", "meta": "end_play"}], SERVICE))
+    slow = change("install", ["stop", "start"], vars=AROUND, debug=waits_for("test -e ending && sleep 3"))
+    project.site(play([slow, {"meta": "flush_handlers"}, {"raw": "touch ending"}, {"meta": "end_play"}], SERVICE))
     run = go(project, strategy=FREE)
     assert (run.timeline("h1"), run.timeline("h2"), run.outcomes("h2")) == (["stop", "@at once", "start"], [], [])
 

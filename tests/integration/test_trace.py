@@ -222,6 +222,29 @@ def test_a_forced_include_that_ends_a_failed_hosts_play_has_run(project, strateg
     assert (run.timeline("h2"), run.outcomes("h2")) == (["@step"], [("upgrade", "ran", None)])
 
 
+@pytest.mark.parametrize(("failing", "on_h1"), [(1, ("lost", "play_aborted")), (2, ("ran", None))])
+def test_another_hosts_fatal_step_loses_an_include_only_if_steps_are_left(project, failing, on_h1):
+    project.write("never.yml", [mark("never")])
+    steps = [mark("restart"), mark("check")]
+    steps.insert(failing, fail("Health", when=ON_H2))
+    project.write("steps.yml", [{"include_tasks": "never.yml", "when": "1 > 2"}, *steps])
+    handlers = [{"name": "upgrade", "include_tasks": "steps.yml"}]
+    project.site(play([change("Change", "upgrade")], handlers, any_errors_fatal=True))
+    run = project.run()
+    assert (run.outcomes("h1"), "@check" in run.timeline("h1")) == ([("upgrade", *on_h1)], failing == 2)
+
+
+def test_another_hosts_end_play_loses_an_include_that_has_steps_left(project):
+    hold = {"raw": "touch stopped; until test -e ending; do sleep 0.05; done; sleep 3"}
+    project.write("steps.yml", [hold, mark("start")])
+    wait = {"raw": "until test -e stopped; do sleep 0.05; done; touch ending", "when": ON_H2}
+    tasks = [change("Change", "upgrade", changed_when=f"not {ON_H2}"), {"meta": "flush_handlers"}, wait]
+    end = {"meta": "end_play"}
+    project.site(play([*tasks, end], [{"name": "upgrade", "include_tasks": "steps.yml"}], strategy="free"))
+    run = project.run()
+    assert (run.timeline("h1"), run.outcomes("h1")) == ([], [("upgrade", "lost", "ended")])
+
+
 def test_serial_run_once_and_delegation(project):
     project.site(
         play(

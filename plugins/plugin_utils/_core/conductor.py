@@ -79,7 +79,8 @@ class Conductor:
 
     def _next_task(self, host: Any, peek: bool = False) -> tuple[Any, Any]:
         # Core also peeks while a host is at work, and must then see what it would see without us.
-        if not peek or self._timers.awaits_probe(host, self._goes_on) or self._strategy._blocked_hosts.get(host.name):
+        is_probed = peek and self._timers.awaits_probe(host, self._choose_next)
+        if not peek or is_probed or self._strategy._blocked_hosts.get(host.name):
             return self._core_next_task(host, peek)  # type: ignore[no-any-return]
         self._timers.run_immediate(host)
         state, task = self._choose_next(host)
@@ -89,9 +90,6 @@ class Conductor:
             self._timers.run_before(task, [host], waits=bool(task.throttle or self._strategy._host_pinned))
             return self._next_task(host, peek)
         return state, task
-
-    def _goes_on(self) -> bool:
-        return not (self._session.broken or self._review.stopping(self._live.outline))
 
     def _choose_next(self, host: Any) -> tuple[Any, Any]:
         if not self._session.broken:

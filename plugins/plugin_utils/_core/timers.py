@@ -6,8 +6,6 @@ from collections.abc import Callable, Collection, Iterable
 from threading import RLock
 from typing import Any
 
-from ansible.executor.play_iterator import IteratingStates
-
 from .._model.events import StepFinished
 from .._model.records import Handler, Step
 from .compat import as_list, name_of, task_of, text
@@ -81,16 +79,16 @@ class Timers:
         else:
             self._probing[hosts[0].name] = (probe, task)
 
-    def awaits_probe(self, host: Any, is_wanted: Callable[[], bool]) -> bool:
+    def awaits_probe(self, host: Any, next_task: Callable[[Any], tuple[Any, Any]]) -> bool:
         """Whether the probe that `run_before` did not wait for is still at work. If it has ended, this acts on it."""
         if host.name not in self._probing:
             return False
         if not self._prober.is_done(self._probing[host.name][0]):
             return True
         probe, task = self._probing.pop(host.name)
-        # In the meantime, another host may have ended the play.
-        has_ended = self._iterator.get_state_for_host(host.name).run_state == IteratingStates.COMPLETE
-        if is_wanted() and not has_ended:
+        # In the meantime the play may have been ended or refused, and the task passed over.
+        _state, upcoming = next_task(host)
+        if upcoming is not None and upcoming._uuid == task._uuid:
             self._act_on(probe, task)
         else:
             self._prober.finish(probe)

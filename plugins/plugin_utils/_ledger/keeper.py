@@ -194,11 +194,9 @@ class LedgerKeeper:
         if self._session.tracing:
             # The trace's lines have told of this run's own losses, and of each handler that ran.
             delivered = {debt: why for debt, why in delivered.items() if debt.in_doubt}
-            owed = {
-                debt: why
-                for debt, why in owed.items()
-                if debt.process != book.process or debt.in_doubt or debt in self._kept
-            }
+            certain = {debt.id for debt in owed if not debt.in_doubt}
+            told = {debt for debt in owed if debt.process == book.process and debt.id in certain} - self._kept.keys()
+            owed = {debt: why for debt, why in owed.items() if debt not in told}
         lines = [*wording.debt_lines("delivered", delivered, verbose), *wording.debt_lines("owed", owed, verbose)]
         lines += [*tally, *advice]
         if book.failure:

@@ -93,6 +93,19 @@ class Run:
     def origins(self) -> tuple[Notifier, ...]:
         return tuple(dict.fromkeys(root for notifier in self.notifiers for root in notifier.roots))
 
+    @property
+    def has_done_every_step(self) -> bool:
+        """False too where the steps of an `include_tasks` handler could not be counted beforehand."""
+        if self.handler.opaque or any(part.includes and part.loops for part in self.handler.parts):
+            return False
+        ahead = [step for step in self.handler.steps if not step.meta]
+        for step, result in self.steps:
+            if not ahead or ahead[0].place != step.place:
+                return False
+            skipped = ahead[0].steps if result.status == "skipped" else ()
+            ahead = [each for each in ahead[1:] if each not in skipped]
+        return not ahead
+
 
 class Event:
     __slots__ = ()

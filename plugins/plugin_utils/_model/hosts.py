@@ -73,15 +73,20 @@ class Ending:
     def _aborts(self, host: HostLog) -> bool:
         return self.all_aborted or (self.aborted is not None and host.name in self.removed)
 
+    def _aborts_run(self, host: HostLog) -> bool:
+        """Under `force_handlers` a handler can begin after a failure, and only a later one stops it."""
+        return self._aborts(host) and self.last_failure is not host.before_run[1]
+
     def cuts_into_run(self, host: HostLog) -> bool:
-        """Whether a running include may have steps left. Under `force_handlers` it can begin after a failure."""
-        stop, last_failure = host.before_run
-        stopped_since = host.stop is not stop or (self._aborts(host) and self.last_failure is not last_failure)
-        return self.interrupted or (stopped_since and not self.ended)
+        """Whether the host's running include may have steps left."""
+        stopped = self.interrupted or self.ended or host.stop is not host.before_run[0] or self._aborts_run(host)
+        return bool(stopped and host.run and not host.run.has_done_every_step)
 
     def why_lost(self, host: HostLog, handler: Handler, notifiers: list[Notifier]) -> tuple[str, Cause]:
         if handler in host.withheld:
             return "interrupted", host.withheld[handler]
+        if host.run and self.last_failure and host.stop is host.before_run[0] and self._aborts_run(host):
+            return "play_aborted", self.last_failure
         if cut := self.cut_short(host):
             reason, cause = cut
             behind = reason == "host_failed" and handler in host.behind_failure

@@ -310,8 +310,11 @@ class Tracker:
                 self._make_due(host, notifier, self.table().resolve(notifier.name))
             step = host.in_flight
             if step and not step.effects.never_changes:
-                doubted = [handler for handler in self.table().notified_by(step) if handler not in host.due]
-                if doubted:
+                names = (name for entry in step.notify for name in entry.names)
+                at_stake = self.table().reached_by(
+                    name for name in names if self.notifier(step, name).timing != "before"
+                )
+                if doubted := [handler for handler in at_stake if handler not in host.due]:
                     self.emit(InDoubt(host.name, step, doubted))
             for outcome in outcomes_at_close(host, self.table(), self.ending):
                 self.emit(outcome)
