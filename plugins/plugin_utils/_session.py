@@ -20,6 +20,7 @@ from ._core.isolation import isolated
 from ._core.live import LivePlay
 from ._core.outline import bare_outline, outline_plays
 from ._core.places import shown_path
+from ._core.savings import freeze_heap
 from ._errors import BelfryError, required
 from ._model.events import Event, Found, HandlersLoaded, Outcome, PlayEnded, PlayStarted, RunEnded, RunStarted
 from ._model.records import Outline, Step
@@ -123,6 +124,9 @@ class Session:
             self._keeper = self.make_keeper(self)
         if problem := missing_hooks():
             raise BelfryError(problem)
+        if environment.defaults_to_our_strategy():
+            # It would at its first play, which is too late for the collection that a large outline sets off.
+            freeze_heap()
         self._outlines = self._read_ahead(playbook.get_plays(), environment.argument("start_at_task"))
         self._recap = Recap(self.terminal.verbose)
         self._commentary = Commentary(self.terminal.show, self.tracing and self.terminal.verbose)

@@ -66,6 +66,10 @@ def scope(options: Options) -> str:
     return options.scope or ", ".join(paths) or os.getcwd()
 
 
+def defaults_to_our_strategy() -> bool:
+    return text(C.DEFAULT_STRATEGY).startswith("belfry.handlers.")
+
+
 def has_hosts(play: Any) -> bool:
     return bool(play.get_variable_manager()._inventory.get_hosts(play.hosts))
 

@@ -17,16 +17,20 @@ from ansible.plugins.loader import connection_loader, shell_loader
 
 
 @cache
-def spare_the_heap() -> None:
+def freeze_heap() -> None:
+    """A full collection copies every page that the controller shares with its workers, in whichever one runs it."""
+    gc.freeze()
+    # Python closes a callback's files in its last collection.
+    atexit.register(gc.unfreeze)
+
+
+@cache
+def release_memory() -> None:
     # Core has read its own source to warn of our strategy.
     linecache.clearcache()
     # Only glibc has it, and only glibc needs it to give freed pages back.
     with suppress(AttributeError, OSError):
         ctypes.CDLL(None).malloc_trim(0)
-    # A full collection copies every page that the controller shares with its workers, in whichever one runs it.
-    gc.freeze()
-    # Python closes a callback's files in its last collection.
-    atexit.register(gc.unfreeze)
 
 
 def empty_attribute_cache() -> None:

@@ -12,7 +12,7 @@ from . import environment
 from .callback import SessionCallback
 from .compat import meta_of, missing_hooks, text
 from .conductor import Conductor
-from .savings import spare_the_heap
+from .savings import freeze_heap, release_memory
 
 _WAYS_OUT = "fix it, or see `belfry_ignore` and `fail_on`"
 
@@ -47,7 +47,8 @@ class BelfryStrategy(Base):  # type: ignore[misc]
         if environment.argument("step") and (timed := _first_timed_before(session.review.outlines)):
             why = f"with --step, the `before` handlers of {timed.place} would run before you are asked about the task"
             return self._refuse(session, iterator, why)
-        spare_the_heap()
+        freeze_heap()
+        release_memory()
         self._conductor = Conductor(self, iterator, play_context, session)
         session.listeners.append(self._conductor.hear)
         try:

@@ -19,6 +19,7 @@ from .encoding import FORMAT, Data, encode
 _OUR_NAME = re.compile(r"\d{8}T\d{12}Z-[0-9a-f]{8}\.jsonl")
 # JSON leaves these as they are, but a terminal acts on them and some readers split lines at them.
 _TO_ESCAPE = re.compile("[\x7f-\x9f\u2028\u2029\ud800-\udfff]")
+_to_json = json.JSONEncoder(ensure_ascii=False).encode
 
 
 def kept_traces(folder: str) -> list[str]:
@@ -88,10 +89,10 @@ class TraceWriter:
 
     def _write(self, name: str, data: Data) -> None:
         record = {"event": name, **self._context, **data}
-        line = json.dumps(record, ensure_ascii=False)
+        line = _to_json(record)
         # A secret with a quote or a newline looks different once it is encoded.
         if "\\" in line or self._mask(line) != line:
-            line = json.dumps(self._masked(record), ensure_ascii=False)
+            line = _to_json(self._masked(record))
         remaining = (_TO_ESCAPE.sub(lambda found: f"\\u{ord(found.group()):04x}", line) + "\n").encode()
         while remaining:
             remaining = remaining[os.write(required(self._file), remaining) :]
