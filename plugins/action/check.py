@@ -5,14 +5,15 @@ import os
 from typing import Any
 
 from ..plugin_utils._core.action import ControllerAction
-from ..plugin_utils._core.environment import Terminal, configured_options
-from ..plugin_utils._core.inspection import inspect_playbook
-from ..plugin_utils._core.isolation import isolated
-from ..plugin_utils._errors import BelfryError
-from ..plugin_utils._options import PLAY_OPTIONS, read_words
+from ..plugin_utils._core.environment import configured_options
+from ..plugin_utils._core.reading.isolation import isolated
+from ..plugin_utils._core.reading.playbooks import inspect_playbook
+from ..plugin_utils._core.terminal import Terminal
+from ..plugin_utils._model.errors import BelfryError
+from ..plugin_utils._model.options import PLAY_OPTIONS, read_words
+from ..plugin_utils._model.text import Line, counted
 from ..plugin_utils._render.check_report import CheckReport
 from ..plugin_utils._render.diagnostics import tally
-from ..plugin_utils._render.text import Line, counted
 from ..plugin_utils._rules.baseline import load_baseline
 from ..plugin_utils._rules.checker import Checker, unknown_rules
 

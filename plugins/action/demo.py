@@ -10,9 +10,10 @@ from pathlib import Path
 from typing import Any
 
 from ..plugin_utils._core.action import ControllerAction
-from ..plugin_utils._core.environment import Terminal, collection_paths
-from ..plugin_utils._errors import BelfryError
-from ..plugin_utils._render.text import Line
+from ..plugin_utils._core.environment import collection_paths
+from ..plugin_utils._core.terminal import Terminal
+from ..plugin_utils._model.errors import BelfryError
+from ..plugin_utils._model.text import Line
 
 _PROJECT = Path(__file__).parents[2] / "playbooks" / "tour"
 # What to say, the extra arguments, and the exit code that the run should have.

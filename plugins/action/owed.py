@@ -7,20 +7,21 @@ from typing import Any
 
 from ..plugin_utils._core import environment
 from ..plugin_utils._core.action import ControllerAction
-from ..plugin_utils._errors import BelfryError
+from ..plugin_utils._core.terminal import Terminal
 from ..plugin_utils._ledger.debt import by_id
 from ..plugin_utils._ledger.holds import releasing_options
 from ..plugin_utils._ledger.location import choose_store, standing_debts
-from ..plugin_utils._options import read_words
+from ..plugin_utils._model.errors import BelfryError
+from ..plugin_utils._model.options import read_words
+from ..plugin_utils._model.text import Line, columns, counted
 from ..plugin_utils._render.debts import how_to_deliver, how_to_forget, owed_entry
-from ..plugin_utils._render.text import Line, columns, counted
 
 
 class ActionModule(ControllerAction):
     ARGUMENTS = {"forget": {"type": "list", "elements": "str", "default": []}, "output": {"type": "str"}}
 
     def work(self, arguments: dict[str, Any], variables: dict[str, Any]) -> dict[str, Any]:
-        options, terminal = environment.configured_options(), environment.Terminal()
+        options, terminal = environment.configured_options(), Terminal()
         scope, wanted = environment.scope(options), read_words(arguments["forget"])
         within = set(variables["ansible_play_hosts_all"]) if environment.argument("subset") else None
         with closing(choose_store(options)) as store:

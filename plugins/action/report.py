@@ -3,13 +3,14 @@ from __future__ import annotations
 
 from typing import Any
 
+from ..plugin_utils._app.session import current_session
 from ..plugin_utils._core.action import ControllerAction
-from ..plugin_utils._core.environment import Terminal, configured_options
+from ..plugin_utils._core.environment import configured_options
+from ..plugin_utils._core.terminal import Terminal
+from ..plugin_utils._model.text import Line
 from ..plugin_utils._render.html import html
 from ..plugin_utils._render.junit import junit
 from ..plugin_utils._render.mermaid import mermaid
-from ..plugin_utils._render.text import Line
-from ..plugin_utils._session import current_run_id
 from ..plugin_utils._trace.source import load_runs
 
 
@@ -22,7 +23,9 @@ class ActionModule(ControllerAction):
     }
 
     def work(self, arguments: dict[str, Any], variables: dict[str, Any]) -> dict[str, Any]:
-        runs = load_runs(arguments["trace"], arguments["run"], configured_options(), current_run_id(), False)
+        runs = load_runs(
+            arguments["trace"], arguments["run"], configured_options(), current_session().follower.run_id, False
+        )
         if arguments["format"] == "html":
             content, output = html(runs), arguments["output"] or "belfry-report.html"
         elif arguments["format"] == "junit":

@@ -3,10 +3,10 @@ from __future__ import annotations
 
 from typing import Any
 
+from ..plugin_utils._app.session import current_session
 from ..plugin_utils._core.action import ControllerAction
 from ..plugin_utils._core.environment import configured_options
-from ..plugin_utils._errors import BelfryError
-from ..plugin_utils._session import current_run_id
+from ..plugin_utils._model.errors import BelfryError
 from ..plugin_utils._trace.expectations import Expectations, explain
 from ..plugin_utils._trace.source import load_runs
 
@@ -32,7 +32,9 @@ class ActionModule(ControllerAction):
             raise BelfryError("there is nothing to verify; give ran, not_ran, order or nothing_lost")
         if arguments["hosts"] == []:
             raise BelfryError("`hosts` is empty, so there is nothing to verify")
-        runs = load_runs(arguments["trace"], arguments["run"], configured_options(), current_run_id(), True)
+        runs = load_runs(
+            arguments["trace"], arguments["run"], configured_options(), current_session().follower.run_id, True
+        )
         expect = Expectations(runs, arguments["hosts"] or [])
         failures = [
             *(failure for name in _names(arguments["ran"]) for failure in expect.ran(name)),

@@ -24,13 +24,12 @@ EXAMPLES = r"""
 #   callbacks_enabled = belfry.handlers.trace, belfry.handlers.ledger
 """
 
-from ..plugin_utils._core.callback import SessionCallback
-from ..plugin_utils._ledger.keeper import open_ledger
+from ..plugin_utils._app.session import current_session
+from ..plugin_utils._core.following.callback import FollowingCallback
 
 
-class CallbackModule(SessionCallback):
+class CallbackModule(FollowingCallback):
     CALLBACK_NAME = "belfry.handlers.ledger"
 
     def __init__(self) -> None:
-        super().__init__()
-        self.session.make_keeper = open_ledger
+        super().__init__(current_session().enable("ledger"))

@@ -24,12 +24,12 @@ EXAMPLES = r"""
 #   callbacks_enabled = belfry.handlers.trace
 """
 
-from ..plugin_utils._core.callback import SessionCallback
+from ..plugin_utils._app.session import current_session
+from ..plugin_utils._core.following.callback import FollowingCallback
 
 
-class CallbackModule(SessionCallback):
+class CallbackModule(FollowingCallback):
     CALLBACK_NAME = "belfry.handlers.trace"
 
     def __init__(self) -> None:
-        super().__init__()
-        self.session.tracing = True
+        super().__init__(current_session().enable("trace"))

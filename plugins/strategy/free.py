@@ -16,10 +16,9 @@ extends_documentation_fragment:
   - belfry.handlers.options
 """
 
-from ansible.plugins.strategy import free
+from ..plugin_utils._app.strategy import BelfryStrategy
+from ..plugin_utils._core.steering.stock import stock_strategy
 
-from ..plugin_utils._core.strategy import BelfryStrategy
 
-
-class StrategyModule(BelfryStrategy, free.StrategyModule):  # type: ignore[misc]
+class StrategyModule(BelfryStrategy, stock_strategy("free")):  # type: ignore[misc]
     pass

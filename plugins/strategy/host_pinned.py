@@ -16,10 +16,9 @@ extends_documentation_fragment:
   - belfry.handlers.options
 """
 
-from ansible.plugins.strategy import host_pinned
+from ..plugin_utils._app.strategy import BelfryStrategy
+from ..plugin_utils._core.steering.stock import stock_strategy
 
-from ..plugin_utils._core.strategy import BelfryStrategy
 
-
-class StrategyModule(BelfryStrategy, host_pinned.StrategyModule):  # type: ignore[misc]
+class StrategyModule(BelfryStrategy, stock_strategy("host_pinned")):  # type: ignore[misc]
     pass

@@ -12,7 +12,7 @@ from pathlib import Path
 from ansible.cli import playbook
 from ansible.executor.task_queue_manager import TaskQueueManager
 
-SESSION = "ansible_collections.belfry.handlers.plugins.plugin_utils._session"
+SESSION = "ansible_collections.belfry.handlers.plugins.plugin_utils._app.session"
 spent, within = [0.0], threading.local()
 load_callbacks = TaskQueueManager.load_callbacks
 

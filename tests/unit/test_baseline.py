@@ -4,7 +4,7 @@ import json
 
 import pytest
 import yaml
-from ansible_collections.belfry.handlers.plugins.plugin_utils._errors import BelfryError
+from ansible_collections.belfry.handlers.plugins.plugin_utils._model.errors import BelfryError
 from ansible_collections.belfry.handlers.plugins.plugin_utils._model.findings import Finding, mention
 from ansible_collections.belfry.handlers.plugins.plugin_utils._model.records import Place, Step
 from ansible_collections.belfry.handlers.plugins.plugin_utils._rules.baseline import load_baseline

@@ -3,10 +3,10 @@
 from dataclasses import replace
 
 import pytest
-from ansible_collections.belfry.handlers.plugins.plugin_utils._errors import BelfryError
 from ansible_collections.belfry.handlers.plugins.plugin_utils._ledger.debt import Debt, Identity, Terms
 from ansible_collections.belfry.handlers.plugins.plugin_utils._ledger.location import choose_store
-from ansible_collections.belfry.handlers.plugins.plugin_utils._options import read_options
+from ansible_collections.belfry.handlers.plugins.plugin_utils._model.errors import BelfryError
+from ansible_collections.belfry.handlers.plugins.plugin_utils._model.options import read_options
 
 
 def store_at(location):

@@ -4,7 +4,7 @@ import random
 
 import pytest
 from ansible_collections.belfry.handlers.plugins.plugin_utils._model.agenda import Agenda, Planner
-from ansible_collections.belfry.handlers.plugins.plugin_utils._model.events import Flush, Notifier, Run
+from ansible_collections.belfry.handlers.plugins.plugin_utils._model.events import Flush, Notification, Run
 from ansible_collections.belfry.handlers.plugins.plugin_utils._model.ordering import Constraints, Edge, split_cycles
 from ansible_collections.belfry.handlers.plugins.plugin_utils._model.records import Handler, Notify, Place
 from ansible_collections.belfry.handlers.plugins.plugin_utils._model.resolver import HandlerTable
@@ -73,5 +73,5 @@ def test_two_thousand_backward_notifications_end_in_a_loop(order):
         run = Run(handler, due.pop(handler), flush, 0)
         agenda.start(run)
         ran.append(handler)
-        due[table.notified_by(handler)[0]] = [Notifier(handler, "", "", run=run)]
+        due[table.notified_by(handler)[0]] = [Notification(handler, "", "", run=run)]
     assert ran == loop == handlers[::-1]

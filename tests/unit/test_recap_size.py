@@ -1,6 +1,6 @@
 """The recap stays about one screen, however many hosts and stories there are."""
 
-from ansible_collections.belfry.handlers.plugins.plugin_utils._model.events import Cause, Notifier, Outcome
+from ansible_collections.belfry.handlers.plugins.plugin_utils._model.events import Cause, Notification, Outcome
 from ansible_collections.belfry.handlers.plugins.plugin_utils._model.records import Handler, Place, Step
 from ansible_collections.belfry.handlers.plugins.plugin_utils._render.recap import Recap
 
@@ -10,12 +10,12 @@ HANDLERS = [Handler(f"h{n}", f"restart {n}", "service", Place("handlers.yml", n)
 
 
 def ran(host, handler, task):
-    return Outcome(host, handler, "ran", None, [Notifier(task, handler.name, handler.name)])
+    return Outcome(host, handler, "ran", None, [Notification(task, handler.name, handler.name)])
 
 
 def lost(host, handler, task):
-    notifiers = [Notifier(TASKS[0], handler.name, handler.name)]
-    return Outcome(host, handler, "lost", "host_failed", notifiers, cause=Cause("host_failed", task))
+    notifications = [Notification(TASKS[0], handler.name, handler.name)]
+    return Outcome(host, handler, "lost", "host_failed", notifications, cause=Cause("host_failed", task))
 
 
 def recap_of(outcomes, verbose=False):

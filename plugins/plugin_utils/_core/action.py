@@ -7,8 +7,8 @@ from typing import Any
 
 from ansible.plugins.action import ActionBase
 
-from .._errors import BelfryError
-from .._render.text import printable
+from .._model.errors import BelfryError
+from .._model.text import printable
 from .compat import mask_secrets, plain
 
 

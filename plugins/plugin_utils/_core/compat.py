@@ -9,9 +9,6 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 from ansible import constants, release
-from ansible.executor.play_iterator import HostState, PlayIterator
-from ansible.playbook.handler import Handler
-from ansible.playbook.play import Play
 
 # Core makes its settings at import time, so a type checker cannot see them.
 C: Any = constants
@@ -82,28 +79,3 @@ def content_of(result: Any) -> Mapping[str, Any]:
 def load_tasks_file(loader: Any, path: str) -> Any:
     trusts = "trusted_as_template" in inspect.signature(loader.load_from_file).parameters
     return loader.load_from_file(path, **({"trusted_as_template": True} if trusts else {}))
-
-
-def missing_hooks(strategy: object | None = None) -> str | None:
-    """Says what this core lacks of the private interface that we rely on, if anything."""
-    needs: list[tuple[object, tuple[str, ...]]] = [
-        (Handler(), ("notified_hosts", "cached_name", "notify_host", "_uuid", "_parent", "_role")),
-        (Play(), ("_removed_hosts", "handlers", "roles")),
-    ]
-    if strategy is not None:
-        methods = ("_execute_meta", "_queue_task", "search_handlers_by_notification", "_process_pending_results")
-        state = ("_results", "_pending_results", "_workers", "_blocked_hosts", "_queued_task_cache", "_tqm")
-        needs += [
-            (strategy, (*methods, "_wait_on_pending_results", *state)),
-            (PlayIterator, ("add_tasks", "add_notification", "get_next_task_for_host", "set_state_for_host")),
-            (HostState([]), ("handlers", "cur_handlers_task", "update_handlers", "handler_notifications")),
-        ]
-    missing = [
-        f"{getattr(owner, '__name__', type(owner).__name__)}.{name}"
-        for owner, names in needs
-        for name in names
-        if not hasattr(owner, name)
-    ]
-    if not missing:
-        return None
-    return f"ansible-core {CORE_VERSION} lacks {', '.join(missing)}; belfry.handlers supports 2.16 to 2.22"

@@ -5,11 +5,10 @@ from __future__ import annotations
 import secrets
 import time
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable
 from itertools import count
 
-from .._errors import BelfryError
+from .._model.errors import BelfryError
 from .debt import Debt, Terms
 from .location import standing_debts
 from .process import this_process
@@ -34,7 +33,6 @@ class Book:
         self._confirmed: dict[Debt, None] = {}
         self._unexplained: dict[Debt, None] = {}
         self.failure: str | None = None
-        self._gathering = False
         self._sync_wanted = False
         self._synced = 0.0
 
@@ -68,20 +66,10 @@ class Book:
         """Allow one more disk sync, unless the last was a moment ago."""
         self._sync_wanted = time.monotonic() - self._synced > 1
 
-    @contextmanager
-    def one_commit(self) -> Iterator[None]:
-        """For results that are heard together. No task may start within it."""
-        outer, self._gathering = self._gathering, True
-        try:
-            yield
-        finally:
-            self._gathering = outer
-            self.commit()
-
     def commit(self, retry: bool = False) -> None:
         """After a failure, changes gather until a `retry`, so that a dead ledger does not stall every task."""
         rows = self.unrecorded | self._confirmed if self._confirmed else self.unrecorded
-        if self._gathering or (self.failure and not retry) or not (rows or self.unsettled or self._unexplained):
+        if (self.failure and not retry) or not (rows or self.unsettled or self._unexplained):
             return
         durable = self._sync_wanted and bool(self.unrecorded)
         try:

@@ -6,9 +6,10 @@ from collections import defaultdict
 from dataclasses import replace
 
 from .._model import events
+from .._model.options import Options
+from .._model.orders import Arm
 from .._model.records import Handler, Place, Step
 from .._model.resolver import HandlerTable
-from .._options import Options
 from .debt import Debt
 from .holds import (
     held_by_guards,
@@ -29,7 +30,8 @@ from .sequels import sequels_of
 class Courier:
     def __init__(self, replays: Replays, names: Names, recorder: Recorder, options: Options) -> None:
         self._replays, self._names, self._recorder, self._options = replays, names, recorder, options
-        self._book, self._feed, self._outline = replays.book, replays.feed, replays.feed.live.outline
+        self._book, self._play, self._tracker = replays.book, replays.play, replays.tracker
+        self._outline = replays.play.outline
         self._handler_of, self._belongs_to = replays.matcher.handler_of, replays.matcher.belongs_to
         self._reached: dict[str, set[Step]] = defaultdict(set)
 
@@ -46,7 +48,7 @@ class Courier:
         tasks = self._outline.tasks
         passed = [step for step in tasks if first_batch and step.unreached == "start_at" and step.notify]
         nothing_to_wait_for = self._options.replay == "all" and not any(s.runs and not s.meta for s in tasks)
-        for host in set(self._feed.live.hosts) - set(self._feed.live.removed_hosts()):
+        for host in set(self._play.hosts) - set(self._play.removed):
             for debt in self._unsent(host):
                 step = next((step for step in passed if self._belongs_to(debt, step)), None)
                 if step or nothing_to_wait_for:
@@ -57,10 +59,8 @@ class Courier:
         if step.in_handlers:
             return
         hosts = [event.host]
-        if event.result.run_once and self._feed.lockstep:
-            hosts += sorted(
-                self._book.standing.keys() & self._feed.live.hosts.keys() - {*hosts, *self._feed.live.removed_hosts()}
-            )
+        if event.result.run_once and self._play.lockstep:
+            hosts += sorted(self._book.standing.keys() & {*self._play.hosts} - {*hosts, *self._play.removed})
         for host in hosts:
             for debt in self._unsent(host):
                 self._reached[host].add(step)
@@ -88,7 +88,7 @@ class Courier:
 
     def _resolve(self, debt: Debt, step: Step, named: tuple[str, ...]) -> list[Debt]:
         """Now that the template is rendered, the doubt can name its handlers."""
-        names = [name for name in named if self._feed.tracker.notifier(step, name).timing != "before"]
+        names = [name for name in named if self._tracker.notification(step, name).timing != "before"]
         resolved = [self._owe_instead(debt, handler) for handler in self._table.reached_by(names)]
         self._book.settle(debt.host, [debt])
         self._book.commit()
@@ -98,7 +98,7 @@ class Courier:
         handler = self._handler_of(debt)
         if handler is None:
             return
-        order_is_enforced = self._feed.tracker.obeys_declarations
+        order_is_enforced = self._tracker.obeys_declarations
         is_sorted = order_is_enforced and self._options.for_play(self._outline.options).order != "defined"
         task = step or next((each for each in self._outline.tasks if self._belongs_to(debt, each)), None)
         unowed = self._unowed_with(debt, task)
@@ -171,23 +171,13 @@ class Courier:
     def _is_under_way(self, debt: Debt) -> bool:
         return any(each.id == debt.id for each in self._replays.sent(debt.host))
 
-    def _notify(self, debt: Debt, handler: Handler, step: Step | None) -> events.Notifier:
+    def _notify(self, debt: Debt, handler: Handler, step: Step | None) -> events.Notification:
         task = debt.terms.task
-        notifier = self._feed.tracker.notifier(
+        notification = self._tracker.notification(
             step or Step("", task.name, "", Place(task.file, task.line)), "", "replayed"
         )
-        notifier.shown, notifier.timing = debt.terms.notification, "delayed"
-        self._recorder.replays[notifier] = debt.terms
-        self._feed.notify_handler(debt.host, handler, notifier)
-        return notifier
-
-    def handlers_loaded(self) -> None:
-        """A role that is loaded again brings a new copy of the handler, and only one copy may run."""
-        for host, by_handler in self._replays.under_way.items():
-            # Under `free` a host may be in a flush, which goes on with the copies that it began with.
-            if self._feed.tracker.host(host).flush or self._feed.tracker.host(host).flush_ahead:
-                continue
-            for handler, (first, *_rest) in list(by_handler.items()):
-                if self._handler_of(first.debt) is not handler and self._feed.live.is_armed(handler, host):
-                    for debt, notifier in self._replays.withdraw(host, handler):
-                        self._send(debt, notifier.step)
+        notification.shown, notification.timing = debt.terms.notification, "delayed"
+        self._recorder.replays[notification] = debt.terms
+        notification.source, notification.target, notification.handler = debt.host, debt.host, handler
+        self._tracker.emit(Arm(notification))
+        return notification

@@ -6,9 +6,9 @@ import math
 import time
 from collections.abc import Iterable
 
+from .._model.options import Options
 from .._model.records import Handler, Outline, Step
 from .._model.resolver import HandlerTable
-from .._options import Options
 from .debt import Debt
 from .sequels import Sequel
 

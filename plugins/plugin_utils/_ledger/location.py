@@ -5,10 +5,9 @@ from __future__ import annotations
 import os
 import re
 
-from .._errors import BelfryError
-from .._options import LEDGER_OPTIONS, Options
+from .._model.errors import BelfryError
+from .._model.options import LEDGER_OPTIONS, Options
 from .debt import Debt
-from .postgres import PostgresStore
 from .process import this_process
 from .sqlite import SqliteStore
 from .store import Store
@@ -24,6 +23,8 @@ def choose_store(options: Options) -> Store:
     if location.startswith(("postgresql://", "postgres://")):
         if not options.scope:
             raise BelfryError("a PostgreSQL ledger needs `scope`, to keep one inventory's hosts apart from another's")
+        from .postgres import PostgresStore
+
         return PostgresStore(location)
     if _MEANT_FOR_A_SERVER.search(location):
         raise BelfryError("`ledger` is neither a path nor a postgresql:// URL (not shown, as it may hold a password)")

@@ -7,11 +7,10 @@ from collections.abc import Iterable
 from dataclasses import replace
 from typing import NamedTuple
 
-from .._model import events
+from .._model import events, explanations
 from .._model.records import Handler, Notify, Step
 from .._model.resolver import HandlerTable, Match
 from .._model.tracker import Tracker
-from .._render import stories
 from .book import Book
 from .debt import Debt, Terms
 from .holds import held_by_handler
@@ -19,7 +18,7 @@ from .matching import Names
 
 
 class _Pending(NamedTuple):
-    notifier: events.Notifier
+    notification: events.Notification
     debt: Debt
 
 
@@ -27,10 +26,9 @@ class Recorder:
     def __init__(self, book: Book, tracker: Tracker, names: Names) -> None:
         self._book, self._tracker, self._names = book, tracker, names
         # A chain that a replay sets off still belongs to the task of the old debt.
-        self.replays: dict[events.Notifier, Terms] = {}
+        self.replays: dict[events.Notification, Terms] = {}
         self._pending: dict[str, dict[Handler, list[_Pending]]] = defaultdict(lambda: defaultdict(list))
         self._doubts: dict[str, list[Debt]] = {}
-        self._in_flight: dict[str, Step] = {}
         # What each notification of a loop's changed items had reached when it was recorded.
         self._items_recorded: dict[str, dict[str, tuple[Match, ...]]] = defaultdict(dict)
         self._failed: dict[str, list[Handler]] = defaultdict(list)
@@ -49,7 +47,9 @@ class Recorder:
             self._terms[key] = replace(replay, handler=owed, unresolved=False) if replay else fresh
         return self._terms[key]
 
-    def _owe(self, host: str, handler: Handler, roots: Iterable[events.Notifier], in_doubt: bool = False) -> list[Debt]:
+    def _owe(
+        self, host: str, handler: Handler, roots: Iterable[events.Notification], in_doubt: bool = False
+    ) -> list[Debt]:
         debts: list[Debt] = []
         for root in (each for each in roots if each.can_be_owed):
             terms = self._terms_for(handler, root.step, root.shown, self.replays.get(root))
@@ -66,13 +66,13 @@ class Recorder:
 
     def step_started(self, event: events.StepStarted) -> None:
         self._items_recorded.pop(event.host, None)
-        if event.step.notify and not event.simulated and self._in_flight.get(event.host) is not event.step:
-            self.write_ahead(event.host, event.step, event.run)
+        if event.step.notify and not event.simulated:
+            self._write_ahead(event.host, event.step, event.run)
 
-    def write_ahead(self, host: str, step: Step, run: events.Run | None = None) -> None:
+    def _write_ahead(self, host: str, step: Step, run: events.Run | None) -> None:
         if step.effects.never_changes:
             return
-        self._in_flight[host], table = step, self._tracker.table()
+        table = self._tracker.table()
         doubts = self._doubts[host] = []
         for entry in step.notify:
             if self._tracker.obeys_declarations and step.declared.timing_of(entry.text, *entry.guess) == "before":
@@ -94,45 +94,44 @@ class Recorder:
         return self._stakes[key]
 
     def item_changed(self, event: events.ItemChanged) -> None:
-        if event.notifier.simulated:
+        if event.notification.simulated:
             return
-        self._record(event.host, event.notifier, event.matches)
-        self._items_recorded[event.host][event.notifier.name] = event.matches
+        self._record(event.host, event.notification, event.matches)
+        self._items_recorded[event.host][event.notification.name] = event.matches
         self._book.commit()
 
     def notified(self, event: events.Notified) -> None:
-        notifier = event.notifier
+        notification = event.notification
         of_items = self._items_recorded.get(event.host, {})
         # Under `free`, another host's include can take a name over in the middle of this host's loop.
-        if event.again or of_items.get(notifier.name, event.matches) != event.matches:
+        if event.again or of_items.get(notification.name, event.matches) != event.matches:
             for waiting in self._pending[event.host].values():
                 stale = [
                     each
                     for each in waiting
-                    if (each.notifier.step, each.notifier.name) == (notifier.step, notifier.name)
+                    if (each.notification.step, each.notification.name) == (notification.step, notification.name)
                 ]
                 self._book.remove(each.debt for each in stale)
                 waiting[:] = [each for each in waiting if each not in stale]
-            of_items.pop(notifier.name, None)
-        if notifier.result != "replayed":
-            self._record(event.host, notifier, event.matches)
+            of_items.pop(notification.name, None)
+        if notification.result != "replayed":
+            self._record(event.host, notification, event.matches)
         # A task's own notifications go in one commit with the end of its doubt.
-        if event.again or notifier.result == "predicted":
+        if event.again or notification.result == "predicted":
             self._book.commit()
 
     def redirected(self, event: events.Redirected) -> None:
         pending = self._pending[event.host]
         pending[event.new] += pending.pop(event.old, [])
 
-    def _record(self, host: str, notifier: events.Notifier, matches: Iterable[Match]) -> None:
-        if not notifier.simulated and notifier.name not in self._items_recorded.get(host, ()):
+    def _record(self, host: str, notification: events.Notification, matches: Iterable[Match]) -> None:
+        if not notification.simulated and notification.name not in self._items_recorded.get(host, ()):
             for handler in dict.fromkeys(match.handler for match in matches):
-                debts = self._owe(host, handler, notifier.roots)
-                self._pending[host][handler] += [_Pending(notifier, debt) for debt in debts]
+                debts = self._owe(host, handler, notification.roots)
+                self._pending[host][handler] += [_Pending(notification, debt) for debt in debts]
 
     def step_finished(self, event: events.StepFinished, has_connected: bool) -> None:
         doubts = self._doubts.pop(event.host, [])
-        self._in_flight.pop(event.host, None)
         self._items_recorded.pop(event.host, None)
         if event.result.status == "unreachable" and has_connected:
             self._book.standing[event.host] += doubts
@@ -155,7 +154,7 @@ class Recorder:
         host, handler = outcome.host, outcome.handler
         waiting = self._pending[host].pop(handler, [])
         # What the handler notified itself is for its next run.
-        later = [each for each in waiting if outcome.started and each.notifier.sequence > outcome.started]
+        later = [each for each in waiting if outcome.started and each.notification.sequence > outcome.started]
         if later:
             self._pending[host][handler] = later
         debts = [each.debt for each in waiting if each not in later]
@@ -165,9 +164,9 @@ class Recorder:
             self._failed[host] = [each for each in self._failed[host] if each.definition != handler.definition]
         guard = self.failed_guard(outcome)
         if outcome.status in ("lost", "failed") or guard:
-            blocked = f"held back by {stories.located(guard)}, which failed" if guard else ""
+            blocked = f"held back by {explanations.located(guard)}, which failed" if guard else ""
             for debt in debts:
-                reason = self._names.mask(blocked or stories.why(outcome))
+                reason = self._names.mask(blocked or explanations.why(outcome))
                 self._book.explain(debt, reason, self._names.of(guard).key if guard else "")
             self._book.standing[host] += debts
             if held := held_by_handler(handler, self._tracker.table()):

@@ -6,10 +6,12 @@ from collections import defaultdict
 from collections.abc import Collection
 from typing import NamedTuple
 
-from .._core.feed import PlayFeed
 from .._model import events
+from .._model.orders import Withdraw
+from .._model.play import RunningPlay
 from .._model.records import Handler
 from .._model.resolver import HandlerTable
+from .._model.tracker import Tracker
 from .book import Book
 from .debt import Debt
 from .matching import Matcher
@@ -18,12 +20,12 @@ from .sequels import Sequel, sequels_of, stops_a_service
 
 class Sent(NamedTuple):
     debt: Debt
-    notifier: events.Notifier
+    notification: events.Notification
 
 
 class Replays:
-    def __init__(self, book: Book, feed: PlayFeed, matcher: Matcher) -> None:
-        self.book, self.feed, self.matcher = book, feed, matcher
+    def __init__(self, book: Book, play: RunningPlay, tracker: Tracker, matcher: Matcher) -> None:
+        self.book, self.play, self.tracker, self.matcher = book, play, tracker, matcher
         self.under_way: dict[str, dict[Handler, list[Sent]]] = defaultdict(dict)
         # Why a debt was not delivered, where this play can tell.
         self.kept: dict[Debt, str] = {}
@@ -35,7 +37,7 @@ class Replays:
 
     @property
     def table(self) -> HandlerTable:
-        return self.feed.live.table()
+        return self.play.table
 
     def old(self, host: str) -> list[Debt]:
         """A run never delivers its own losses: without us, Ansible would not have."""
@@ -67,7 +69,7 @@ class Replays:
         if staying := [each for each in waiting if each not in withdrawn]:
             self.under_way[host][handler] = staying
         if withdrawn:
-            self.feed.withdraw(host, handler, [each.notifier for each in withdrawn])
+            self.tracker.emit(Withdraw(host, handler, [each.notification for each in withdrawn]))
         return withdrawn
 
     def keep(self, debt: Debt, why: str) -> None:
@@ -76,4 +78,4 @@ class Replays:
 
     def report(self, debt: Debt, action: str, why: str | None = None) -> None:
         handler = debt.terms.handler
-        self.feed.emit(events.Replayed(debt.host, debt.id, handler.name, handler.role, action, debt.in_doubt, why))
+        self.tracker.emit(events.Replayed(debt.host, debt.id, handler.name, handler.role, action, debt.in_doubt, why))

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
+from .._model import explanations
 from .._model.events import Outcome
 from .._model.records import Handler, Step
-from .._render import stories
 from .debt import Debt, by_id
 from .holds import tests_of
 from .matching import Names
@@ -40,7 +40,7 @@ class Settler:
         absorbed = replays.table.reached_by(outcome.handler.declared.absorbs)
         if outcome.status != "ran" or not absorbed:
             return []
-        if not replays.feed.tracker.obeys_declarations:
+        if not replays.tracker.obeys_declarations:
             for handler in [each for each in replays.under_way[host] if replays.table.latest(each) in absorbed]:
                 replays.withdraw(host, handler)
         # Our strategies give those that are under way an outcome of their own.
@@ -53,7 +53,7 @@ class Settler:
             sent = [debt for debt in sent if debt not in self._replays.sequels]
         for debt in sent:
             verb = "" if outcome.status == "failed" else f"was {outcome.status}: "
-            why = self._names.mask(f"its replay {verb}{stories.why(outcome)}")
+            why = self._names.mask(f"its replay {verb}{explanations.why(outcome)}")
             self._book.explain(debt, why, self._names.of(failed_guard).key if failed_guard else "")
             self._replays.keep(debt, why)
         ignored = outcome.cause is not None and outcome.cause.kind == "ignored"
@@ -74,9 +74,9 @@ class Settler:
         replays, table, identity = self._replays, self._replays.table, self._names.of(test)
         for handler, waiting in list(replays.under_way.get(host, {}).items()):
             queued_behind = any(each.debt.behind == identity.key for each in waiting)
-            tests = (one for each in waiting for one in tests_of(table.latest(handler), each.notifier.step, table))
+            tests = (one for each in waiting for one in tests_of(table.latest(handler), each.notification.step, table))
             if queued_behind or (fate == "failed" and table.latest(test) in tests):
-                for debt, _notifier in replays.withdraw(host, handler):
+                for debt, _notification in replays.withdraw(host, handler):
                     why = f"held back by `{identity.label}`, which {fate}"
                     self._book.explain(debt, why, identity.key)
                     replays.keep(debt, why)

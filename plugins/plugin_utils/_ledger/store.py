@@ -7,7 +7,7 @@ from collections.abc import Callable, Collection, Sequence
 from functools import lru_cache
 from typing import Any, TypeVar
 
-from .._errors import BelfryError
+from .._model.errors import BelfryError
 from .debt import Debt, Terms
 
 SCHEMA_VERSION = 1

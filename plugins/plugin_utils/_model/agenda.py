@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Callable, Collection, Mapping, Sequence
 
-from .events import Flush, Notifier, Run
+from .events import Flush, Notification, Run
 from .ordering import Constraints, Edge, Move
 from .records import Handler
 from .resolver import HandlerTable
 
-Due = Mapping[Handler, Sequence[Notifier]]
+Due = Mapping[Handler, Sequence[Notification]]
 _Plan = tuple[dict[Handler, int], list[Move]]
 
 
@@ -70,11 +70,11 @@ class Agenda:
         rank, forward_only = self.planner.table.rank, self.planner.order == "defined"
         return [
             handler
-            for handler, notifiers in due.items()
+            for handler, notifications in due.items()
             if handler in rank
             and handler not in self.deferred
             and not (forward_only and rank[handler] <= self._last_rank)
-            and (self._only is None or handler in self._only or any(self._is_ours(each.run) for each in notifiers))
+            and (self._only is None or handler in self._only or any(self._is_ours(each.run) for each in notifications))
         ]
 
     def _is_ours(self, run: Run | None) -> bool:
@@ -108,7 +108,7 @@ class Agenda:
         handler, rank = run.handler, self.planner.table.rank
         moves = [move for move in self._moves if move.handler is handler]
         self._moves = [move for move in self._moves if move.handler is not handler]
-        source = next((each.run.handler for each in run.notifiers if each.run and self._is_ours(each.run)), None)
+        source = next((each.run.handler for each in run.notifications if each.run and self._is_ours(each.run)), None)
         overtaken = min(self._waiting, key=rank.__getitem__, default=handler)
         if not moves and source and rank[source] >= rank[handler]:
             moves = [Move(handler, "after", source, "notified by it")]
@@ -133,7 +133,7 @@ class Agenda:
                 while following := led_to[path[-1]]:
                     path.append(following)
                 return [each.handler for each in path]
-            earlier = {n.run: run for n in run.notifiers if n.run and self._is_ours(n.run) and n.run not in led_to}
+            earlier = {n.run: run for n in run.notifications if n.run and self._is_ours(n.run) and n.run not in led_to}
             led_to |= earlier
             waiting += earlier
         return []

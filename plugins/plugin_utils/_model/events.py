@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
 from .findings import Finding
 from .ordering import Move
+from .play import RunningPlay
 from .records import Condition, Handler, Outline, Place, Step
 from .resolver import Match
 
@@ -17,7 +19,7 @@ class Result:
 
     status: Literal["ok", "failed", "skipped", "unreachable"]
     changed: bool = False
-    notifications: tuple[str, ...] = ()
+    notify: tuple[str, ...] = ()
     simulated: bool = False
     ignored: bool = False
     rescued: bool = False
@@ -34,10 +36,11 @@ class Result:
 
 
 @dataclass(eq=False, slots=True)
-class Notifier:
-    """One notification by one step. `name` is as rendered and is never stored; `shown` is safe to store."""
+class Notification:
+    """A step on the `source` host asks for the handlers that answer to `name` on the `target` host."""
 
     step: Step
+    # As rendered, so it may hold a secret and is never stored. `shown` is safe to store.
     name: str
     shown: str
     sequence: int = 0
@@ -45,13 +48,19 @@ class Notifier:
     result: str = "changed"
     simulated: bool = False
     timing: str = "delayed"
+    # Both are empty for one that was never sent.
+    source: str = ""
+    target: str = ""
+    # Set where it goes straight to this handler, whatever `name` would reach.
+    handler: Handler | None = None
+    # The host that the step acted on, if not its source.
     delegate: str | None = None
     # For a notifying handler: the run that it was part of, and the tasks that began the chain.
     run: Run | None = None
-    origins: tuple[Notifier, ...] = ()
+    origins: tuple[Notification, ...] = ()
 
     @property
-    def roots(self) -> tuple[Notifier, ...]:
+    def roots(self) -> tuple[Notification, ...]:
         return self.origins or (self,)
 
     @property
@@ -81,17 +90,20 @@ class Run:
     """A handler at work on one host."""
 
     handler: Handler
-    notifiers: list[Notifier]
+    notifications: list[Notification]
     flush: Flush | None
     sequence: int
+    # The host's stop and the play's last failure, as they were when it began.
+    stop_before: Cause | None = None
+    failure_before: Cause | None = None
     covered: dict[str, Run] = field(default_factory=dict)
     steps: list[tuple[Step, Result]] = field(default_factory=list)
     # The result of an `include_tasks` handler itself, whose steps are still to come.
     included: Result | None = None
 
     @property
-    def origins(self) -> tuple[Notifier, ...]:
-        return tuple(dict.fromkeys(root for notifier in self.notifiers for root in notifier.roots))
+    def origins(self) -> tuple[Notification, ...]:
+        return tuple(dict.fromkeys(root for notification in self.notifications for root in notification.roots))
 
     @property
     def has_done_every_step(self) -> bool:
@@ -111,6 +123,9 @@ class Event:
     __slots__ = ()
 
 
+Emit = Callable[[Event], None]
+
+
 @dataclass(slots=True)
 class RunStarted(Event):
     id: str
@@ -127,10 +142,15 @@ class RunEnded(Event):
 
 @dataclass(slots=True)
 class PlayStarted(Event):
-    outline: Outline
-    name: str
-    batch: int
-    hosts: list[str]
+    play: RunningPlay
+
+
+@dataclass(slots=True)
+class PlayReread(Event):
+    """A play that could not be read in full at the start of the run has now been."""
+
+    old: Outline
+    new: Outline
 
 
 @dataclass(slots=True)
@@ -164,14 +184,14 @@ class StepFinished(Event):
     step: Step
     result: Result
     named: tuple[str, ...] = ()
-    fired: tuple[Notifier, ...] = ()
+    fired: tuple[Notification, ...] = ()
     idle: tuple[str, ...] = ()
 
 
 @dataclass(slots=True)
 class ItemChanged(Event):
     host: str
-    notifier: Notifier
+    notification: Notification
     matches: tuple[Match, ...]
 
 
@@ -180,7 +200,7 @@ class Notified(Event):
     """`again` is set when a later include has changed what a queued notification reaches."""
 
     host: str
-    notifier: Notifier
+    notification: Notification
     matches: tuple[Match, ...]
     again: bool = False
 
@@ -214,19 +234,22 @@ class Outcome(Event):
     handler: Handler
     status: Literal["ran", "failed", "skipped", "lost", "not_notified"]
     reason: str | None
-    notifiers: list[Notifier]
+    notifications: list[Notification]
     flush: Flush | None = None
     cause: Cause | None = None
     conditions: tuple[Condition, ...] = ()
-    # When the handler began, on the notifiers' clock.
+    # When the handler began, on the notifications' clock.
     started: int = 0
     ran_on: str | None = None
     delegate: str | None = None
     changed: bool = False
     simulated: bool = False
     host_failed: bool = False
-    in_ledger: bool = False
     steps: tuple[tuple[Step, Result], ...] = ()
+
+    @property
+    def can_be_owed(self) -> bool:
+        return any(root.can_be_owed for each in self.notifications if not each.simulated for root in each.roots)
 
 
 @dataclass(slots=True)
@@ -236,6 +259,13 @@ class InDoubt(Event):
     host: str
     step: Step
     handlers: list[Handler]
+
+
+@dataclass(slots=True)
+class CutOff(Event):
+    """A fatal error or Ctrl-C came before this notifying step had reported."""
+
+    step: Step
 
 
 @dataclass(slots=True)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from .records import Handler, Place, Step, Unreached
 
@@ -52,3 +52,13 @@ class Finding:
 
     def stops(self, fail_on: str) -> bool:
         return self.weight >= _WEIGHT[fail_on]
+
+    def as_data(self) -> dict[str, Any]:
+        return {
+            "rule": self.rule,
+            "severity": self.severity,
+            "message": self.message,
+            **self.place._asdict(),
+            "places": [{"part": each.part, **each.place._asdict(), "text": each.text} for each in self.mentions],
+            "help": self.help,
+        }

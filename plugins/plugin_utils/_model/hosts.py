@@ -4,46 +4,65 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 
-from .events import Cause, Flush, Notifier, Result, Run
+from .events import Cause, Flush, Notification, Result, Run
 from .records import Handler, Step
 from .resolver import Match
 
 
-@dataclass(eq=False, slots=True)
-class HostLog:
-    name: str
-    # Core keeps a task's notifications as text until the flush, and a handler's as handlers.
-    queued: list[tuple[Notifier, tuple[Match, ...]]] = field(default_factory=list)
-    due: dict[Handler, list[Notifier]] = field(default_factory=dict)
-    # Real changes that core will not act on: the items of a failed loop, and a `before` that was not foreseen.
-    stranded: list[tuple[Notifier, Cause]] = field(default_factory=list)
-    quiet: dict[Notifier, None] = field(default_factory=dict)
-    fired: set[object] = field(default_factory=set)
+@dataclass(slots=True)
+class Attempt:
+    """The step that a host is working on, if any, and the loop items that have reported so far."""
 
-    in_flight: Step | None = None
+    step: Step | None = None
     items: list[Result] = field(default_factory=list)
     # By name, the first notification of the loop's changed items.
-    of_items: dict[str, Notifier] = field(default_factory=dict)
-    # The task for which `before` handlers have just run.
-    predicted: Step | None = None
-    run: Run | None = None
-    # The host's stop and the play's last failure, as they were when `run` began.
-    before_run: tuple[Cause | None, Cause | None] = (None, None)
-    may_cover: list[str] = field(default_factory=list)
+    of_items: dict[str, Notification] = field(default_factory=dict)
+
+
+@dataclass(slots=True)
+class FlushCursor:
+    """Where a host stands among the play's flushes."""
 
     section: int = 0
-    flushes: int = 0
-    flush: Flush | None = None
-    flush_ahead: tuple[Step | None] | None = None
+    count: int = 0
+    current: Flush | None = None
+    # Core has begun a flush at this `meta` task (None for an implicit one), and no handler has started yet.
+    ahead: tuple[Step | None] | None = None
     # Our strategy announces its flushes, and may run them in any order.
-    flush_is_announced: bool = False
+    is_announced: bool = False
     last_rank: int = -1
+
+
+@dataclass(slots=True)
+class Setbacks:
+    """What has gone wrong for a host."""
 
     stop: Cause | None = None
     failed: bool = False
     behind_failure: frozenset[Handler] = frozenset()
     rescued_handler: Step | None = None
     withheld: dict[Handler, Cause] = field(default_factory=dict)
+
+
+@dataclass(eq=False, slots=True)
+class HostLog:
+    """One host in one batch of a play. Only the tracker writes it."""
+
+    name: str
+    # Core keeps a task's notifications as text until the flush, and a handler's as handlers.
+    queued: list[tuple[Notification, tuple[Match, ...]]] = field(default_factory=list)
+    due: dict[Handler, list[Notification]] = field(default_factory=dict)
+    # Real changes that core will not act on: the items of a failed loop, and a `before` that was not foreseen.
+    stranded: list[tuple[Notification, Cause]] = field(default_factory=list)
+    # Notifications that were named and not sent, because their task did not change.
+    quiet: dict[Notification, None] = field(default_factory=dict)
+    fired: set[object] = field(default_factory=set)
+    # The task for which `before` handlers have just run.
+    predicted: Step | None = None
+    run: Run | None = None
+    attempt: Attempt = field(default_factory=Attempt)
+    flushes: FlushCursor = field(default_factory=FlushCursor)
+    setbacks: Setbacks = field(default_factory=Setbacks)
 
 
 @dataclass(slots=True)
@@ -60,14 +79,14 @@ class Ending:
 
     def cut_short(self, host: HostLog) -> tuple[str, Cause] | None:
         """Why the host did not get to the end of the play, if it did not."""
-        if host.stop:
-            return host.stop.kind, host.stop
+        if host.setbacks.stop:
+            return host.setbacks.stop.kind, host.setbacks.stop
         if self.ended:
             return "ended", self.ended
         if self._aborts(host):
             return "play_aborted", self.aborted or self.last_failure or Cause("play_aborted")
         if self.interrupted:
-            return "interrupted", Cause("interrupted", host.in_flight)
+            return "interrupted", Cause("interrupted", host.attempt.step)
         return None
 
     def _aborts(self, host: HostLog) -> bool:
@@ -75,24 +94,27 @@ class Ending:
 
     def _aborts_run(self, host: HostLog) -> bool:
         """Under `force_handlers` a handler can begin after a failure, and only a later one stops it."""
-        return self._aborts(host) and self.last_failure is not host.before_run[1]
+        return self._aborts(host) and host.run is not None and self.last_failure is not host.run.failure_before
 
     def cuts_into_run(self, host: HostLog) -> bool:
         """Whether the host's running include may have steps left."""
-        stopped = self.interrupted or self.ended or host.stop is not host.before_run[0] or self._aborts_run(host)
-        return bool(stopped and host.run and not host.run.has_done_every_step)
+        if host.run is None or host.run.has_done_every_step:
+            return False
+        return bool(
+            self.interrupted or self.ended or host.setbacks.stop is not host.run.stop_before or self._aborts_run(host)
+        )
 
-    def why_lost(self, host: HostLog, handler: Handler, notifiers: list[Notifier]) -> tuple[str, Cause]:
-        if handler in host.withheld:
-            return "interrupted", host.withheld[handler]
-        if host.run and self.last_failure and host.stop is host.before_run[0] and self._aborts_run(host):
+    def why_lost(self, host: HostLog, handler: Handler, notifications: list[Notification]) -> tuple[str, Cause]:
+        if handler in host.setbacks.withheld:
+            return "interrupted", host.setbacks.withheld[handler]
+        if host.run and self.last_failure and host.setbacks.stop is host.run.stop_before and self._aborts_run(host):
             return "play_aborted", self.last_failure
         if cut := self.cut_short(host):
             reason, cause = cut
-            behind = reason == "host_failed" and handler in host.behind_failure
+            behind = reason == "host_failed" and handler in host.setbacks.behind_failure
             return "handler_failed" if behind else reason, cause
-        if notifiers and notifiers[-1].run:
-            return "no_flush", Cause("backward", notifiers[-1].run.handler)
-        if host.rescued_handler:
-            return "no_flush", Cause("passed_over", host.rescued_handler)
+        if notifications and notifications[-1].run:
+            return "no_flush", Cause("backward", notifications[-1].run.handler)
+        if host.setbacks.rescued_handler:
+            return "no_flush", Cause("passed_over", host.setbacks.rescued_handler)
         return "no_flush", Cause("no_flush" if self.implicit_flushes else "flush_filtered")

@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
 
-from .events import Cause, Notifier, Outcome, Result, Run
+from .events import Cause, Notification, Outcome, Result, Run
 from .hosts import Ending, HostLog
 from .records import Handler, Step
 from .resolver import HandlerTable
@@ -30,14 +30,14 @@ def outcomes_of_run(host: HostLog, run: Run, step: Step, result: Result) -> Iter
             run.handler,
             "ran",
             None,
-            each.notifiers,
+            each.notifications,
             each.flush,
             started=run.sequence,
             ran_on=host.name if run.covered or result.run_once else None,
             delegate=result.delegate,
             changed=result.changed,
             simulated=result.simulated,
-            host_failed=host.failed,
+            host_failed=host.setbacks.failed,
             steps=tuple(run.steps),
         )
         if result.status == "failed":
@@ -47,46 +47,48 @@ def outcomes_of_run(host: HostLog, run: Run, step: Step, result: Result) -> Iter
             outcome.status, outcome.reason, outcome.cause = "lost", "unreachable", Cause("unreachable", step)
         elif result.status == "skipped" and result.skip_reason == "condition":
             outcome.status, outcome.reason, outcome.conditions = "skipped", "condition", result.false_conditions
-        elif result.simulated and (real := next((n for n in each.notifiers if not n.simulated), None)):
+        elif result.simulated and (real := next((n for n in each.notifications if not n.simulated), None)):
             outcome.status, outcome.reason, outcome.cause = "lost", "check_mode", Cause("check_mode", real.step)
         elif result.status == "skipped":
             outcome.status, outcome.reason = "skipped", "check_mode"
         yield outcome
 
 
-def skipped_as_absorbed(host: HostLog, handler: Handler, notifiers: list[Notifier], by: Handler) -> Outcome:
-    return Outcome(host.name, handler, "skipped", "absorbed", notifiers, host.flush, Cause("absorbed", by))
+def skipped_as_absorbed(host: HostLog, handler: Handler, notifications: list[Notification], by: Handler) -> Outcome:
+    return Outcome(
+        host.name, handler, "skipped", "absorbed", notifications, host.flushes.current, Cause("absorbed", by)
+    )
 
 
 def outcomes_at_close(host: HostLog, table: HandlerTable, ending: Ending) -> Iterator[Outcome]:
     stranded: dict[Handler, Cause] = {}
-    for notifier, cause in host.stranded:
-        for handler in table.reached_by([notifier.name]):
-            if (notifier, handler.definition) not in host.fired:
+    for notification, cause in host.stranded:
+        for handler in table.reached_by([notification.name]):
+            if (notification, handler.definition) not in host.fired:
                 if handler not in host.due:
                     stranded[handler] = cause
-                host.due.setdefault(handler, []).append(notifier)
+                host.due.setdefault(handler, []).append(notification)
                 host.fired.add(handler.definition)
     for handler in sorted(host.due, key=table.rank.__getitem__):
-        notifiers = host.due[handler]
+        notifications = host.due[handler]
         if handler in stranded:
             cause = stranded[handler]
             reason = "no_flush" if cause.kind == "unforeseen" else cause.kind
         else:
-            reason, cause = ending.why_lost(host, handler, notifiers)
-        yield Outcome(host.name, handler, "lost", reason, notifiers, cause=cause, host_failed=host.failed)
+            reason, cause = ending.why_lost(host, handler, notifications)
+        yield Outcome(host.name, handler, "lost", reason, notifications, cause=cause, host_failed=host.setbacks.failed)
     yield from _not_notified(host, table)
 
 
 def _not_notified(host: HostLog, table: HandlerTable) -> Iterator[Outcome]:
-    named: dict[Handler, dict[Notifier, None]] = defaultdict(dict)
-    for notifier in host.quiet:
-        if notifier.name not in host.fired:
-            for match in table.resolve(notifier.name):
+    named: dict[Handler, dict[Notification, None]] = defaultdict(dict)
+    for notification in host.quiet:
+        if notification.name not in host.fired:
+            for match in table.resolve(notification.name):
                 if match.handler.definition not in host.fired:
-                    named[match.handler][notifier] = None
+                    named[match.handler][notification] = None
     for handler in sorted(named, key=table.rank.__getitem__):
-        notifiers = list(named[handler])
-        telling = min(notifiers, key=lambda notifier: _MOST_TELLING_FIRST.index(notifier.result))
+        notifications = list(named[handler])
+        telling = min(notifications, key=lambda notification: _MOST_TELLING_FIRST.index(notification.result))
         cause = Cause(telling.result, telling.step)
-        yield Outcome(host.name, handler, "not_notified", telling.result, notifiers, cause=cause)
+        yield Outcome(host.name, handler, "not_notified", telling.result, notifications, cause=cause)

@@ -8,20 +8,20 @@ from itertools import count
 
 from .events import (
     Cause,
-    Event,
+    Emit,
     Flush,
     FlushStarted,
     InDoubt,
     ItemChanged,
+    Notification,
     Notified,
-    Notifier,
     Redirected,
     Result,
     Run,
     StepFinished,
     StepStarted,
 )
-from .hosts import Ending, HostLog
+from .hosts import Attempt, Ending, HostLog
 from .outcomes import outcomes_at_close, outcomes_of_run, result_of_steps, skipped_as_absorbed
 from .records import SECTIONS, Handler, Step
 from .resolver import HandlerTable, Match
@@ -41,16 +41,23 @@ def source_text(step: Step, name: str) -> str:
 
 
 class Tracker:
-    def __init__(self, table: Callable[[], HandlerTable], emit: Callable[[Event], None]) -> None:
+    def __init__(self, table: Callable[[], HandlerTable], emit: Emit, implicit_flushes: bool = True) -> None:
         self.table = table
         self.emit = emit
-        self.ending = Ending()
+        self.ending = Ending(implicit_flushes=implicit_flushes)
         # Only our strategies act on `belfry_timing` and `belfry_changed_items_only`.
         self.obeys_declarations = False
         self._hosts: dict[str, HostLog] = {}
         self._last_flush: Step | None = None
-        self._quiet: dict[tuple[Step, str, str], Notifier] = {}
+        self._quiet: dict[tuple[Step, str, str], Notification] = {}
         self._including: dict[HostLog, None] = {}
+
+    def obey_declarations(self, obeyed: bool) -> None:
+        self.obeys_declarations = obeyed
+
+    @property
+    def hosts(self) -> list[HostLog]:
+        return list(self._hosts.values())
 
     def host(self, name: str) -> HostLog:
         if name not in self._hosts:
@@ -61,32 +68,32 @@ class Tracker:
         host = self.host(name)
         if not step.in_handlers:
             self.finish_include(name)
-            if host.flush_ahead:
+            if host.flushes.ahead:
                 self._begin_flush(host)
-            host.flush = None
-            host.section = max(host.section, SECTIONS.index(step.section))
+            host.flushes.current = None
+            host.flushes.section = max(host.flushes.section, SECTIONS.index(step.section))
         elif isinstance(step, Handler) and step in self.table().rank:
             self.finish_include(name)
-            host.run, host.before_run = self._take(host, step), (host.stop, self.ending.last_failure)
-        host.in_flight, host.items, host.of_items = step, [], {}
+            host.run = self._take(host, step)
+        host.attempt = Attempt(step)
         self.emit(StepStarted(name, step, simulated, host.run))
 
     def item_finished(self, name: str, step: Step, result: Result) -> None:
         host = self.host(name)
-        host.items.append(result)
+        host.attempt.items.append(result)
         if result.status == "ok" and result.changed:
             # `check_mode` can differ between items, and a real change counts for more.
-            known = [text for text, each in host.of_items.items() if result.simulated or not each.simulated]
-            for notifier in self._notifiers(host, step, result, but=known):
-                host.of_items[notifier.name] = notifier
-                self.emit(ItemChanged(name, notifier, self.table().resolve(notifier.name)))
+            known = [text for text, each in host.attempt.of_items.items() if result.simulated or not each.simulated]
+            for notification in self._notifications(host, step, result, but=known):
+                host.attempt.of_items[notification.name] = notification
+                self.emit(ItemChanged(name, notification, self.table().resolve(notification.name)))
 
     def step_finished(self, name: str, step: Step, result: Result) -> None:
         host = self.host(name)
-        items, of_items = host.items, host.of_items
-        host.in_flight, host.items, host.of_items = None, [], {}
-        named = tuple(dict.fromkeys(text for each in items or [result] for text in each.notifications))
-        fired: dict[str, Notifier] = {}
+        items, of_items = host.attempt.items, host.attempt.of_items
+        host.attempt = Attempt()
+        named = tuple(dict.fromkeys(text for each in items or [result] for text in each.notify))
+        fired: dict[str, Notification] = {}
         if changed_items := [item for item in items if item.changed]:
             kinds = {kind: None for item in changed_items for kind in item.cosmetic}
             result.cosmetic = tuple(kinds) if all(item.cosmetic for item in changed_items) else ()
@@ -94,18 +101,18 @@ class Tracker:
             only_changed = self.obeys_declarations and step.declared.changed_items_only
             sources = [item for item in items if item.status == "ok" and not only_changed]
             for source in sources if items else [result]:
-                fired |= {each.name: each for each in self._notifiers(host, step, source, but=of_items | fired)}
+                fired |= {each.name: each for each in self._notifications(host, step, source, but=of_items | fired)}
             fired = {text: (fired | of_items)[text] for text in named if text in fired or text in of_items}
-            for notifier in fired.values():
-                self.notify(name, notifier)
+            for notification in fired.values():
+                self.notify(notification)
             if self.obeys_declarations and step.declared.times("before") and host.predicted is not step:
                 self._note_unforeseen(host, step, changed_items or [result])
         elif of_items:
             cause = Cause("unreachable" if result.status == "unreachable" else "loop_failed", step)
-            host.stranded.extend((notifier, cause) for notifier in of_items.values())
+            host.stranded.extend((notification, cause) for notification in of_items.values())
         for text in named:
             if text not in fired and text not in of_items:
-                skipped = bool(items) and all(i.status == "skipped" for i in items if text in i.notifications)
+                skipped = bool(items) and all(i.status == "skipped" for i in items if text in i.notify)
                 self._note_quiet(host, step, text, "task_skipped" if skipped else _QUIET_REASONS[result.status])
         if result.status in ("failed", "unreachable") and not result.ignored:
             self._note_failure(host, step, result)
@@ -115,57 +122,57 @@ class Tracker:
         self.emit(StepFinished(name, step, result, named, tuple(fired.values()), idle))
 
     def _note_unforeseen(self, host: HostLog, step: Step, changes: list[Result]) -> None:
-        for text in dict.fromkeys(text for change in changes for text in change.notifications):
-            notifier = self.notifier(step, text, simulated=changes[0].simulated)
-            if notifier.timing == "before":
-                host.stranded.append((notifier, Cause("unforeseen", step)))
+        for text in dict.fromkeys(text for change in changes for text in change.notify):
+            notification = self.notification(step, text, simulated=changes[0].simulated)
+            if notification.timing == "before":
+                host.stranded.append((notification, Cause("unforeseen", step)))
                 host.fired.add(text)
 
-    def notifier(self, step: Step, name: str, result: str = "changed", simulated: bool = False) -> Notifier:
+    def notification(self, step: Step, name: str, result: str = "changed", simulated: bool = False) -> Notification:
         source = source_text(step, name) if step.no_log or step.declared.timing else name
         timing = step.declared.timing_of(name, source) if self.obeys_declarations else "delayed"
-        return Notifier(step, name, source if step.no_log else name, next(_clock), result, simulated, timing)
+        return Notification(step, name, source if step.no_log else name, next(_clock), result, simulated, timing)
 
-    def _notifiers(self, host: HostLog, step: Step, result: Result, but: Iterable[str] = ()) -> list[Notifier]:
-        names = [text for text in dict.fromkeys(result.notifications) if text not in but]
-        notifiers = [self.notifier(step, text, simulated=result.simulated) for text in names]
-        for notifier in notifiers:
-            notifier.delegate = result.delegate
+    def _notifications(self, host: HostLog, step: Step, result: Result, but: Iterable[str] = ()) -> list[Notification]:
+        names = [text for text in dict.fromkeys(result.notify) if text not in but]
+        notifications = [self.notification(step, text, simulated=result.simulated) for text in names]
+        for notification in notifications:
+            notification.source = notification.target = host.name
+            notification.delegate = result.delegate
             if step.in_handlers and host.run:
-                notifier.run, notifier.origins = host.run, host.run.origins
-        return [notifier for notifier in notifiers if notifier.timing != "before"]
+                notification.run, notification.origins = host.run, host.run.origins
+        return [notification for notification in notifications if notification.timing != "before"]
 
     def _note_quiet(self, host: HostLog, step: Step, name: str, reason: str) -> None:
         # One record serves every host.
         if (step, name, reason) not in self._quiet:
-            self._quiet[step, name, reason] = self.notifier(step, name, reason)
+            self._quiet[step, name, reason] = self.notification(step, name, reason)
         host.quiet[self._quiet[step, name, reason]] = None
 
-    def notify(self, name: str, notifier: Notifier, handler: Handler | None = None) -> None:
-        """Record a notification, or with `handler` one that goes straight to that handler."""
-        host = self.host(name)
-        matches = (Match(handler, "name"),) if handler else self.table().resolve(notifier.name)
-        if handler or notifier.run:
-            self._make_due(host, notifier, matches)
+    def notify(self, notification: Notification) -> None:
+        host, handler = self.host(notification.target), notification.handler
+        matches = (Match(handler, "name"),) if handler else self.table().resolve(notification.name)
+        if handler or notification.run:
+            self._make_due(host, notification, matches)
         else:
-            host.queued.append((notifier, matches))
-        if notifier.result == "predicted":
-            host.predicted = notifier.step
-        host.fired.add(notifier.name)
-        self.emit(Notified(name, notifier, matches))
+            host.queued.append((notification, matches))
+        if notification.result == "predicted":
+            host.predicted = notification.step
+        host.fired.add(notification.name)
+        self.emit(Notified(host.name, notification, matches))
 
-    def _make_due(self, host: HostLog, notifier: Notifier, matches: tuple[Match, ...]) -> None:
+    def _make_due(self, host: HostLog, notification: Notification, matches: tuple[Match, ...]) -> None:
         for handler in dict.fromkeys(match.handler for match in matches):
-            host.due.setdefault(handler, []).append(notifier)
+            host.due.setdefault(handler, []).append(notification)
             host.fired.add(handler.definition)
 
     def _resolve_queue(self, host: HostLog) -> None:
         queued, host.queued = host.queued, []
-        for notifier, earlier in queued:
-            matches = self.table().resolve(notifier.name)
+        for notification, earlier in queued:
+            matches = self.table().resolve(notification.name)
             if matches is not earlier and [m.handler for m in matches] != [m.handler for m in earlier]:
-                self.emit(Notified(host.name, notifier, matches, again=True))
-            self._make_due(host, notifier, matches)
+                self.emit(Notified(host.name, notification, matches, again=True))
+            self._make_due(host, notification, matches)
 
     def flush_reached(self, step: Step | None) -> None:
         """Core has come to a flush, implicit for None. It does not say on which host."""
@@ -174,8 +181,8 @@ class Tracker:
     def handler_armed(self, name: str) -> None:
         """Core has marked a handler to run. Outside a handler's own notify, that is a flush of this host."""
         host = self.host(name)
-        if host.in_flight is None:
-            host.flush_ahead = (self._last_flush,)
+        if host.attempt.step is None:
+            host.flushes.ahead = (self._last_flush,)
             # Under `free`, another host's include can take a name over before this host's first handler starts.
             self._resolve_queue(host)
 
@@ -183,39 +190,45 @@ class Tracker:
         """Our strategy has begun a flush on this host."""
         host = self.host(name)
         self.finish_include(name)
-        host.flush_ahead = (step or self._last_flush,)
+        host.flushes.ahead = (step or self._last_flush,)
         self._begin_flush(host, kind, only)
-        host.flush_is_announced = True
+        host.flushes.is_announced = True
 
     def _begin_flush(self, host: HostLog, kind: str | None = None, only: Collection[Handler] | None = None) -> None:
-        (step,) = host.flush_ahead or (self._last_flush,)
+        (step,) = host.flushes.ahead or (self._last_flush,)
         if step is None:
-            kind = SECTIONS[min(host.section, len(SECTIONS) - 1)]
-            host.section += 1
+            kind = SECTIONS[min(host.flushes.section, len(SECTIONS) - 1)]
+            host.flushes.section += 1
         self._resolve_queue(host)
-        host.flush_ahead, host.flush_is_announced, host.last_rank = None, False, -1
+        host.flushes.ahead, host.flushes.is_announced, host.flushes.last_rank = None, False, -1
         if pending := [handler for handler in host.due if only is None or handler in only]:
-            host.flushes += 1
-            host.flush = Flush(host.flushes, kind or "explicit", step.place if step else None)
-            self.emit(FlushStarted(host.name, host.flush, sorted(pending, key=self.table().rank.__getitem__)))
+            host.flushes.count += 1
+            host.flushes.current = Flush(host.flushes.count, kind or "explicit", step.place if step else None)
+            self.emit(FlushStarted(host.name, host.flushes.current, sorted(pending, key=self.table().rank.__getitem__)))
 
     def _take(self, host: HostLog, handler: Handler) -> Run:
         rank = self.table().rank[handler]
-        if host.flush_ahead or not host.flush or (rank <= host.last_rank and not host.flush_is_announced):
+        if (
+            host.flushes.ahead
+            or not host.flushes.current
+            or (rank <= host.flushes.last_rank and not host.flushes.is_announced)
+        ):
             self._begin_flush(host)
-        host.last_rank = rank
-        notifiers = host.due.pop(handler, [])
+        host.flushes.last_rank = rank
+        notifications = host.due.pop(handler, [])
         host.fired.add(handler.definition)
         if host.stranded:
-            notifiers += [each for each, _cause in host.stranded if self._still_stranded(host, each, handler)]
-        return Run(handler, notifiers, host.flush, next(_clock))
+            notifications += [each for each, _cause in host.stranded if self._still_stranded(host, each, handler)]
+        return Run(
+            handler, notifications, host.flushes.current, next(_clock), host.setbacks.stop, self.ending.last_failure
+        )
 
-    def _still_stranded(self, host: HostLog, notifier: Notifier, handler: Handler) -> bool:
+    def _still_stranded(self, host: HostLog, notification: Notification, handler: Handler) -> bool:
         """A later run of the handler covers a stranded change too, once."""
-        reaches = any(match.handler is handler for match in self.table().resolve(notifier.name))
-        if not reaches or (notifier, handler.definition) in host.fired:
+        reaches = any(match.handler is handler for match in self.table().resolve(notification.name))
+        if not reaches or (notification, handler.definition) in host.fired:
             return False
-        host.fired.add((notifier, handler.definition))
+        host.fired.add((notification, handler.definition))
         return True
 
     def cover(self, name: str, others: Iterable[str]) -> None:
@@ -262,40 +275,64 @@ class Tracker:
         due[new] = [*due.pop(old), *due.get(new, ())]
         self.emit(Redirected(name, old, new))
 
+    def expect(self, name: str, handlers: Iterable[Handler]) -> None:
+        """Core will run these on the host, whether or not a notification of them was seen."""
+        for handler in handlers:
+            self.host(name).due.setdefault(handler, [])
+
+    def withdraw(self, name: str, handler: Handler, notifications: Collection[Notification]) -> bool:
+        """Take back these notifications. True if no other has the handler pending."""
+        due = self.host(name).due
+        due[handler] = [each for each in due.get(handler, ()) if each not in notifications]
+        if not due[handler]:
+            del due[handler]
+        return handler not in due
+
+    def withhold(self, name: str, handler: Handler, culprit: Handler) -> None:
+        """A refusal keeps this pending handler from running."""
+        self.host(name).setbacks.withheld[handler] = Cause("withheld", culprit)
+
     def absorb(self, name: str, handler: Handler, by: Handler) -> None:
         host = self.host(name)
         self.emit(skipped_as_absorbed(host, handler, host.due.pop(handler, []), by))
 
     def _note_failure(self, host: HostLog, step: Step, result: Result) -> None:
         culprit = host.run.handler if host.run else step
-        host.flush = None
+        host.flushes.current = None
         if result.rescued:
-            host.rescued_handler = culprit if host.run else host.rescued_handler
+            host.setbacks.rescued_handler = culprit if host.run else host.setbacks.rescued_handler
             return
         kind = "unreachable" if result.status == "unreachable" else "host_failed"
-        if host.stop is None or host.run or kind == "unreachable":
-            host.stop, host.failed = Cause(kind, culprit), True
+        if host.setbacks.stop is None or host.run or kind == "unreachable":
+            host.setbacks.stop, host.setbacks.failed = Cause(kind, culprit), True
         if host.run:
-            host.behind_failure = frozenset(host.due)
+            host.setbacks.behind_failure = frozenset(host.due)
         self.ending.last_failure = Cause("play_aborted", culprit, host.name)
         if result.fatal_for_all:
             self.ending.aborted = self.ending.aborted or self.ending.last_failure
 
     def host_ended(self, name: str, step: Step) -> None:
-        self.host(name).stop = Cause("ended", step)
+        self.host(name).setbacks.stop = Cause("ended", step)
+
+    def play_ended(self, step: Step) -> None:
+        self.ending.ended = Cause("ended", step)
+
+    def play_aborted(self) -> None:
+        self.ending.all_aborted = True
 
     def errors_cleared(self) -> None:
         for host in self._hosts.values():
-            host.failed = False
+            host.setbacks.failed = False
 
     def in_flight(self) -> dict[Step, list[str]]:
         steps = defaultdict(list)
         for host in self._hosts.values():
-            if host.in_flight:
-                steps[host.in_flight].append(host.name)
+            if host.attempt.step:
+                steps[host.attempt.step].append(host.name)
         return steps
 
-    def close(self) -> None:
+    def close(self, interrupted: bool = False, removed: Iterable[str] = ()) -> None:
+        self.ending.interrupted, self.ending.removed = interrupted, frozenset(removed)
         for host in self._hosts.values():
             if not self.ending.cuts_into_run(host):
                 self.finish_include(host.name)
@@ -303,16 +340,16 @@ class Tracker:
             if host.run:
                 # It never reported, so it is as good as not run, on every host that it stood for.
                 for name, run in {host.name: host.run, **host.run.covered}.items():
-                    self._hosts[name].due.setdefault(run.handler, []).extend(run.notifiers)
+                    self._hosts[name].due.setdefault(run.handler, []).extend(run.notifications)
         for host in self._hosts.values():
             self._resolve_queue(host)
-            for notifier in host.of_items.values():
-                self._make_due(host, notifier, self.table().resolve(notifier.name))
-            step = host.in_flight
+            for notification in host.attempt.of_items.values():
+                self._make_due(host, notification, self.table().resolve(notification.name))
+            step = host.attempt.step
             if step and not step.effects.never_changes:
                 names = (name for entry in step.notify for name in entry.names)
                 at_stake = self.table().reached_by(
-                    name for name in names if self.notifier(step, name).timing != "before"
+                    name for name in names if self.notification(step, name).timing != "before"
                 )
                 if doubted := [handler for handler in at_stake if handler not in host.due]:
                     self.emit(InDoubt(host.name, step, doubted))

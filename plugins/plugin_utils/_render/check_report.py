@@ -13,10 +13,10 @@ from urllib.parse import quote
 from .._model.findings import Finding, Mention
 from .._model.graph import graph_of
 from .._model.records import Outline, Place, Step
+from .._model.text import Line, counted, printable
 from .._rules import RULES
-from .diagnostics import diagnostic, finding_data, tally
+from .diagnostics import diagnostic, tally
 from .mermaid import mermaid
-from .text import Line, counted, printable
 
 
 @dataclass
@@ -63,7 +63,7 @@ class CheckReport:
 
     def as_json(self) -> str:
         unchecked = {kind: [place._asdict() for place in places] for kind, places in self.unchecked().items()}
-        findings = [finding_data(finding) for finding in self.findings]
+        findings = [finding.as_data() for finding in self.findings]
         report = {"findings": findings, "accepted": self.accepted, "checked": self.checked(), "unchecked": unchecked}
         return json.dumps({"format": 1, **report}, indent=2) + "\n"
 

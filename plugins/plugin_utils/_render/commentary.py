@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Callable
 
+from .._model import explanations
 from .._model.events import Event, Notified, PlayEnded, Reordered, StepAnnounced
-from . import stories
-from .text import Line, host_list
+from .._model.text import Line, host_list
 
 
 class Commentary:
@@ -24,9 +24,9 @@ class Commentary:
             text = f"`{move.handler.label}` runs {move.direction} `{move.other.label}` ({move.why})"
             self._waiting["moved", text].append(event.host)
         elif isinstance(event, Notified) and self._resolutions:
-            notifier = event.notifier
-            reached = "; ".join(map(stories.resolution, event.matches)) or "nothing"
-            text = f"{stories.located(notifier.step)} -> {notifier.shown} -> {reached}"
+            notification = event.notification
+            reached = "; ".join(map(explanations.resolution, event.matches)) or "nothing"
+            text = f"{explanations.located(notification.step)} -> {notification.shown} -> {reached}"
             self._waiting["resolved again" if event.again else "notified", text].append(event.host)
         elif isinstance(event, (StepAnnounced, PlayEnded)):
             self.flush()

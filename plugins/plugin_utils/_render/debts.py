@@ -9,7 +9,7 @@ from datetime import datetime, timezone
 from typing import Any
 
 from .._ledger.debt import Debt, by_id
-from .text import Line, columns, host_list
+from .._model.text import Line, columns, host_list
 
 _LOOKS = {
     "owed": ("OWED", "warning"),

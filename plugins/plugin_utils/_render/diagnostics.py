@@ -4,10 +4,9 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterable
-from typing import Any
 
 from .._model.findings import Finding
-from .text import Line, columns, counted
+from .._model.text import Line, columns, counted
 
 
 def diagnostic(finding: Finding) -> list[Line]:
@@ -22,14 +21,3 @@ def diagnostic(finding: Finding) -> list[Line]:
 def tally(findings: Iterable[Finding]) -> str:
     counts = Counter(finding.severity for finding in findings)
     return ", ".join(counted(counts[each], each) for each in ("error", "warning", "note") if counts[each])
-
-
-def finding_data(finding: Finding) -> dict[str, Any]:
-    return {
-        "rule": finding.rule,
-        "severity": finding.severity,
-        "message": finding.message,
-        **finding.place._asdict(),
-        "places": [{"part": each.part, **each.place._asdict(), "text": each.text} for each in finding.mentions],
-        "help": finding.help,
-    }

@@ -13,8 +13,8 @@ from jinja2 import Environment
 from markupsafe import Markup
 
 from .._model.graph import STATUSES, Node
+from .._model.text import counted, printable
 from .._trace.digest import PlayDigest, RunDigest, Story
-from .text import counted, printable
 
 _PAGE = Path(__file__).parent / "page"
 _MARKS = dict(zip(STATUSES, "✖!↷✔–", strict=True))

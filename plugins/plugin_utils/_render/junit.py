@@ -7,8 +7,8 @@ from collections import Counter
 from collections.abc import Sequence
 from xml.etree import ElementTree
 
+from .._model.text import printable
 from .._trace.digest import PlayDigest, RunDigest
-from .text import printable
 
 _COUNTED = {"failure": "failures", "skipped": "skipped"}
 

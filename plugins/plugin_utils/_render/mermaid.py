@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator, Sequence
 
 from .._model.graph import Graph
-from .text import printable
+from .._model.text import printable
 
 
 def _text(text: str) -> str:

@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections import Counter, defaultdict
 from typing import NamedTuple
 
+from .._model import explanations
 from .._model.events import Event, InDoubt, Outcome
-from . import stories
-from .text import Line, columns, counted, host_list
+from .._model.text import Line, columns, counted, host_list
 
 _LOOKS = {
     "lost": ("LOST", "error"),
@@ -31,14 +31,12 @@ class _Story(NamedTuple):
 class Recap:
     def __init__(self, verbose: bool) -> None:
         self.verbose = verbose
-        # Set when a ledger keeps the losses, and so has better advice.
-        self.kept = False
         self._stories: dict[_Story, list[str]] = defaultdict(list)
         self._quiet: set[object] = set()
 
     def hear(self, event: Event) -> None:
         if isinstance(event, InDoubt):
-            text = f"{stories.located(event.step)} started and never reported"
+            text = f"{explanations.located(event.step)} started and never reported"
             for handler in event.handlers:
                 advice = "see whether the task changed the host; if so, run the handler by hand"
                 self._stories[_Story("in_doubt", handler.label, text, advice)].append(event.host)
@@ -46,23 +44,23 @@ class Recap:
             if event.status == "not_notified":
                 self._quiet.add(event.handler.definition)
             # A failed handler's line does not tell what it would have set off.
-            broken_chain = event.reason == "task_failed" and any(each.step.in_handlers for each in event.notifiers)
+            broken_chain = event.reason == "task_failed" and any(each.step.in_handlers for each in event.notifications)
             if event.status != "not_notified" or broken_chain or self.verbose:
                 self._stories[self._story(event)].append(event.host)
 
     def _story(self, outcome: Outcome) -> _Story:
-        parts = [stories.why(outcome)]
+        parts = [explanations.why(outcome)]
         if outcome.status == "ran" or (self.verbose and outcome.status != "not_notified"):
-            parts.append(stories.notified_by(outcome, None if self.verbose else 2))
+            parts.append(explanations.notified_by(outcome, None if self.verbose else 2))
         if outcome.ran_on:
             parts.append(f"(once, on {outcome.ran_on})")
         if outcome.simulated and outcome.status == "ran":
             parts.append("(check mode)")
         if self.verbose and outcome.flush:
-            parts.append(f"at {stories.flush_name(outcome.flush)}")
+            parts.append(f"at {explanations.flush_name(outcome.flush)}")
         if self.verbose and outcome.steps:
             parts.append("steps: " + ", ".join(f"{step.title} ({result.status})" for step, result in outcome.steps))
-        advice = stories.advice(outcome) if outcome.status in _TROUBLE else ""
+        advice = explanations.advice(outcome) if outcome.status in _TROUBLE else ""
         return _Story(outcome.status, outcome.handler.label, " ".join(filter(None, parts)), advice)
 
     @property
@@ -75,7 +73,8 @@ class Recap:
         idle = f" ({counted(len(self._quiet), 'handler')} had no change to act on)" if self._quiet else ""
         return Line(f"HANDLER RECAP: no handler was notified{idle}", "ok")
 
-    def lines(self) -> list[Line]:
+    def lines(self, kept: bool = False) -> list[Line]:
+        """With `kept`, a ledger keeps the losses and has better advice."""
         told = self._stories if self.verbose or len(self._stories) <= _MOST_LINES else self._merged()
         ordered = sorted(told, key=lambda story: list(_LOOKS).index(story.status))
         shown = ordered
@@ -86,7 +85,7 @@ class Recap:
         lines = []
         for story, row, following in zip(shown, columns(rows), [*shown[1:], None], strict=False):
             lines.append(Line(row, _LOOKS[story.status][1]))
-            if story.advice and not self.kept and (following is None or following.advice != story.advice):
+            if story.advice and not kept and (following is None or following.advice != story.advice):
                 lines.append(Line(f"  to do: {story.advice}"))
         if hidden := Counter(_LOOKS[story.status][0] for story in set(ordered) - set(shown)):
             counts = ", ".join(f"{hidden[label]} {label}" for label, _style in _LOOKS.values() if hidden[label])

@@ -9,10 +9,10 @@ from functools import cached_property
 from typing import NamedTuple
 
 from .._model.effects import Act
+from .._model.options import Options
 from .._model.ordering import Edge, declared_edges, split_cycles
 from .._model.records import Handler, Outline, Step
 from .._model.resolver import HandlerTable, Match
-from .._options import Options
 
 
 class Sender(NamedTuple):

@@ -10,7 +10,7 @@ from collections.abc import Iterable
 
 import yaml
 
-from .._errors import BelfryError
+from .._model.errors import BelfryError
 from .._model.findings import Finding
 
 FORMAT = 1

@@ -7,9 +7,9 @@ from dataclasses import replace
 
 from .._model.events import Event
 from .._model.findings import Finding
+from .._model.options import Options
 from .._model.records import Outline
 from .._model.resolver import HandlerTable
-from .._options import Options
 from . import MODULES, RULE_IDS
 from ._view import PlayView
 from .baseline import Baseline

@@ -14,7 +14,7 @@ OBSERVES = StepFinished
 
 
 def observe(event: StepFinished, view: PlayView) -> Iterator[Finding]:
-    handlers = view.table.reached_by(notifier.name for notifier in event.fired) if event.result.cosmetic else []
+    handlers = view.table.reached_by(notification.name for notification in event.fired) if event.result.cosmetic else []
     if handlers:
         yield RULE.finding(
             f"`{event.step.title}` changed only {' and '.join(event.result.cosmetic)}, yet fired `{handlers[0].title}`",

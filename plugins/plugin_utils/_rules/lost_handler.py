@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
+from .._model import explanations
 from .._model.events import Outcome
 from .._model.findings import Finding, mention
-from .._render import stories
 from ._rule import Rule
 from ._view import PlayView
 
@@ -20,8 +20,8 @@ def observe(event: Outcome, view: PlayView) -> Iterator[Finding]:
         yield RULE.finding(
             f"`{event.handler.label}` was lost on a host that did not fail",
             mention("handler", event.handler),
-            *(mention("notified", notifier.step) for notifier in event.notifiers[:1]),
+            *(mention("notified", notification.step) for notification in event.notifications[:1]),
             *([mention("cause", cause)] if cause else []),
-            help=stories.why(event),
+            help=explanations.why(event),
             subject=str(event.reason),
         )

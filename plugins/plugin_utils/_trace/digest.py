@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from .._errors import BelfryError
+from .._model.errors import BelfryError
 from .._model.graph import Graph, Link, Node
 from .encoding import Data
 

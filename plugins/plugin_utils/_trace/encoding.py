@@ -4,10 +4,8 @@ from __future__ import annotations
 
 from typing import Any
 
-from .._model import events
+from .._model import events, explanations
 from .._model.records import Step
-from .._render import stories
-from .._render.diagnostics import finding_data
 
 FORMAT = 1
 _IN_LEDGER = "the ledger holds it as owed; fix the cause and run the playbook again"
@@ -22,23 +20,23 @@ def _flush(flush: events.Flush | None) -> Data | None:
     return flush and {"number": flush.number, "kind": flush.kind, **(flush.place._asdict() if flush.place else {})}
 
 
-def _notifier(notifier: events.Notifier) -> Data:
-    data = {**_step(notifier.step, "task"), "notification": notifier.shown, "result": notifier.result}
-    if notifier.run:
-        data["from_handler"] = _step(notifier.run.handler, "handler")
-        data["origins"] = [_step(step, "task") for step in dict.fromkeys(root.step for root in notifier.origins)]
-    if notifier.step.notify_inherited_from:
-        data["inherited_from"] = notifier.step.notify_inherited_from._asdict()
-    if notifier.timing != "delayed":
-        data["timing"] = notifier.timing
-    return data | _present(check_mode=notifier.simulated, delegated_to=notifier.delegate)
+def _notification(notification: events.Notification) -> Data:
+    data = {**_step(notification.step, "task"), "notification": notification.shown, "result": notification.result}
+    if notification.run:
+        data["from_handler"] = _step(notification.run.handler, "handler")
+        data["origins"] = [_step(step, "task") for step in dict.fromkeys(root.step for root in notification.origins)]
+    if notification.step.notify_inherited_from:
+        data["inherited_from"] = notification.step.notify_inherited_from._asdict()
+    if notification.timing != "delayed":
+        data["timing"] = notification.timing
+    return data | _present(check_mode=notification.simulated, delegated_to=notification.delegate)
 
 
 def _present(**fields: object) -> Data:
     return {name: value for name, value in fields.items() if value}
 
 
-def _outcome(outcome: events.Outcome) -> Data:
+def _outcome(outcome: events.Outcome, has_ledger: bool) -> Data:
     cause = outcome.cause
     conditions = [
         {"expression": each.expression, **each.place._asdict(), "inherited": each.inherited}
@@ -48,15 +46,15 @@ def _outcome(outcome: events.Outcome) -> Data:
         **_step(outcome.handler, "handler"),
         "status": outcome.status,
         "reason": outcome.reason,
-        "notifiers": [_notifier(notifier) for notifier in outcome.notifiers],
+        "notifiers": [_notification(notification) for notification in outcome.notifications],
         **_present(
             flush=_flush(outcome.flush),
             cause=cause
             and {"kind": cause.kind, **(_step(cause.step, "task") if cause.step else {}), **_present(host=cause.host)},
             conditions=conditions,
-            explanation=stories.why(outcome),
+            explanation=explanations.why(outcome),
             advice=outcome.status in ("lost", "failed")
-            and (_IN_LEDGER if outcome.in_ledger else stories.advice(outcome)),
+            and (_IN_LEDGER if has_ledger and outcome.can_be_owed else explanations.advice(outcome)),
             ran_on=outcome.ran_on,
             delegated_to=outcome.delegate,
             check_mode=outcome.simulated,
@@ -65,21 +63,21 @@ def _outcome(outcome: events.Outcome) -> Data:
     }
 
 
-def _notification(event: events.Notified) -> Data:
+def _notified(event: events.Notified) -> Data:
     resolved = [
         {**_step(match.handler, "handler"), "by": match.by, "shadowed": [_step(h, "handler") for h in match.shadowed]}
         for match in event.matches
     ]
-    return {**_notifier(event.notifier), "resolved": resolved, **_present(again=event.again)}
+    return {**_notification(event.notification), "resolved": resolved, **_present(again=event.again)}
 
 
-def encode(event: events.Event) -> tuple[str, Data] | None:
+def encode(event: events.Event, has_ledger: bool = False) -> tuple[str, Data] | None:
     """The event's name and its own fields, or None for an event that the trace does not hold."""
     match event:
         case events.Outcome():
-            return "outcome", _outcome(event)
+            return "outcome", _outcome(event, has_ledger)
         case events.Notified():
-            return "notification", _notification(event)
+            return "notification", _notified(event)
         case events.FlushStarted():
             return "flush", {"flush": _flush(event.flush), "handlers": [_step(h, "handler") for h in event.handlers]}
         case events.Reordered(move=move):
@@ -88,20 +86,16 @@ def encode(event: events.Event) -> tuple[str, Data] | None:
         case events.InDoubt():
             return "doubt", {**_step(event.step, "task"), "handlers": [_step(h, "handler") for h in event.handlers]}
         case events.Found():
-            return "finding", finding_data(event.finding)
+            return "finding", event.finding.as_data()
         case events.Replayed():
             debt = {"id": event.debt_id, "handler": event.handler, "role": event.role, "in_doubt": event.in_doubt}
             return "replay", {**debt, "action": event.action, "why": event.why}
         case events.HandlersLoaded():
             handlers = {handler.definition: handler for handler in event.handlers}.values()
             return "handlers", {"handlers": [{**_step(h, "handler"), "listen": list(h.listen)} for h in handlers]}
-        case events.PlayStarted(outline=outline):
-            return "play", {
-                **outline.place._asdict(),
-                "batch": event.batch,
-                "hosts": event.hosts,
-                "strategy": outline.strategy,
-            }
+        case events.PlayStarted(play=play):
+            about = {"batch": play.batch, "hosts": list(play.hosts), "strategy": play.outline.strategy}
+            return "play", {**play.outline.place._asdict(), **about}
         case events.RunEnded():
             return "run_end", {"interrupted": event.interrupted, "refused": event.refused}
     return None

@@ -6,9 +6,9 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from difflib import get_close_matches
 
-from .._errors import BelfryError
+from .._model.errors import BelfryError
 from .._model.graph import Node
-from .._render.text import host_list
+from .._model.text import host_list
 from .digest import RunDigest, Story
 
 

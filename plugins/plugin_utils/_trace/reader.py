@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from .._errors import BelfryError
+from .._model.errors import BelfryError
 from .encoding import FORMAT, Data
 
 MAX_BYTES = 256 * 2**20

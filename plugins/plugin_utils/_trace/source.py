@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import os
 
-from .._errors import BelfryError
-from .._options import Options
+from .._model.errors import BelfryError
+from .._model.options import Options
 from .digest import RunDigest, digest, select_runs
 from .reader import read_events
 from .writer import kept_traces

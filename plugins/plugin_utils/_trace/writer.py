@@ -11,9 +11,9 @@ from collections.abc import Callable
 from datetime import datetime, timezone
 from typing import Any
 
-from .._errors import required
-from .._model.events import Event, PlayEnded, PlayStarted, RunEnded, RunStarted
-from .._options import Options
+from .._model.errors import required
+from .._model.events import Event, HandlersLoaded, PlayEnded, PlayStarted, RunEnded, RunStarted
+from .._model.options import Options
 from .encoding import FORMAT, Data, encode
 
 _OUR_NAME = re.compile(r"\d{8}T\d{12}Z-[0-9a-f]{8}\.jsonl")
@@ -29,12 +29,15 @@ def kept_traces(folder: str) -> list[str]:
 
 
 class TraceWriter:
-    def __init__(self, options: Options, about: Data, mask: Callable[[str], str], warn: Callable[[str], None]) -> None:
+    def __init__(
+        self, options: Options, about: Data, mask: Callable[[str], str], warn: Callable[[str], None], has_ledger: bool
+    ) -> None:
         self.path: str | None = None
         self._options = options
         self._about = about
         self._mask = mask
         self._warn = warn
+        self._has_ledger = has_ledger
         self._file: int | None = None
         self._given_up = False
         self._context: Data = {}
@@ -56,14 +59,16 @@ class TraceWriter:
             started = {"format": FORMAT, "time": _now(), "playbook": event.playbook, "check_mode": event.check_mode}
             self._write("run", started | self._about)
         elif isinstance(event, PlayStarted):
-            self._context["play"] = event.name
+            self._context["play"] = event.play.name
         elif isinstance(event, PlayEnded):
             self._write("play_end", {})
             del self._context["play"]
-        if encoded := encode(event):
+        if encoded := encode(event, self._has_ledger):
             name, data = encoded
             extra = {"time": _now()} if isinstance(event, RunEnded) else {}
             self._write(name, {"host": event.host, **data} if hasattr(event, "host") else data | extra)
+        if isinstance(event, PlayStarted) and event.play.batch == 1:
+            self._record(HandlersLoaded(event.play.table.handlers))
 
     def _open(self) -> None:
         if self._file is not None:

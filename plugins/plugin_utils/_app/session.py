@@ -1,0 +1,186 @@
+"""Builds each run from the parts that are enabled, and says what the failure of each part costs."""
+
+from __future__ import annotations
+
+import sys
+import traceback
+from collections.abc import Callable
+from functools import cache, partial
+from typing import TYPE_CHECKING
+
+from .._core import environment
+from .._core.compat import CORE_VERSION, mask_secrets
+from .._core.following.follower import Follower
+from .._core.reading.places import shown_path
+from .._core.steering.arming import carry_out
+from .._core.terminal import Terminal
+from .._model.dispatch import Dispatcher, Guard
+from .._model.errors import BelfryError
+from .._model.events import Emit, Event, Found, PlayStarted, RunEnded, RunStarted
+from .._model.options import PLAY_OPTIONS, TRACE_OPTIONS
+from .._model.text import Line
+from .._render.commentary import Commentary
+from .._render.diagnostics import diagnostic
+from .._render.recap import Recap
+
+# Core compiles our modules anew in every run, so a part is imported only where it is enabled.
+if TYPE_CHECKING:
+    from .._rules.review import Review
+    from .._trace.writer import TraceWriter
+    from .ledger_listener import LedgerListener
+
+
+class Session:
+    """One `ansible-playbook` process. Each playbook that it is given is a run."""
+
+    def __init__(self) -> None:
+        self.options = environment.configured_options()
+        self._terminal, self._dispatcher = Terminal(), Dispatcher()
+        self.follower = Follower(self._dispatcher, self._terminal, self)
+        self.steering_guard = Guard(self._lose_steering)
+        self._ledger_guard = Guard(self._lose_ledger)
+        self._enabled: set[str] = set()
+        self._listeners: list[Emit] = []
+        self._ledger: LedgerListener | None = None
+        self._writer: TraceWriter | None = None
+        self._review: Review | None = None
+        self._stop_steering: Callable[[], None] | None = None
+        self._folder = ""
+
+    def enable(self, part: str) -> Follower:
+        self._enabled.add(part)
+        return self.follower
+
+    def _listen(self, hear: Emit, guard: Guard | str) -> None:
+        """With a name in place of a guard, the listener's failure costs a warning."""
+        self._listeners.append(hear)
+        self._dispatcher.add(hear, Guard(partial(self._warn, guard)) if isinstance(guard, str) else guard)
+
+    def prepare_run(self, playbook_folder: str) -> None:
+        self._dispatcher.remove(*self._listeners)
+        self._folder, self._listeners, self._review = playbook_folder, [], None
+        terminal, tracing = self._terminal, "trace" in self._enabled
+        if "ledger" in self._enabled and not self._ledger and not self._ledger_guard.failed:
+            with self._dispatcher.guarded(self._ledger_guard):
+                from .ledger_listener import LedgerListener
+
+                self._ledger = LedgerListener(self.options, self.follower)
+        if tracing:
+            with self._dispatcher.guarded(Guard(partial(self._warn, "the trace"))):
+                self._add_trace()
+        recap = Recap(terminal.verbose)
+        self._listen(Commentary(terminal.show, tracing and terminal.verbose).hear, "the commentary")
+        self._listen(self._show_finding, "showing findings")
+        if self._ledger:
+            self._listen(self._carry_out, self._ledger_guard)
+            self._listen(self._ledger.hear, self._ledger_guard)
+        if tracing:
+            self._add_review()
+        self._listen(partial(self._recap, recap), "the recap")
+
+    def _add_trace(self) -> None:
+        from .._trace.recurrence import Recurrence
+        from .._trace.writer import TraceWriter
+
+        scope = environment.scope(self.options)
+        if self._writer is None:
+            for problem in self.options.problems_with(*TRACE_OPTIONS):
+                self._terminal.warn(problem)
+            about = {"ansible_core": CORE_VERSION, "scope": scope}
+            self._writer = TraceWriter(self.options, about, mask_secrets, self._terminal.warn, bool(self._ledger))
+        self._listen(Recurrence(self.options, scope, self._dispatcher.emit).hear, "comparing with earlier traces")
+        self._listen(self._writer.hear, "the trace")
+
+    def _add_review(self, *missed: Event) -> None:
+        # A strategy refuses by the review's findings, so the two fail together.
+        with self._dispatcher.guarded(self.steering_guard):
+            from .._rules.baseline import Baseline, load_baseline
+            from .._rules.checker import Checker, unknown_rules
+            from .._rules.review import Review
+
+            errors = self.options.problems_with(*PLAY_OPTIONS)
+            try:
+                baseline = load_baseline(self.options.baseline, self._folder)
+            except BelfryError as error:
+                baseline, errors = Baseline(), [*errors, str(error)]
+            for problem in (*errors, *unknown_rules(self.options)):
+                self._terminal.warn(problem)
+            self._review = Review(Checker(self.options, baseline, for_run=True), self._dispatcher.emit, errors)
+            self._listen(self._review.hear, self.steering_guard)
+            for event in missed:
+                self._review.hear(event)
+
+    def review_for_steering(self, on_failure: Callable[[], None]) -> Review | None:
+        """None where the play is not being followed."""
+        self._stop_steering, feed = on_failure, self.follower.feed
+        if feed and self._review is None and not self.steering_guard.failed:
+            self._add_review(RunStarted("", "", False, self.follower.outlines), PlayStarted(feed.live))
+        return self._review if feed else None
+
+    def _carry_out(self, event: Event) -> None:
+        if self.follower.feed:
+            carry_out(self.follower.feed, event)
+
+    def _show_finding(self, event: Event) -> None:
+        # The recap tells of a loss, and notes would crowd a quiet run.
+        if isinstance(event, Found):
+            finding = event.finding
+            quiet = finding.severity == "note" or (finding.rule == "lost-handler" and "trace" in self._enabled)
+            if self._terminal.verbose or not quiet:
+                self._terminal.show([Line(""), *diagnostic(finding)], stderr=True)
+
+    def _recap(self, recap: Recap, event: Event) -> None:
+        recap.hear(event)
+        if not isinstance(event, RunEnded):
+            return
+        terminal, tracing = self._terminal, "trace" in self._enabled
+        owed = self._ledger.closing_lines(tracing) if self._ledger and not self._ledger_guard.failed else []
+        if owed or (tracing and not recap.is_quiet):
+            lines = [terminal.banner("HANDLER RECAP"), *(recap.lines(kept=bool(owed)) if tracing else ()), *owed]
+            if self._writer and self._writer.path:
+                lines.append(Line(f"trace: {shown_path(self._writer.path)}"))
+            terminal.show([*lines, Line("")])
+        elif tracing:
+            terminal.show([recap.one_line(event.refused, event.interrupted)])
+
+    def _explain(self, error: Exception) -> str:
+        self._terminal.debug("".join(traceback.format_exception(error)))
+        return str(error) if isinstance(error, BelfryError) else f"{type(error).__name__}: {error}"
+
+    def _warn(self, part: str, error: Exception) -> None:
+        self._terminal.warn(f"{part} has stopped: {self._explain(error)}. The run goes on without it.")
+
+    def lose_track(self, error: Exception) -> None:
+        self._terminal.warn(f"stopped following this run: {self._explain(error)}")
+        lost = BelfryError("this run can no longer be followed")
+        if "ledger" in self._enabled:
+            self._ledger_guard.trip(lost)
+        self.steering_guard.trip(lost)
+
+    def _lose_steering(self, error: Exception) -> None:
+        if not self.follower.guard.failed:
+            self._warn("checking and steering", error)
+        if self._stop_steering:
+            self._stop_steering()
+
+    def _lose_ledger(self, error: Exception) -> None:
+        cause, terminal = self._explain(error), self._terminal
+        if self._ledger and self._ledger.has_begun:
+            terminal.error(f"the ledger has stopped: {cause}. From here on it RECORDS AND SETTLES NOTHING in this run.")
+            self._ledger.take_back_replays()
+        elif self.options.ledger_errors == "warn":
+            terminal.warn(f"{cause}. Lost handlers will not be recorded or delivered.")
+        else:
+            terminal.error(f"{cause}. No task has run. To run without the ledger, set `ledger_errors = warn`.")
+            # Core would turn any exception into a warning.
+            sys.exit(1)
+
+    def must_fail(self) -> bool:
+        """Whether the ledger may have lost a handler, so that the run must not pass."""
+        lost = self._ledger_guard.failed or (self._ledger is not None and self._ledger.has_unrecorded)
+        return lost and self.options.ledger_errors == "stop"
+
+
+@cache
+def current_session() -> Session:
+    return Session()

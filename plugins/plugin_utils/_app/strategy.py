@@ -1,0 +1,10 @@
+"""Joins our strategies to the process's session."""
+
+from __future__ import annotations
+
+from .._core.steering.strategy import SteeringStrategy
+from .session import current_session
+
+
+class BelfryStrategy(SteeringStrategy):
+    _owner = current_session()

@@ -1,0 +1,92 @@
+"""Receives core's callback events for the follower."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Callable
+from typing import Any
+
+from ansible.plugins.callback import CallbackBase
+
+from .feed import PlayFeed
+from .follower import Follower
+
+
+class FollowingCallback(CallbackBase):
+    CALLBACK_VERSION = 2.0
+    CALLBACK_TYPE = "aggregate"
+    CALLBACK_NAME = "belfry.handlers"
+    CALLBACK_NEEDS_ENABLED = True
+
+    def __init__(self, follower: Follower) -> None:
+        super().__init__()
+        self.wants_implicit_tasks = True
+        self._follower = follower
+        self.disabled = not follower.claim_callback()
+
+    def set_options(self, *_args: object, **_kwargs: object) -> None:
+        """The options are read once, for all our plugins."""
+
+    def attach(self, queue_manager: Any) -> None:
+        """Receive core's events although no callback of ours is enabled."""
+        self._load_name = self.CALLBACK_NAME
+        if hasattr(self, "_init_callback_methods"):
+            self._init_callback_methods()
+        queue_manager._callback_plugins.append(self)
+
+    def _follow(self, method: Callable[..., None], *args: object) -> None:
+        with self._follower.guarded():
+            if not self._follower.guard.failed:
+                method(*args)
+
+    def _tell(self, method: Callable[..., None], *args: object) -> None:
+        if self._follower.feed:
+            self._follow(method, self._follower.feed, *args)
+
+    def v2_playbook_on_start(self, playbook: Any) -> None:
+        self._follow(self._follower.begin_run, playbook)
+
+    def v2_playbook_on_play_start(self, play: Any) -> None:
+        self._follow(self._follower.begin_play, play)
+
+    def v2_playbook_on_stats(self, stats: Any) -> None:
+        self._follow(self._follower.end_run)
+        if self._follower.owner.must_fail() and not (stats.failures or stats.dark or self._follower.refused):
+            # A callback has no other say in the exit code. Core would turn any exception into a warning.
+            sys.exit(2)
+
+    def v2_playbook_on_task_start(self, task: Any, is_conditional: bool) -> None:
+        self._tell(PlayFeed.task_announced, task)
+
+    def v2_playbook_on_handler_task_start(self, task: Any) -> None:
+        self._tell(PlayFeed.task_announced, task)
+
+    def v2_playbook_on_notify(self, handler: Any, host: Any) -> None:
+        self._tell(PlayFeed.handler_armed, handler, host)
+
+    def v2_playbook_on_no_hosts_remaining(self) -> None:
+        self._tell(PlayFeed.all_hosts_aborted)
+
+    def v2_runner_on_start(self, host: Any, task: Any) -> None:
+        self._tell(PlayFeed.step_started, host, task)
+
+    def v2_runner_on_ok(self, result: Any) -> None:
+        self._tell(PlayFeed.step_finished, result, "ok")
+
+    def v2_runner_on_failed(self, result: Any, ignore_errors: bool = False) -> None:
+        self._tell(PlayFeed.step_finished, result, "failed", bool(ignore_errors))
+
+    def v2_runner_on_skipped(self, result: Any) -> None:
+        self._tell(PlayFeed.step_finished, result, "skipped")
+
+    def v2_runner_on_unreachable(self, result: Any) -> None:
+        self._tell(PlayFeed.step_finished, result, "unreachable")
+
+    def v2_runner_item_on_ok(self, result: Any) -> None:
+        self._tell(PlayFeed.item_finished, result, "ok")
+
+    def v2_runner_item_on_failed(self, result: Any) -> None:
+        self._tell(PlayFeed.item_finished, result, "failed")
+
+    def v2_runner_item_on_skipped(self, result: Any) -> None:
+        self._tell(PlayFeed.item_finished, result, "skipped")

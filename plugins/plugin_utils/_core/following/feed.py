@@ -1,0 +1,149 @@
+"""Tells the tracker what core's callback events mean for one batch of a play."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any
+
+from ..._model.cosmetics import cosmetic_kinds
+from ..._model.events import CutOff, Emit, HandlersLoaded, Result, StepAnnounced
+from ..._model.records import Handler, Step
+from ..._model.tracker import Tracker
+from ..compat import content_of, meta_of, name_of, task_of, text
+from .live import LivePlay
+from .results import host_name, is_simulated, read_result, runs_once
+
+
+@dataclass
+class _Meta:
+    """A meta task, whose start names no host and whose success is never reported."""
+
+    step: Step
+    removed_before: int
+    skipped: Result | None = None
+
+
+def _read(core: Any, step: Step, status: str, ignored: bool = False) -> Result:
+    result = read_result(core, step, status, ignored)
+    if step.notify and result.changed and task_of(core).diff:
+        result.cosmetic = cosmetic_kinds(content_of(core).get("diff"))
+    return result
+
+
+class PlayFeed:
+    def __init__(self, live: LivePlay, emit: Emit) -> None:
+        self.live = live
+        self.emit = emit
+        self.tracker = Tracker(lambda: live.table, emit, live.outline.implicit_flushes)
+        self._meta: _Meta | None = None
+        # The hosts on which a `meta` handler is marked to run.
+        self._armed: dict[Step, dict[str, None]] = {}
+        self._unreported: dict[Step, Any] = {}
+        # For a host that has started a `run_once` handler, the hosts that were waiting for it.
+        self._may_cover: dict[str, list[str]] = {}
+
+    def catch_up(self) -> None:
+        """Take in what core has done without an event."""
+        if self._meta:
+            meta, self._meta = self._meta, None
+            self._finish_meta(meta)
+        if loaded := self.live.load_handlers():
+            self.emit(HandlersLoaded(loaded))
+        if self.live.unsettled:
+            self.live.settle_names()
+
+    def task_announced(self, task: Any) -> None:
+        self.catch_up()
+        if task.implicit:
+            if meta_of(task) == "flush_handlers":
+                self.tracker.flush_reached(None)
+            return
+        step = self.live.announce(task)
+        if self.live.lockstep and (not step.in_handlers or step in self.live.table.rank):
+            self.tracker.finish_includes()
+        if step.meta == "flush_handlers":
+            self.tracker.flush_reached(step)
+        elif step.meta:
+            self._meta = _Meta(step, len(self.live.removed))
+        self.emit(StepAnnounced(step))
+
+    def _finish_meta(self, meta: _Meta) -> None:
+        step = meta.step
+        if isinstance(step, Handler) and step in self._armed:
+            waiting = {host.name for host in self.live.core_handler(step).notified_hosts}
+            for name in [name for name in self._armed[step] if name not in waiting]:
+                del self._armed[step][name]
+                self.tracker.step_started(name, step)
+                self.tracker.step_finished(name, step, meta.skipped or Result("ok"))
+        if meta.skipped:
+            return
+        if step.meta == "end_host":
+            for name in self.live.removed[meta.removed_before :][:1]:
+                self.tracker.host_ended(text(name), step)
+        elif step.meta in ("end_play", "end_batch"):
+            self.tracker.play_ended(step)
+        elif step.meta == "clear_host_errors":
+            self.tracker.errors_cleared()
+
+    def handler_armed(self, task: Any, host: Any) -> None:
+        self.catch_up()
+        self.note_armed(self.live.step(task), name_of(host))
+        self.tracker.handler_armed(name_of(host))
+
+    def note_armed(self, handler: Step, name: str) -> None:
+        if handler.meta:
+            self._armed.setdefault(handler, {})[name] = None
+
+    def note_disarmed(self, handler: Step, name: str) -> None:
+        self._armed.get(handler, {}).pop(name, None)
+
+    def step_started(self, host: Any, task: Any) -> None:
+        self.catch_up()
+        step, name = self.live.step(task), name_of(host)
+        self.tracker.step_started(name, step, bool(step.notify) and is_simulated(task, step))
+        if step.notify:
+            self._unreported[step] = task
+        if step in self.live.table.rank and self.live.lockstep and runs_once(task):
+            self._may_cover[name] = [name_of(other) for other in task.notified_hosts]
+
+    def item_finished(self, core: Any, status: str) -> None:
+        # This runs on core's results thread, so it must not catch up with a meta task that is still at work.
+        step = self.live.step(task_of(core))
+        if step.notify:
+            self.tracker.item_finished(host_name(core), step, _read(core, step, status))
+
+    def step_finished(self, core: Any, status: str, ignored: bool = False) -> None:
+        task, name = task_of(core), host_name(core)
+        step = self.live.step(task)
+        result = _read(core, step, status, ignored)
+        if step.meta:
+            if self._meta and self._meta.step is step:
+                self._meta.skipped = result
+            return
+        self.catch_up()
+        if status in ("failed", "unreachable") and not result.ignored:
+            result.rescued = name not in self.live.removed and self.tracker.host(name).attempt.step is not None
+            result.fatal_for_all = bool(task.any_errors_fatal) or runs_once(task)
+        self._cover(name, step)
+        self.tracker.step_finished(name, step, result)
+
+    def _cover(self, name: str, step: Step) -> None:
+        """Core clears a handler from every host when it has run once for all."""
+        candidates = self._may_cover.pop(name, [])
+        if candidates and isinstance(step, Handler):
+            waiting = {other.name for other in self.live.core_handler(step).notified_hosts}
+            self.tracker.cover(name, [other for other in candidates if other not in waiting])
+
+    def all_hosts_aborted(self) -> None:
+        self.tracker.play_aborted()
+
+    def report_cut_off(self) -> None:
+        """Tell of the notifying steps that will never report, with their templates rendered for one of their hosts."""
+        for step, hosts in self.tracker.in_flight().items():
+            if not all(entry.literal for entry in step.notify) and not step.loops:
+                self.live.guess_notify(step, self._unreported[step], hosts[0])
+                self.emit(CutOff(step))
+
+    def close(self, interrupted: bool) -> None:
+        self.catch_up()
+        self.tracker.close(interrupted, self.live.removed)

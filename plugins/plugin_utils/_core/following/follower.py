@@ -1,0 +1,146 @@
+"""Follows the playbooks and plays of one `ansible-playbook` process, and emits their beginnings and ends."""
+
+from __future__ import annotations
+
+import atexit
+import os
+import uuid
+from collections import Counter
+from collections.abc import Callable
+from contextlib import AbstractContextManager
+from typing import Any, Protocol
+
+from ..._model.dispatch import Dispatcher, Guard
+from ..._model.errors import BelfryError
+from ..._model.events import PlayEnded, PlayReread, PlayStarted, RunEnded, RunStarted
+from ..._model.records import Outline
+from ..compat import text
+from ..environment import argument
+from ..private_names import lacking_to_follow
+from ..reading.isolation import isolated
+from ..reading.outline import bare_outline, outline_plays, outline_running_play
+from ..reading.places import shown_path
+from ..reading.playbooks import PlaybookFile, outline_command_line
+from ..terminal import Terminal
+from .feed import PlayFeed
+from .live import LivePlay
+
+
+class Owner(Protocol):
+    """Whoever provides the listeners."""
+
+    def prepare_run(self, playbook_folder: str) -> None: ...
+    def lose_track(self, error: Exception) -> None: ...
+    def must_fail(self) -> bool: ...
+
+
+class Follower:
+    def __init__(self, dispatcher: Dispatcher, terminal: Terminal, owner: Owner) -> None:
+        self.dispatcher, self.terminal, self.owner = dispatcher, terminal, owner
+        self.guard = Guard(owner.lose_track)
+        self.has_callback = False
+        self.feed: PlayFeed | None = None
+        self.run_id: str | None = None
+        self.outlines: list[Outline] = []
+        self.refused = False
+        self._playbook: PlaybookFile | None = None
+        # Outlines of a second copy of the playbook, whose uids mean nothing to the run.
+        self._stand_ins: list[Outline] = []
+        self._batches: Counter[str] = Counter()
+        atexit.register(self._at_exit, os.getpid())
+
+    def guarded(self) -> AbstractContextManager[None]:
+        return self.dispatcher.guarded(self.guard)
+
+    def claim_callback(self) -> bool:
+        """True for the first of our callbacks, which passes core's events on for all."""
+        first, self.has_callback = not self.has_callback, True
+        return first
+
+    def refuse(self, why: str) -> None:
+        self.refused = True
+        self.terminal.error(f"refused: {why}")
+
+    def begin_run(self, core: Any) -> None:
+        self.end_run()
+        playbook, plays = PlaybookFile(text(core._file_name), text(core._basedir)), core.get_plays()
+        if playbook.is_worth_following:
+            self._prepare(playbook, plays)
+            self._start(playbook, lambda: outline_plays(plays, playbook.folder, argument("start_at_task")), plays)
+
+    def join_run(self, play: Any) -> None:
+        """For a strategy with no callback of ours. Core gives it no playbook, so the child loads that again."""
+        try:
+            playbook, self._stand_ins = isolated(lambda: outline_command_line(play))
+        except BelfryError as error:
+            self.terminal.warn(f"could not check the playbook ahead ({error}); each play is checked as it starts")
+            playbook = PlaybookFile("", text(play.get_loader().get_basedir()))
+        if playbook.is_worth_following:
+            self._prepare(playbook, [play])
+            self._start(playbook, None, [])
+            self.begin_play(play)
+
+    def _prepare(self, playbook: PlaybookFile, plays: list[Any]) -> None:
+        self.owner.prepare_run(playbook.folder)
+        if plays and (problem := lacking_to_follow(plays[0])):
+            raise BelfryError(problem)
+
+    def _start(self, playbook: PlaybookFile, read: Callable[[], list[Outline]] | None, plays: list[Any]) -> None:
+        self.outlines = self._read_ahead(read, plays) if read else list(self._stand_ins)
+        self._playbook, self.refused, self.run_id = playbook, False, uuid.uuid4().hex
+        self.dispatcher.emit(RunStarted(self.run_id, shown_path(playbook.path), bool(argument("check")), self.outlines))
+
+    def _read_ahead(self, read: Callable[[], list[Outline]], plays: list[Any]) -> list[Outline]:
+        try:
+            return isolated(read)
+        except BelfryError as error:
+            self.terminal.warn(f"could not check the playbook ahead ({error}); tasks are checked as they start")
+            return [bare_outline(play) for play in plays]
+
+    def outline_of(self, play: Any) -> Outline:
+        bare = bare_outline(play)
+        known = (each for each in self.outlines if each.uid == bare.uid and each not in self._stand_ins)
+        return next(known, None) or next((each for each in self._stand_ins if each.place == bare.place), bare)
+
+    def begin_play(self, play: Any) -> None:
+        self.end_play()
+        if self._playbook is None or not play.get_variable_manager()._inventory.get_hosts(play.hosts):
+            return
+        outline = self.outline_of(play)
+        if outline.unreached or outline in self._stand_ins or outline not in self.outlines:
+            outline = self._read_again(play, outline)
+        outline.strategy = text(play.strategy)
+        self._batches[outline.uid] += 1
+        self.feed = PlayFeed(LivePlay(play, outline, self._batches[outline.uid]), self.dispatcher.emit)
+        self.dispatcher.emit(PlayStarted(self.feed.live))
+
+    def _read_again(self, play: Any, old: Outline) -> Outline:
+        start_at = argument("start_at_task") if any(step.unreached == "start_at" for step in old.tasks) else None
+        (new,) = self._read_ahead(lambda: [outline_running_play(play, start_at)], [play])
+        new.key = old.key
+        self.outlines = (
+            [new if each is old else each for each in self.outlines] if old in self.outlines else [*self.outlines, new]
+        )
+        self._stand_ins = [each for each in self._stand_ins if each is not old]
+        self.dispatcher.emit(PlayReread(old, new))
+        return new
+
+    def end_play(self, interrupted: bool = False) -> None:
+        if self.feed:
+            if interrupted:
+                self.feed.report_cut_off()
+            self.feed.close(interrupted)
+            self.dispatcher.emit(PlayEnded())
+            self.feed = None
+
+    def end_run(self, interrupted: bool = False) -> None:
+        if self._playbook and not self.guard.failed:
+            self.end_play(interrupted)
+            self._playbook, self._stand_ins = None, []
+            self.dispatcher.emit(RunEnded(interrupted, self.refused))
+
+    def _at_exit(self, pid: int) -> None:
+        """Core sends no stats event after Ctrl-C or a fatal error."""
+        if os.getpid() == pid:
+            with self.guarded():
+                self.end_run(interrupted=True)

@@ -1,0 +1,153 @@
+"""A running play: keeps our records in step with core's objects."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any, cast
+
+from ..._model.errors import BelfryError
+from ..._model.play import RunningPlay
+from ..._model.records import Handler, Notify, Outline, Step
+from ..._model.resolver import HandlerTable
+from ..._model.templates import is_template
+from ..compat import name_of, text
+from ..reading.describe import Describer, notification_names
+from ..reading.includes import handler_with_steps
+from ..reading.isolation import Renderer, isolated
+from ..reading.outline import read_revealed
+
+
+class LivePlay(RunningPlay):
+    def __init__(self, play: Any, outline: Outline, batch: int) -> None:
+        self.core = play
+        self._hosts = {name_of(host): host for host in self._inventory.get_hosts(play.hosts)}
+        lockstep = not text(play.strategy).endswith(("free", "host_pinned"))
+        about = (text(play.get_name()), batch, list(self._hosts), play._removed_hosts)
+        super().__init__(outline, *about, lockstep, bool(play.check_mode))
+        self._describer = Describer(play)
+        self._steps: dict[str, Step] = {step.uid: step for step in (*outline.tasks, *outline.handlers)}
+        self._core_blocks: list[Any] = []
+        self._core_handlers: dict[Handler, Any] = {}
+        # Handlers whose templated name core has yet to render.
+        self.unsettled: list[Handler] = []
+        self.load_handlers()
+
+    @property
+    def _inventory(self) -> Any:
+        return self.core.get_variable_manager()._inventory
+
+    def core_handler(self, handler: Handler) -> Any:
+        return self._core_handlers[handler]
+
+    def core_host(self, name: str) -> Any:
+        return self._hosts.get(name) or self._inventory.get_host(name)
+
+    def core_matches(self, notification: str) -> list[Any] | None:
+        """Core's own answer, from our index. None where core would first have to render a name."""
+        matches = self.table.resolve(notification)
+        if self.unsettled:
+            if not matches or matches[0].by == "listen":
+                return None
+            order = self.table.precedence
+            reach = order[matches[0].handler]
+            if any(order[handler] <= reach or notification in handler.listen for handler in self.unsettled):
+                return None
+        return [self._core_handlers[match.handler] for match in matches]
+
+    def armed_on(self, host: str) -> list[Handler]:
+        core_host = self.core_host(host)
+        return [handler for handler, task in self._core_handlers.items() if task.is_host_notified(core_host)]
+
+    def is_armed(self, handler: Handler, host: str) -> bool:
+        return bool(self._core_handlers[handler].is_host_notified(self.core_host(host)))
+
+    def arm(self, handler: Handler, host: str) -> None:
+        """Have core run the handler at the host's next flush."""
+        self._core_handlers[handler].notify_host(self.core_host(host))
+
+    def disarm(self, handler: Handler, host: str) -> None:
+        if self.is_armed(handler, host):
+            self._core_handlers[handler].remove_host(self.core_host(host))
+
+    def load_handlers(self) -> list[Handler]:
+        """Take in the handlers that an `include_role` has added."""
+        blocks: list[Any] = self.core.handlers
+        if blocks is self._core_blocks and len(blocks) == len(self.blocks):
+            return []
+        fresh = blocks[len(self.blocks) :]
+        self._core_blocks = blocks
+        unknown = [task for block in fresh for task in block.block if task._uuid not in self._steps]
+        self._steps |= {step.uid: step for step in self._describe(unknown, as_handlers=True)}
+        for block in fresh:
+            self.blocks.append([])
+            for task in block.block:
+                handler = cast(Handler, self._steps[task._uuid])
+                self.blocks[-1].append(handler)
+                self._core_handlers[handler] = task
+                if handler.naming != "literal":
+                    self.unsettled.append(handler)
+        if fresh:
+            self.table = HandlerTable(self.blocks)
+        return [handler for block in self.blocks[len(blocks) - len(fresh) :] for handler in block]
+
+    def settle_names(self) -> None:
+        """Core's rendering of a name replaces our forecast."""
+        settled = [handler for handler in self.unsettled if self._core_handlers[handler].cached_name]
+        for handler in settled:
+            self.unsettled.remove(handler)
+            name = text(self._core_handlers[handler].name)
+            if (handler.name, handler.naming) != (name, "rendered"):
+                handler.forecast, handler.name, handler.naming = handler.name, name, "rendered"
+                self.table = HandlerTable(self.blocks)
+
+    def knows(self, task: Any) -> bool:
+        return task._uuid in self._steps
+
+    def step(self, task: Any) -> Step:
+        if task._uuid not in self._steps:
+            (self._steps[task._uuid],) = self._describe([task], as_handlers=False)
+        return self._steps[task._uuid]
+
+    def announce(self, task: Any) -> Step:
+        """The record of a task that is starting, under the name that Ansible shows for it."""
+        step = self.step(task)
+        if is_template(step.source_name) and step not in self._core_handlers:
+            step.name = text(task.name or "")
+        return step
+
+    def _describe(self, tasks: Sequence[Any], as_handlers: bool) -> list[Step]:
+        def describe(task: Any, describer: Describer) -> Step:
+            return handler_with_steps(task, describer) if as_handlers else describer.describe(task, nested=True)
+
+        steps, again = [], {}
+        for index, task in enumerate(tasks):
+            self._describer.incomplete = False
+            steps.append(describe(task, self._describer))
+            if self._describer.incomplete:
+                again[index] = task
+        if again:
+            thorough = Describer(self.core, Renderer(self.core))
+            for index, step in isolated(lambda: {i: describe(task, thorough) for i, task in again.items()}).items():
+                steps[index] = step
+        return steps
+
+    def reveal(self, blocks: list[Any]) -> Outline:
+        """The outline of what an include has loaded, among the play's present handlers."""
+        self._describer.incomplete = False
+        outline = read_revealed(self.core, blocks, self._describer, len(self.blocks))
+        if self._describer.incomplete:
+            thorough = Describer(self.core, Renderer(self.core))
+            outline = isolated(lambda: read_revealed(self.core, blocks, thorough, len(self.blocks)))
+        self._steps |= {step.uid: step for step in outline.tasks}
+        return self.excerpt(outline.tasks, outline.strays)
+
+    def guess_notify(self, step: Step, task: Any, host: str) -> None:
+        """Render the `notify` of a task that never reported, as its host would have."""
+        renderer = Renderer(self.core, self.core_host(host))
+        try:
+            naming, rendered = isolated(lambda: renderer.render(task.notify, task))
+        except BelfryError:
+            return
+        if naming == "rendered":
+            names = notification_names(rendered)
+            step.notify = tuple(entry if entry.literal else Notify(entry.text, names) for entry in step.notify)

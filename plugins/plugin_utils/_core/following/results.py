@@ -1,0 +1,90 @@
+"""Reduces core's results to the few facts that the tracker needs."""
+
+from __future__ import annotations
+
+import re
+from functools import cache
+from typing import Any
+
+from ansible.plugins.loader import action_loader
+
+from ..._model.effects import short_module_name
+from ..._model.events import Result
+from ..._model.records import Step
+from ..._model.templates import is_template
+from ..compat import content_of, host_of, name_of, task_of, text
+from ..reading import surroundings
+from ..reading.describe import notification_names
+
+_NEED_NO_CONNECTION = frozenset(
+    (
+        *("debug", "set_fact", "set_stats", "assert", "fail", "include_vars", "pause", "add_host", "group_by"),
+        *("include_tasks", "include_role", "validate_argument_spec"),
+    )
+)
+_DROPPED = re.compile(
+    r"(shared )?connection to \S+ closed|broken pipe|client_loop|server \S+ not responding|data could not be sent",
+    re.IGNORECASE,
+)
+
+
+def read_result(core: Any, step: Step, status: Any, ignored: bool = False) -> Result:
+    task = task_of(core)
+    result = Result(status, bool(core.is_changed()), ignored=ignored)
+    if step.notify:
+        result.notify = notification_names(task.notify)
+    if step.notify or step.in_handlers:
+        result.simulated = is_simulated(task, step)
+        result.run_once = task.run_once is True
+        # In a loop the delegate may be the item.
+        if task.delegate_to and not (step.loops or task.no_log or is_template(task.delegate_to)):
+            result.delegate = text(task.delegate_to)
+    if status == "unreachable":
+        result.ignored = task.ignore_unreachable is True
+        result.connected = bool(_DROPPED.search(str(content_of(core).get("msg", ""))))
+    elif status != "skipped":
+        result.connected = not task.delegate_to and short_module_name(step.action) not in _NEED_NO_CONNECTION
+    elif step.in_handlers:
+        _explain_skip(result, core, step)
+    return result
+
+
+def is_simulated(task: Any, step: Step) -> bool:
+    # A handler that always runs in check mode has done all that was asked of it.
+    by_design = step.in_handlers and task._ds.get("check_mode") is True
+    return task.check_mode is True and not by_design
+
+
+def _explain_skip(result: Result, core: Any, step: Step) -> None:
+    content = content_of(core)
+    parts = [part for part in content.get("results") or [content] if hasattr(part, "get")]
+    false = {surroundings.expression_text(part["false_condition"]) for part in parts if "false_condition" in part}
+    simulated = task_of(core).check_mode is True
+    if false:
+        result.false_conditions = tuple(each for each in step.conditions if each.expression in false) or step.conditions
+    elif simulated and content.get("results") != [] and not step.meta:
+        # `no_log` hides the reason. A module that check mode skips would have been skipped either way.
+        unsupported = short_module_name(step.action) in ("command", "shell", "raw", "script", "uri")
+        if "censored" in content and step.conditions and not unsupported:
+            result.false_conditions = step.conditions
+        else:
+            result.skip_reason = "check_mode"
+    elif "censored" in content or step.meta:
+        result.false_conditions = step.conditions
+
+
+def host_name(core: Any) -> str:
+    return name_of(host_of(core))
+
+
+def runs_once(task: Any) -> bool:
+    """True if core may run this task on one host for all."""
+    return bool(task.run_once) or _bypasses_host_loop(text(task.action), tuple(task.collections or ()))
+
+
+@cache
+def _bypasses_host_loop(action: str, collections: tuple[str, ...]) -> bool:
+    if is_template(action):
+        return False
+    plugin = action_loader.get(action, class_only=True, collection_list=list(collections) or None)
+    return bool(getattr(plugin, "BYPASS_HOST_LOOP", False))

@@ -1,0 +1,69 @@
+"""The names of core that we rely on and that it does not promise to keep, and the check that they are still there."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any
+
+from ansible.executor.play_iterator import HostState
+from ansible.playbook.block import Block
+from ansible.playbook.handler import Handler
+from ansible.playbook.role import Role
+from ansible.playbook.role_include import IncludeRole
+from ansible.utils.collection_loader import _collection_finder
+
+from .compat import CORE_VERSION, C
+
+# By the class or module that has them. A test fails if this package uses a private name that is not here.
+TO_FOLLOW = {
+    "constants": "_ACTION_META",
+    "_collection_finder": "_get_collection_name_from_path _get_collection_playbook_path",
+    "DataLoader": "_FILE_CACHE",
+    "VariableManager": "_inventory _loader",
+    "Play": "_ds _uuid _loader _variable_manager _included_path _removed_hosts handlers",
+    "Block": "_uuid _parent _dep_chain _play _use_handlers _when _rescue _always",
+    "Handler": "_uuid _parent _role _when _notify _check_mode"
+    " cached_name notified_hosts notify_host remove_host is_host_notified",
+    "IncludeRole": "_role_name _from_files",
+    "Role": "_default_vars _handler_blocks _task_blocks _metadata _role_params _role_path _role_vars",
+}
+TO_STEER = {
+    "StrategyBase": "_execute_meta _queue_task search_handlers_by_notification _get_cached_role add_tqm_variables",
+    "StrategyModule": "_blocked_hosts _hosts_cache _hosts_cache_all _pending_results _queued_task_cache _results"
+    " _tqm _loader _variable_manager _load_name",
+    "linear": "_get_next_task_lockstep",
+    "free": "_host_pinned",
+    "TaskQueueManager": "_callback_plugins _terminated send_callback has_dead_workers",
+    "PlayIterator": "_play add_tasks add_notification get_next_task_for_host get_state_for_host set_state_for_host"
+    " cur_task end_play",
+    "HostState": "_blocks handlers cur_handlers_task update_handlers",
+}
+
+
+def lacking_to_follow(play: Any) -> str | None:
+    given = {"constants": C, "_collection_finder": _collection_finder, "Play": play}
+    given |= {"DataLoader": play.get_loader(), "VariableManager": play.get_variable_manager()}
+    block, handler = Block(), Handler()
+    # A keyword has its private name only once it is set.
+    for owner, keywords in ((block, "when rescue always"), (handler, "when notify check_mode")):
+        for keyword in keywords.split():
+            setattr(owner, keyword, [])
+    return _lacking(
+        TO_FOLLOW, given | {"Block": block, "Handler": handler, "IncludeRole": IncludeRole(), "Role": Role()}
+    )
+
+
+def lacking_to_steer(strategy: Any, stock: Any, iterator: Any, lockstep: bool) -> str | None:
+    """`stock` is the strategy's `super()`: the strategy itself has every method that we wrap."""
+    owners = {"StrategyBase": stock, "StrategyModule": strategy, "PlayIterator": iterator, "HostState": HostState([])}
+    owners |= {"linear": stock} if lockstep else {"free": strategy}
+    return _lacking(TO_STEER, owners | {"TaskQueueManager": getattr(strategy, "_tqm", None)})
+
+
+def _lacking(table: Mapping[str, str], owners: Mapping[str, object]) -> str | None:
+    names = [
+        f"{kind}.{name}" for kind, owner in owners.items() for name in table[kind].split() if not hasattr(owner, name)
+    ]
+    if names:
+        return f"ansible-core {CORE_VERSION} lacks {', '.join(names)}; belfry.handlers supports 2.16 to 2.22"
+    return None

@@ -1,0 +1,162 @@
+"""Looks ahead in a throwaway process.
+
+Loading a role or rendering a name fills core's caches, adds plugin paths, prints warnings and can run
+lookups. In a forked child none of that reaches the run, and lookups can be switched off for certain.
+"""
+
+from __future__ import annotations
+
+import os
+import pickle
+import signal
+import sys
+import threading
+from collections.abc import Callable
+from typing import Any, NoReturn, TypeVar
+
+from ansible.errors import AnsibleError, AnsibleUndefinedVariable
+from ansible.plugins.loader import lookup_loader
+from ansible.template import Templar
+from ansible.utils.display import Display
+
+from ..._model.errors import BelfryError
+from ..._model.records import Naming
+from ..._model.templates import holds_template, variables_in
+from ..compat import plain, text
+from .places import position_of
+
+T = TypeVar("T")
+_refused_lookups: list[str] = []
+
+
+def isolated(work: Callable[[], T]) -> T:
+    """The result of `work`, with none of its side effects."""
+    reading, writing = os.pipe()
+    try:
+        child = os.fork()
+    except (OSError, RuntimeError) as refusal:
+        # Some releases of Python 3.12 refuse to fork while they exit.
+        os.close(reading)
+        os.close(writing)
+        raise BelfryError(f"cannot start a process: {refusal}") from None
+    if child == 0:
+        os.close(reading)
+        _work_and_exit(work, writing)
+    os.close(writing)
+    try:
+        with os.fdopen(reading, "rb") as pipe:
+            answer = pipe.read()
+    except BaseException:
+        os.kill(child, signal.SIGKILL)
+        raise
+    finally:
+        os.waitpid(child, 0)
+    if not answer:
+        raise BelfryError("the process that reads the playbook ahead ended without an answer")
+    value: T
+    error, value, secrets = pickle.loads(answer)
+    # The answer may hold a vaulted value that only the child has decrypted, and so only it would mask.
+    if secrets:
+        _secret_masker().register_secret_texts(secrets)
+    if error:
+        raise BelfryError(error)
+    return value
+
+
+def _work_and_exit(work: Callable[[], object], pipe: int) -> NoReturn:
+    try:
+        _cut_off()
+        masker = _secret_masker()
+        new_secrets = masker.track_new_secrets().flush if masker else tuple
+        try:
+            answer = pickle.dumps((None, work(), new_secrets()))
+        except Exception as error:
+            answer = pickle.dumps((_explain(error), None, new_secrets()))
+        with os.fdopen(pipe, "wb") as stream:
+            stream.write(answer)
+    finally:
+        os._exit(0)
+
+
+def _secret_masker() -> Any:
+    """None before 2.22."""
+    return getattr(sys.modules.get("ansible.module_utils._internal._secrets"), "_secret_masker", None)
+
+
+def _cut_off() -> None:
+    if threading.current_thread() is threading.main_thread():
+        for number in (signal.SIGINT, signal.SIGTERM):
+            signal.signal(number, signal.SIG_DFL)
+    nowhere = os.open(os.devnull, os.O_RDWR)
+    for stream in (0, 1, 2):
+        os.dup2(nowhere, stream)
+    for method in ("display", "warning", "deprecated", "verbose", "debug", "error", "error_as_warning"):
+        setattr(Display(), method, lambda *_args, **_kwargs: None)
+    setattr(lookup_loader, "get", _refuse_lookup)  # noqa: B010
+    # From 2.19 a loader's error is fatal even where an undefined value is not, as in `vars_files`.
+    if engine := sys.modules.get("ansible._internal._templating._jinja_plugins"):
+        setattr(engine, "_invoke_lookup", _refuse_lookup)  # noqa: B010
+
+
+def _refuse_lookup(plugin_name: str, *_args: object, **_kwargs: object) -> NoReturn:
+    _refused_lookups.append(plugin_name)
+    raise AnsibleUndefinedVariable(f"it needs the `{plugin_name}` lookup, and belfry.handlers runs no lookup")
+
+
+def lookups_refused() -> int:
+    return len(_refused_lookups)
+
+
+def _explain(error: Exception) -> str:
+    if not isinstance(error, (AnsibleError, BelfryError)):
+        return f"{type(error).__name__}: {error}"
+    cause: BaseException | None = error
+    while cause and not position_of(getattr(cause, "obj", None)):
+        cause = cause.__cause__
+    place = position_of(getattr(cause, "obj", None))
+    # Before 2.19 the message goes on to quote the file, which a task's result shows as one escaped line.
+    message = text(error).partition("The error appears to be in")[0] if place else text(error)
+    return " ".join(message.split()) + (f" ({place})" if place else "")
+
+
+class Renderer:
+    """Renders as core does for a handler's name: with the play's variables and no host. For use in the child."""
+
+    def __init__(self, play: Any, host: Any = None) -> None:
+        self.play = play
+        self._host = host
+        self._last: tuple[object, dict[str, Any], bool] | None = None
+
+    def _scope(self, task: Any) -> tuple[dict[str, Any], bool]:
+        if self._last is None or self._last[0] is not task:
+            refused = lookups_refused()
+            variables = self.play.get_variable_manager().get_vars(play=self.play, task=task, host=self._host)
+            self._last = (task, variables, lookups_refused() == refused)
+        return self._last[1:]
+
+    def variables(self, task: Any = None) -> dict[str, Any]:
+        try:
+            return self._scope(task)[0]
+        except AnsibleError:
+            return {}
+
+    def render(self, value: object, task: Any = None) -> tuple[Naming, Any]:
+        """The value and how sure it is. What cannot be rendered comes back as written."""
+        complete = False
+        refused = lookups_refused()
+        try:
+            variables, complete = self._scope(task)
+            refused = lookups_refused()
+            rendered = plain(Templar(loader=self.play.get_loader(), variables=variables).template(value))
+        except AnsibleUndefinedVariable:
+            return "undefined" if complete and lookups_refused() == refused else "unknown", plain(value)
+        except Exception:
+            return "unknown", plain(value)
+        certain = lookups_refused() == refused and (complete or not self._overridable(value))
+        return ("rendered", rendered) if certain else ("unknown", plain(value))
+
+    def _overridable(self, value: object) -> bool:
+        """Whether a vars file that could not be read might give the value another meaning."""
+        extra = self.play.get_variable_manager().extra_vars
+        fixed = {"role_path", "playbook_dir", *(name for name in extra if not holds_template(extra[name]))}
+        return not variables_in(value) <= fixed

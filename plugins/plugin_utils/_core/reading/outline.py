@@ -1,0 +1,230 @@
+"""Reads plays ahead into outlines. It changes core's objects freely, so it belongs in the isolated child."""
+
+from __future__ import annotations
+
+import os
+from collections import Counter
+from collections.abc import Iterator
+from fnmatch import fnmatch
+from typing import Any
+
+from ansible.playbook.block import Block
+from ansible.playbook.play import Play
+from ansible.playbook.role_include import IncludeRole
+
+from ..._model.declarations import is_known
+from ..._model.options import PLAY_OPTIONS
+from ..._model.records import Handler, Outline, Step, Unreached
+from ..._model.templates import holds_template, variables_in
+from ..compat import C, as_list, meta_of, plain, text
+from . import surroundings
+from .describe import Describer
+from .includes import handler_with_steps, load_include
+from .isolation import Renderer
+from .places import place_of, place_of_keyword
+
+_ENDS = ("end_play", "end_host", "end_batch", "end_role")
+
+
+def outline_plays(plays: list[Any], basedir: str | None, start_at: str | None = None) -> list[Outline]:
+    outlines = []
+    seen: Counter[tuple[str, str]] = Counter()
+    for play in plays:
+        if basedir:
+            play.get_loader().set_basedir(play._included_path or basedir)
+        reader = _PlayReader(play, start_at)
+        outline = reader.read()
+        start_at = reader.start_at
+        seen[outline.place.file, outline.key] += 1
+        if (count := seen[outline.place.file, outline.key]) > 1:
+            outline.key += f" #{count}"
+        outlines.append(outline)
+    return outlines
+
+
+def outline_running_play(play: Any, start_at: str | None) -> Outline:
+    """Core runs a copy of the play, to which it has already added the handlers of its roles."""
+    play.handlers = play.handlers[len(play.compile_roles_handlers()) :]
+    return _PlayReader(play, start_at).read()
+
+
+def bare_outline(play: Any) -> Outline:
+    """What can be said of a play without reading it ahead."""
+    source = getattr(play, "_ds", None) or {}
+    key = text(source.get("name") or source.get("hosts") or "")
+    # ansible-runner's callback adds `_2` and so on to the uuid of each later `serial` batch.
+    uid = text(play._uuid).partition("_")[0]
+    outline = Outline(uid, text(play.get_name()), place_of(play), key, strategy=text(play.strategy))
+    outline.pins_strategy = "strategy" in source
+    outline.missing_handler_is_fatal = bool(C.ERROR_ON_MISSING_HANDLER)
+    return outline
+
+
+def read_revealed(play: Any, blocks: list[Any], describer: Describer, blocks_loaded: int) -> Outline:
+    """The tasks that an include has just loaded. Nothing is changed, and nested includes are left for their turn."""
+    reader = _PlayReader(play, None, describer)
+    reader.outline.partial = True
+    reader.outline.handler_blocks = [[] for _ in range(blocks_loaded)]
+    reader.walk(blocks, None)
+    return reader.outline
+
+
+class _PlayReader:
+    def __init__(self, play: Any, start_at: str | None, describer: Describer | None = None) -> None:
+        self.play = play
+        self.start_at = start_at
+        self.renderer = Renderer(play)
+        self.describer = describer or Describer(play, self.renderer)
+        self.outline = bare_outline(play)
+        self._past_end = False
+        self._behind_opaque = False
+        self._exports_late = False
+        # Handlers whose rendered name has a variable that a role included later could give another value.
+        self._open_names: dict[Handler, Any] = {}
+        self._uses: set[tuple[str, str]] = set()
+        self._everything_selected = set(play.only_tags) == {"all"} and not play.skip_tags
+
+    def read(self) -> Outline:
+        play, outline = self.play, self.outline
+        self._variables = self.renderer.variables()
+        self._read_settings()
+        roles = [use for role in play.roles if not role.from_include for use in self._uses_of(role, [])]
+        self._load_handlers([block for role, _repeat in roles for block in role._handler_blocks] + play.handlers)
+        self.walk(play.pre_tasks, outline.unreached)
+        for role, repeat in roles:
+            self._note_strays(role, role._role_params)
+            self.walk(role._task_blocks, outline.unreached or ("repeat" if repeat else None))
+        self.walk(play.tasks + play.post_tasks, outline.unreached)
+        if self._exports_late:
+            # A public include can give a name its variables after this reading.
+            for handler in outline.handlers:
+                handler.naming = "unknown" if handler.naming == "undefined" else handler.naming
+        return outline
+
+    def _read_settings(self) -> None:
+        play, outline = self.play, self.outline
+        for option in PLAY_OPTIONS:
+            if f"belfry_{option}" in self._variables:
+                outline.options[option] = self._render(self._variables[f"belfry_{option}"])
+        outline.strategy = text(self._render(play.strategy))
+        outline.unreached = self._lack_of_hosts()
+        if play.skip_tags:
+            empty = Play()
+            empty._loader, empty._variable_manager, empty.tags = play._loader, play._variable_manager, play.tags
+            empty.only_tags, empty.skip_tags = play.only_tags, play.skip_tags
+            tasks = [
+                task for block in empty.compile() for task in block.filter_tagged_tasks(self._variables).get_tasks()
+            ]
+            outline.implicit_flushes = any(meta_of(task) == "flush_handlers" for task in tasks)
+
+    def _render(self, value: object) -> Any:
+        return self.renderer.render(value)[1] if holds_template(value) else plain(value)
+
+    def _lack_of_hosts(self) -> Unreached | None:
+        inventory, pattern = self.play.get_variable_manager()._inventory, self._render(self.play.hosts)
+        try:
+            if holds_template(pattern) or not inventory.get_hosts(pattern, True, True):
+                return "no_host"
+            return None if inventory.get_hosts(pattern, ignore_restrictions=True) else "limit"
+        except Exception:
+            return "no_host"
+
+    def _uses_of(self, role: Any, chain: list[Any]) -> Iterator[tuple[Any, bool]]:
+        """Each role in core's order, tied to the play as compiling would do but without the copying."""
+        chain = [*chain, role]
+        for dependency in role.get_direct_dependencies():
+            yield from self._uses_of(dependency, chain)
+        for block in (*role._task_blocks, *role._handler_blocks):
+            block._dep_chain, block._play = chain, self.play
+        use = (role._role_path, surroundings.digest([role._role_params, role.vars]))
+        yield role, use in self._uses and not role._metadata.allow_duplicates
+        self._uses.add(use)
+
+    def _load_handlers(self, blocks: list[Any], unreached: Unreached | None = None) -> None:
+        for block in blocks:
+            handlers = [handler_with_steps(task, self.describer) for task in block.block]
+            for handler, task in zip(handlers, block.block, strict=True):
+                handler.unreached = unreached or self.outline.unreached
+                if handler.naming == "rendered" and variables_in(handler.source_name) - {
+                    *surroundings.parameters_of(task)
+                }:
+                    self._open_names[handler] = task
+            self.outline.handler_blocks.append(handlers)
+            self._note_strays(block, block.vars)
+
+    def _note_strays(self, owner: Any, variables: Any) -> None:
+        for name in (*variables, *owner.vars):
+            if is_known(name) and name != "belfry_ignore":
+                self.outline.strays.append((text(name), place_of_keyword(owner, "vars", name)))
+
+    def walk(self, items: list[Any], unreached: Unreached | None) -> None:
+        for item in items:
+            if not isinstance(item, Block):
+                self._read_task(item, unreached)
+                continue
+            self._note_strays(item, ())
+            if item._parent is not None and getattr(item._parent, "statically_loaded", False):
+                self._note_strays(item._parent, ())
+            self.walk(item.block, unreached)
+            self.walk(item.rescue, unreached or "rescue")
+            self.walk(item.always, unreached)
+
+    def _read_task(self, task: Any, unreached: Unreached | None) -> None:
+        if task.implicit:
+            return
+        step = self.describer.describe(task)
+        step.unreached = self._why_unreached(task, step, unreached)
+        step.blocks_loaded, step.behind_opaque = len(self.outline.handler_blocks), self._behind_opaque
+        step.opted_out = step.unreached == "tags" and "never" in as_list(task.tags)
+        self.outline.tasks.append(step)
+        self._past_end |= step.meta in _ENDS and step.runs
+        if step.includes:
+            self._follow(task, step)
+
+    def _why_unreached(self, task: Any, step: Step, outer: Unreached | None) -> Unreached | None:
+        if outer == "tags" or not (self.outline.partial or self._selected(task)):
+            return "tags"
+        if self.start_at:
+            names = (step.name, text(task.get_name()))
+            if self.describer.uid_prefix or not any(n == self.start_at or fnmatch(n, self.start_at) for n in names):
+                return "start_at"
+            self.start_at = None
+        if outer or step.conditions:
+            return outer or "when"
+        if step.loops and not (isinstance(task.loop, list) and task.loop and task.loop_with in (None, "items", "list")):
+            return "loop"
+        return "end" if self._past_end else None
+
+    def _selected(self, task: Any) -> bool:
+        tags = as_list(task.tags)
+        if self._everything_selected and not holds_template(tags):
+            return "never" not in tags or "always" in tags
+        try:
+            return bool(task.evaluate_tags(self.play.only_tags, self.play.skip_tags, all_vars=self._variables))
+        except Exception:
+            return False
+
+    def _follow(self, task: Any, step: Step) -> None:
+        known = len(self.play.roles)
+        loaded = None if self.outline.partial else load_include(task, self.renderer)
+        if loaded is None:
+            step.opaque = self._behind_opaque = self._exports_late = True
+            return
+        is_role = isinstance(task, IncludeRole)
+        # What it imports is public too.
+        if (is_role and task.public) or len(self.play.roles) > known + is_role:
+            self._exports_late = True
+            self._doubt_names()
+        # The run loads these again under new uids, which must not be mistaken for the child's.
+        outer_prefix, self.describer.uid_prefix = self.describer.uid_prefix, f"{os.getpid()}~"
+        self._load_handlers(loaded[1], step.unreached)
+        self.walk(loaded[0], step.unreached)
+        self.describer.uid_prefix = outer_prefix
+
+    def _doubt_names(self) -> None:
+        """Core renders a name when it first needs it, which may be before or after this include."""
+        renderer = Renderer(self.play)
+        for handler, task in list(self._open_names.items()):
+            if renderer.render(task.name, task) != ("rendered", handler.name):
+                handler.naming, handler.name = "unknown", handler.source_name
+                del self._open_names[handler]

@@ -1,0 +1,76 @@
+"""Loads a playbook as `ansible-playbook` would, and outlines it. For use in the isolated child."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+from ansible.playbook import Playbook
+from ansible.plugins.loader import add_all_plugin_dirs
+from ansible.utils.collection_loader._collection_config import AnsibleCollectionConfig
+from ansible.utils.collection_loader._collection_finder import (
+    _get_collection_name_from_path,
+    _get_collection_playbook_path,
+)
+
+from ..._model.errors import BelfryError
+from ..._model.records import Outline
+from ..compat import C, text
+from ..environment import argument
+from .outline import outline_plays
+from .places import place_of
+
+_OUR_PLAYBOOKS = os.path.realpath(os.path.join(os.path.dirname(__file__), "../../../../playbooks"))
+
+
+class PlaybookFile(NamedTuple):
+    path: str
+    folder: str
+
+    @property
+    def is_worth_following(self) -> bool:
+        """False for our own tools, and for an ad hoc command, which has no handlers."""
+        return self.path != "__adhoc_playbook__" and os.path.dirname(os.path.realpath(self.path)) != _OUR_PLAYBOOKS
+
+
+def outline_command_line(play: Any) -> tuple[PlaybookFile, list[Outline]]:
+    """The playbook on the command line that holds this play, and its plays."""
+    manager = play.get_variable_manager()
+    manager._inventory.remove_restriction()
+    for name in () if argument("module_name") else argument("args") or ():
+        playbook, plays = _load(manager, name)
+        if place_of(play) in map(place_of, plays):
+            return playbook, outline_plays(plays, playbook.folder, argument("start_at_task"))
+    return PlaybookFile("", text(play.get_loader().get_basedir())), []
+
+
+def inspect_playbook(
+    variable_manager: Any, name: str, tags: Sequence[str], skip_tags: Sequence[str], limit: str
+) -> tuple[str, list[Outline]]:
+    """The playbook's folder, and its plays."""
+    inventory = variable_manager._inventory
+    inventory.remove_restriction()
+    inventory.subset(limit or None)
+    inventory.clear_pattern_cache()
+    if limit and not inventory.get_hosts("all") and not inventory.get_hosts("localhost"):
+        raise BelfryError(f"belfry_limit `{limit}` matches no host of the inventory")
+    playbook, plays = _load(variable_manager, name)
+    for play in plays:
+        play.only_tags, play.skip_tags = set(tags or C.TAGS_RUN or ["all"]), set(skip_tags or C.TAGS_SKIP or [])
+    return playbook.folder, outline_plays(plays, playbook.folder)
+
+
+def _load(variable_manager: Any, name: str) -> tuple[PlaybookFile, list[Any]]:
+    resource = None if os.path.exists(name) else _get_collection_playbook_path(name)
+    path = os.path.abspath(text(resource[1]) if resource else name)
+    if not os.path.isfile(path):
+        raise BelfryError(f"{path} is {'not a file' if os.path.exists(path) else 'missing'}")
+    folder = os.path.dirname(path)
+    config: Any = AnsibleCollectionConfig
+    config.default_collection = resource[2] if resource else _get_collection_name_from_path(path)
+    if not config.default_collection:
+        add_all_plugin_dirs(folder)
+        config.playbook_paths = [folder]
+    playbook = Playbook.load(path, variable_manager=variable_manager, loader=variable_manager._loader)
+    return PlaybookFile(path, folder), playbook.get_plays()

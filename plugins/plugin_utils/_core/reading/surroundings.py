@@ -1,0 +1,150 @@
+"""What surrounds a task: its parents, their conditions, and the parameters of its role."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+from collections import ChainMap
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any
+
+from ansible.playbook.block import Block
+from ansible.playbook.handler import Handler
+from ansible.playbook.task_include import TaskInclude
+
+from ..._model.options import read_words
+from ..._model.records import Condition, Place, Role, Wrapper
+from ..._model.templates import variables_in
+from ..compat import as_list, plain, text
+from .places import NOWHERE, place_of, place_of_keyword
+
+# Core puts variables of its own among a role's parameters.
+CORE_PREFIXES = ("_ansible", "ansible_")
+
+
+def digest(value: object) -> str:
+    return hashlib.sha256(json.dumps(plain(value), sort_keys=True).encode()).hexdigest()[:16] if value else ""
+
+
+def parents_of(task: Any) -> Iterator[Any]:
+    parent = task._parent
+    while parent is not None:
+        yield parent
+        parent = parent._parent
+
+
+def roles_of(task: Any) -> list[Any]:
+    """The roles that led to the task, outermost first and its own last."""
+    if task._role is None:
+        return []
+    return [*(role for role in task.get_dep_chain() or () if role is not task._role), task._role]
+
+
+def is_dynamic(owner: Any) -> bool:
+    return isinstance(owner, TaskInclude) and not owner.statically_loaded
+
+
+def own(owner: Any, keyword: str) -> list[Any]:
+    """A list keyword as written on this object, without what it inherits."""
+    return as_list(getattr(owner, f"_{keyword}", None))
+
+
+def own_conditions(owner: Any) -> list[Any]:
+    return [when for when in own(owner, "when") if when is not True]
+
+
+def conditions_of(task: Any) -> tuple[tuple[Condition, ...], frozenset[str]]:
+    """The task's `when` with where each part was written, and every expression that gates it."""
+    conditions: dict[str, Condition] = {}
+    gates = set()
+    for owner in (task, *parents_of(task), *reversed(roles_of(task))):
+        for when in reversed(own_conditions(owner)):
+            expression = expression_text(when)
+            gates.add(expression)
+            if not is_dynamic(owner) or owner is task:
+                place = place_of_keyword(owner, "when", when)
+                place = place_of(task) if place == NOWHERE else place
+                for_handlers = isinstance(owner, Handler) or getattr(owner, "_use_handlers", False)
+                conditions.setdefault(expression, Condition(expression, place, owner is not task, for_handlers))
+    return tuple(reversed(conditions.values())), frozenset(gates)
+
+
+def expression_text(when: object) -> str:
+    return str(when).lower() if isinstance(when, bool) else " ".join(text(when).split())
+
+
+def ignored_around(task: Any) -> tuple[str, ...]:
+    """`belfry_ignore` on a block, an include or a role covers all that is inside."""
+    scopes = [parent.vars for parent in parents_of(task)]
+    scopes += [variables for role in roles_of(task) for variables in (role.vars, role._role_params)]
+    return tuple(
+        rule for each in scopes if "belfry_ignore" in each for rule in read_words(plain(each["belfry_ignore"]))
+    )
+
+
+def handler_wrappers(handler: Any) -> tuple[tuple[Wrapper, ...], Place | None]:
+    """The named blocks and imports around a handler, and any `rescue` or `always` among them."""
+    wrappers, dead_section = [], None
+    for parent in parents_of(handler):
+        if is_dynamic(parent) or (isinstance(parent, Block) and not parent._use_handlers):
+            break
+        if parent.name:
+            wrappers.append(
+                Wrapper(text(parent.name), "block" if isinstance(parent, Block) else "import", place_of(parent))
+            )
+        for section in ("rescue", "always"):
+            if isinstance(parent, Block) and own(parent, section):
+                dead_section = dead_section or place_of_keyword(parent, section)
+    return tuple(wrappers), dead_section
+
+
+def parameters_of(task: Any) -> Mapping[str, Any]:
+    """What this use of the role was given, by its caller or by the roles that depend on it."""
+    roles = roles_of(task)
+    if not roles:
+        return {}
+    nearest_first = roles[::-1]
+    own_defaults = roles[-1]._default_vars
+    return ChainMap(
+        *(role._role_params for role in nearest_first),
+        *(role.vars for role in nearest_first),
+        *(parent.vars for parent in parents_of(task) if isinstance(parent, TaskInclude)),
+        *(role._role_vars for role in nearest_first[1:]),
+        *({k: v for k, v in role._default_vars.items() if k not in own_defaults} for role in nearest_first[1:]),
+    )
+
+
+def locals_of(task: Any) -> Mapping[str, Any]:
+    """The variables that the task and its role define for themselves."""
+    role = task._role
+    return ChainMap(task.vars, role._role_vars, role._default_vars) if role else ChainMap(task.vars)
+
+
+def reachable(names: Iterable[str], *scopes: Mapping[str, Any]) -> set[str]:
+    """These variables, and those that their values refer to."""
+    variables: Mapping[str, Any] = ChainMap(*scopes)  # type: ignore[arg-type]
+    found = set(names)
+    waiting = list(found)
+    while waiting:
+        fresh = variables_in(variables.get(waiting.pop())) - found
+        found |= fresh
+        waiting.extend(fresh)
+    return found
+
+
+def describe_role(task: Any) -> Role:
+    *dependents, role = roles_of(task)
+    given = {
+        name: value
+        for each in (*dependents, role)
+        for name, value in (*each.vars.items(), *each._role_params.items())
+        if not name.startswith(CORE_PREFIXES)
+    }
+    return Role(
+        uid=id(role),
+        name=text(role.get_name(include_role_fqcn=False)),
+        fqcn=text(role.get_name()),
+        path=text(role._role_path),
+        dependents=tuple(id(dependent) for dependent in dependents),
+        parameters=digest(given),
+    )

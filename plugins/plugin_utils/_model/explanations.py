@@ -1,0 +1,110 @@
+"""Puts an outcome into words: why it came about, and what to do."""
+
+from __future__ import annotations
+
+from .events import Cause, Flush, Notification, Outcome
+from .records import Step
+from .resolver import Match
+from .text import listed
+
+_LONGEST_CHAIN = 6
+_CAUSES = {
+    "host_failed": "host failed at {step}",
+    "handler_failed": "queued behind {step}, which failed",
+    "unreachable": "host was unreachable at {step}",
+    "play_aborted": "play was aborted when {host} failed at {step}",
+    "ended": "`meta: {meta}` ({place}) came before a flush",
+    "backward": "notified by {step}, which does not run before it, with no flush left",
+    "passed_over": "after the rescued failure of {step}, Ansible resumed behind it and passed this one over",
+    "flush_filtered": "--skip-tags removed the implicit flushes",
+    "no_flush": "no flush followed",
+    "unforeseen": "{step} changed although check mode had predicted no change, so nothing ran before it",
+    "loop_failed": "an item of {step} changed, then another failed the task",
+    "check_mode": "{step} really changed the host, but the handler ran in check mode",
+    "interrupted": "the run was interrupted at {step}",
+    "withheld": "the run was refused, because this handler's order is wrong at {step}",
+    "failed": "failed at {step}",
+    "rescued": "failed at {step}; a rescue caught it",
+    "ignored": "failed at {step}; the error was ignored",
+    "absorbed": "absorbed by {step}",
+    "unchanged": "{step} reported no change",
+    "task_skipped": "{step} was skipped",
+    "task_failed": "{step} failed, and a failed task notifies nothing",
+}
+_BY_HAND = "a rerun will not notify it again, so run it by hand"
+_ADVICE = {
+    "host_failed": f"{_BY_HAND}; `force_handlers` or the belfry.handlers.ledger callback prevents this",
+    "handler_failed": f"fix the failed handler; {_BY_HAND}",
+    "ended": f"{_BY_HAND}; put `meta: flush_handlers` before the end",
+    "backward": f"{_BY_HAND}; define it below the handler that notifies it",
+    "passed_over": f"{_BY_HAND}; flush twice after the rescue, or use `order: sorted`",
+    "flush_filtered": f"{_BY_HAND}; do not skip the `always` tag",
+    "unforeseen": "see whether the change needed it; check mode cannot predict this task as it is written",
+    "check_mode": f"{_BY_HAND}; give the handler `check_mode: false` too",
+}
+_HOW = {"name": "by name", "role_name": "by role and name", "listen": "by listen topic"}
+
+
+def located(step: Step) -> str:
+    return f'"{step.title}" ({step.place})'
+
+
+def _kind(outcome: Outcome, cause: Cause) -> str:
+    return "handler_failed" if outcome.reason == "handler_failed" else cause.kind
+
+
+def why(outcome: Outcome) -> str:
+    """Empty for a handler that simply ran."""
+    if outcome.reason == "condition":
+        parts = [
+            f"{each.expression} ({'inherited from ' if each.inherited else ''}{each.place})"
+            for each in outcome.conditions
+        ]
+        return "when: " + " and ".join(parts) if parts else "its loop was empty, or its module had nothing to do"
+    cause = outcome.cause
+    if cause is None:
+        return "its module does not run in check mode" if outcome.reason == "check_mode" else ""
+    template, step = _CAUSES[_kind(outcome, cause)], cause.step
+    if step is None:
+        return template.partition(" at {")[0].partition(" when {")[0]
+    return template.format(step=located(step), place=step.place, meta=step.meta, host=cause.host)
+
+
+def advice(outcome: Outcome) -> str:
+    if outcome.notifications and all(notification.simulated for notification in outcome.notifications):
+        return "nothing really changed in check mode, but a real run would end the same way"
+    if outcome.status == "failed":
+        return f"fix the failure; {_BY_HAND}"
+    fallback = f"{_BY_HAND}; the belfry.handlers.ledger callback would deliver it in the next run"
+    return _ADVICE.get(_kind(outcome, outcome.cause), fallback) if outcome.cause else fallback
+
+
+def chain(notification: Notification, handler_name: str) -> str:
+    """From a handler back to the task that began it, as `topic <- handler <- task`."""
+    links: list[str] = []
+    current: Notification | None = notification
+    while current and len(links) < _LONGEST_CHAIN:
+        if current.shown.rpartition(" : ")[2] != handler_name and current.result != "replayed":
+            links.append(current.shown)
+        handler_name = current.step.title
+        links.append(handler_name + (" (owed from an earlier run)" if current.result == "replayed" else ""))
+        current = current.run.notifications[0] if current.run and current.run.notifications else None
+    return " <- ".join(links + (["...", notification.roots[0].step.title] if current else []))
+
+
+def notified_by(outcome: Outcome, most: int | None) -> str:
+    chains = list(dict.fromkeys(chain(notification, outcome.handler.title) for notification in outcome.notifications))
+    return "<- " + listed(chains, most) if chains else ""
+
+
+def flush_name(flush: Flush) -> str:
+    if flush.kind == "explicit":
+        return f"the flush at {flush.place}"
+    if flush.kind in ("immediately", "before"):
+        return f"the flush {'right after' if flush.kind == 'immediately' else 'before'} {flush.place}"
+    return f"the flush after {flush.kind}"
+
+
+def resolution(match: Match) -> str:
+    hidden = "".join(f"; shadows {other.label} ({other.place})" for other in match.shadowed)
+    return f"{match.handler.label} ({match.handler.place}) {_HOW[match.by]}{hidden}"

@@ -1,0 +1,30 @@
+"""What is known of the play that is running."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+
+from .records import Handler, Outline, Place, Step
+from .resolver import HandlerTable
+
+
+@dataclass(eq=False)
+class RunningPlay:
+    """One batch of a play. Listeners only read it; the adapter keeps it in step with core."""
+
+    outline: Outline
+    name: str = ""
+    batch: int = 1
+    hosts: Sequence[str] = ()
+    # The hosts that have failed or were ended.
+    removed: Sequence[str] = ()
+    lockstep: bool = True
+    check_mode: bool = False
+    # The handlers that it has loaded so far, which an `include_role` adds to.
+    blocks: list[list[Handler]] = field(default_factory=list)
+    table: HandlerTable = field(default_factory=lambda: HandlerTable([]))
+
+    def excerpt(self, tasks: list[Step], strays: Sequence[tuple[str, Place]] = ()) -> Outline:
+        """An outline of these tasks alone, among the play's present handlers."""
+        return replace(self.outline, tasks=tasks, handler_blocks=list(self.blocks), strays=list(strays), partial=True)
