@@ -6,7 +6,7 @@ COLLECTIONS := $(or $(TMPDIR),/tmp)/belfry-$(shell id -u)-$(firstword $(shell pw
 export ANSIBLE_COLLECTIONS_PATH := $(COLLECTIONS)
 export PATH := $(CURDIR)/.venv/bin:$(CURDIR)/.tools/bin:$(PATH)
 
-.PHONY: demo test lint matrix matrix-all conformance packaging bench link
+.PHONY: demo test test-quick lint matrix matrix-all conformance packaging bench link
 
 $(UV):
 	$(PYTHON) -m venv .tools
@@ -31,10 +31,15 @@ test: .venv/ready link
 	tests/install-packages
 	.venv/bin/pytest -n auto $(ARGS)
 
+test-quick: .venv/ready link
+	.venv/bin/pytest -q tests/unit $(ARGS)
+
 lint: .venv/ready link
 	.venv/bin/ruff check .
 	.venv/bin/ruff format --check .
 	cd "$(COLLECTIONS)" && "$(CURDIR)/.venv/bin/mypy" --config-file "$(CURDIR)/pyproject.toml" -p ansible_collections.belfry.handlers.plugins
+	PYTHONPATH=plugins .venv/bin/lint-imports --no-cache
+	.venv/bin/antsibull-changelog lint
 	.venv/bin/ansible-lint --offline --profile production $(wildcard playbooks roles)
 
 matrix: .venv/ready link
@@ -50,7 +55,6 @@ packaging: .venv/ready
 	.venv/bin/pytest tests/packaging
 
 bench: .venv/ready link
-	$(UV) pip install --quiet --python .venv/bin/python "ara[server]"
 	.venv/bin/python tests/benchmarks/overhead.py $(ARGS)
 	.venv/bin/python tests/benchmarks/report_cost.py
 	.venv/bin/python tests/benchmarks/ledger_cost.py

@@ -172,18 +172,20 @@ class Project:
         process.outputs, process.trace = outputs, trace
         return process
 
-    def finish(self, process):
+    def finish(self, process, faulty=False):
+        """Unless the test has made our code `faulty`, a sign that it failed fails the test."""
         try:
             process.wait(300)
         finally:
             process.kill()
         run = Run(process.returncode, *(path.read_text() for path in process.outputs), read_trace(process.trace))
-        for sign in ("Traceback", "stopped following", "could not check", "Failure using method", "Callback dispatch"):
+        ours = () if faulty else ("stopped following", "could not check", "has stopped")
+        for sign in ("Traceback", "Failure using method", "Callback dispatch", *ours):
             assert sign not in WORKER_ENDED_AT_BIRTH.sub("", run.output), run.output
         return run
 
-    def run(self, *args, **settings):
-        return self.finish(self.start(*args, **settings))
+    def run(self, *args, faulty=False, **settings):
+        return self.finish(self.start(*args, **settings), faulty)
 
     def tool(self, name, *args, settings=(), **variables):
         """Run one of the collection's playbooks, with `belfry_` put before each variable's name."""

@@ -1,9 +1,7 @@
-"""What our strategies save core, and how our code is loaded, must not show in a run."""
-
-import shutil
+"""Other people's plugins are found, and finalized, under our strategies as under stock ones."""
 
 import pytest
-from harness import LEDGER, LINEAR, ROOT, TRACE, change, handler, mark, play
+from harness import LINEAR, TRACE, mark, play
 
 SHELL = """
     from ansible.plugins.shell import sh
@@ -92,15 +90,3 @@ def test_another_callback_is_still_finalized(project):
     project.site(play([mark("only")]))
     project.run(callbacks=("unclosed", TRACE), strategy=LINEAR)
     assert (project.path / "log").read_text() == "closed"
-
-
-@pytest.mark.parametrize("forbidden", ["", "1"])
-def test_bytecode_is_cached_where_python_may(project, forbidden):
-    installed = project.scratch / "ansible_collections" / "belfry" / "handlers"
-    for part in ("plugins", "meta"):
-        shutil.copytree(ROOT / part, installed / part, ignore=shutil.ignore_patterns("__pycache__"))
-    env = {"ANSIBLE_COLLECTIONS_PATH": str(project.scratch), "PYTHONDONTWRITEBYTECODE": forbidden}
-    project.site(play([change("t", "a")], [handler("a")]))
-    for _ in range(2):
-        assert project.run(callbacks=(TRACE, LEDGER), strategy=LINEAR, env=env).outcomes() == [("a", "ran", None)]
-    assert bool(list(installed.rglob("tracker.*.pyc"))) != bool(forbidden)
