@@ -4,7 +4,7 @@ releases:
   0.1.0:
     changes:
       release_summary: The first release. It stores trace format 1, ledger schema 1 and baseline format 1.
-    release_date: '2026-12-24'
+    release_date: '2026-12-25'
   0.1.1:
     changes:
       bugfixes:

@@ -1,10 +1,7 @@
 """The CPU of the whole process tree, as paired ratios to stock Ansible. Run it with `make bench` on an idle machine."""
 
 import argparse
-import compileall
-import json
 import os
-import shutil
 import subprocess
 import sys
 import tempfile

@@ -1,7 +1,5 @@
 """The ledger's part in a run: hears its events, and says what is owed at the start and at the end."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from typing import NamedTuple
 

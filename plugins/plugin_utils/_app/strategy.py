@@ -1,7 +1,5 @@
 """Joins our strategies to the process's session."""
 
-from __future__ import annotations
-
 from .._core.steering.strategy import SteeringStrategy
 from .session import current_session
 

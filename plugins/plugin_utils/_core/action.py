@@ -1,7 +1,5 @@
 """The base of our actions, which work on the controller and contact no host."""
 
-from __future__ import annotations
-
 import os
 from typing import Any
 

@@ -1,7 +1,5 @@
 """Differences between ansible-core releases, found by feature and not by version number."""
 
-from __future__ import annotations
-
 import importlib
 import inspect
 import sys

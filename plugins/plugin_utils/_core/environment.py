@@ -1,7 +1,5 @@
 """Core's configuration and command line."""
 
-from __future__ import annotations
-
 import os
 from functools import lru_cache
 from typing import Any

@@ -1,11 +1,10 @@
 """The names of core that we rely on and that it does not promise to keep, and the check that they are still there."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from typing import Any
 
 from ansible.executor.play_iterator import HostState
+from ansible.playbook import Playbook
 from ansible.playbook.block import Block
 from ansible.playbook.handler import Handler
 from ansible.playbook.role import Role
@@ -18,6 +17,7 @@ from .compat import CORE_VERSION, C
 TO_FOLLOW = {
     "constants": "_ACTION_META",
     "_collection_finder": "_get_collection_name_from_path _get_collection_playbook_path",
+    "Playbook": "_basedir _file_name",
     "DataLoader": "_FILE_CACHE",
     "VariableManager": "_inventory _loader",
     "Play": "_ds _uuid _loader _variable_manager _included_path _removed_hosts handlers",
@@ -41,7 +41,12 @@ TO_STEER = {
 
 
 def lacking_to_follow(play: Any) -> str | None:
-    given = {"constants": C, "_collection_finder": _collection_finder, "Play": play}
+    given = {
+        "constants": C,
+        "_collection_finder": _collection_finder,
+        "Play": play,
+        "Playbook": Playbook(play.get_loader()),
+    }
     given |= {"DataLoader": play.get_loader(), "VariableManager": play.get_variable_manager()}
     block, handler = Block(), Handler()
     # A keyword has its private name only once it is set.

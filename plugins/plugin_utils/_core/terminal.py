@@ -1,7 +1,5 @@
 """Writes to the terminal through core's display."""
 
-from __future__ import annotations
-
 from ansible.utils import color
 from ansible.utils.display import Display
 

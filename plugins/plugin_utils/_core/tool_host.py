@@ -1,7 +1,5 @@
 """The lookup that gives our own playbooks a host to run on."""
 
-from __future__ import annotations
-
 from typing import Any
 
 from ansible.errors import AnsibleError

@@ -1,7 +1,5 @@
 """This run's view of the ledger: what stands in it, and the changes on their way to it."""
 
-from __future__ import annotations
-
 import secrets
 import time
 from collections import defaultdict

@@ -1,7 +1,5 @@
 """Delivers the debts of earlier runs in one batch of a play."""
 
-from __future__ import annotations
-
 from collections import defaultdict
 from dataclasses import replace
 

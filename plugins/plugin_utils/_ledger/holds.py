@@ -1,7 +1,5 @@
 """What must run before a replay, and why a debt may not be replayed at all."""
 
-from __future__ import annotations
-
 import math
 import time
 from collections.abc import Iterable

@@ -1,7 +1,5 @@
 """Chooses the store that the options name, and reads what is owed in it."""
 
-from __future__ import annotations
-
 import os
 import re
 

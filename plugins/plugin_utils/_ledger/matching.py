@@ -1,7 +1,5 @@
 """Finds, among the steps of a running play, the task and the handler that an old debt names."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 
 from .._model.records import Handler, Outline, Step

@@ -1,7 +1,5 @@
 """The ledger in PostgreSQL, for controllers that keep no disk."""
 
-from __future__ import annotations
-
 import os
 import re
 import zlib

@@ -1,7 +1,5 @@
 """Tells whether the run that wrote a row is still going."""
 
-from __future__ import annotations
-
 import os
 import socket
 

@@ -1,7 +1,5 @@
 """Writes debts ahead as one batch of a play goes, and removes them as handlers succeed."""
 
-from __future__ import annotations
-
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import replace

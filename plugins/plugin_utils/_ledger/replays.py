@@ -1,7 +1,5 @@
 """The replays of one batch of a play: which are under way, and what has become of the others."""
 
-from __future__ import annotations
-
 from collections import defaultdict
 from collections.abc import Collection
 from typing import NamedTuple

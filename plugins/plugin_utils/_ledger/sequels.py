@@ -1,7 +1,5 @@
 """A replay comes late, so the handlers that its task ran behind it may have run already. Some must then run again."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterator
 from typing import NamedTuple

@@ -1,7 +1,5 @@
 """Decides what a handler's outcome means for the debts that stand on its host."""
 
-from __future__ import annotations
-
 from .._model import explanations
 from .._model.events import Outcome
 from .._model.records import Handler, Step

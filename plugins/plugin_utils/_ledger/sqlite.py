@@ -1,7 +1,5 @@
 """The ledger in a SQLite file."""
 
-from __future__ import annotations
-
 import os
 import sqlite3
 import time

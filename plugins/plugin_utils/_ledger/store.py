@@ -1,7 +1,5 @@
 """The one interface to a ledger. SQLite and PostgreSQL differ only in how they connect and commit."""
 
-from __future__ import annotations
-
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Sequence
 from functools import lru_cache

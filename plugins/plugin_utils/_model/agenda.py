@@ -1,7 +1,5 @@
 """Chooses the next handler of a flush that does not simply follow Ansible's order."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Collection, Mapping, Sequence
 
 from .events import Flush, Notification, Run

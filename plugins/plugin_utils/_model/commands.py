@@ -1,7 +1,5 @@
 """Recognises service operations and config tests in plain command lines."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterator
 from posixpath import basename

@@ -1,7 +1,5 @@
 """Tells whether a diff is of whitespace that carries no meaning. None of its content is kept."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Callable, Mapping
 

@@ -1,7 +1,5 @@
 """Reads the `belfry_*` variables of one task or handler."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from difflib import get_close_matches

@@ -1,7 +1,5 @@
 """Passes events to listeners, so that the failure of one leaves the others working."""
 
-from __future__ import annotations
-
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager

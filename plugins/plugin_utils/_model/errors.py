@@ -1,7 +1,5 @@
 """Errors: those that carry a message for the user, and our own."""
 
-from __future__ import annotations
-
 from typing import TypeVar
 
 _T = TypeVar("_T")

@@ -1,7 +1,5 @@
 """Puts an outcome into words: why it came about, and what to do."""
 
-from __future__ import annotations
-
 from .events import Cause, Flush, Notification, Outcome
 from .records import Step
 from .resolver import Match

@@ -1,7 +1,5 @@
 """A rule's verdict: one record that feeds every output format."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple
 

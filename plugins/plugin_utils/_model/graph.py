@@ -1,7 +1,5 @@
 """The graph of a play: task, to topic, to handler."""
 
-from __future__ import annotations
-
 from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 from typing import NamedTuple

@@ -1,7 +1,5 @@
 """What the tracker holds for one host, and why a host's pending handlers were lost."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, field
 
 from .events import Cause, Flush, Notification, Result, Run

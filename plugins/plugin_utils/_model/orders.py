@@ -1,7 +1,5 @@
 """What a listener can ask to have done to the run. Orders travel as events do, and `_core.steering` hears them."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 from .events import Event, Notification

@@ -1,7 +1,5 @@
 """Decides the status and the reason of each outcome."""
 
-from __future__ import annotations
-
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace

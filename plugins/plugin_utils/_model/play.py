@@ -1,7 +1,5 @@
 """What is known of the play that is running."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 

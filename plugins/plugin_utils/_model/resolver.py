@@ -1,7 +1,5 @@
 """Finds the handlers that a notification reaches, exactly as ansible-core does."""
 
-from __future__ import annotations
-
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from functools import cached_property

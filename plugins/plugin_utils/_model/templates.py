@@ -1,7 +1,5 @@
 """What can be known about Jinja text without rendering it."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterator, Mapping
 from functools import lru_cache

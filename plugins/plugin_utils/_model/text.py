@@ -1,7 +1,5 @@
 """Small helpers for terminal lines."""
 
-from __future__ import annotations
-
 import re
 import unicodedata
 from collections.abc import Sequence

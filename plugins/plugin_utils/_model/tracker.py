@@ -1,7 +1,5 @@
 """Follows one batch of one play, and gives every handler on every host its outcome."""
 
-from __future__ import annotations
-
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable
 from itertools import count

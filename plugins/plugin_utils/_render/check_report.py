@@ -1,7 +1,5 @@
 """The result of `check` as text, JSON or SARIF 2.1.0."""
 
-from __future__ import annotations
-
 import hashlib
 import json
 import os

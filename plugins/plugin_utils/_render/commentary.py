@@ -1,7 +1,5 @@
 """Lines shown while the play runs: what each notification reached, and each move."""
 
-from __future__ import annotations
-
 from collections import defaultdict
 from collections.abc import Callable
 

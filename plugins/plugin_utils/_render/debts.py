@@ -1,7 +1,5 @@
 """The ledger's debts as terminal lines and as plain data."""
 
-from __future__ import annotations
-
 import shlex
 from collections import defaultdict
 from collections.abc import Mapping, Sequence

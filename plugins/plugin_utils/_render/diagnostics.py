@@ -1,7 +1,5 @@
 """Findings as text and as plain data."""
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Iterable
 

@@ -1,7 +1,5 @@
 """Runs as one HTML page that needs nothing else. Jinja escapes every value."""
 
-from __future__ import annotations
-
 import base64
 import hashlib
 from collections import defaultdict

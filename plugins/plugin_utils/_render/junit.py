@@ -1,7 +1,5 @@
 """Runs as JUnit XML: a suite for each play, and a case for each outcome on each host."""
 
-from __future__ import annotations
-
 import re
 from collections import Counter
 from collections.abc import Sequence

@@ -1,7 +1,5 @@
 """Graphs as one Mermaid flowchart."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterator, Sequence
 

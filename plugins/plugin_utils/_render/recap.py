@@ -1,7 +1,5 @@
 """The HANDLER RECAP. Hosts with the same story share a line."""
 
-from __future__ import annotations
-
 from collections import Counter, defaultdict
 from typing import NamedTuple
 

@@ -1,7 +1,5 @@
 """The order that the service rules ask for, where the definitions already have it. Reordering must not lose it."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from itertools import combinations
 

@@ -1,7 +1,5 @@
 """What every rule has."""
 
-from __future__ import annotations
-
 from typing import Any, NamedTuple
 
 from .._model.findings import Finding, Mention, Severity

@@ -1,7 +1,5 @@
 """A play as the rules see it: who notifies what, and which handlers meet in one flush."""
 
-from __future__ import annotations
-
 import math
 from collections import defaultdict
 from collections.abc import Iterator, Sequence

@@ -1,7 +1,5 @@
 """The `bad-declaration` rule."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Iterator
 from difflib import get_close_matches
 

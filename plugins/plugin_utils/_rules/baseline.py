@@ -1,7 +1,5 @@
 """A file of accepted findings, matched without line numbers."""
 
-from __future__ import annotations
-
 import json
 import os
 import re

@@ -1,7 +1,5 @@
 """Runs the rules, and decides which findings count."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 

@@ -1,7 +1,5 @@
 """The `duplicate-listener` rule."""
 
-from __future__ import annotations
-
 from collections import defaultdict
 from collections.abc import Iterator
 

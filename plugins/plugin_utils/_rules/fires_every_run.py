@@ -1,7 +1,5 @@
 """The `fires-every-run` rule."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 
 from .._model.events import Recurred

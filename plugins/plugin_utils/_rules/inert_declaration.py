@@ -1,7 +1,5 @@
 """The `inert-declaration` rule."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 
 from .._model.findings import Finding, Mention, mention

@@ -1,7 +1,5 @@
 """The `lost-handler` rule."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 
 from .._model import explanations

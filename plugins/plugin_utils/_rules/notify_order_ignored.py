@@ -1,7 +1,5 @@
 """The `notify-order-ignored` rule."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from itertools import pairwise
 

@@ -1,7 +1,5 @@
 """Applies the rules to a run: to the whole playbook first, then to whatever the run reveals."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import replace
 

@@ -1,7 +1,5 @@
 """The `stop-after-start` rule."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 
 from .._model.effects import Unit

@@ -1,7 +1,5 @@
 """The `unchanged-item-notified` rule."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 
 from .._model.events import StepFinished

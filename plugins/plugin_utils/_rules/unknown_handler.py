@@ -1,7 +1,5 @@
 """The `unknown-handler` rule."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from difflib import get_close_matches

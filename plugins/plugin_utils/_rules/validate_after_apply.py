@@ -1,7 +1,5 @@
 """The `validate-after-apply` rule."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 
 from .._model.commands import tests_service

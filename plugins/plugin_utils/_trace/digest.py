@@ -1,7 +1,5 @@
 """Folds a trace's events into runs and plays, in which hosts with the same story share one record."""
 
-from __future__ import annotations
-
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field

@@ -1,7 +1,5 @@
 """Events as the JSON objects of schemas/trace.schema.json."""
 
-from __future__ import annotations
-
 from typing import Any
 
 from .._model import events, explanations

@@ -1,7 +1,5 @@
 """Holds runs to what a role's author expects of their handlers."""
 
-from __future__ import annotations
-
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from difflib import get_close_matches

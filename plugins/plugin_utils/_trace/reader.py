@@ -1,7 +1,5 @@
 """Reads a trace line by line, and holds each line to the schema."""
 
-from __future__ import annotations
-
 import json
 import os
 from collections.abc import Iterator

@@ -1,7 +1,5 @@
 """Notices a task that fires a handler run after run. Earlier traces are read only once a play has ended."""
 
-from __future__ import annotations
-
 import json
 import os
 from collections import defaultdict

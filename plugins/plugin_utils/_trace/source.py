@@ -1,7 +1,5 @@
 """Finds the trace that a tool should read."""
 
-from __future__ import annotations
-
 import os
 
 from .._model.errors import BelfryError

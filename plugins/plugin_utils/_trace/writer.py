@@ -1,7 +1,5 @@
 """Writes the trace as things happen. Whatever goes wrong here costs one warning and nothing else."""
 
-from __future__ import annotations
-
 import contextlib
 import json
 import os

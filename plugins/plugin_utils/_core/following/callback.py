@@ -1,7 +1,5 @@
 """Receives core's callback events for the follower."""
 
-from __future__ import annotations
-
 import sys
 from collections.abc import Callable
 from typing import Any

@@ -1,7 +1,5 @@
 """Tells the tracker what core's callback events mean for one batch of a play."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from typing import Any
 

@@ -1,7 +1,5 @@
 """Follows the playbooks and plays of one `ansible-playbook` process, and emits their beginnings and ends."""
 
-from __future__ import annotations
-
 import atexit
 import os
 import uuid

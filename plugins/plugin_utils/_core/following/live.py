@@ -1,7 +1,5 @@
 """A running play: keeps our records in step with core's objects."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import Any, cast
 

@@ -1,7 +1,5 @@
 """Reduces core's results to the few facts that the tracker needs."""
 
-from __future__ import annotations
-
 import re
 from functools import cache
 from typing import Any

@@ -1,7 +1,5 @@
 """Turns core's tasks and handlers into plain records, without changing them."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Mapping
 from dataclasses import replace

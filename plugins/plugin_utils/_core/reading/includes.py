@@ -1,7 +1,5 @@
 """Loads what a dynamic include will load, where its target is certain. For use in the isolated child."""
 
-from __future__ import annotations
-
 import os
 from typing import Any
 

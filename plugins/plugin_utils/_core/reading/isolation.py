@@ -4,8 +4,6 @@ Loading a role or rendering a name fills core's caches, adds plugin paths, print
 lookups. In a forked child none of that reaches the run, and lookups can be switched off for certain.
 """
 
-from __future__ import annotations
-
 import os
 import pickle
 import signal

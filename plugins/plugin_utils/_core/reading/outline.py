@@ -1,7 +1,5 @@
 """Reads plays ahead into outlines. It changes core's objects freely, so it belongs in the isolated child."""
 
-from __future__ import annotations
-
 import os
 from collections import Counter
 from collections.abc import Iterator

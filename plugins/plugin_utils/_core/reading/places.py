@@ -1,7 +1,5 @@
 """Finds where a task, a play or a value was written."""
 
-from __future__ import annotations
-
 import json
 import os
 from collections import defaultdict

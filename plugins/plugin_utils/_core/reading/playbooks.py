@@ -1,7 +1,5 @@
 """Loads a playbook as `ansible-playbook` would, and outlines it. For use in the isolated child."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Sequence
 from typing import Any, NamedTuple

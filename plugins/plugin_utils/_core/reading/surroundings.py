@@ -1,7 +1,5 @@
 """What surrounds a task: its parents, their conditions, and the parameters of its role."""
 
-from __future__ import annotations
-
 import hashlib
 import json
 from collections import ChainMap

@@ -1,7 +1,5 @@
 """Adds, moves and takes away a host's pending handlers, in core and in the tracker alike. It needs no strategy."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 
 from ..._model.errors import required

@@ -1,7 +1,5 @@
 """Takes over when our own code has failed. It reads only core's objects, and trusts none of our records."""
 
-from __future__ import annotations
-
 from typing import Any
 
 from ansible.executor.play_iterator import IteratingStates, PlayIterator

@@ -4,8 +4,6 @@
 a host's next handler, it is given a list that holds only the one that we chose.
 """
 
-from __future__ import annotations
-
 from collections.abc import Collection
 from typing import Any
 

@@ -1,7 +1,5 @@
 """Predicts whether a task will change, by running a copy in check mode whose result core never sees."""
 
-from __future__ import annotations
-
 import time
 from typing import Any, NamedTuple
 

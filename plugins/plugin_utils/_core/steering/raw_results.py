@@ -1,7 +1,5 @@
 """The results that a strategy receives, before core has acted on them."""
 
-from __future__ import annotations
-
 from collections import deque
 from collections.abc import Callable
 from typing import Any

@@ -1,7 +1,5 @@
 """Ends a refused play without losing a handler: only clean-up sections, flushes and handlers still run."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator
 from typing import Any
 

@@ -1,7 +1,5 @@
 """Steps into one batch of a play, at the moments when core picks a host's next task."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Collection, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from typing import Any

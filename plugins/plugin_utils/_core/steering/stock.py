@@ -1,7 +1,5 @@
 """Finds the strategies that ours are built on."""
 
-from __future__ import annotations
-
 import importlib
 import sys
 from typing import Any

@@ -1,7 +1,5 @@
 """`belfry_timing` and `belfry_changed_items_only`."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Collection, Iterable
 from threading import RLock
 from typing import Any
