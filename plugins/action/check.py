@@ -1,6 +1,4 @@
 # GNU General Public License v3.0 or later (see COPYING)
-from __future__ import annotations
-
 import os
 from typing import Any
 

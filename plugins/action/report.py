@@ -1,6 +1,4 @@
 # GNU General Public License v3.0 or later (see COPYING)
-from __future__ import annotations
-
 from typing import Any
 
 from ..plugin_utils._app.session import current_session

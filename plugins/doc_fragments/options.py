@@ -1,7 +1,5 @@
 """The options that the plugins share."""
 
-from __future__ import annotations
-
 
 class ModuleDocFragment:
     DOCUMENTATION = r"""
@@ -14,47 +12,32 @@ options:
     type: str
     default: defined
     choices: [defined, sorted, notified]
-    env:
-      - name: ANSIBLE_BELFRY_ORDER
-    ini:
-      - section: belfry
-        key: order
-    vars:
-      - name: belfry_order
+    env: [{name: ANSIBLE_BELFRY_ORDER}]
+    ini: [{section: belfry, key: order}]
+    vars: [{name: belfry_order}]
   fail_on:
     description:
       - The least severity at which a strategy or C(belfry.handlers.check) stops with exit code 2.
     type: str
     default: error
     choices: [error, warning, never]
-    env:
-      - name: ANSIBLE_BELFRY_FAIL_ON
-    ini:
-      - section: belfry
-        key: fail_on
-    vars:
-      - name: belfry_fail_on
+    env: [{name: ANSIBLE_BELFRY_FAIL_ON}]
+    ini: [{section: belfry, key: fail_on}]
+    vars: [{name: belfry_fail_on}]
   ignore:
     description:
       - Ids of rules to drop.
     type: list
     elements: str
-    env:
-      - name: ANSIBLE_BELFRY_IGNORE
-    ini:
-      - section: belfry
-        key: ignore
-    vars:
-      - name: belfry_ignore
+    env: [{name: ANSIBLE_BELFRY_IGNORE}]
+    ini: [{section: belfry, key: ignore}]
+    vars: [{name: belfry_ignore}]
   baseline:
     description:
       - A file of accepted findings, written by C(belfry.handlers.check).
     type: str
-    env:
-      - name: ANSIBLE_BELFRY_BASELINE
-    ini:
-      - section: belfry
-        key: baseline
+    env: [{name: ANSIBLE_BELFRY_BASELINE}]
+    ini: [{section: belfry, key: baseline}]
 """
 
     TRACE = r"""
@@ -64,21 +47,15 @@ options:
       - Where the trace goes. An existing file is appended to.
       - By default each run gets a new file under C($ANSIBLE_HOME/belfry/traces/).
     type: str
-    env:
-      - name: ANSIBLE_BELFRY_TRACE_FILE
-    ini:
-      - section: belfry
-        key: trace_file
+    env: [{name: ANSIBLE_BELFRY_TRACE_FILE}]
+    ini: [{section: belfry, key: trace_file}]
   keep_traces:
     description:
       - How many traces to keep in the default folder.
     type: int
     default: 50
-    env:
-      - name: ANSIBLE_BELFRY_KEEP_TRACES
-    ini:
-      - section: belfry
-        key: keep_traces
+    env: [{name: ANSIBLE_BELFRY_KEEP_TRACES}]
+    ini: [{section: belfry, key: keep_traces}]
 """
 
     LEDGER = r"""
@@ -87,21 +64,15 @@ options:
     description:
       - A SQLite path or a C(postgresql://) URL. The default is C($ANSIBLE_HOME/belfry/ledger.db).
     type: str
-    env:
-      - name: ANSIBLE_BELFRY_LEDGER
-    ini:
-      - section: belfry
-        key: ledger
+    env: [{name: ANSIBLE_BELFRY_LEDGER}]
+    ini: [{section: belfry, key: ledger}]
   scope:
     description:
       - Keeps one inventory's hosts apart from another's. Required with PostgreSQL.
       - The default is the inventory's absolute paths, or the working directory for a host list.
     type: str
-    env:
-      - name: ANSIBLE_BELFRY_SCOPE
-    ini:
-      - section: belfry
-        key: scope
+    env: [{name: ANSIBLE_BELFRY_SCOPE}]
+    ini: [{section: belfry, key: scope}]
   replay:
     description:
       - V(notifier) delivers a debt when the task that notified succeeds again.
@@ -109,40 +80,28 @@ options:
     type: str
     default: notifier
     choices: [notifier, all, never]
-    env:
-      - name: ANSIBLE_BELFRY_REPLAY
-    ini:
-      - section: belfry
-        key: replay
+    env: [{name: ANSIBLE_BELFRY_REPLAY}]
+    ini: [{section: belfry, key: replay}]
   replay_in_doubt:
     description:
       - Deliver where a notifying task started and never reported. This can cost a needless restart.
     type: bool
     default: true
-    env:
-      - name: ANSIBLE_BELFRY_REPLAY_IN_DOUBT
-    ini:
-      - section: belfry
-        key: replay_in_doubt
+    env: [{name: ANSIBLE_BELFRY_REPLAY_IN_DOUBT}]
+    ini: [{section: belfry, key: replay_in_doubt}]
   ledger_errors:
     description:
       - Whether an unusable ledger stops the run before its first task, or only warns.
     type: str
     default: stop
     choices: [stop, warn]
-    env:
-      - name: ANSIBLE_BELFRY_LEDGER_ERRORS
-    ini:
-      - section: belfry
-        key: ledger_errors
+    env: [{name: ANSIBLE_BELFRY_LEDGER_ERRORS}]
+    ini: [{section: belfry, key: ledger_errors}]
   max_age:
     description:
       - Older debts are reported and not delivered. The units are s, m, h, d and w.
     type: str
     default: 7d
-    env:
-      - name: ANSIBLE_BELFRY_MAX_AGE
-    ini:
-      - section: belfry
-        key: max_age
+    env: [{name: ANSIBLE_BELFRY_MAX_AGE}]
+    ini: [{section: belfry, key: max_age}]
 """

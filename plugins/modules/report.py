@@ -1,6 +1,4 @@
 # GNU General Public License v3.0 or later (see COPYING)
-from __future__ import annotations
-
 DOCUMENTATION = r"""
 module: report
 short_description: Turn a trace into an HTML page, a Mermaid graph or JUnit XML

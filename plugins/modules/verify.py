@@ -1,6 +1,4 @@
 # GNU General Public License v3.0 or later (see COPYING)
-from __future__ import annotations
-
 DOCUMENTATION = r"""
 module: verify
 short_description: Assert what handlers did, from a trace

@@ -1,6 +1,4 @@
 # GNU General Public License v3.0 or later (see COPYING)
-from __future__ import annotations
-
 DOCUMENTATION = r"""
 name: free
 short_description: The free strategy, with handlers checked, ordered and timed

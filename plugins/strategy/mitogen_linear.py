@@ -1,6 +1,4 @@
 # GNU General Public License v3.0 or later (see COPYING)
-from __future__ import annotations
-
 DOCUMENTATION = r"""
 name: mitogen_linear
 short_description: The mitogen_linear strategy, with handlers checked, ordered and timed
