@@ -20,7 +20,7 @@ class ActionModule(ControllerAction):
 
     def work(self, arguments: dict[str, Any], variables: dict[str, Any]) -> dict[str, Any]:
         options, terminal = environment.configured_options(), Terminal()
-        scope, wanted = environment.scope(options), read_words(arguments["forget"])
+        scope, wanted = environment.scope(options).name, read_words(arguments["forget"])
         within = set(variables["ansible_play_hosts_all"]) if environment.argument("subset") else None
         with closing(choose_store(options)) as store:
             owed = by_id(debt for debt in standing_debts(store, scope) if within is None or debt.host in within)

@@ -36,7 +36,9 @@ class _Delivery(NamedTuple):
 class LedgerListener:
     def __init__(self, options: Options, follower: Follower) -> None:
         self._options, self._follower, self._terminal = options, follower, follower.terminal
-        self._book = Book(choose_store(options), environment.scope(options), bool(options.scope), self._terminal.error)
+        self._book = Book(
+            choose_store(options), environment.scope(options).name, bool(options.scope), self._terminal.error
+        )
         self.has_begun = False
         self._checking = bool(environment.argument("check"))
         self._connected: set[str] = set()

@@ -82,7 +82,7 @@ class Session:
         from .._trace.recurrence import Recurrence
         from .._trace.writer import TraceWriter
 
-        scope = environment.scope(self.options)
+        scope = environment.scope(self.options).name
         if self._writer is None:
             for problem in self.options.problems_with(*TRACE_OPTIONS):
                 self._terminal.warn(problem)

@@ -6,10 +6,15 @@ from typing import Any
 
 import yaml
 from ansible import context
+from ansible.parsing.dataloader import DataLoader
 from ansible.utils.collection_loader import AnsibleCollectionConfig
+from ansible.utils.vars import load_extra_vars
 
 from ...doc_fragments.options import ModuleDocFragment
+from .._model.errors import BelfryError
 from .._model.options import Options, read_options
+from .._model.scope import Scope
+from .._model.templates import holds_template
 from .compat import C, text
 
 _CONFIG_NAME = "belfry.handlers.options"
@@ -38,16 +43,28 @@ def argument(name: str) -> Any:
 
 
 def inventory_sources() -> list[str]:
-    """The inventory as given, with each path made absolute."""
+    """The inventory as given, with each path made absolute. A link stays, since it may have variables of its own."""
     sources = argument("inventory") or ()
     sources = [sources] if isinstance(sources, str) else sources
-    return [os.path.realpath(source) if os.path.exists(source) else text(source) for source in sources]
+    return [os.path.abspath(source) if os.path.exists(source) else text(source) for source in sources]
 
 
-def scope(options: Options) -> str:
+def scope(options: Options) -> Scope:
     """What keeps one inventory's hosts apart from another's."""
-    paths = sorted({source for source in inventory_sources() if os.path.exists(source)})
-    return options.scope or ", ".join(paths) or os.getcwd()
+    given = load_extra_vars(DataLoader()).get("belfry_scope")
+    if holds_template(given) or isinstance(given, (dict, list)):
+        raise BelfryError("the extra variable `belfry_scope` takes a plain name, not a template, a list or a mapping")
+    awx = os.environ.get("INVENTORY_ID")
+    if name := ("" if given is None else text(given).strip()) or options.scope or (awx and f"AWX inventory {awx}"):
+        return Scope(name, is_named=True)
+    paths = {source for source in inventory_sources() if os.path.exists(source)}
+    name = ", ".join(sorted(paths)) or os.getcwd()
+    former = "" if any(map(os.path.islink, paths)) else ", ".join(sorted({os.path.realpath(path) for path in paths}))
+    return Scope(name, former="" if former == name else former)
+
+
+def is_awx_job() -> bool:
+    return bool(os.environ.get("JOB_ID") or os.environ.get("INVENTORY_ID"))
 
 
 def collection_paths() -> list[str]:

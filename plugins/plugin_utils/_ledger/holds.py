@@ -71,7 +71,7 @@ def held_by_registers(handler: Handler, unowed: list[Handler], table: HandlerTab
 
 
 def _registrars(handler: Handler, among: list[Handler], table: HandlerTable) -> list[Handler]:
-    reads = {name for part in handler.parts for name in part.reads}
+    reads = {name for part in handler.parts for name in part.inputs.acting.names | part.inputs.deciding.names}
     return [each for each in among if table.rank[each] < table.rank[handler] and each.registers & reads]
 
 

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from posixpath import basename
 from typing import NamedTuple
 
+from .config_tests import config_test_in
 from .templates import is_template, squeeze
 
 # Each verb's operation, and whether it starts a stopped service.
@@ -22,18 +23,8 @@ _KEYWORDS = frozenset(("if", "case", "for", "while", "until", "function", "{", "
 _RUNNERS = frozenset(("sudo", "env", "exec", "nohup"))
 _SYSTEMCTL_VALUE_FLAGS = frozenset(("-t", "--type", "-s", "--signal", "-p", "--property", "--job-mode"))
 _ELSEWHERE_FLAGS = ("-H", "--host", "-M", "--machine", "--root")
-_TEST_FLAGS = {
-    **dict.fromkeys(("nginx", "openresty", "sshd", "httpd", "apache2", "apachectl", "apache2ctl"), ("-t", "-T")),
-    **dict.fromkeys(("dhcpd", "monit", "keepalived", "lighttpd", "tengine"), ("-t", "-tt")),
-    **dict.fromkeys(("haproxy", "visudo", "nft"), ("-c",)),
-    **dict.fromkeys(("postfix", "promtool"), ("check",)),
-    "rsyslogd": ("-N1", "-N"),
-    "varnishd": ("-C",),
-    "squid": ("parse",),
-    "fail2ban-client": ("-t",),
-}
-_TEST_WORD = re.compile(r"-{0,2}(config-?test|test-?config|check-?conf(ig)?|config-?check|validate|syntax-only|test)")
-_TEST_PROGRAM = re.compile(r"[\w.]+-checkconf(ig)?|testparm")
+_TEST_VERBS = ("configtest", "checkconfig", "testconfig")
+_REBOOT = re.compile(r"(reboot|poweroff|halt|shutdown|kexec|restart-computer)(\.exe)?", re.IGNORECASE)
 _FAMILIES = (
     "apache httpd",
     "ssh openssh",
@@ -43,6 +34,8 @@ _FAMILIES = (
     "amtool alertmanager",
     "testparm smb nmb samba",
     "dhcpd isc",
+    "doveconf dovecot",
+    "exim exim4",
 )
 
 
@@ -61,13 +54,36 @@ def operations_in(command: str) -> Iterator[Operation]:
     # Behind a branch, nothing is certain to run, and a here-document is only text.
     uncertain = _branches(commands) or "{%" in text or "<<" in text
     for _joint, words in commands:
-        while words and (basename(words[0]) in _RUNNERS or re.fullmatch(r"\w+=.*|-[nEH]", words[0])):
-            del words[0]
+        words = _unwrapped(words)
         found = list(_recognise(words[0], words[1:])) if words else []
         if (uncertain and found) or (not found and re.search(r"(start|reload)\b", " ".join(words), re.IGNORECASE)):
             yield Operation("unknown")
         else:
             yield from found
+
+
+def _unwrapped(words: list[str]) -> list[str]:
+    """The command behind `sudo`, `env` and the like. Run as another user, it may reach that user's services."""
+    while words and (basename(words[0]) in _RUNNERS or re.fullmatch(r"\w+=.*|-[nEH]", words[0])):
+        words = words[1:]
+    return words
+
+
+def only_tests(command: str) -> bool:
+    """Whether the line does nothing but test a config, so that it is safe to run again."""
+    text = squeeze(command).replace("\\\n", " ")
+    if re.search(r"\$\(|`|\{%|<<|>(?!\s*(/dev/null|&[12])(\s|$))", text):
+        return False
+    commands = [words for _joint, words in _split(text) if words and words[0] not in ("cd", "set")]
+    tests = ([each.verb for each in _recognise(words[0], words[1:])] for words in map(_unwrapped, commands) if words)
+    return bool(commands) and all(verbs == ["test"] for verbs in tests)
+
+
+def reboots(command: str) -> bool:
+    """It errs towards yes: a reboot is often wrapped in `sh -c`, `at` or `systemd-run`."""
+    words = re.findall(r"[^\s;&|'\"()]+", squeeze(command))
+    named = any(_REBOOT.fullmatch(basename(word)) for word in words)
+    return named or bool(re.search(r"\b(tel)?init\s+[06]\b|reboot\.target|sysrq-trigger", command))
 
 
 def _split(text: str) -> list[tuple[str, list[str]]]:
@@ -101,8 +117,8 @@ def _recognise(path: str, words: list[str]) -> Iterator[Operation]:
         yield from _act(words[0], " ".join([program, *words[1:]]))
     elif _is_reload(program, words):
         yield Operation("reload", program)
-    elif _is_test(program, words):
-        yield Operation("test", program)
+    elif tester := config_test_in([path, *words]):
+        yield Operation("test", tester)
 
 
 def _systemctl(words: list[str]) -> Iterator[Operation]:
@@ -132,7 +148,7 @@ def _act(verb: str, unit: str, user_scope: bool = False) -> Iterator[Operation]:
     elif verb in _VERBS:
         operation, starts = _VERBS[verb]
         yield Operation(operation, unit, user_scope, starts)
-    elif _TEST_WORD.fullmatch(verb):
+    elif verb in _TEST_VERBS:
         yield Operation("test", unit)
     elif is_template(verb):
         yield Operation("unknown", unit)
@@ -142,13 +158,6 @@ def _is_reload(program: str, words: list[str]) -> bool:
     if program in ("apachectl", "apache2ctl"):
         return words[-1:] in (["graceful"], ["restart"])
     return program == "nginx" and words[-2:] == ["-s", "reload"]
-
-
-def _is_test(program: str, words: list[str]) -> bool:
-    flags = ("-t",) if program.startswith("php") and "fpm" in program else _TEST_FLAGS.get(program, ())
-    if any(word in flags for word in words) or _TEST_PROGRAM.fullmatch(program):
-        return True
-    return program not in ("echo", "printf", "make", "touch") and any(_TEST_WORD.fullmatch(word) for word in words[:3])
 
 
 def tests_service(program: str, unit: str) -> bool:

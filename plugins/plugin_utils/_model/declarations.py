@@ -44,7 +44,9 @@ class Declarations:
     absorbs: tuple[str, ...] = ()
     guards: tuple[str, ...] = ()
     only: tuple[str, ...] | None = None
+    # `never`, `always`, or `unclear` for anything else on or around the handler.
     replay: str | None = None
+    sequence: str | None = None
     # The key None holds the timing of every notification that has none of its own.
     timing: Mapping[str | None, str] = field(default_factory=dict)
     changed_items_only: bool = False
@@ -78,9 +80,15 @@ def _rule_ids(value: object) -> tuple[str, ...]:
 
 
 def _replay(value: object) -> str:
-    if value != "never":
-        raise ValueError("`never`")
-    return "never"
+    if (word := str(value).strip().lower()) not in ("never", "always"):
+        raise ValueError("`never` or `always`")
+    return word
+
+
+def _name(value: object) -> str:
+    if not isinstance(value, str) or not value.strip():
+        raise ValueError("a name")
+    return value.strip()
 
 
 def _timing(value: object) -> dict[str | None, str]:
@@ -103,6 +111,7 @@ _READERS: dict[str, tuple[Callable[[object], object], Kind | None]] = {
     "belfry_absorbs": (_targets, "handler"),
     "belfry_guards": (_targets, "handler"),
     "belfry_replay": (_replay, "handler"),
+    "belfry_sequence": (_name, "handler"),
     "belfry_timing": (_timing, "task"),
     "belfry_changed_items_only": (read_boolean, "task"),
     "belfry_only": (_targets, "flush"),
@@ -138,6 +147,8 @@ def read_declarations(variables: Mapping[str, object], kind: Kind) -> Declaratio
         except ValueError as expected:
             shown = f", `{value}`" if isinstance(value, (str, int)) and len(str(value)) < 40 else ""
             problems.append(Problem(variable, f"`{variable}` has a wrong value{shown}", f"it takes {expected}"))
+    if any(get_close_matches(problem.variable.lower(), ["belfry_replay"], 1, 0.88) for problem in problems):
+        values["replay"] = "unclear"
     return Declarations(**values, problems=tuple(problems)) if variables else NO_DECLARATIONS
 
 

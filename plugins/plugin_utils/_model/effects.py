@@ -9,11 +9,12 @@ import re
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from posixpath import basename, join
-from typing import NamedTuple
+from typing import Any, Literal, NamedTuple
 
-from .commands import Operation, operations_in
+from .commands import Operation, only_tests, operations_in, reboots
 from .declarations import read_boolean
-from .templates import could_render_as, is_template, squeeze, substitute, variables_in
+from .switches import switches_in
+from .templates import could_render_as, is_template, squeeze, strings_in, substitute, variables_in
 
 _SERVICE_MODULES = frozenset(("service", "systemd", "systemd_service", "sysvinit", "win_service"))
 _COMMAND_MODULES = frozenset(("command", "shell", "raw", "win_command", "win_shell"))
@@ -33,6 +34,8 @@ _NEVER_CHANGE = frozenset(
         *("wait_for", "wait_for_connection", "validate_argument_spec"),
     )
 )
+_MESSENGERS = frozenset(("slack", "mail", "mattermost", "telegram", "irc", "rocketchat", "discord", "syslogger"))
+_REFRESH = re.compile(r"(?<![a-z])(restart|reload|reexec)(ed)?(?![a-z])", re.IGNORECASE)
 _KNOWN_COLLECTIONS = ("ansible.builtin.", "ansible.legacy.", "ansible.windows.", "community.general.", "chocolatey.")
 _STATES = {"started": "start", "running": "start", "stopped": "stop", "restarted": "restart", "reloaded": "reload"}
 _UNIT_FILE = re.compile(r"(?:^|/)([^/]+\.(?:service|socket|timer|mount|path|target))(?:\.d(?:/[^/]*)?)?$")
@@ -77,6 +80,10 @@ class Effects:
     # `changed_when` or `module`: why the task can never report a change.
     never_changes: str | None = None
     always_changes: bool = False
+    # `reads` changes nothing; `tests` only tests a config; `refreshes` only restarts or reloads; `tells` sends word.
+    nature: Literal["reads", "tests", "refreshes", "tells", "reboots", "other"] = "other"
+    # Those words of its arguments that say on or off, such as `drain` or `enabled`.
+    switches: frozenset[str] = frozenset()
 
     def does(self, verb: str) -> bool:
         return any(act.verb == verb for act in self.acts)
@@ -138,7 +145,24 @@ def effects_of(
         for unit in units(match.group(1), "systemd/user" in path.name)
     )
     latest = module in _PACKAGE_MODULES and args.get("state") == "latest"
-    return Effects(acts, unit_files, latest, silent, bool(verdicts) and all(verdicts))
+    switches = switches_in(" ".join(strings_in(args)))
+    nature = _nature(module, args, switches)
+    return Effects(acts, unit_files, latest, silent, bool(verdicts) and all(verdicts), nature, switches)
+
+
+def _nature(module: str, args: Mapping[str, object], switches: frozenset[str]) -> Any:
+    if module in _NEVER_CHANGE:
+        return "reads"
+    if module.rpartition(".")[2] in _MESSENGERS:
+        return "tells"
+    line = _command_line(args) if module in (*_COMMAND_MODULES, "script") else ""
+    if module.rpartition(".")[2] in ("reboot", "win_reboot", "shutdown") or reboots(line):
+        return "reboots"
+    if module != "script" and only_tests(line):
+        return "tests"
+    only_reloads_units = module in _SERVICE_MODULES and not args.get("state")
+    refreshes = args.get("state") in ("restarted", "reloaded") or args.get("restart") is True or only_reloads_units
+    return "refreshes" if refreshes or (_REFRESH.search(line) and not switches) else "other"
 
 
 def _written_path(args: Mapping[str, object]) -> str:

@@ -29,6 +29,8 @@ class Result:
     skip_reason: Literal["condition", "check_mode"] = "condition"
     false_conditions: tuple[Condition, ...] = ()
     delegate: str | None = None
+    # It may have given the host's variables new values.
+    sets_variables: bool = False
     # The host answered, so a connection to it was open at some point.
     connected: bool = False
     # The kinds of whitespace that its diff consists of, if that is all that changed.
@@ -215,6 +217,11 @@ class Redirected(Event):
 
 
 @dataclass(slots=True)
+class FlushNear(Event):
+    """Core is about to flush on some host or all, and has not yet looked at what is pending."""
+
+
+@dataclass(slots=True)
 class FlushStarted(Event):
     host: str
     flush: Flush
@@ -272,6 +279,15 @@ class CutOff(Event):
 class Recurred(Event):
     """The step has fired the handler on some host in this run and in the two before."""
 
+    step: Step
+    handler: Handler
+
+
+@dataclass(slots=True)
+class FailedAgain(Event):
+    """The step has failed on this host before, with the same handler pending."""
+
+    host: str
     step: Step
     handler: Handler
 

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from .events import Event, Notification
-from .records import Handler
+from .records import Handler, Step
 
 
 @dataclass(slots=True)
@@ -20,3 +20,15 @@ class Withdraw(Event):
     host: str
     handler: Handler
     notifications: list[Notification]
+
+
+@dataclass(slots=True)
+class Adjust(Event):
+    """In answer to `StepStarted`: change how this one step runs on this one host."""
+
+    host: str
+    step: Step
+    # Registered results that it is to see as changed.
+    changed: frozenset[str] = frozenset()
+    ignore_errors: bool = False
+    skip: bool = False

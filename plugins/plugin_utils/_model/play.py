@@ -1,7 +1,8 @@
 """What is known of the play that is running."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 from .records import Handler, Outline, Place, Step
 from .resolver import HandlerTable
@@ -22,6 +23,10 @@ class RunningPlay:
     # The handlers that it has loaded so far, which an `include_role` adds to.
     blocks: list[list[Handler]] = field(default_factory=list)
     table: HandlerTable = field(default_factory=lambda: HandlerTable([]))
+
+    def variables(self, step: Step | None, host: str) -> Mapping[str, Any]:
+        """As the step would see them now, unrendered. Without a step, as `hostvars` has them."""
+        return {}
 
     def excerpt(self, tasks: list[Step], strays: Sequence[tuple[str, Place]] = ()) -> Outline:
         """An outline of these tasks alone, among the play's present handlers."""

@@ -7,6 +7,7 @@ from typing import Literal, NamedTuple
 
 from .declarations import NO_DECLARATIONS, Declarations
 from .effects import NO_EFFECTS, Effects
+from .inputs import Inputs
 from .templates import is_template
 
 SECTIONS = ("pre_tasks", "tasks", "post_tasks")
@@ -87,6 +88,10 @@ class Step:
     conditions: tuple[Condition, ...] = ()
     # Also holds the `when` of dynamic includes above, which gate the step without being inherited.
     gates: frozenset[str] = frozenset()
+    # The variables that it registers or, as a `set_fact`, sets; and the templates that those facts are made of.
+    registers: frozenset[str] = frozenset()
+    facts: frozenset[str] = frozenset()
+    fact_templates: tuple[str, ...] = ()
     notify: tuple[Notify, ...] = ()
     notify_inherited_from: Place | None = None
     declared: Declarations = NO_DECLARATIONS
@@ -113,6 +118,10 @@ class Step:
         return f"{self.role.name} : {self.title}" if self.role else self.title
 
     @property
+    def sets(self) -> frozenset[str]:
+        return self.registers | self.facts
+
+    @property
     def runs(self) -> bool:
         """False when this run certainly leaves the step out."""
         return self.unreached not in ("tags", "start_at")
@@ -126,15 +135,21 @@ class Handler(Step):
     forecast: str | None = None
     listen: tuple[str, ...] = ()
     ignores_errors: bool = False
-    # The names of variables.
-    registers: frozenset[str] = frozenset()
-    reads: frozenset[str] = frozenset()
+    ignores_unreachable: bool = False
+    # Core decides before it starts that its failure stops every host, or the playbook has its own way to catch one.
+    failure_is_special: bool = False
+    inputs: Inputs = Inputs()
     # Digests of the role parameters that it uses: all of them, and those that decide what it acts on.
     settings: str = ""
     target: str = ""
     wrappers: tuple[Wrapper, ...] = ()
     dead_section: Place | None = None
     steps: tuple[Handler, ...] = ()
+
+    @property
+    def title(self) -> str:
+        """The rendered name of a `no_log` handler may hold a secret."""
+        return (self.source_name if self.no_log else self.name) or self.action
 
     @property
     def definition(self) -> tuple[Place, str, str]:

@@ -32,11 +32,18 @@ def holds_template(value: object) -> bool:
 
 
 @lru_cache(maxsize=4096)
-def _variables(template: str) -> frozenset[str]:
+def parsed(template: str) -> nodes.Template | None:
     try:
-        return frozenset(node.name for node in _PARSER.parse(template).find_all(nodes.Name))
+        return _PARSER.parse(template)
     except TemplateSyntaxError:
-        return frozenset(re.findall(r"[A-Za-z_]\w*", template))
+        return None
+
+
+@lru_cache(maxsize=4096)
+def _variables(template: str) -> frozenset[str]:
+    if tree := parsed(template):
+        return frozenset(node.name for node in tree.find_all(nodes.Name))
+    return frozenset(re.findall(r"[A-Za-z_]\w*", template))
 
 
 def variables_in(value: object) -> set[str]:

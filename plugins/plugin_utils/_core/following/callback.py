@@ -39,6 +39,8 @@ class FollowingCallback(CallbackBase):
 
     def _tell(self, method: Callable[..., None], *args: object) -> None:
         if self._follower.feed:
+            if self._follower.guard.failed:
+                self._follower.feed.undo_adjustments()
             self._follow(method, self._follower.feed, *args)
 
     def v2_playbook_on_start(self, playbook: Any) -> None:

@@ -1,10 +1,11 @@
 """Tells the tracker what core's callback events mean for one batch of a play."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
 from ..._model.cosmetics import cosmetic_kinds
-from ..._model.events import CutOff, Emit, HandlersLoaded, Result, StepAnnounced
+from ..._model.events import CutOff, Emit, FlushNear, HandlersLoaded, Result, StepAnnounced
 from ..._model.records import Handler, Step
 from ..._model.tracker import Tracker
 from ..compat import content_of, meta_of, name_of, task_of, text
@@ -36,12 +37,20 @@ class PlayFeed:
         self._meta: _Meta | None = None
         # The hosts on which a `meta` handler is marked to run.
         self._armed: dict[Step, dict[str, None]] = {}
-        self._unreported: dict[Step, Any] = {}
+        self._undo: list[Callable[[], object]] = []
         # For a host that has started a `run_once` handler, the hosts that were waiting for it.
         self._may_cover: dict[str, list[str]] = {}
 
+    def undo_at_next_event(self, undo: Callable[[], object]) -> None:
+        self._undo.append(undo)
+
+    def undo_adjustments(self) -> None:
+        while self._undo:
+            self._undo.pop()()
+
     def catch_up(self) -> None:
         """Take in what core has done without an event."""
+        self.undo_adjustments()
         if self._meta:
             meta, self._meta = self._meta, None
             self._finish_meta(meta)
@@ -55,6 +64,7 @@ class PlayFeed:
         if task.implicit:
             if meta_of(task) == "flush_handlers":
                 self.tracker.flush_reached(None)
+                self.emit(FlushNear())
             return
         step = self.live.announce(task)
         if self.live.lockstep and (not step.in_handlers or step in self.live.table.rank):
@@ -64,6 +74,8 @@ class PlayFeed:
         elif step.meta:
             self._meta = _Meta(step, len(self.live.removed))
         self.emit(StepAnnounced(step))
+        if step.meta == "flush_handlers":
+            self.emit(FlushNear())
 
     def _finish_meta(self, meta: _Meta) -> None:
         step = meta.step
@@ -97,10 +109,8 @@ class PlayFeed:
 
     def step_started(self, host: Any, task: Any) -> None:
         self.catch_up()
-        step, name = self.live.step(task), name_of(host)
+        step, name = self.live.start(task), name_of(host)
         self.tracker.step_started(name, step, bool(step.notify) and is_simulated(task, step))
-        if step.notify:
-            self._unreported[step] = task
         if step in self.live.table.rank and self.live.lockstep and runs_once(task):
             self._may_cover[name] = [name_of(other) for other in task.notified_hosts]
 
@@ -139,7 +149,7 @@ class PlayFeed:
         """Tell of the notifying steps that will never report, with their templates rendered for one of their hosts."""
         for step, hosts in self.tracker.in_flight().items():
             if not all(entry.literal for entry in step.notify) and not step.loops:
-                self.live.guess_notify(step, self._unreported[step], hosts[0])
+                self.live.guess_notify(step, hosts[0])
                 self.emit(CutOff(step))
 
     def close(self, interrupted: bool) -> None:

@@ -1,6 +1,6 @@
 """A running play: keeps our records in step with core's objects."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, cast
 
 from ..._model.errors import BelfryError
@@ -13,6 +13,7 @@ from ..reading.describe import Describer, notification_names
 from ..reading.includes import handler_with_steps
 from ..reading.isolation import Renderer, isolated
 from ..reading.outline import read_revealed
+from .variables import Variables
 
 
 class LivePlay(RunningPlay):
@@ -26,6 +27,8 @@ class LivePlay(RunningPlay):
         self._steps: dict[str, Step] = {step.uid: step for step in (*outline.tasks, *outline.handlers)}
         self._core_blocks: list[Any] = []
         self._core_handlers: dict[Handler, Any] = {}
+        self._core_tasks: dict[Step, Any] = {}
+        self._variables = Variables(play, self._hosts)
         # Handlers whose templated name core has yet to render.
         self.unsettled: list[Handler] = []
         self.load_handlers()
@@ -36,6 +39,14 @@ class LivePlay(RunningPlay):
 
     def core_handler(self, handler: Handler) -> Any:
         return self._core_handlers[handler]
+
+    def core_task(self, step: Step) -> Any:
+        """For a handler of the play, or a step that has started."""
+        return self._core_tasks.get(step) or self._core_handlers[cast(Handler, step)]
+
+    def variables(self, step: Step | None, host: str) -> Mapping[str, Any]:
+        variables: Mapping[str, Any] = self._variables.of(step and self.core_task(step), self.core_host(host))
+        return variables
 
     def core_host(self, name: str) -> Any:
         return self._hosts.get(name) or self._inventory.get_host(name)
@@ -106,6 +117,11 @@ class LivePlay(RunningPlay):
             (self._steps[task._uuid],) = self._describe([task], as_handlers=False)
         return self._steps[task._uuid]
 
+    def start(self, task: Any) -> Step:
+        step = self.step(task)
+        self._core_tasks[step] = task
+        return step
+
     def announce(self, task: Any) -> Step:
         """The record of a task that is starting, under the name that Ansible shows for it."""
         step = self.step(task)
@@ -139,9 +155,9 @@ class LivePlay(RunningPlay):
         self._steps |= {step.uid: step for step in outline.tasks}
         return self.excerpt(outline.tasks, outline.strays)
 
-    def guess_notify(self, step: Step, task: Any, host: str) -> None:
+    def guess_notify(self, step: Step, host: str) -> None:
         """Render the `notify` of a task that never reported, as its host would have."""
-        renderer = Renderer(self.core, self.core_host(host))
+        task, renderer = self.core_task(step), Renderer(self.core, self.core_host(host))
         try:
             naming, rendered = isolated(lambda: renderer.render(task.notify, task))
         except BelfryError:

@@ -29,11 +29,12 @@ _DROPPED = re.compile(
 def read_result(core: Any, step: Step, status: Any, ignored: bool = False) -> Result:
     task = task_of(core)
     result = Result(status, bool(core.is_changed()), ignored=ignored)
+    result.run_once = task.run_once is True
+    result.sets_variables = bool(step.sets) or (status == "ok" and _gives_facts(short_module_name(step.action)))
     if step.notify:
         result.notify = notification_names(task.notify)
     if step.notify or step.in_handlers:
         result.simulated = is_simulated(task, step)
-        result.run_once = task.run_once is True
         # In a loop the delegate may be the item.
         if task.delegate_to and not (step.loops or task.no_log or is_template(task.delegate_to)):
             result.delegate = text(task.delegate_to)
@@ -45,6 +46,10 @@ def read_result(core: Any, step: Step, status: Any, ignored: bool = False) -> Re
     elif step.in_handlers:
         _explain_skip(result, core, step)
     return result
+
+
+def _gives_facts(module: str) -> bool:
+    return module in ("setup", "include_vars", "add_host", "group_by", "getent") or module.endswith("_facts")
 
 
 def is_simulated(task: Any, step: Step) -> bool:

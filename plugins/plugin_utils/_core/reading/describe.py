@@ -21,6 +21,7 @@ from ..._model.templates import (
 )
 from ..compat import C, as_list, meta_of, plain, text
 from . import surroundings
+from .inputs import inputs_of, module_defaults_of
 from .isolation import Renderer
 from .places import place_of, place_of_keyword
 
@@ -74,13 +75,17 @@ class Describer:
         handler.listen = tuple(text(topic) for topic in as_list(task.listen))
         handler.wrappers, handler.dead_section = surroundings.handler_wrappers(task)
         handler.ignores_errors = task.ignore_errors is True
-        handler.registers = registered_by(task)
-        variables = _variables_of(task)
-        handler.reads = frozenset().union(*variables) - handler.registers
+        handler.ignores_unreachable = task.ignore_unreachable is True
+        handler.failure_is_special = bool(task.run_once or task.any_errors_fatal or (nested and handler.dead_section))
+        handler.no_log = bool(task.no_log) or bool(C.DEFAULT_NO_LOG)
+        handler.inputs = inputs_of(task, nested)
+        if surroundings.is_set_around(task, "belfry_replay") and not nested and handler.declared.replay != "never":
+            handler.declared = replace(handler.declared, replay="unclear")
         self.incomplete |= handler.includes and not nested
         if is_template(handler.source_name) and not nested:
             handler.naming, handler.name = self._name(task, handler)
         if parameters := surroundings.parameters_of(task):
+            variables = _variables_of(task)
             if handler.includes:
                 variables = variables._replace(
                     acting={n for n in parameters if not n.startswith(surroundings.CORE_PREFIXES)}
@@ -127,7 +132,11 @@ class Describer:
         if (entries or step.in_handlers) and (around := surroundings.ignored_around(task)):
             step.declared = replace(step.declared, ignore=step.declared.ignore + around)
         if entries or declared or step.in_handlers or step.meta or step.includes:
-            step.conditions, step.gates = surroundings.conditions_of(task)
+            step.conditions = surroundings.conditions_of(task)
+        step.gates, step.registers = surroundings.gates_of(task), registered_by(task)
+        if short_module_name(step.action) == "set_fact":
+            step.facts = frozenset(map(text, task.args)) - {"cacheable"}
+            step.fact_templates = tuple(text(each) for each in strings_in(task.args) if is_template(each))
         if entries or step.in_handlers or bears_on_handlers(step.action, task.args):
             step.effects = self._effects(task)
         if entries:
@@ -186,7 +195,9 @@ class Describer:
 
         if is_inert(text(task.action)):
             return effects_of(text(task.action), {}, as_list(task.changed_when))
-        args = {key: plain(value) for key, value in {**_defaults(task), **task.args}.items() if key != "content"}
+        args = {
+            key: plain(value) for key, value in {**module_defaults_of(task), **task.args}.items() if key != "content"
+        }
         effects = effects_of(
             text(task.action),
             args,
@@ -198,13 +209,6 @@ class Describer:
         )
         # `check_mode: true` only asks what would happen.
         return replace(effects, acts=(), unit_files=()) if surroundings.own(task, "check_mode") == [True] else effects
-
-
-def _defaults(task: Any) -> dict[str, Any]:
-    module = short_module_name(text(task.action))
-    layers = (layer for layer in as_list(task.module_defaults) if isinstance(layer, Mapping))
-    given = (values for layer in layers for name, values in layer.items() if short_module_name(text(name)) == module)
-    return {key: value for values in given if isinstance(values, Mapping) for key, value in values.items()}
 
 
 def registered_by(task: Any) -> frozenset[str]:

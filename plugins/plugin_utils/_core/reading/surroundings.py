@@ -51,30 +51,41 @@ def own_conditions(owner: Any) -> list[Any]:
     return [when for when in own(owner, "when") if when is not True]
 
 
-def conditions_of(task: Any) -> tuple[tuple[Condition, ...], frozenset[str]]:
-    """The task's `when` with where each part was written, and every expression that gates it."""
+def gates_of(task: Any) -> frozenset[str]:
+    owners = (task, *parents_of(task), *roles_of(task))
+    return frozenset(expression_text(when) for owner in owners for when in own_conditions(owner))
+
+
+def conditions_of(task: Any) -> tuple[Condition, ...]:
+    """The task's `when`, with where each part was written."""
     conditions: dict[str, Condition] = {}
-    gates = set()
     for owner in (task, *parents_of(task), *reversed(roles_of(task))):
         for when in reversed(own_conditions(owner)):
             expression = expression_text(when)
-            gates.add(expression)
             if not is_dynamic(owner) or owner is task:
                 place = place_of_keyword(owner, "when", when)
                 place = place_of(task) if place == NOWHERE else place
                 for_handlers = isinstance(owner, Handler) or getattr(owner, "_use_handlers", False)
                 conditions.setdefault(expression, Condition(expression, place, owner is not task, for_handlers))
-    return tuple(reversed(conditions.values())), frozenset(gates)
+    return tuple(reversed(conditions.values()))
 
 
 def expression_text(when: object) -> str:
     return str(when).lower() if isinstance(when, bool) else " ".join(text(when).split())
 
 
+def _scopes_around(task: Any) -> list[Mapping[str, Any]]:
+    scopes = [parent.vars for parent in parents_of(task)]
+    return scopes + [variables for role in roles_of(task) for variables in (role.vars, role._role_params)]
+
+
+def is_set_around(task: Any, variable: str) -> bool:
+    return any(variable in scope for scope in _scopes_around(task))
+
+
 def ignored_around(task: Any) -> tuple[str, ...]:
     """`belfry_ignore` on a block, an include or a role covers all that is inside."""
-    scopes = [parent.vars for parent in parents_of(task)]
-    scopes += [variables for role in roles_of(task) for variables in (role.vars, role._role_params)]
+    scopes = _scopes_around(task)
     return tuple(
         rule for each in scopes if "belfry_ignore" in each for rule in read_words(plain(each["belfry_ignore"]))
     )
