@@ -7,10 +7,13 @@ from ansible_collections.belfry.handlers.plugins.plugin_utils._ledger.debt impor
 from ansible_collections.belfry.handlers.plugins.plugin_utils._ledger.location import choose_store
 from ansible_collections.belfry.handlers.plugins.plugin_utils._model.errors import BelfryError
 from ansible_collections.belfry.handlers.plugins.plugin_utils._model.options import read_options
+from ansible_collections.belfry.handlers.plugins.plugin_utils._model.scope import Scope
 
 
 def store_at(location):
-    return choose_store(read_options({"ledger": (str(location), "test"), "scope": ("test", "test")}, ""))
+    return choose_store(
+        read_options({"ledger": (str(location), "test"), "scope": ("test", "test")}, ""), Scope("test", True)
+    )
 
 
 @pytest.mark.parametrize(

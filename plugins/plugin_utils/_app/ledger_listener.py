@@ -1,61 +1,51 @@
 """The ledger's part in a run: hears its events, and says what is owed at the start and at the end."""
 
+import time
 from collections.abc import Iterator
-from typing import NamedTuple
 
 from .._core import environment
-from .._core.compat import mask_secrets
+from .._core.compat import mask_secrets, plain
 from .._core.following.follower import Follower
 from .._core.steering.arming import carry_out
+from .._ledger.batch import Batch
 from .._ledger.book import Book
-from .._ledger.courier import Courier
-from .._ledger.debt import Debt
-from .._ledger.holds import held_by_options, releasing_options
+from .._ledger.courier import Verdicts
+from .._ledger.debt import Debt, State
+from .._ledger.decision import BY_HAND, objection_of_options
 from .._ledger.location import choose_store
-from .._ledger.matching import Matcher, Names
-from .._ledger.recorder import Recorder
-from .._ledger.replays import Replays
-from .._ledger.settler import Settler
+from .._ledger.matching import Names
+from .._ledger.sqlite import SqliteStore
+from .._ledger.witness import Witness
 from .._model import events
 from .._model.errors import required
 from .._model.options import Options
-from .._model.orders import Withdraw
-from .._model.records import Outline, Step
+from .._model.records import Handler, Outline
 from .._model.text import Line
 from .._render import debts as wording
-
-
-class _Delivery(NamedTuple):
-    """Delivers and settles debts during one play. Absent under --check."""
-
-    replays: Replays
-    courier: Courier
-    settler: Settler
 
 
 class LedgerListener:
     def __init__(self, options: Options, follower: Follower) -> None:
         self._options, self._follower, self._terminal = options, follower, follower.terminal
-        self._book = Book(
-            choose_store(options), environment.scope(options).name, bool(options.scope), self._terminal.error
-        )
+        self._checking, scope = bool(environment.argument("check")), environment.scope(options)
+        store = choose_store(options, scope, migrates=not self._checking)
+        self._book = Book(store, scope, self._terminal.error)
+        self._hosts = follower.host_names
+        self._book.read(self._hosts)
+        self._elsewhere = [each for each in store.other_scopes(scope.name, self._hosts) if each[0] != scope.former]
+        if isinstance(store, SqliteStore) and environment.is_awx_job():
+            self._terminal.warn(wording.vanishing(store.name))
         self.has_begun = False
-        self._checking = bool(environment.argument("check"))
         self._connected: set[str] = set()
-        self._recorder: Recorder | None = None
-        self._delivery: _Delivery | None = None
+        self._batch: Batch | None = None
         self._playbook = ""
         self._outlines: list[Outline] = []
-        # The batch's number, until its first task.
-        self._beginning = 0
-        self._announced: set[Step] = set()
-        self._kept: dict[Debt, str] = {}
-        self._barred: set[Debt] = set()
-        self._delivered: list[Debt] = []
+        self._verdicts = Verdicts()
+        self._warned: set[object] = set()
 
     def hear(self, event: events.Event) -> None:
         if isinstance(event, events.RunStarted):
-            self._playbook, self._outlines, self._delivered = event.playbook, event.outlines, []
+            self._playbook, self._outlines, self._verdicts.delivered = event.playbook, event.outlines, []
             self._announce()
         elif isinstance(event, events.PlayStarted):
             self.has_begun = True
@@ -63,125 +53,80 @@ class LedgerListener:
         elif isinstance(event, events.RunEnded):
             self._book.commit(retry=True)
             self._book.store.close()
-        elif self._recorder:
-            self._hear_in_play(event, self._recorder, self._delivery)
+        elif self._batch:
+            self._hear_in_play(event, self._batch)
 
-    def _hear_in_play(self, event: events.Event, recorder: Recorder, delivery: _Delivery | None) -> None:
-        match event:
-            case events.StepStarted():
-                recorder.step_started(event)
-            case events.Notified():
-                recorder.notified(event)
-            case events.StepFinished():
-                if event.result.connected:
-                    self._connected.add(event.host)
-                recorder.step_finished(event, event.host in self._connected)
-                if delivery and self._book.standing:
-                    delivery.courier.step_finished(event)
-            case events.Outcome() if event.status != "not_notified":
-                recorder.outcome(event)
-                if delivery and self._book.standing.get(event.host):
-                    delivery.settler.outcome(event, recorder.failed_guard(event))
-                # The losses at the end of a play share one commit.
-                if event.status != "lost":
-                    self._book.commit()
-            case events.ItemChanged():
-                recorder.item_changed(event)
-            case events.StepAnnounced():
-                # Under `free`, each host announces the task anew.
-                if event.step.notify and event.step not in self._announced:
-                    self._announced.add(event.step)
-                    self._book.new_task()
-                self._start_delivering()
-                if event.step.action.endswith("belfry.handlers.owed"):
-                    # Its worker opens the ledger, and must not inherit an open connection.
-                    self._book.store.close()
-            case events.Redirected():
-                recorder.redirected(event)
-                if delivery:
-                    delivery.replays.redirected(event)
-            case events.PlayEnded():
-                self._end_play(recorder, delivery.replays if delivery else None)
+    def _hear_in_play(self, event: events.Event, batch: Batch) -> None:
+        if isinstance(event, events.StepFinished) and event.result.connected:
+            self._connected.add(event.host)
+        batch.hear(event, self._connected)
+        if isinstance(event, events.StepAnnounced) and event.step.action.endswith("belfry.handlers.owed"):
+            # Its worker opens the ledger, and must not inherit an open connection.
+            self._book.store.close()
+        elif isinstance(event, events.StepFinished) and event.step.action.endswith("belfry.handlers.owed"):
+            self._book.read_again(list(self._book.standing))
+        elif isinstance(event, events.PlayEnded):
+            batch.close()
+            self._batch = None
+            for handler in batch.courier.not_understood:
+                self._warn_of(handler)
+
+    def _warn_of(self, handler: Handler) -> None:
+        if handler.place not in self._warned:
+            self._warned.add(handler.place)
+            self._terminal.warn(wording.not_understood(handler))
 
     def _begin_play(self, event: events.PlayStarted) -> None:
-        feed, options = required(self._follower.feed), self._options
-        names = Names(event.play.outline, self._playbook, feed.tracker.table, mask_secrets)
-        self._recorder, self._announced = Recorder(self._book, feed.tracker, names), set()
-        if not self._checking and not event.play.check_mode:
-            matcher = Matcher(names, self._outlines, self._book.portable, by_name=options.replay == "all")
-            replays = Replays(self._book, event.play, feed.tracker, matcher)
-            self._delivery = _Delivery(
-                replays, Courier(replays, names, self._recorder, options), Settler(replays, names)
-            )
-        # Core names the hosts that failed in earlier plays only after this event, so wait for a task if one will come.
-        self._beginning = event.play.batch
-        if not event.play.outline.tasks:
-            self._start_delivering()
-
-    def _start_delivering(self) -> None:
-        batch, self._beginning = self._beginning, 0
-        if batch and self._delivery:
-            self._delivery.courier.play_begins(batch == 1)
-
-    def _end_play(self, recorder: Recorder, replays: Replays | None) -> None:
-        recorder.close()
-        self._kept |= recorder.held
-        self._barred.update(recorder.held)
-        if replays:
-            self._kept |= replays.kept
-            self._barred |= replays.barred
-            self._delivered += replays.delivered
-        self._recorder = self._delivery = None
-        self._book.commit(retry=True)
+        play, book = event.play, self._book
+        book.read_again(play.hosts)
+        names, witness = Names(play, self._playbook, mask_secrets), Witness(play, book.store.salt, plain)
+        about = (self._outlines, self._verdicts, self._options, self._checking or play.check_mode)
+        self._batch = Batch(book, required(self._follower.feed).tracker, names, witness, *about)
 
     def _standing(self) -> Iterator[Debt]:
         return (debt for debts in self._book.standing.values() for debt in debts)
 
     def _announce(self) -> None:
         terminal = self._terminal
-        if rows := wording.debt_lines("owed", {debt: debt.why for debt in self._standing()}, terminal.verbose):
+        rows = wording.debt_lines("owed", {debt: debt.why for debt in self._standing()}, terminal.verbose)
+        if rows := [*rows, *wording.owed_elsewhere(self._elsewhere)]:
             terminal.show([terminal.banner("HANDLERS OWED FROM EARLIER RUNS"), *rows])
 
     def _why_still_owed(self, debt: Debt) -> str:
-        if debt in self._kept:
-            return self._kept[debt]
+        if debt in self._verdicts.would_deliver:
+            return "a real run would deliver it; a --check run delivers nothing"
+        if debt in self._verdicts.kept:
+            return self._verdicts.kept[debt]
+        if debt.state is State.PARKED:
+            return f"{debt.why}, so it is not repeated; {BY_HAND}"
         if debt.process == self._book.process:
             return debt.why
-        if self._checking:
-            return "a --check run delivers nothing"
         missed = f'"{debt.terms.task.name}" did not succeed on it in this run, or no longer reaches this handler'
-        return held_by_options(debt, self._options) or missed
-
-    def _advice(self, owed: list[Debt]) -> list[Line]:
-        options, inventory = self._options, environment.inventory_sources()
-        free = [debt for debt in owed if debt not in self._barred]
-        if free and all(debt.process == self._book.process and not held_by_options(debt, options) for debt in free):
-            deliver = [wording.RUN_AGAIN]
-        else:
-            deliver = wording.how_to_deliver(free, inventory, releasing_options(free, options))
-        return [*deliver, *wording.how_to_forget(owed, inventory)]
+        why = objection_of_options(debt, self._options, time.time()) or f"{missed}; {wording.WITHOUT_ITS_TASK}"
+        return f"a --check run delivers nothing, and a real one would keep it: {why}" if self._checking else why
 
     def closing_lines(self, tracing: bool) -> list[Line]:
-        book, verbose = self._book, self._terminal.verbose
-        delivered = {d: d.why if d.in_doubt else f'owed since "{d.terms.task.name}" changed' for d in self._delivered}
-        owed = {debt: self._why_still_owed(debt) for debt in self._standing() if debt not in book.unrecorded}
-        tally, advice = wording.tally(list(delivered), list(owed)), self._advice(list(owed))
-        if tracing:
-            # The trace's lines have told of this run's own losses, and of each handler that ran.
-            delivered = {debt: why for debt, why in delivered.items() if debt.in_doubt}
-            certain = {debt.id for debt in owed if not debt.in_doubt}
-            told = {debt for debt in owed if debt.process == book.process and debt.id in certain} - self._kept.keys()
-            owed = {debt: why for debt, why in owed.items() if debt not in told}
+        book, verbose, verdicts = self._book, self._terminal.verbose, self._verdicts
+        owed = {
+            debt: mask_secrets(self._why_still_owed(debt)) for debt in self._standing() if debt not in book.unrecorded
+        }
+        # The trace's lines have told of each handler that ran.
+        shown = (debt for debt in verdicts.delivered if debt.in_doubt or not tracing)
+        delivered = {d: d.why if d.in_doubt else f'owed since "{d.terms.task.name}" changed' for d in shown}
         lines = [*wording.debt_lines("delivered", delivered, verbose), *wording.debt_lines("owed", owed, verbose)]
-        lines += [*tally, *advice]
+        lines += wording.tally(verdicts.delivered, list(owed))
+        tried = (debt for debt in owed if debt.process == book.process and debt not in verdicts.kept)
+        if any(debt.state is not State.PARKED and self._options.replay != "never" for debt in tried) or any(
+            debt in verdicts.spent and debt.state is not State.PARKED for debt in owed
+        ):
+            lines.append(wording.RUN_AGAIN)
+        lines += wording.how_to_forget(list(owed), environment.scope_arguments())
         if book.failure:
             lines.append(Line(f"THE LEDGER FAILED: {book.failure}", "error"))
-            lines += wording.debt_lines(
-                "unrecorded", {debt: f"{debt.why}; run it by hand" for debt in book.unrecorded}, True
-            )
-            lines += wording.debt_lines(
-                "unsettled", dict.fromkeys(book.unsettled, "the next run may deliver it needlessly"), True
-            )
+            unrecorded = {debt: f"{debt.why}; run it by hand" for debt in book.unrecorded}
+            lines += wording.debt_lines("unrecorded", unrecorded, True)
+            unsettled = dict.fromkeys(book.unsettled, "the next run may deliver it needlessly")
+            lines += wording.debt_lines("unsettled", unsettled, True)
         return lines
 
     @property
@@ -190,7 +135,5 @@ class LedgerListener:
 
     def take_back_replays(self) -> None:
         """Nothing would settle them, or hold them back behind a failed config test."""
-        feed, replays = self._follower.feed, self._delivery.replays if self._delivery else None
-        for host, by_handler in replays.under_way.items() if replays else ():
-            for handler, sent in by_handler.items():
-                carry_out(required(feed), Withdraw(host, handler, [each.notification for each in sent]))
+        for order in self._batch.withdrawals() if self._batch else ():
+            carry_out(required(self._follower.feed), order)

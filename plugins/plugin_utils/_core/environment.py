@@ -1,5 +1,6 @@
 """Core's configuration and command line."""
 
+import json
 import os
 from functools import lru_cache
 from typing import Any
@@ -61,6 +62,13 @@ def scope(options: Options) -> Scope:
     name = ", ".join(sorted(paths)) or os.getcwd()
     former = "" if any(map(os.path.islink, paths)) else ", ".join(sorted({os.path.realpath(path) for path in paths}))
     return Scope(name, former="" if former == name else former)
+
+
+def scope_arguments() -> list[str]:
+    """The arguments that bring another command into this run's scope."""
+    given = load_extra_vars(DataLoader()).get("belfry_scope")
+    named = [] if given is None else ["-e", json.dumps({"belfry_scope": text(given)})]
+    return [*(word for source in inventory_sources() for word in ("-i", source)), *named]
 
 
 def is_awx_job() -> bool:

@@ -1,181 +1,188 @@
-"""Delivers the debts of earlier runs in one batch of a play."""
+"""Keeps a host's replays in step with the decision, from a debt's task coming round until its handler starts."""
 
+import time
 from collections import defaultdict
-from dataclasses import replace
+from dataclasses import dataclass, field
 
 from .._model import events
 from .._model.options import Options
-from .._model.orders import Arm
-from .._model.records import Handler, Place, Step
-from .._model.resolver import HandlerTable
+from .._model.orders import Adjust
+from .._model.play import RunningPlay
+from .._model.records import Handler
+from .._model.tracker import Tracker
+from .book import Book
 from .debt import Debt
-from .holds import (
-    held_by_guards,
-    held_by_handler,
-    held_by_later_runs,
-    held_by_options,
-    held_by_registers,
-    held_by_sequels,
-    is_configured,
-    tests_of,
-)
-from .matching import Names
-from .recorder import Recorder
-from .replays import Replays, Sent
-from .sequels import sequels_of
+from .decision import Case, Deliver, Keep, Situation, decide
+from .inquiry import Inquiry
+from .relations import relations_in
+from .replays import Replay, Replays
+
+_TAKEN = "another run is at work on it, or has just settled it"
+
+
+@dataclass
+class Verdicts:
+    """What one run has made of the debts of earlier ones."""
+
+    kept: dict[Debt, str] = field(default_factory=dict)
+    # Those of them that this run will not take up again.
+    spent: dict[Debt, str] = field(default_factory=dict)
+    delivered: list[Debt] = field(default_factory=list)
+    # Under --check.
+    would_deliver: dict[Debt, None] = field(default_factory=dict)
+    # By their keys, the handlers whose replay has failed in a batch that is over.
+    failed: set[str] = field(default_factory=set)
+
+    def spend(self, debt: Debt, why: str) -> None:
+        self.kept[debt] = self.spent[debt] = why
 
 
 class Courier:
-    def __init__(self, replays: Replays, names: Names, recorder: Recorder, options: Options) -> None:
-        self._replays, self._names, self._recorder, self._options = replays, names, recorder, options
-        self._book, self._play, self._tracker = replays.book, replays.play, replays.tracker
-        self._outline = replays.play.outline
-        self._handler_of, self._belongs_to = replays.matcher.handler_of, replays.matcher.belongs_to
-        self._reached: dict[str, set[Step]] = defaultdict(set)
+    """With `pretends`, it only notes what it would deliver."""
 
-    @property
-    def _table(self) -> HandlerTable:
-        return self._replays.table
+    def __init__(
+        self,
+        book: Book,
+        play: RunningPlay,
+        tracker: Tracker,
+        inquiry: Inquiry,
+        replays: Replays,
+        verdicts: Verdicts,
+        options: Options,
+        pretends: bool,
+    ) -> None:
+        self._book, self._play, self._tracker, self._inquiry = book, play, tracker, inquiry
+        self._replays, self._verdicts, self._options, self._pretends = replays, verdicts, options, pretends
+        self._ran: dict[str, list[Handler]] = defaultdict(list)
+        # The hosts that are running handlers. What is under way there stands, but for failures.
+        self._flushing: set[str] = set()
+        # The runs of included steps in which one has failed without failing the host.
+        self._broken: set[events.Run] = set()
+        self.not_understood: dict[Handler, None] = {}
 
-    def _unsent(self, host: str) -> list[Debt]:
-        sent = self._replays.sent(host)
-        return [debt for debt in self._replays.old(host) if debt not in sent and debt not in self._replays.kept]
+    def _indebted(self) -> list[str]:
+        present = {*self._play.hosts} - {*self._play.removed}
+        return [host for host, debts in self._book.standing.items() if debts and host in present]
 
     def play_begins(self, first_batch: bool) -> None:
-        """Deliver for the tasks that --start-at-task has passed, and under `all` in a play with no tasks."""
-        tasks = self._outline.tasks
-        passed = [step for step in tasks if first_batch and step.unreached == "start_at" and step.notify]
-        nothing_to_wait_for = self._options.replay == "all" and not any(s.runs and not s.meta for s in tasks)
-        for host in set(self._play.hosts) - set(self._play.removed):
-            for debt in self._unsent(host):
-                step = next((step for step in passed if self._belongs_to(debt, step)), None)
-                if step or nothing_to_wait_for:
-                    self._deliver(debt, step)
+        for host in self._indebted():
+            self._inquiry.play_begins(host, first_batch)
+            self._review(host)
+
+    def flush_near(self) -> None:
+        """Only now do the variables have the values that the handlers will see."""
+        for host in self._indebted():
+            if host not in self._flushing:
+                self._review(host)
 
     def step_finished(self, event: events.StepFinished) -> None:
-        step, status = event.step, event.result.status
-        if step.in_handlers:
-            return
-        hosts = [event.host]
-        if event.result.run_once and self._play.lockstep:
-            hosts += sorted(self._book.standing.keys() & {*self._play.hosts} - {*hosts, *self._play.removed})
-        for host in hosts:
-            for debt in self._unsent(host):
-                self._reached[host].add(step)
-                if status == "ok" and step.notify and self._belongs_to(debt, step, event.named):
-                    self._deliver(debt, step, event.named)
-                elif self._options.replay == "all" and status in ("ok", "skipped") and self._has_waited(debt, step):
-                    self._deliver(debt, None)
+        step, result = event.step, event.result
+        run = self._tracker.host(event.host).run
+        if run and result.spared:
+            self._broken.add(run)
+        for_all = result.run_once and self._play.lockstep and not step.in_handlers
+        for host in self._indebted() if for_all else [event.host] * bool(self._book.standing.get(event.host)):
+            self._inquiry.step_finished(host, event)
+            resolved = result.status == "ok" and step.notify and self._resolve_doubts(host, event)
+            if step.in_handlers and resolved:
+                self._review(host, only_adds=True)
+            elif not step.in_handlers and result.status in ("ok", "skipped", "failed"):
+                self._review(host, unseen=step.registers)
 
-    def _has_waited(self, debt: Debt, step: Step) -> bool:
-        handler = self._handler_of(debt)
-        return handler is not None and is_configured(
-            handler, step, self._reached[debt.host], self._outline, self._table
+    def _resolve_doubts(self, host: str, event: events.StepFinished) -> bool:
+        doubts = [] if self._pretends else self._inquiry.doubts_named_by(host, event.step, time.time())
+        if not doubts or not self._book.claim(doubts):
+            return False
+        names = [name for name in event.named if self._tracker.notification(event.step, name).timing != "before"]
+        for doubt in doubts:
+            self._inquiry.resolve(doubt, self._play.table.reached_by(names))
+        return True
+
+    def _review(self, host: str, unseen: frozenset[str] = frozenset(), only_adds: bool = False) -> None:
+        """Core stores a result after it has told us of it, so `unseen` variables are judged at the next review."""
+        if not self._inquiry.has_ready(host):
+            return
+        cases = self._inquiry.cases(host)
+        for case in cases:
+            case.differences = [each for each in case.differences if each.variable not in unseen]
+            case.spent = self._verdicts.spent.get(case.debt) or self._halted(case)
+            if case.is_ready and "unclear" in (case.replay, *(part.declared.replay for part in case.handler.parts)):
+                self.not_understood[case.handler] = None
+        verdicts = decide(self._situation(host, cases))
+        going = [case.debt for case, verdict in verdicts.items() if isinstance(verdict, Deliver)]
+        if not self._pretends and not self._book.claim(going):
+            verdicts = {c: Keep(_TAKEN) if isinstance(v, Deliver) else v for c, v in verdicts.items()}
+        self._carry_out(host, verdicts, only_adds)
+
+    def _halted(self, case: Case) -> str | None:
+        """On stock, a failure would have ended the rollout."""
+        failed = self._play.batch > 1 and case.debt.terms.handler.key in self._verdicts.failed
+        return "its replay has failed in an earlier batch; mend that first" if failed else None
+
+    def _situation(self, host: str, cases: list[Case]) -> Situation:
+        log, table, enforced = self._tracker.host(host), self._play.table, self._tracker.obeys_declarations
+        real = [h for h, sent in log.due.items() if any(r.result != "replayed" for n in sent for r in n.roots)]
+        notified = table.with_chains([*real, *table.reached_by(each.name for each, _matches in log.queued)])
+        here = {case.debt for case in cases}
+        absent = (debt for debt in self._book.old(host) if debt not in here)
+        labels = {debt.terms.handler.key: debt.terms.handler.label for debt in absent}
+        is_sorted = enforced and self._options.for_play(self._play.outline.options).order != "defined"
+        about = (self._options, time.time(), notified, self._ran[host], labels, enforced, is_sorted)
+        return Situation(relations_in(table), cases, *about)
+
+    def _carry_out(self, host: str, verdicts: dict[Case, Keep | Deliver], only_adds: bool) -> None:
+        wanted = {case.debt: (case, plan) for case, plan in verdicts.items() if isinstance(plan, Deliver)}
+        sent: dict[Debt, Replay] = {}
+        for replay in list(self._replays.under_way[host]):
+            case, plan = wanted.get(replay.case.debt, (None, None))
+            if only_adds or replay.has_started or (case and (case.handler, plan) == (replay.case.handler, replay.plan)):
+                sent[replay.case.debt] = replay
+                replay.case = case or replay.case
+            else:
+                self._replays.withdraw(replay)
+        for case, verdict in verdicts.items():
+            self._verdicts.kept.pop(case.debt, None)
+            self._verdicts.would_deliver.pop(case.debt, None)
+            if isinstance(verdict, Keep):
+                self._verdicts.kept[case.debt] = verdict.why
+            elif self._pretends:
+                self._verdicts.would_deliver[case.debt] = None
+            elif case.debt not in sent:
+                self._replays.send(case, verdict)
+                self._tracker.emit(replayed(case.debt, "notified"))
+
+    def step_started(self, event: events.StepStarted) -> frozenset[str]:
+        """Returns the results that the step is to see as changed."""
+        host, run = event.host, event.run
+        if not event.step.in_handlers:
+            self._flushing.discard(host)
+        if not run:
+            return frozenset()
+        self._flushing.add(host)
+        replays = self._replays.behind(run.notifications)
+        for replay in (each for each in replays if each.case.handler is run.handler and not each.has_started):
+            self._replays.start(replay)
+        changed = frozenset[str]().union(*(replay.case.changed for replay in replays))
+        spared = self._is_spared(host, run, replays) and not getattr(event.step, "ignores_errors", False)
+        if changed or spared or run in self._broken:
+            self._tracker.emit(Adjust(host, event.step, changed, spared, skip=run in self._broken))
+        return changed
+
+    def _is_spared(self, host: str, run: events.Run, replays: list[Replay]) -> bool:
+        """A failure must still stop a handler that this run has notified and that depends on this one."""
+        if any(root.result != "replayed" for root in run.origins) or not any(r.plan.spares_the_run for r in replays):
+            return False
+        due = self._tracker.host(host).due
+        real = {handler for handler, sent in due.items() if any(r.result != "replayed" for n in sent for r in n.roots)}
+        return not any(
+            run.handler in each.plan.needs and each.case.handler in real for each in self._replays.under_way[host]
         )
 
-    def _deliver(self, debt: Debt, step: Step | None, named: tuple[str, ...] | None = None) -> None:
-        if debt not in self._unsent(debt.host):
-            return
-        if held := held_by_options(debt, self._options):
-            self._replays.keep(debt, held)
-        elif not debt.terms.unresolved:
-            self._send(debt, step)
-        elif step and named is not None:
-            for resolved in self._resolve(debt, step, named):
-                self._send(resolved, step)
+    def outcome(self, outcome: events.Outcome) -> None:
+        if outcome.status in ("ran", "started"):
+            self._ran[outcome.host].append(outcome.handler)
 
-    def _resolve(self, debt: Debt, step: Step, named: tuple[str, ...]) -> list[Debt]:
-        """Now that the template is rendered, the doubt can name its handlers."""
-        names = [name for name in named if self._tracker.notification(step, name).timing != "before"]
-        resolved = [self._owe_instead(debt, handler) for handler in self._table.reached_by(names)]
-        self._book.settle(debt.host, [debt])
-        self._book.commit()
-        return resolved
 
-    def _send(self, debt: Debt, step: Step | None) -> None:
-        handler = self._handler_of(debt)
-        if handler is None:
-            return
-        order_is_enforced = self._tracker.obeys_declarations
-        is_sorted = order_is_enforced and self._options.for_play(self._outline.options).order != "defined"
-        task = step or next((each for each in self._outline.tasks if self._belongs_to(debt, each)), None)
-        unowed = self._unowed_with(debt, task)
-        sequels = sequels_of(handler, self._table.notified_by(task) if task else [], self._table)
-        starts = self._replays.starts_lost_with(debt)
-        sequels += starts.values()
-        if held := (
-            held_by_handler(handler, self._table)
-            or held_by_guards(handler, self._table, order_is_enforced)
-            or held_by_later_runs(handler, unowed, self._table)
-            or held_by_registers(handler, unowed, self._table)
-            or held_by_sequels(sequels, self._table, is_sorted)
-        ):
-            self._replays.barred.add(debt)
-        else:
-            held = next(filter(None, (held_by_options(each, self._options) for each in starts)), None)
-        held = held or self._send_what_failed_before(debt, step)
-        if debt in self._replays.sent(debt.host):
-            return
-        if held:
-            self._replays.keep(debt, held)
-            return
-        for test in tests_of(handler, step, self._table):
-            self._notify(debt, test, step)
-        sent = Sent(debt, self._notify(debt, handler, step))
-        self._replays.under_way[debt.host].setdefault(handler, []).append(sent)
-        self._replays.report(debt, "notified")
-        for start in starts:
-            self._deliver(start, step if step and self._belongs_to(start, step) else None)
-        for sequel in sequels:
-            in_turn = is_sorted or not sequel.too_early
-            if in_turn and sequel.handler in unowed and not held_by_handler(sequel.handler, self._table):
-                self._owe_again(debt, sequel.handler, step)
-
-    def _send_what_failed_before(self, debt: Debt, step: Step | None) -> str | None:
-        """What the debt was queued behind goes first, if that is still owed. Says why if it cannot."""
-        failed = next((each for each in self._book.standing[debt.host] if each.terms.handler.key == debt.behind), None)
-        if failed is None or self._is_under_way(failed):
-            return None
-        # Two debts can each have been behind the other, in different runs.
-        debt.behind, behind = "", debt.behind
-        self._deliver(failed, step)
-        debt.behind = behind
-        if self._is_under_way(failed):
-            return None
-        return f"`{failed.terms.handler.label}` failed before it, and is not being delivered"
-
-    def _unowed_with(self, debt: Debt, task: Step | None) -> list[Handler]:
-        """The handlers that the debt's task notifies and is owed nothing for."""
-        others = (each for each in self._book.standing[debt.host] if each.terms.task.same(debt.terms.task, True))
-        owed = set(map(self._handler_of, others))
-        notified = self._table.notified_by(task) if task else []
-        return [handler for handler in notified if owed.isdisjoint(self._table.with_chains([handler]))]
-
-    def _owe_again(self, debt: Debt, sequel: Handler, step: Step | None) -> None:
-        """It is recorded before the replay runs, so that a stopped service is still owed its start after a crash."""
-        again = self._owe_instead(debt, sequel)
-        again.reason = f"it must follow the replay of `{debt.terms.handler.label}`"
-        self._book.commit()
-        self._replays.sequels[again] = debt
-        self._send(again, step)
-
-    def _owe_instead(self, debt: Debt, handler: Handler) -> Debt:
-        terms = replace(debt.terms, handler=self._names.of(handler), unresolved=False)
-        fresh = self._book.add(debt.host, terms, debt.in_doubt)
-        fresh.process, fresh.recorded = debt.process, debt.recorded
-        self._book.standing[debt.host].append(fresh)
-        return fresh
-
-    def _is_under_way(self, debt: Debt) -> bool:
-        return any(each.id == debt.id for each in self._replays.sent(debt.host))
-
-    def _notify(self, debt: Debt, handler: Handler, step: Step | None) -> events.Notification:
-        task = debt.terms.task
-        notification = self._tracker.notification(
-            step or Step("", task.name, "", Place(task.file, task.line)), "", "replayed"
-        )
-        notification.shown, notification.timing = debt.terms.notification, "delayed"
-        self._recorder.replays[notification] = debt.terms
-        notification.source, notification.target, notification.handler = debt.host, debt.host, handler
-        self._tracker.emit(Arm(notification))
-        return notification
+def replayed(debt: Debt, action: str, why: str | None = None) -> events.Replayed:
+    handler = debt.terms.handler
+    return events.Replayed(debt.host, debt.id, handler.name, handler.role, action, debt.in_doubt, why)

@@ -1,28 +1,54 @@
-"""A debt, and what identifies its task and its handler from one run to the next."""
-
-from __future__ import annotations
+"""A debt: what is owed, what is known of the lost act, and the one state that it is in."""
 
 import hashlib
 import json
-import os
 from collections import defaultdict
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from enum import Enum
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
-from .._model.records import Handler, Outline, Step
+from .fingerprint import Fingerprint
 
 
-def _digest(*parts: object) -> str:
+def digest(*parts: object) -> str:
     return hashlib.sha256(json.dumps(parts).encode()).hexdigest()[:20]
 
 
+class State(str, Enum):
+    # The run that recorded it has yet to run the handler. If that run has died, it is as good as owed.
+    PENDING = "pending"
+    OWED = "owed"
+    # The replay of another debt has failed a run, so this one is tried without failing the next, where it can be.
+    SUSPECT = "suspect"
+    # Its own replay has failed a run. It is tried only where a failure blocks nothing.
+    FAILING = "failing"
+    # It has run and must not repeat, so it is only reported.
+    PARKED = "parked"
+
+
+Happening = Literal["lost", "another replay failed", "replay failed", "must not repeat"]
+_UNTRIED = (State.PENDING, State.OWED)
+# For each happening, the states that it leads out of, and where to. A debt leaves the ledger from any state.
+_TRANSITIONS: dict[Happening, tuple[tuple[State, ...], State]] = {
+    "lost": ((State.PENDING,), State.OWED),
+    "another replay failed": (_UNTRIED, State.SUSPECT),
+    "replay failed": ((*_UNTRIED, State.SUSPECT), State.FAILING),
+    "must not repeat": (tuple(State), State.PARKED),
+}
+
+
+def next_state(state: State, happening: Happening) -> State:
+    sources, target = _TRANSITIONS[happening]
+    return target if state in sources else state
+
+
 class Identity(NamedTuple):
-    """It holds no line number. A role's steps are known by their role, and a play's own by their file."""
+    """A role's steps are known by their role, and a play's own by their file. The line is only for people."""
 
     key: str
-    # For a task, the role's parameters. For a handler, those that decide what it acts on.
+    # Only in a debt of schema 1: a digest of the role's parameters.
     instance: str
     home: str
     name: str
@@ -34,41 +60,21 @@ class Identity(NamedTuple):
     def label(self) -> str:
         return f"{self.role} : {self.name}" if self.role else self.name
 
-    def same_step(self, other: Identity, portable: bool) -> bool:
+    def same_step(self, other: "Identity", portable: bool) -> bool:
         """With `portable`, the project may be checked out in another folder than before."""
         return self.key == other.key and (self.home == other.home or (portable and self.file == other.file))
-
-    def same(self, other: Identity, portable: bool) -> bool:
-        return self.instance == other.instance and self.same_step(other, portable)
-
-
-def identify(step: Step, outline: Outline, ordinal: int = 0) -> Identity:
-    """`ordinal` tells unnamed handlers of one file apart."""
-    name: object = step.source_name or step.action
-    instance = step.role.parameters if step.role else ""
-    if isinstance(step, Handler):
-        instance = step.target
-        name = (
-            step.forecast or step.name or [step.action, sorted({t.rpartition(" : ")[2] for t in step.listen}), ordinal]
-        )
-    if step.role:
-        return Identity(_digest(step.role.fqcn, name), instance, "", step.title, step.role.name, *step.place)
-    play = outline.key if step.place.file == outline.place.file else ""
-    return Identity(
-        _digest(None, play, name), instance, os.path.realpath(step.place.file), step.title, None, *step.place
-    )
 
 
 @dataclass(frozen=True)
 class Terms:
-    """What is owed and for which task. Many hosts share one."""
+    """What is owed and for which task. Many hosts share one. Release 0.1 reads these too, and takes no new key."""
 
     handler: Identity
     task: Identity
     notification: str
     play: str
     playbook: str
-    # The notify is a template that was never rendered, so `handler` only stands for it.
+    # The notify is a template that was never rendered, or a name that nothing answered. `handler` only stands for it.
     unresolved: bool = False
 
     @cached_property
@@ -78,14 +84,44 @@ class Terms:
         return json.dumps({**steps, **about, "unresolved": self.unresolved})
 
     @classmethod
-    def parse(cls, text: str) -> Terms:
+    def parse(cls, text: str) -> "Terms":
         data: dict[str, Any] = json.loads(text)
         return cls(**{**data, "handler": Identity(**data["handler"]), "task": Identity(**data["task"])})
 
 
+@dataclass(frozen=True, eq=False)
+class Evidence:
+    """What is known of the lost act and of its circumstances."""
+
+    # Of the handler or, if the terms are unresolved, of the notify. A debt of schema 1 has none.
+    fingerprint: Fingerprint | None = None
+    # For unresolved terms: by their keys, the handlers that the notify may turn out to name.
+    candidates: Mapping[str, Fingerprint] = field(default_factory=dict)
+    # The name and the module of each task that the host failed at.
+    failed_at: tuple[tuple[str, str], ...] = ()
+
+    @cached_property
+    def text(self) -> str:
+        data = {
+            "fingerprint": self.fingerprint and self.fingerprint.as_data(),
+            "candidates": {key: each.as_data() for key, each in self.candidates.items()},
+            "failed_at": self.failed_at,
+        }
+        return json.dumps({key: value for key, value in data.items() if value})
+
+    @classmethod
+    def parse(cls, text: str) -> "Evidence":
+        data = json.loads(text or "{}")
+        return cls(
+            Fingerprint.from_data(data["fingerprint"]) if "fingerprint" in data else None,
+            {key: Fingerprint.from_data(each) for key, each in data.get("candidates", {}).items()},
+            tuple((name, action) for name, action in data.get("failed_at", ())),
+        )
+
+
 @dataclass(eq=False, slots=True)
 class Debt:
-    """One row. A run only ever removes rows that it has seen, so it cannot settle what came later."""
+    """One row. Only the book changes it. A run removes only rows that it has seen, so it cannot settle a later one."""
 
     row: int
     scope: str
@@ -93,21 +129,31 @@ class Debt:
     terms: Terms
     recorded: float
     process: str
+    # Its task started and never reported, so there may have been no change.
     in_doubt: bool = False
     reason: str = ""
     # The key of the failed handler that this one was queued behind.
     behind: str = ""
+    state: State = State.PENDING
+    evidence: Evidence = Evidence()
+    # The run that has taken it on for a replay.
+    claim: str = ""
+
+    @property
+    def is_legacy(self) -> bool:
+        return self.evidence.fingerprint is None
 
     @property
     def id(self) -> str:
-        """What the user sees: one id for all the debts of one handler on one host."""
-        handler = self.terms.handler
-        return _digest(self.scope, self.host, handler.key, handler.instance, handler.home)[:8]
+        """What the user sees: one id for all the debts of one act on one host."""
+        handler, fingerprint = self.terms.handler, self.evidence.fingerprint
+        act = fingerprint.act(bool(handler.role)) if fingerprint else ()
+        return digest(self.scope, self.host, handler.key, handler.instance, handler.home, *act)[:8]
 
     @property
     def why(self) -> str:
         if self.in_doubt:
-            return f'in doubt: "{self.terms.task.name}" started and never reported'
+            return self.reason or f'in doubt: "{self.terms.task.name}" started and never reported'
         return self.reason or "its run ended before the handler did"
 
 

@@ -2,10 +2,12 @@
 
 import os
 import re
+from collections.abc import Collection
 
 from .._model.errors import BelfryError
 from .._model.options import LEDGER_OPTIONS, Options
-from .debt import Debt
+from .._model.scope import Scope
+from .debt import Debt, State
 from .process import this_process
 from .sqlite import SqliteStore
 from .store import Store
@@ -14,24 +16,26 @@ from .store import Store
 _MEANT_FOR_A_SERVER = re.compile(r"://|\bpostgres(ql)?:|:[^/]*@|\b(password|dbname)\s*=", re.IGNORECASE)
 
 
-def choose_store(options: Options) -> Store:
+def choose_store(options: Options, scope: Scope, migrates: bool = False) -> Store:
     for problem in options.problems_with(*LEDGER_OPTIONS):
         raise BelfryError(problem)
     location = options.ledger or os.path.join(options.home, "ledger.db")
     if location.startswith(("postgresql://", "postgres://")):
-        if not options.scope:
+        if not scope.is_named:
             raise BelfryError("a PostgreSQL ledger needs `scope`, to keep one inventory's hosts apart from another's")
         from .postgres import PostgresStore
 
-        return PostgresStore(location)
+        return PostgresStore(location, migrates)
     if _MEANT_FOR_A_SERVER.search(location):
         raise BelfryError("`ledger` is neither a path nor a postgresql:// URL (not shown, as it may hold a password)")
-    return SqliteStore(location)
+    return SqliteStore(location, migrates)
 
 
-def standing_debts(store: Store, scope: str) -> list[Debt]:
+def standing_debts(store: Store, scope: Scope, hosts: Collection[str] | None = None) -> list[Debt]:
     """All but the doubts of runs that are still going: their tasks may yet change the host."""
-    debts = store.debts(scope)
-    others = {debt.process for debt in debts if debt.in_doubt} - {this_process()}
+    debts = store.debts(scope.name, hosts)
+    if scope.former:
+        debts += [debt for debt in store.debts(scope.former, hosts) if debt.is_legacy]
+    others = {debt.process for debt in debts if debt.in_doubt and debt.state is State.PENDING} - {this_process()}
     running = set(filter(store.is_alive, others))
-    return [debt for debt in debts if not (debt.in_doubt and debt.process in running)]
+    return [debt for debt in debts if not (debt.in_doubt and debt.state is State.PENDING and debt.process in running)]

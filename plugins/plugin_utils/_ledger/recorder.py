@@ -1,18 +1,25 @@
-"""Writes debts ahead as one batch of a play goes, and removes them as handlers succeed."""
+"""Writes this run's own debts ahead as one batch of a play goes, and removes them as their handlers succeed."""
 
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import replace
+from difflib import get_close_matches
 from typing import NamedTuple
 
 from .._model import events, explanations
 from .._model.records import Handler, Notify, Step
-from .._model.resolver import HandlerTable, Match
+from .._model.resolver import Match
 from .._model.tracker import Tracker
 from .book import Book
-from .debt import Debt, Terms
-from .holds import held_by_handler
+from .debt import Debt, Evidence, Terms
+from .decision import never_replayed
+from .fingerprint import Fingerprint
+from .happenings import happening_of, has_rebooted
 from .matching import Names
+from .relations import relations_in
+from .witness import Witness
+
+_MOST_CANDIDATES = 40
 
 
 class _Pending(NamedTuple):
@@ -20,81 +27,110 @@ class _Pending(NamedTuple):
     debt: Debt
 
 
+def with_failure(evidence: Evidence, step: Step, names: Names) -> Evidence:
+    failure = (names.mask(step.source_name or step.action), step.action)
+    return evidence if failure in evidence.failed_at else replace(evidence, failed_at=(*evidence.failed_at, failure))
+
+
 class Recorder:
-    def __init__(self, book: Book, tracker: Tracker, names: Names) -> None:
-        self._book, self._tracker, self._names = book, tracker, names
+    def __init__(self, book: Book, tracker: Tracker, names: Names, witness: Witness) -> None:
+        self._book, self._tracker, self._names, self._witness = book, tracker, names, witness
         # A chain that a replay sets off still belongs to the task of the old debt.
-        self.replays: dict[events.Notification, Terms] = {}
+        self._replays: dict[events.Notification, Terms] = {}
         self._pending: dict[str, dict[Handler, list[_Pending]]] = defaultdict(lambda: defaultdict(list))
         self._doubts: dict[str, list[Debt]] = {}
         # What each notification of a loop's changed items had reached when it was recorded.
         self._items_recorded: dict[str, dict[str, tuple[Match, ...]]] = defaultdict(dict)
         self._failed: dict[str, list[Handler]] = defaultdict(list)
-        # Why a later run will only report a loss of this one.
-        self.held: dict[Debt, str] = {}
-        self._stakes: dict[tuple[Step, str, HandlerTable], list[Terms]] = {}
+        # By host, the steps that have set variables since its fingerprints were taken.
+        self._setters: dict[str, list[Step]] = defaultdict(list)
         self._terms: dict[tuple[object, ...], Terms] = {}
+        self._shared: dict[Handler, Evidence] = {}
+        # Why a later run will only report a loss of this one.
+        self.unreplayable: dict[Debt, str] = {}
 
-    def _terms_for(self, handler: Handler | None, task: Step, shown: str, replay: Terms | None = None) -> Terms:
-        key = (handler, task, shown, replay)
+    def note_replay(self, notification: events.Notification, terms: Terms) -> None:
+        self._replays[notification] = terms
+
+    def _terms_for(self, owed: Handler | tuple[Step, str], task: Step, shown: str, replay: Terms | None) -> Terms:
+        """`owed` is a handler, or a step with an entry of its `notify` whose handlers are not known."""
+        key = (owed, task, shown, replay)
         if key not in self._terms:
-            names, shown = self._names, self._names.mask(shown)
-            origin = names.of(task)
-            owed = names.of(handler) if handler else origin._replace(key=origin.key + shown, name=shown, role=None)
-            fresh = Terms(owed, origin, shown, names.outline.key, names.playbook, handler is None)
-            self._terms[key] = replace(replay, handler=owed, unresolved=False) if replay else fresh
+            names, unresolved = self._names, not isinstance(owed, Handler)
+            handler = names.of(owed) if isinstance(owed, Handler) else names.of_notify(*owed)
+            terms = replay or Terms(handler, names.of(task), names.mask(shown), names.play.outline.key, names.playbook)
+            task_known = terms.task._replace(instance="")
+            self._terms[key] = replace(terms, handler=handler, task=task_known, unresolved=unresolved)
         return self._terms[key]
 
-    def _owe(
-        self, host: str, handler: Handler, roots: Iterable[events.Notification], in_doubt: bool = False
-    ) -> list[Debt]:
-        debts: list[Debt] = []
-        for root in (each for each in roots if each.can_be_owed):
-            terms = self._terms_for(handler, root.step, root.shown, self.replays.get(root))
-            if not debts or all(debt.terms is not terms for debt in debts):
-                debts.append(self._book.add(host, terms, True) if in_doubt else self._make_certain(host, terms))
-        return debts
+    def _evidence(self, handler: Handler, host: str) -> Evidence:
+        if not self._book.store.salt:
+            return Evidence()
+        fingerprint, last = self._witness.fingerprint(handler, host), self._shared.get(handler)
+        if last is None or last.fingerprint != fingerprint:
+            last = self._shared[handler] = Evidence(fingerprint)
+        return last
 
-    def _make_certain(self, host: str, terms: Terms) -> Debt:
-        doubts = self._doubts.get(host, [])
-        for index, doubt in enumerate(doubts):
-            if doubt.terms is terms:
-                return self._book.confirm(doubts.pop(index))
-        return self._book.add(host, terms)
+    def _all_terms(self, owed: Handler | tuple[Step, str], roots: Iterable[events.Notification]) -> list[Terms]:
+        real = (root for root in roots if root.can_be_owed)
+        found = (self._terms_for(owed, root.step, root.shown, self._replays.get(root)) for root in real)
+        return list({id(terms): terms for terms in found}.values())
 
     def step_started(self, event: events.StepStarted) -> None:
         self._items_recorded.pop(event.host, None)
-        if event.step.notify and not event.simulated:
-            self._write_ahead(event.host, event.step, event.run)
-
-    def _write_ahead(self, host: str, step: Step, run: events.Run | None) -> None:
-        if step.effects.never_changes:
-            return
-        table = self._tracker.table()
-        doubts = self._doubts[host] = []
-        for entry in step.notify:
-            if self._tracker.obeys_declarations and step.declared.timing_of(entry.text, *entry.guess) == "before":
-                continue
-            if run:
-                for handler in table.reached_by(entry.names):
-                    doubts += self._owe(host, handler, run.origins, in_doubt=True)
-            else:
-                doubts += [self._book.add(host, terms, True) for terms in self._at_stake(step, entry, table)]
+        running = event.run.handler if event.run and event.run.handler is not event.step else None
+        self._take_fingerprints_again(event.host, but=running)
+        if event.step.notify and not event.simulated and not event.step.effects.never_changes:
+            self._doubts[event.host] = [each for entry in event.step.notify for each in self._write_ahead(event, entry)]
         self._book.commit()
 
-    def _at_stake(self, step: Step, entry: Notify, table: HandlerTable) -> list[Terms]:
-        key = (step, entry.text, table)
-        if key not in self._stakes:
-            known = table.reached_by(entry.names) if entry.literal else []
-            # A template's handlers are found in a later run, and so are those of a name that nothing answers yet.
-            reached: Iterable[Handler | None] = known or (None,)
-            self._stakes[key] = [self._terms_for(each, step, entry.text) for each in reached]
-        return self._stakes[key]
+    def _take_fingerprints_again(self, host: str, but: Handler | None = None) -> None:
+        """A handler acts on its variables as they are when it runs, so the record keeps up with them."""
+        setters = self._setters.pop(host, None)
+        for handler, waiting in self._pending[host].items() if setters else ():
+            known = waiting[0].debt.evidence.fingerprint if waiting and handler is not but else None
+            if known and any(known.variables & step.sets if step.sets else known.values for step in setters or ()):
+                fingerprint = self._witness.fingerprint(handler, host)
+                for debt in (each.debt for each in waiting if each.debt.evidence.fingerprint != fingerprint):
+                    self._book.amend(debt, replace(debt.evidence, fingerprint=fingerprint))
+
+    def _write_ahead(self, event: events.StepStarted, entry: Notify) -> list[Debt]:
+        host, step, run = event.host, event.step, event.run
+        if self._tracker.obeys_declarations and step.declared.timing_of(entry.text, *entry.guess) == "before":
+            return []
+        known = self._tracker.table().reached_by(entry.names) if entry.literal else []
+        stakes: list[tuple[Handler | tuple[Step, str], Evidence]] = [(h, self._evidence(h, host)) for h in known]
+        # A template's handlers are found in a later run, and so are those of a name that nothing answers yet.
+        # A handler that changes nothing will notify again when it is replayed.
+        if not known and not (run and step.effects.nature == "reads"):
+            stakes = [((step, entry.text), self._evidence_of_notify(step, entry, host))]
+        reason = self._names.mask(f'in doubt: "{step.title}" started and never reported') if run else ""
+        return [
+            self._book.add(host, terms, evidence, in_doubt=True, reason=reason)
+            for owed, evidence in stakes
+            for terms in (
+                self._all_terms(owed, run.origins) if run else [self._terms_for(owed, step, entry.text, None)]
+            )
+        ]
+
+    def _evidence_of_notify(self, step: Step, entry: Notify, host: str) -> Evidence:
+        if not self._book.store.salt:
+            return Evidence()
+        table = self._tracker.table()
+        if entry.literal:
+            likely = table.reached_by(get_close_matches(entry.text, {*(h.name for h in table.handlers)}, 5, 0.5))
+        else:
+            likely = relations_in(table).may_answer(entry.text)
+        candidates: dict[str, Fingerprint] = {
+            self._names.of(handler).key: self._witness.fingerprint(handler, host)
+            for handler in (likely if len(likely) <= _MOST_CANDIDATES else table.reached_by(entry.guess))
+        }
+        return Evidence(self._witness.of_notify(step, entry.text, host), candidates)
 
     def item_changed(self, event: events.ItemChanged) -> None:
         if event.notification.simulated:
             return
-        self._record(event.host, event.notification, event.matches)
+        self.record(event.host, event.notification, [match.handler for match in event.matches])
         self._items_recorded[event.host][event.notification.name] = event.matches
         self._book.commit()
 
@@ -103,53 +139,68 @@ class Recorder:
         of_items = self._items_recorded.get(event.host, {})
         # Under `free`, another host's include can take a name over in the middle of this host's loop.
         if event.again or of_items.get(notification.name, event.matches) != event.matches:
-            for waiting in self._pending[event.host].values():
-                stale = [
-                    each
-                    for each in waiting
-                    if (each.notification.step, each.notification.name) == (notification.step, notification.name)
-                ]
-                self._book.remove(each.debt for each in stale)
-                waiting[:] = [each for each in waiting if each not in stale]
+            pending = (each.notification for waiting in self._pending[event.host].values() for each in waiting)
+            stale = [each for each in pending if (each.step, each.name) == (notification.step, notification.name)]
+            self._book.remove(self.take_back(event.host, stale))
             of_items.pop(notification.name, None)
-        if notification.result != "replayed":
-            self._record(event.host, notification, event.matches)
+        if notification.result != "replayed" and notification.name not in of_items:
+            self.record(event.host, notification, [match.handler for match in event.matches])
         # A task's own notifications go in one commit with the end of its doubt.
         if event.again or notification.result == "predicted":
             self._book.commit()
+
+    def take_back(self, host: str, notifications: list[events.Notification]) -> list[Debt]:
+        taken = []
+        for waiting in self._pending[host].values():
+            taken += [each.debt for each in waiting if each.notification in notifications]
+            waiting[:] = [each for each in waiting if each.notification not in notifications]
+        return taken
 
     def redirected(self, event: events.Redirected) -> None:
         pending = self._pending[event.host]
         pending[event.new] += pending.pop(event.old, [])
 
-    def _record(self, host: str, notification: events.Notification, matches: Iterable[Match]) -> None:
-        if not notification.simulated and notification.name not in self._items_recorded.get(host, ()):
-            for handler in dict.fromkeys(match.handler for match in matches):
-                debts = self._owe(host, handler, notification.roots)
-                self._pending[host][handler] += [_Pending(notification, debt) for debt in debts]
+    def record(self, host: str, notification: events.Notification, handlers: Iterable[Handler]) -> None:
+        for handler in () if notification.simulated else dict.fromkeys(handlers):
+            for terms in self._all_terms(handler, notification.roots):
+                doubts = self._doubts.get(host, [])
+                if doubt := next((each for each in doubts if each.terms is terms), None):
+                    doubts.remove(doubt)
+                debt = (
+                    self._book.confirm(doubt) if doubt else self._book.add(host, terms, self._evidence(handler, host))
+                )
+                self._pending[host][handler].append(_Pending(notification, debt))
 
     def step_finished(self, event: events.StepFinished, has_connected: bool) -> None:
-        doubts = self._doubts.pop(event.host, [])
-        self._items_recorded.pop(event.host, None)
-        if event.result.status == "unreachable" and has_connected:
-            self._book.standing[event.host] += doubts
-        elif doubts and self._ends_the_run(event):
-            self._book.standing[event.host] += [debt for debt in doubts if debt.terms.unresolved]
-            self._book.remove(debt for debt in doubts if not debt.terms.unresolved)
-        elif doubts:
-            self._book.remove(doubts)
+        host, result = event.host, event.result
+        doubts = self._doubts.pop(host, [])
+        self._items_recorded.pop(host, None)
+        dropped = result.status == "unreachable" and has_connected
+        staying = [debt for debt in doubts if dropped or (debt.terms.unresolved and self._ends_the_run(event))]
+        self._book.remove(debt for debt in doubts if debt not in staying)
+        for debt in staying:
+            self._book.give_up(debt)
+        for name in (
+            self._names.play.hosts if result.run_once and result.sets_variables else [host] * result.sets_variables
+        ):
+            self._setters[name].append(event.step)
+        if result.status == "failed" and not result.ignored and not event.step.in_handlers:
+            for debt in (each.debt for waiting in self._pending[host].values() for each in waiting):
+                self._book.amend(debt, with_failure(debt.evidence, event.step, self._names))
         self._book.commit()
 
     def _ends_the_run(self, event: events.StepFinished) -> bool:
         """Our strategies report the result of a task whose notify nothing answers. Core's do not."""
         table = self._tracker.table()
         unanswered = (each for each in event.fired if not (each.simulated or table.resolve(each.name)))
-        return self._names.outline.missing_handler_is_fatal and any(
+        return self._names.play.outline.missing_handler_is_fatal and any(
             not table.may_yet_answer(each.name) for each in unanswered
         )
 
     def outcome(self, outcome: events.Outcome) -> None:
         host, handler = outcome.host, outcome.handler
+        if not outcome.started:
+            self._take_fingerprints_again(host)
         waiting = self._pending[host].pop(handler, [])
         # What the handler notified itself is for its next run.
         later = [each for each in waiting if outcome.started and each.notification.sequence > outcome.started]
@@ -161,16 +212,20 @@ class Recorder:
         elif host in self._failed:
             self._failed[host] = [each for each in self._failed[host] if each.definition != handler.definition]
         guard = self.failed_guard(outcome)
-        if outcome.status in ("lost", "failed") or guard:
-            blocked = f"held back by {explanations.located(guard)}, which failed" if guard else ""
-            for debt in debts:
-                reason = self._names.mask(blocked or explanations.why(outcome))
-                self._book.explain(debt, reason, self._names.of(guard).key if guard else "")
-            self._book.standing[host] += debts
-            if held := held_by_handler(handler, self._tracker.table()):
-                self.held |= dict.fromkeys(debts, f"it will only be reported, because {held}")
+        if (outcome.status in ("lost", "failed") or guard) and not has_rebooted(outcome):
+            self._give_up(outcome, debts, guard)
         else:
             self._book.remove(debts)
+
+    def _give_up(self, outcome: events.Outcome, debts: list[Debt], guard: Step | None) -> None:
+        blocked = f"held back by {explanations.located(guard)}, which failed" if guard else ""
+        reason, cause = self._names.mask(blocked or explanations.why(outcome)), outcome.cause
+        for debt in debts:
+            if cause and cause.kind == "play_aborted" and cause.step and not cause.step.in_handlers:
+                self._book.amend(debt, with_failure(debt.evidence, cause.step, self._names))
+            self._book.give_up(debt, happening_of(outcome), reason, self._names.of(guard).key if guard else "")
+        if why := never_replayed(outcome.handler, relations_in(self._tracker.table())):
+            self.unreplayable |= dict.fromkeys(debts, f"it will only be reported, because {why}")
 
     def failed_guard(self, outcome: events.Outcome) -> Step | None:
         if outcome.reason == "handler_failed" and outcome.cause:
@@ -180,7 +235,8 @@ class Recorder:
         return next((h for h in failed if table.latest(outcome.handler) in table.reached_by(h.declared.guards)), None)
 
     def close(self) -> None:
-        for host, by_handler in self._pending.items():
-            self._book.standing[host] += [each.debt for waiting in by_handler.values() for each in waiting]
-        for host, doubts in self._doubts.items():
-            self._book.standing[host] += doubts
+        pending = (
+            each.debt for by_handler in self._pending.values() for waiting in by_handler.values() for each in waiting
+        )
+        for debt in (*pending, *(debt for doubts in self._doubts.values() for debt in doubts)):
+            self._book.give_up(debt)

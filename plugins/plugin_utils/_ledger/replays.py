@@ -1,79 +1,76 @@
-"""The replays of one batch of a play: which are under way, and what has become of the others."""
+"""The replays that are under way in one batch of a play."""
 
 from collections import defaultdict
-from collections.abc import Collection
-from typing import NamedTuple
+from dataclasses import dataclass
 
 from .._model import events
-from .._model.orders import Withdraw
-from .._model.play import RunningPlay
-from .._model.records import Handler
-from .._model.resolver import HandlerTable
+from .._model.orders import Arm, Withdraw
+from .._model.records import Handler, Place, Step
 from .._model.tracker import Tracker
 from .book import Book
 from .debt import Debt
-from .matching import Matcher
-from .sequels import Sequel, sequels_of, stops_a_service
+from .decision import Case, Deliver
+from .recorder import Recorder
 
 
-class Sent(NamedTuple):
-    debt: Debt
-    notification: events.Notification
+@dataclass(eq=False)
+class Replay:
+    case: Case
+    plan: Deliver
+    # Of its own handler and those that run with it, the ones that have no outcome yet.
+    waiting: dict[Handler, events.Notification]
+    has_started: bool = False
 
 
 class Replays:
-    def __init__(self, book: Book, play: RunningPlay, tracker: Tracker, matcher: Matcher) -> None:
-        self.book, self.play, self.tracker, self.matcher = book, play, tracker, matcher
-        self.under_way: dict[str, dict[Handler, list[Sent]]] = defaultdict(dict)
-        # Why a debt was not delivered, where this play can tell.
-        self.kept: dict[Debt, str] = {}
-        # Those of them that no option would deliver.
-        self.barred: set[Debt] = set()
-        self.delivered: list[Debt] = []
-        # Debts that exist only because another is being replayed, each with that other.
-        self.sequels: dict[Debt, Debt] = {}
+    def __init__(self, book: Book, tracker: Tracker, recorder: Recorder) -> None:
+        self._book, self._tracker, self._recorder = book, tracker, recorder
+        self.under_way: dict[str, list[Replay]] = defaultdict(list)
+        self._by_notification: dict[events.Notification, Replay] = {}
 
-    @property
-    def table(self) -> HandlerTable:
-        return self.play.table
+    def send(self, case: Case, plan: Deliver) -> None:
+        debt, task = case.debt, case.debt.terms.task
+        replay = Replay(case, plan, {})
+        self.under_way[debt.host].append(replay)
+        for handler in dict.fromkeys((*plan.ahead, case.handler, *plan.behind)):
+            step = case.task or Step("", task.name, "", Place(task.file, task.line))
+            notification = replay.waiting[handler] = self._tracker.notification(step, "", "replayed")
+            notification.shown, notification.timing = debt.terms.notification, "delayed"
+            notification.source, notification.target, notification.handler = debt.host, debt.host, handler
+            self._by_notification[notification] = replay
+            self._recorder.note_replay(notification, debt.terms)
+            self._tracker.emit(Arm(notification))
 
-    def old(self, host: str) -> list[Debt]:
-        """A run never delivers its own losses: without us, Ansible would not have."""
-        return [debt for debt in self.book.standing.get(host, ()) if debt.process != self.book.process]
+    def behind(self, notifications: list[events.Notification]) -> list[Replay]:
+        """The replays that these notifications come from, directly or down a chain."""
+        roots = (root for each in notifications for root in each.roots)
+        return list(dict.fromkeys(self._by_notification[root] for root in roots if root in self._by_notification))
 
-    def sent(self, host: str) -> set[Debt]:
-        return {each.debt for waiting in self.under_way.get(host, {}).values() for each in waiting}
+    def start(self, replay: Replay) -> None:
+        """From here on, what must follow is owed too: a stopped service is owed its start even after a crash."""
+        host, replay.has_started = replay.case.debt.host, True
+        owed = {each.case.handler for each in self.under_way[host]}
+        for handler in (each for each in replay.plan.behind if each in replay.waiting and each not in owed):
+            self._recorder.record(host, replay.waiting[handler], [handler])
+        self._book.commit()
 
-    def starts_lost_with(self, debt: Debt) -> dict[Debt, Sequel]:
-        """If the debt stops a service, the other debts of its run that start it, whichever task they are of."""
-        handler = self.matcher.handler_of(debt)
-        if handler is None or not stops_a_service(handler, self.table):
-            return {}
-        return {
-            other: sequel
-            for other in self.book.standing[debt.host]
-            if other.process == debt.process and (start := self.matcher.handler_of(other))
-            for sequel in sequels_of(handler, [start], self.table)
-            if sequel.revives and not sequel.too_early
-        }
+    def finish(self, host: str, handler: Handler) -> list[Replay]:
+        """The handler has had its outcome. These were waiting for it."""
+        waited = [replay for replay in self.under_way[host] if replay.waiting.pop(handler, None)]
+        self.under_way[host] = [replay for replay in self.under_way[host] if replay.waiting]
+        return waited
+
+    def withdraw(self, replay: Replay) -> list[Debt]:
+        """Take back all that it still has waiting. Returns the debts that were recorded for what was to follow."""
+        host, waiting, replay.waiting = replay.case.debt.host, replay.waiting, {}
+        self.under_way[host] = [each for each in self.under_way[host] if each is not replay]
+        for handler, notification in waiting.items():
+            self._tracker.emit(Withdraw(host, handler, [notification]))
+        return self._recorder.take_back(host, list(waiting.values()))
 
     def redirected(self, event: events.Redirected) -> None:
-        if moved := self.under_way[event.host].pop(event.old, None):
-            self.under_way[event.host].setdefault(event.new, []).extend(moved)
-
-    def withdraw(self, host: str, handler: Handler, only: Collection[Debt] | None = None) -> list[Sent]:
-        waiting = self.under_way[host].pop(handler)
-        withdrawn = [each for each in waiting if only is None or each.debt in only]
-        if staying := [each for each in waiting if each not in withdrawn]:
-            self.under_way[host][handler] = staying
-        if withdrawn:
-            self.tracker.emit(Withdraw(host, handler, [each.notification for each in withdrawn]))
-        return withdrawn
-
-    def keep(self, debt: Debt, why: str) -> None:
-        self.kept[debt] = why
-        self.report(debt, "kept", why)
-
-    def report(self, debt: Debt, action: str, why: str | None = None) -> None:
-        handler = debt.terms.handler
-        self.tracker.emit(events.Replayed(debt.host, debt.id, handler.name, handler.role, action, debt.in_doubt, why))
+        for replay in self.under_way[event.host]:
+            if event.old in replay.waiting:
+                replay.waiting[event.new] = replay.waiting.pop(event.old)
+            if replay.case.handler is event.old:
+                replay.case.handler = event.new

@@ -1,80 +1,187 @@
 """Decides what a handler's outcome means for the debts that stand on its host."""
 
-from .._model import explanations
-from .._model.events import Outcome
+from .._model import events, explanations
 from .._model.records import Handler, Step
-from .debt import Debt, by_id
-from .holds import tests_of
+from .._model.tracker import Tracker
+from .book import Book
+from .courier import Verdicts, replayed
+from .debt import Debt, Happening, by_id
+from .decision import BY_HAND, Case
+from .fingerprint import CHANGED, UNCHANGED, Fingerprint
+from .happenings import happening_of, has_rebooted, is_only_a_replay, is_skipped_by_its_variables, skipped_steps
+from .inquiry import Inquiry
 from .matching import Names
-from .replays import Replays
+from .recorder import with_failure
+from .relations import changes_asked_by, is_config_test, relations_in
+from .replays import Replay, Replays
+from .witness import Witness
 
 
 class Settler:
-    def __init__(self, replays: Replays, names: Names) -> None:
-        self._replays, self._book, self._names = replays, replays.book, names
+    def __init__(
+        self,
+        book: Book,
+        tracker: Tracker,
+        names: Names,
+        witness: Witness,
+        inquiry: Inquiry,
+        replays: Replays,
+        verdicts: Verdicts,
+    ) -> None:
+        self._book, self._tracker, self._names, self._witness = book, tracker, names, witness
+        self._inquiry, self._replays, self._verdicts = inquiry, replays, verdicts
+        # What each host's running handler began with.
+        self._began_with: dict[tuple[str, Handler], Fingerprint] = {}
+        self.failed: set[str] = set()
 
-    def outcome(self, outcome: Outcome, failed_guard: Step | None) -> None:
-        sent = [each.debt for each in self._replays.under_way.get(outcome.host, {}).pop(outcome.handler, [])]
-        if (outcome.status == "ran" or outcome.reason == "absorbed") and not outcome.simulated:
-            self._settle(outcome, sent)
+    def _owed_to(self, host: str, handler: Handler) -> list[Debt]:
+        latest = self._tracker.table().latest(handler)
+        return [debt for debt in self._book.standing.get(host, ()) if latest in self._inquiry.handlers_of(debt)]
+
+    def handler_started(self, host: str, handler: Handler, changed: frozenset[str]) -> None:
+        if self._owed_to(host, handler):
+            self._began_with[host, handler] = self._witness.fingerprint(handler, host, changed)
+
+    def task_failed(self, host: str, step: Step) -> None:
+        for case in (replay.case for replay in self._replays.under_way[host]):
+            evidence = with_failure(case.debt.evidence, step, self._names)
+            if evidence is case.debt.evidence or (step.title, "") in evidence.failed_at:
+                self._tracker.emit(events.FailedAgain(host, step, case.handler))
+            self._book.amend(case.debt, evidence)
+
+    def outcome(self, outcome: events.Outcome, failed_guard: Step | None) -> None:
+        host, handler = outcome.host, outcome.handler
+        own = [each for each in self._replays.finish(host, handler) if each.case.handler is handler]
+        now = self._began_with.pop((host, handler), None)
+        if outcome.simulated:
+            self._keep(outcome, own, "lost", None)
+        elif outcome.status in ("ran", "started") or outcome.reason == "absorbed" or has_rebooted(outcome):
+            self._settle(outcome, own, now)
+        elif outcome.status == "skipped" and not failed_guard:
+            self._skipped(outcome, own)
         else:
-            self._keep(outcome, sent, failed_guard)
+            self._unpaid(outcome, own, failed_guard)
 
-    def _settle(self, outcome: Outcome, sent: list[Debt]) -> None:
-        book, replays, identity = self._book, self._replays, self._names.of(outcome.handler)
-        # A start stays owed for as long as the stop that was lost with it does.
-        behind_a_stop = {start for debt in replays.old(outcome.host) for start in replays.starts_lost_with(debt)}
-        standing = (debt for debt in book.standing[outcome.host] if debt not in behind_a_stop)
-        same = [debt for debt in standing if debt.terms.handler.same(identity, book.portable)]
-        settled = list(dict.fromkeys([*sent, *same, *self._absorbed_by(outcome)]))
-        book.settle(outcome.host, settled)
-        for first, *_rest in by_id(debt for debt in settled if debt.process != book.process).values():
-            replays.delivered.append(first)
-            replays.report(first, "delivered")
-
-    def _absorbed_by(self, outcome: Outcome) -> list[Debt]:
-        """An old change came before this handler began, so under any strategy what it absorbs is no longer owed."""
-        replays, host = self._replays, outcome.host
-        absorbed = replays.table.reached_by(outcome.handler.declared.absorbs)
-        if outcome.status != "ran" or not absorbed:
-            return []
-        if not replays.tracker.obeys_declarations:
-            for handler in [each for each in replays.under_way[host] if replays.table.latest(each) in absorbed]:
-                replays.withdraw(host, handler)
-        # Our strategies give those that are under way an outcome of their own.
-        waiting = {*absorbed} - {*map(replays.table.latest, replays.under_way[host])}
-        return [debt for debt in replays.old(host) if replays.matcher.handler_of(debt) in waiting]
-
-    def _keep(self, outcome: Outcome, sent: list[Debt], failed_guard: Step | None) -> None:
-        if outcome.status == "skipped" and not failed_guard:
-            self._drop_sequels(outcome.host, sent)
-            sent = [debt for debt in sent if debt not in self._replays.sequels]
+    def _settle(self, outcome: events.Outcome, own: list[Replay], now: Fingerprint | None) -> None:
+        host, handler, skipped = outcome.host, outcome.handler, skipped_steps(outcome)
+        unproven = [step for step in skipped if not is_skipped_by_its_variables(step, handler)]
+        paid, sent = [], [replay.case.debt for replay in own]
         for debt in sent:
-            verb = "" if outcome.status == "failed" else f"was {outcome.status}: "
-            why = self._names.mask(f"its replay {verb}{explanations.why(outcome)}")
-            self._book.explain(debt, why, self._names.of(failed_guard).key if failed_guard else "")
-            self._replays.keep(debt, why)
-        ignored = outcome.cause is not None and outcome.cause.kind == "ignored"
-        if outcome.status == "failed" and not ignored:
-            self._hold_back(outcome.host, outcome.handler, "failed")
-        elif sent and outcome.status == "skipped":
+            lapse = next(iter(skipped if debt.is_legacy else unproven), None)
+            if lapse and is_only_a_replay(outcome) and handler.declared.replay != "always":
+                why = self._names.mask(f'its replay skipped the step "{lapse.title}"')
+                self._book.note(debt, "must not repeat", why)
+                self._verdicts.spend(debt, f"{why}, so it is not repeated; {BY_HAND}")
+            else:
+                paid.append(debt)
+        others = [
+            debt for debt in self._owed_to(host, handler) if debt not in sent and not self._must_follow(debt, handler)
+        ]
+        in_part = bool(skipped) or any(part.loops for part in handler.parts)
+        paid += [debt for debt in others if self._is_paid_by(debt, handler, now, in_part)]
+        self._deliver(host, [*paid, *self._absorbed_by(outcome)])
+
+    def _is_paid_by(self, debt: Debt, handler: Handler, now: Fingerprint | None, in_part: bool) -> bool:
+        """A handler that ran whole has done its work, whatever made it run."""
+        found = [each for each in self._inquiry.compare(debt, handler, now=now) if each.acting or in_part]
+        return not any(each.certain or debt.process != self._book.process for each in found)
+
+    def _must_follow(self, debt: Debt, handler: Handler) -> bool:
+        """A start stays owed for as long as the stop that was lost with it does. So does a unit's restart."""
+        relations = relations_in(self._tracker.table())
+        return any(
+            not sequel.too_early and (sequel.revives or lead.terms.task == debt.terms.task)
+            for lead in self._book.old(debt.host)
+            if lead.process == debt.process
+            for first in self._inquiry.handlers_of(lead)[:1]
+            for sequel in relations.sequels_of(first, [handler])
+        )
+
+    def _deliver(self, host: str, debts: list[Debt]) -> None:
+        self._book.settle(host, debts)
+        for first, *_rest in by_id(debt for debt in debts if debt.process != self._book.process).values():
+            self._verdicts.delivered.append(first)
+            self._tracker.emit(replayed(first, "delivered"))
+
+    def _absorbed_by(self, outcome: events.Outcome) -> list[Debt]:
+        """An old change came before this handler began, so under any strategy what it absorbs is no longer owed."""
+        host, paid = outcome.host, []
+        for handler in self._tracker.table().reached_by(outcome.handler.declared.absorbs) if outcome.started else ():
+            under_way = [each for each in self._replays.under_way[host] if each.case.handler is handler]
+            # Our strategies give those that are under way an outcome of their own.
+            if under_way and self._tracker.obeys_declarations:
+                continue
+            for replay in under_way:
+                self._book.remove(self._replays.withdraw(replay))
+            old = (debt for debt in self._owed_to(host, handler) if debt.process != self._book.process)
+            paid += [debt for debt in old if self._is_paid_by(debt, handler, None, in_part=False)]
+        return paid
+
+    def _skipped(self, outcome: events.Outcome, own: list[Replay]) -> None:
+        void = [each for each in own if self._would_have_been_skipped(each.case)]
+        self._book.settle(outcome.host, [each.case.debt for each in void])
+        self._keep(outcome, [each for each in own if each not in void], "lost", None)
+        for replay in own:
+            if not outcome.handler.declared.sequence:
+                self._book.remove(self._replays.withdraw(replay))
+            elif replay not in void:
+                # Or the rest of its sequence would run in every run.
+                self._book.note(replay.case.debt, "must not repeat")
+        if own and is_config_test(outcome.handler):
             self._hold_back(outcome.host, outcome.handler, "was skipped")
 
-    def _drop_sequels(self, host: str, skipped: list[Debt]) -> None:
-        """A sequel that is skipped is not owed, and neither is that of a replay that is skipped."""
-        dropped = [debt for debt, lead in self._replays.sequels.items() if debt in skipped or lead in skipped]
-        for handler in list(self._replays.under_way[host]):
-            self._replays.withdraw(host, handler, dropped)
-        self._book.settle(host, dropped)
+    def _would_have_been_skipped(self, case: Case) -> bool:
+        """It asks for the change of a task that had not changed, or it is the idle member of a sequence."""
+        lost, handler = case.debt.evidence.fingerprint, case.handler
+        if lost is None or handler.declared.replay == "always" or not is_skipped_by_its_variables(handler, handler):
+            return False
+        asked = {name: lost.values.get(f"{name}.changed") for name in changes_asked_by(handler)}
+        as_before = all(mark == (CHANGED if name in case.changed else UNCHANGED) for name, mark in asked.items())
+        return as_before and (UNCHANGED in asked.values() or bool(handler.declared.sequence))
 
-    def _hold_back(self, host: str, test: Handler, fate: str) -> None:
-        """After a rescue or under `force_handlers`, core would still run the replays behind it at its next flush."""
-        replays, table, identity = self._replays, self._replays.table, self._names.of(test)
-        for handler, waiting in list(replays.under_way.get(host, {}).items()):
-            queued_behind = any(each.debt.behind == identity.key for each in waiting)
-            tests = (one for each in waiting for one in tests_of(table.latest(handler), each.notification.step, table))
-            if queued_behind or (fate == "failed" and table.latest(test) in tests):
-                for debt, _notification in replays.withdraw(host, handler):
-                    why = f"held back by `{identity.label}`, which {fate}"
-                    self._book.explain(debt, why, identity.key)
-                    replays.keep(debt, why)
+    def _unpaid(self, outcome: events.Outcome, own: list[Replay], failed_guard: Step | None) -> None:
+        host, handler, happening = outcome.host, outcome.handler, happening_of(outcome)
+        self._keep(outcome, own, happening, failed_guard)
+        if outcome.status != "failed":
+            return
+        kind = outcome.cause.kind if outcome.cause else ""
+        if happening == "replay failed":
+            self._blame(outcome, failed_the_run=kind != "spared")
+        if kind != "ignored" or handler.declared.guards or is_config_test(handler):
+            for replay in own:
+                self._book.remove(self._replays.withdraw(replay))
+            self._hold_back(host, handler, "failed")
+
+    def _blame(self, outcome: events.Outcome, failed_the_run: bool) -> None:
+        for replay in self._replays.behind(outcome.notifications):
+            self.failed.add(replay.case.debt.terms.handler.key)
+            if replay.case.debt in self._book.standing[outcome.host]:
+                self._book.note(replay.case.debt, "replay failed")
+        for host in list(self._book.standing) if failed_the_run else ():
+            for debt in self._book.old(host):
+                if host == outcome.host or debt.terms.handler.key in self.failed:
+                    self._book.note(debt, "another replay failed")
+
+    def _keep(self, outcome: events.Outcome, own: list[Replay], happening: Happening, guard: Step | None) -> None:
+        verb = "" if outcome.status == "failed" else f"was {outcome.status}: "
+        why = self._names.mask(f"its replay {verb}{explanations.why(outcome)}")
+        for debt in (replay.case.debt for replay in own):
+            self._book.note(debt, happening, why, self._names.of(guard).key if guard else "")
+            self._verdicts.spend(debt, why)
+
+    def _hold_back(self, host: str, culprit: Handler, fate: str) -> None:
+        """After a rescue or under `force_handlers`, core would still run the replays behind it."""
+        identity, stopped = self._names.of(culprit), {self._tracker.table().latest(culprit)}
+        why, sequence = f"held back by `{identity.label}`, which {fate}", culprit.declared.sequence
+
+        def depends(replay: Replay) -> bool:
+            in_sequence = sequence and replay.case.handler.declared.sequence == sequence
+            return bool(in_sequence or (replay.plan.needs & stopped and replay.case.handler in replay.waiting))
+
+        while replay := next(filter(depends, self._replays.under_way[host]), None):
+            stopped.add(replay.case.handler)
+            if replay.case.handler in replay.waiting:
+                self._book.note(replay.case.debt, "lost", why, identity.key)
+                self._verdicts.spend(replay.case.debt, why)
+            for debt in self._replays.withdraw(replay):
+                self._book.give_up(debt, "another replay failed", why, identity.key)

@@ -3,10 +3,12 @@
 import os
 import sqlite3
 import time
+from collections.abc import Sequence
 from typing import Any
 
 from .process import is_running
-from .store import CREATE_DEBTS, LOCK_SECONDS, SCHEMA_VERSION, Batch, Store
+from .schema import CREATE_DEBTS, OLDEST_READER
+from .store import LOCK_SECONDS, Batch, Store
 
 _APPLICATION_ID = int.from_bytes(b"BLFY", "big")
 
@@ -14,8 +16,8 @@ _APPLICATION_ID = int.from_bytes(b"BLFY", "big")
 class SqliteStore(Store):
     errors = (sqlite3.Error, OSError)
 
-    def __init__(self, path: str) -> None:
-        super().__init__()
+    def __init__(self, path: str, migrates: bool) -> None:
+        super().__init__(migrates)
         self.name = path
 
     def _connect(self) -> sqlite3.Connection:
@@ -42,10 +44,12 @@ class SqliteStore(Store):
         connection.execute("PRAGMA cache_size = 32")
         # A checkpoint costs two syncs, so make them rare.
         connection.executescript("PRAGMA synchronous = NORMAL; PRAGMA wal_autocheckpoint = 16384; BEGIN IMMEDIATE")
-        if self._is_new(connection):
+        if is_new := self._is_new(connection):
             connection.execute(CREATE_DEBTS.format(integer="INTEGER"))
             connection.execute(f"PRAGMA application_id = {_APPLICATION_ID}")
-        connection.execute(f"PRAGMA user_version = {SCHEMA_VERSION}")
+        connection.execute(f"PRAGMA user_version = {OLDEST_READER}")
+        has_meta = connection.execute("SELECT 1 FROM sqlite_master WHERE name = 'belfry_meta'").fetchone()
+        self._bring_up_to_date(connection, is_new, bool(has_meta))
         connection.execute("COMMIT")
 
     def _is_new(self, connection: sqlite3.Connection) -> bool:
@@ -91,6 +95,12 @@ class SqliteStore(Store):
                 connection.executemany(statement, rows)
         if durable:
             connection.execute("PRAGMA synchronous = NORMAL")
+
+    def _change_all(self, statement: str, rows: Sequence[Sequence[object]]) -> bool:
+        self._connection.execute("BEGIN IMMEDIATE")
+        changed_all: bool = self._connection.executemany(statement, rows).rowcount == len(rows)
+        self._connection.execute("COMMIT" if changed_all else "ROLLBACK")
+        return changed_all
 
     def _select(self, query: str, *values: object) -> list[Any]:
         return list(self._connection.execute(query, values))

@@ -1,38 +1,20 @@
 """The one interface to a ledger. SQLite and PostgreSQL differ only in how they connect and commit."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Collection, Sequence
-from functools import lru_cache
+from collections.abc import Callable, Collection, Iterator, Sequence
 from typing import Any, TypeVar
 
 from .._model.errors import BelfryError
-from .debt import Debt, Terms
+from .debt import Debt
+from .schema import ADDED_COLUMNS, FIRST_COLUMNS, OLDEST_READER, READ_SALT, debts_of, migration, row_of, storable
 
-SCHEMA_VERSION = 1
 LOCK_SECONDS = 10
-CREATE_DEBTS = """CREATE TABLE belfry_debts (
-    id {integer} PRIMARY KEY, scope TEXT NOT NULL, host TEXT NOT NULL, terms TEXT NOT NULL,
-    recorded DOUBLE PRECISION NOT NULL, process TEXT NOT NULL, in_doubt INTEGER NOT NULL,
-    reason TEXT NOT NULL, behind TEXT NOT NULL)"""
-_COLUMNS = "id, scope, host, terms, recorded, process, in_doubt, reason, behind"
-# The row may be there already: as a doubt, or from a commit that only seemed to fail.
-_PUT = f"""INSERT INTO belfry_debts ({_COLUMNS}) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)
-    ON CONFLICT (id) DO UPDATE SET in_doubt = excluded.in_doubt"""
-_EXPLAIN = "UPDATE belfry_debts SET reason = ?, behind = ? WHERE id = ?"
 # A doubt that has since become certain is a change that the remover has not seen.
 _REMOVE = "DELETE FROM belfry_debts WHERE id = ? AND in_doubt >= ?"
+_CLAIM = "UPDATE belfry_debts SET claim = ? WHERE id = ? AND claim = ? AND state IN ('', ?)"
+_HOSTS_IN_A_QUERY = 500
 Batch = Sequence[tuple[str, Sequence[Sequence[object]]]]
 _T = TypeVar("_T")
-
-
-@lru_cache(maxsize=4096)
-def _storable(text: str) -> str:
-    return text if text.isascii() and "\0" not in text else text.encode(errors="replace").decode().replace("\0", "")
-
-
-def _row(debt: Debt) -> tuple[object, ...]:
-    scope, host, why = _storable(debt.scope), _storable(debt.host), _storable(debt.reason)
-    return debt.row, scope, host, debt.terms.text, debt.recorded, debt.process, int(debt.in_doubt), why, debt.behind
 
 
 class Store(ABC):
@@ -41,8 +23,11 @@ class Store(ABC):
     name: str
     errors: tuple[type[Exception], ...]
 
-    def __init__(self) -> None:
+    def __init__(self, migrates: bool) -> None:
         self._connection: Any = None
+        self._migrates = migrates
+        # Empty for as long as the ledger has schema 1.
+        self.salt = ""
 
     @abstractmethod
     def _connect(self) -> Any:
@@ -50,6 +35,10 @@ class Store(ABC):
 
     @abstractmethod
     def _commit(self, batch: Batch, durable: bool) -> None: ...
+
+    @abstractmethod
+    def _change_all(self, statement: str, rows: Sequence[Sequence[object]]) -> bool:
+        """One transaction, which is undone unless each of the rows changes one."""
 
     @abstractmethod
     def _select(self, query: str, *values: object) -> list[Any]: ...
@@ -65,8 +54,18 @@ class Store(ABC):
         return BelfryError(f"cannot use the ledger {self.name}: {cause}")
 
     def check_version(self, version: int) -> None:
-        if version > SCHEMA_VERSION:
+        if version > OLDEST_READER:
             raise self.unusable(f"it has schema version {version}, from a newer belfry.handlers; upgrade this one")
+
+    def _bring_up_to_date(self, connection: Any, is_new: bool, has_schema_2: bool) -> None:
+        """Within the transaction that opens the ledger."""
+        if not has_schema_2 and (is_new or self._migrates):
+            for statement in migration():
+                connection.execute(statement)
+        if has_schema_2 or is_new or self._migrates:
+            if not (salt := connection.execute(READ_SALT).fetchone()):
+                raise self.unusable("it is corrupt, for `belfry_meta` has no salt")
+            self.salt = salt[0]
 
     def _connected(self, work: Callable[..., _T], *arguments: object) -> _T:
         try:
@@ -80,33 +79,62 @@ class Store(ABC):
             self.close()
             raise
 
-    def debts(self, scope: str) -> list[Debt]:
-        rows = self._connected(self._select, f"SELECT {_COLUMNS} FROM belfry_debts WHERE scope = ?", _storable(scope))
-        parse = lru_cache(maxsize=None)(Terms.parse)
+    def open(self) -> None:
+        self._connected(lambda: None)
+
+    @property
+    def _columns(self) -> tuple[str, ...]:
+        self.open()
+        return (*FIRST_COLUMNS, *ADDED_COLUMNS) if self.salt else FIRST_COLUMNS
+
+    def _rows(self, columns: str, condition: str, scope: str, hosts: Collection[str] | None) -> Iterator[Any]:
+        query, names = f"SELECT {columns} FROM belfry_debts WHERE {condition}", sorted({*map(storable, hosts or ())})
+        if hosts is None:
+            yield from self._connected(self._select, query, storable(scope))
+        for start in range(0, len(names), _HOSTS_IN_A_QUERY):
+            some = names[start : start + _HOSTS_IN_A_QUERY]
+            narrowed = f"{query} AND host IN ({', '.join('?' * len(some))})"
+            yield from self._connected(self._select, narrowed, storable(scope), *some)
+
+    def debts(self, scope: str, hosts: Collection[str] | None = None, elsewhere: bool = False) -> list[Debt]:
+        """Those of the scope or, with `elsewhere`, of every other."""
+        rows = list(self._rows(", ".join(self._columns), f"scope {'<>' if elsewhere else '='} ?", scope, hosts))
         try:
-            return [
-                Debt(row, scope, host, parse(terms), recorded, process, bool(in_doubt), reason, behind)
-                for row, _scope, host, terms, recorded, process, in_doubt, reason, behind in rows
-            ]
-        except (ValueError, TypeError, KeyError):
+            return debts_of(sorted(rows))
+        except (ValueError, TypeError, KeyError, AttributeError):
             raise self.unusable("it is corrupt, for one of its rows cannot be read") from None
+
+    def other_scopes(self, scope: str, hosts: Collection[str]) -> list[tuple[str, str]]:
+        """Each other scope that owes something to one of these host names, with that name."""
+        return sorted(map(tuple, self._rows("DISTINCT scope, host", "scope <> ?", scope, hosts)))
 
     def apply(
         self,
         add: Collection[Debt] = (),
-        explain: Collection[Debt] = (),
+        amend: Collection[Debt] = (),
         remove: Collection[Debt] = (),
         durable: bool = False,
     ) -> None:
         """One transaction. Any commit outlives this process; a `durable` one outlives a power cut too."""
+        columns = self._columns
         batch: list[tuple[str, Sequence[Sequence[object]]]] = []
         if add:
-            batch.append((_PUT, list(map(_row, add))))
-        if explain:
-            batch.append((_EXPLAIN, [(_storable(debt.reason), debt.behind, debt.row) for debt in explain]))
+            # The row may be there already: as a doubt, or from a commit that only seemed to fail.
+            put = f"""INSERT INTO belfry_debts ({", ".join(columns)}) VALUES ({", ".join("?" * len(columns))})
+                ON CONFLICT (id) DO UPDATE SET in_doubt = excluded.in_doubt, reason = excluded.reason"""
+            batch.append((put, [row_of(debt)[: len(columns)] for debt in add]))
+        if amend:
+            story = slice(columns.index("reason"), columns.index("claim") if self.salt else len(columns))
+            update = f"UPDATE belfry_debts SET {', '.join(f'{name} = ?' for name in columns[story])} WHERE id = ?"
+            batch.append((update, [(*row_of(debt)[story], debt.row) for debt in amend]))
         if remove:
             batch.append((_REMOVE, [(debt.row, int(debt.in_doubt)) for debt in remove]))
         self._connected(self._commit, batch, durable)
+
+    def claim(self, debts: Collection[Debt], process: str) -> bool:
+        """All or none, and only if each is still as this run saw it."""
+        rows = [(process, debt.row, debt.claim, debt.state.value) for debt in sorted(debts, key=lambda d: d.row)]
+        return self._connected(self._change_all, _CLAIM, rows)
 
     def close(self) -> None:
         connection, self._connection = self._connection, None

@@ -22,6 +22,8 @@ class Result:
     notify: tuple[str, ...] = ()
     simulated: bool = False
     ignored: bool = False
+    # The playbook did not ignore it: the ledger did, so that a replay fails no second run.
+    spared: bool = False
     rescued: bool = False
     # Its failure takes the other hosts down too.
     fatal_for_all: bool = False

@@ -24,6 +24,7 @@ _CAUSES = {
     "failed": "failed at {step}",
     "rescued": "failed at {step}; a rescue caught it",
     "ignored": "failed at {step}; the error was ignored",
+    "spared": "failed at {step}; the run went on, because a replay fails only one run",
     "absorbed": "absorbed by {step}",
     "unchanged": "{step} reported no change",
     "task_skipped": "{step} was skipped",

@@ -15,6 +15,8 @@ _MOST_TELLING_FIRST = ("task_failed", "unchanged", "task_skipped")
 def result_of_steps(included: Result, steps: list[tuple[Step, Result]]) -> Result:
     """An `include_tasks` handler whose steps were all skipped has done nothing, so it counts as skipped."""
     results = [result for step, result in steps if not (step.includes and result.status == "ok")]
+    if failure := next((result for result in results if result.spared), None):
+        return failure
     if results and all(result.status == "skipped" for result in results):
         return results[0]
     return replace(included, changed=any(result.changed for result in results))
@@ -39,7 +41,8 @@ def outcomes_of_run(host: HostLog, run: Run, step: Step, result: Result) -> Iter
             steps=tuple(run.steps),
         )
         if result.status == "failed":
-            kind = "ignored" if result.ignored else "rescued" if result.rescued else "failed"
+            ignored = "spared" if result.spared else "ignored"
+            kind = ignored if result.ignored else "rescued" if result.rescued else "failed"
             outcome.status, outcome.cause = "failed", Cause(kind, step)
         elif result.status == "unreachable":
             outcome.status, outcome.reason, outcome.cause = "lost", "unreachable", Cause("unreachable", step)

@@ -2,12 +2,13 @@
 
 import shlex
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from datetime import datetime, timezone
 from typing import Any
 
 from .._ledger.debt import Debt, by_id
-from .._model.text import Line, columns, host_list
+from .._model.records import Handler
+from .._model.text import Line, columns, host_list, listed
 
 _LOOKS = {
     "owed": ("OWED", "warning"),
@@ -16,7 +17,9 @@ _LOOKS = {
     "unsettled": ("NOT SETTLED", "error"),
 }
 _MOST_LINES = 8
-RUN_AGAIN = Line("  to deliver: run the playbook again, once the cause is fixed")
+# No command is printed for delivery: without the run's own -e and --tags, it could undo or widen that run.
+RUN_AGAIN = Line("  to deliver: run the playbook again with the same arguments, once the cause is fixed")
+WITHOUT_ITS_TASK = "run that task, or set `replay = all` for one run"
 
 
 def debt_lines(kind: str, reasons: Mapping[Debt, str], in_full: bool) -> list[Line]:
@@ -26,15 +29,15 @@ def debt_lines(kind: str, reasons: Mapping[Debt, str], in_full: bool) -> list[Li
         stories[first.terms.handler.label, reasons[first]].append(first)
     label, style = _LOOKS[kind]
     rows = [
-        (label, handler, host_list([debt.host for debt in debts], in_full), why + _ids(kind, debts))
+        (label, handler, host_list([debt.host for debt in debts], in_full), why + _ids(kind, debts, in_full))
         for (handler, why), debts in stories.items()
     ]
     lines = [Line(row, style) for row in columns(rows if in_full else rows[:_MOST_LINES])]
     return lines + ([Line(f"... and {len(rows) - len(lines)} more; -v shows them")] if len(rows) > len(lines) else [])
 
 
-def _ids(kind: str, debts: list[Debt]) -> str:
-    return f" [{', '.join(debt.id for debt in debts)}]" if kind == "owed" and len(debts) <= 3 else ""
+def _ids(kind: str, debts: list[Debt], in_full: bool) -> str:
+    return f" [{listed([debt.id for debt in debts], None if in_full else 3)}]" if kind == "owed" else ""
 
 
 def tally(delivered: Sequence[Debt], owed: Sequence[Debt]) -> list[Line]:
@@ -42,26 +45,33 @@ def tally(delivered: Sequence[Debt], owed: Sequence[Debt]) -> list[Line]:
     return [Line(f"ledger: {counts}", "warning" if owed else "ok")] if delivered or owed else []
 
 
-def _inventory_arguments(inventory: Sequence[str]) -> list[str]:
-    return [word for source in inventory for word in ("-i", source)]
-
-
-def how_to_deliver(debts: Sequence[Debt], inventory: Sequence[str], options: Mapping[str, str]) -> list[Line]:
-    settings = " ".join(f"ANSIBLE_BELFRY_{name.upper()}={value}" for name, value in options.items())
-    lines = []
-    for playbook in sorted({debt.terms.playbook for debt in debts})[:3]:
-        hosts = sorted({debt.host for debt in debts if debt.terms.playbook == playbook})
-        limit = ["--limit", ",".join(hosts)] if len(hosts) <= 5 else []
-        command = shlex.join(["ansible-playbook", *_inventory_arguments(inventory), *limit, playbook])
-        lines.append(Line(f"  to deliver: {settings} {command}"))
-    return lines
-
-
-def how_to_forget(debts: Sequence[Debt], inventory: Sequence[str]) -> list[Line]:
+def how_to_forget(debts: Sequence[Debt], scope_arguments: Sequence[str]) -> list[Line]:
     ids = list(by_id(debts))
     forget = f"belfry_forget={','.join(ids) if len(ids) <= 3 else 'ID'}"
-    command = shlex.join(["ansible-playbook", "belfry.handlers.owed", *_inventory_arguments(inventory), "-e", forget])
+    command = shlex.join(["ansible-playbook", "belfry.handlers.owed", *scope_arguments, "-e", forget])
     return [Line(f"  to forget:  {command}")] if ids else []
+
+
+def owed_elsewhere(scopes_and_hosts: Iterable[tuple[str, str]]) -> list[Line]:
+    hosts = defaultdict(list)
+    for scope, host in scopes_and_hosts:
+        hosts[scope].append(host)
+    lines = [
+        Line(f"Another scope owes handlers to {host_list(names, False)}, and they are left alone: {scope}", "warning")
+        for scope, names in hosts.items()
+    ]
+    return lines[:_MOST_LINES]
+
+
+def vanishing(path: str) -> str:
+    return f"AWX keeps no disk between jobs, so the SQLite ledger {path} will vanish; set `ledger` to a PostgreSQL URL"
+
+
+def not_understood(handler: Handler) -> str:
+    return (
+        f"a `belfry_replay` on or around `{handler.label}` ({handler.place}) is not understood, so its debt is kept."
+        " Write `never` or `always` in the handler's own `vars`."
+    )
 
 
 def owed_entry(debts: list[Debt]) -> dict[str, Any]:

@@ -4,6 +4,7 @@
 # Each reads every parameter, so that two uses of the role that disagree are reported as `shadowed-handler`.
 # `belfry_after` keeps this order under `order = notified`. `belfry_absorbs` tells the ledger that a restart settles
 # an owed reload; on stock strategies, the reload's `when` does the absorbing.
+# Each name says which service is meant, so `belfry_replay` lets a debt outlive the fix of a test or a health check.
 
 - name: "daemon-reload {{ belfry_service }}" # noqa: name[casing]
   ansible.builtin.stat:
@@ -14,6 +15,7 @@
     - __service_has_systemd | bool
   notify: "{{ belfry_service }}: daemon-reload"
   vars:
+    belfry_replay: always
     belfry_ignore: notify-order-ignored
 
 - name: "stop {{ belfry_service }}" # noqa: name[casing]
@@ -22,6 +24,7 @@
   changed_when: __service_parameters | length > 0
   notify: "{{ __service_gates + [belfry_service ~ ': stop'] }}"
   vars:
+    belfry_replay: always
     belfry_after: "daemon-reload {{ belfry_service }}"
     belfry_ignore: notify-order-ignored
 
@@ -31,6 +34,7 @@
   changed_when: __service_parameters | length > 0
   notify: "{{ __service_gates + __service_probe + [belfry_service ~ ': restart'] }}"
   vars:
+    belfry_replay: always
     belfry_after: "stop {{ belfry_service }}"
     belfry_absorbs: "reload {{ belfry_service }}"
     belfry_ignore: [notify-order-ignored, inert-declaration]
@@ -42,6 +46,7 @@
   changed_when: __service_parameters | length > 0
   notify: "{{ __service_gates + __service_probe + [belfry_service ~ ': reload'] }}"
   vars:
+    belfry_replay: always
     belfry_after: "restart {{ belfry_service }}"
     belfry_ignore: notify-order-ignored
 
@@ -51,6 +56,7 @@
   changed_when: __service_parameters | length > 0
   notify: "{{ __service_gates + [belfry_service ~ ': start'] }}"
   vars:
+    belfry_replay: always
     belfry_after: "reload {{ belfry_service }}"
     belfry_ignore: notify-order-ignored
 
@@ -63,6 +69,7 @@
       {{ __service_untested | default([]) | difference([belfry_service])
          + ([belfry_service] if belfry_service_validate and not ansible_check_mode else []) }}
   vars:
+    belfry_replay: always
     belfry_after: "start {{ belfry_service }}"
     belfry_before: "{{ belfry_service }}: daemon-reload"
     belfry_guards:
@@ -87,6 +94,7 @@
   changed_when: true
   notify: "{{ belfry_service }}: accept config"
   vars:
+    belfry_replay: always
     belfry_after: "{{ belfry_service }}: daemon-reload"
     belfry_guards:
       - "{{ belfry_service }}: stop"
@@ -99,6 +107,7 @@
   ansible.builtin.set_fact:
     __service_untested: "{{ __service_untested | default([]) | difference([belfry_service]) }}"
   vars:
+    belfry_replay: always
     belfry_after: "{{ belfry_service }}: test config"
 
 # Under --check the service may not be installed yet, so its steps ignore errors there.
@@ -114,6 +123,7 @@
   throttle: "{{ belfry_service_throttle }}"
   when: belfry_service not in __service_untested
   vars:
+    belfry_replay: always
     belfry_after: "{{ belfry_service }}: accept config"
 
 - name: "{{ belfry_service }}: see if stopped" # noqa: name[template] ignore-errors
@@ -129,6 +139,7 @@
   when: belfry_service_keep_stopped | bool
   notify: "{{ belfry_service }}: leave stopped"
   vars:
+    belfry_replay: always
     belfry_after: "{{ belfry_service }}: stop"
     belfry_guards:
       - "{{ belfry_service }}: restart"
@@ -138,6 +149,7 @@
   ansible.builtin.set_fact:
     __service_stopped: "{{ __service_stopped | default([]) + [belfry_service] }}"
   vars:
+    belfry_replay: always
     belfry_after: "{{ belfry_service }}: see if stopped"
 
 - name: "{{ belfry_service }}: restart" # noqa: name[template] ignore-errors
@@ -155,6 +167,7 @@
     - belfry_service not in __service_stopped
   notify: "{{ __service_health_checks }}"
   vars:
+    belfry_replay: always
     belfry_after: "{{ belfry_service }}: leave stopped"
     belfry_absorbs: "{{ belfry_service }}: reload"
     belfry_ignore: inert-declaration
@@ -174,6 +187,7 @@
     - belfry_service not in __service_stopped
   notify: "{{ __service_health_checks }}"
   vars:
+    belfry_replay: always
     belfry_after: "{{ belfry_service }}: restart"
 
 - name: "{{ belfry_service }}: start" # noqa: name[template] ignore-errors
@@ -189,6 +203,7 @@
   when: belfry_service not in __service_untested
   notify: "{{ __service_health_checks }}"
   vars:
+    belfry_replay: always
     belfry_after: "{{ belfry_service }}: reload"
 
 - name: "{{ belfry_service }}: check port" # noqa: name[template]
@@ -198,6 +213,7 @@
     timeout: "{{ belfry_service_health_timeout }}"
   when: not ansible_check_mode
   vars:
+    belfry_replay: always
     belfry_after: "{{ belfry_service }}: start"
 
 # `retries` counts tries, not seconds. A loop is rendered once, so its one item can hold the deadline.
@@ -217,4 +233,5 @@
   retries: "{{ belfry_service_health_timeout }}"
   delay: 1
   vars:
+    belfry_replay: always
     belfry_after: "{{ belfry_service }}: check port"

@@ -37,12 +37,16 @@ class PlayFeed:
         self._meta: _Meta | None = None
         # The hosts on which a `meta` handler is marked to run.
         self._armed: dict[Step, dict[str, None]] = {}
+        self._spared: set[tuple[str, Step]] = set()
         self._undo: list[Callable[[], object]] = []
         # For a host that has started a `run_once` handler, the hosts that were waiting for it.
         self._may_cover: dict[str, list[str]] = {}
 
     def undo_at_next_event(self, undo: Callable[[], object]) -> None:
         self._undo.append(undo)
+
+    def spare(self, name: str, step: Step) -> None:
+        self._spared.add((name, step))
 
     def undo_adjustments(self) -> None:
         while self._undo:
@@ -132,6 +136,8 @@ class PlayFeed:
         if status in ("failed", "unreachable") and not result.ignored:
             result.rescued = name not in self.live.removed and self.tracker.host(name).attempt.step is not None
             result.fatal_for_all = bool(task.any_errors_fatal) or runs_once(task)
+        result.spared = status == "failed" and (name, step) in self._spared
+        self._spared.discard((name, step))
         self._cover(name, step)
         self.tracker.step_finished(name, step, result)
 

@@ -12,7 +12,7 @@ from ..._model.dispatch import Dispatcher, Guard
 from ..._model.errors import BelfryError
 from ..._model.events import PlayEnded, PlayReread, PlayStarted, RunEnded, RunStarted
 from ..._model.records import Outline
-from ..compat import text
+from ..compat import name_of, text
 from ..environment import argument
 from ..private_names import lacking_to_follow
 from ..reading.isolation import isolated
@@ -41,6 +41,8 @@ class Follower:
         self.run_id: str | None = None
         self.outlines: list[Outline] = []
         self.refused = False
+        # The inventory's hosts within --limit, as the run begins.
+        self.host_names: list[str] = []
         self._playbook: PlaybookFile | None = None
         # Outlines of a second copy of the playbook, whose uids mean nothing to the run.
         self._stand_ins: list[Outline] = []
@@ -79,6 +81,8 @@ class Follower:
             self.begin_play(play)
 
     def _prepare(self, playbook: PlaybookFile, plays: list[Any]) -> None:
+        hosts = plays[0].get_variable_manager()._inventory.get_hosts(ignore_restrictions=True) if plays else ()
+        self.host_names = [*map(name_of, hosts), *([] if argument("subset") else ["localhost"])]
         self.owner.prepare_run(playbook.folder)
         if plays and (problem := lacking_to_follow(plays[0])):
             raise BelfryError(problem)

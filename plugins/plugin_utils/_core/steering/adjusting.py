@@ -16,6 +16,7 @@ def adjust(feed: PlayFeed, order: Adjust) -> None:
             if isinstance(result, MutableMapping):
                 feed.undo_at_next_event(_swap(result, "changed", True))
     if order.ignore_errors:
+        feed.spare(order.host, order.step)
         feed.undo_at_next_event(_swap(vars(task), "_ignore_errors", True))
     if order.skip:
         feed.undo_at_next_event(_swap(vars(task), "_when", [False]))

@@ -1,0 +1,172 @@
+"""Follows one batch of a play for the hosts that are owed something, and puts each debt's case together."""
+
+from collections import defaultdict
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from functools import partial
+
+from .._model import events
+from .._model.errors import BelfryError
+from .._model.options import Options
+from .._model.records import Handler, Outline, Step
+from .book import Book
+from .debt import Debt, Evidence, Terms
+from .decision import Case, objection_of_options
+from .fingerprint import Difference, Fingerprint, Side, differences
+from .gates import derived_from, unpassed_gate
+from .matching import Matcher, Names
+from .relations import relations_in
+from .witness import Witness
+
+
+@dataclass
+class _Progress:
+    """Of one host."""
+
+    statuses: dict[Step, str] = field(default_factory=dict)
+    # The task that last registered each variable.
+    registrars: dict[str, Step] = field(default_factory=dict)
+    # The debts whose turn has come, each with its task and that task's `notify` as rendered.
+    ready: dict[Debt, tuple[Step | None, tuple[str, ...]]] = field(default_factory=dict)
+
+
+class Inquiry:
+    def __init__(self, book: Book, names: Names, witness: Witness, plays: list[Outline], options: Options) -> None:
+        self._book, self._names, self._witness, self._options = book, names, witness, options
+        self._play, self._plays = names.play, plays
+        self._matcher = Matcher(names, witness, plays, book.scope.is_named, by_name=options.replay == "all")
+        self._progress: dict[str, _Progress] = defaultdict(_Progress)
+        self._results: set[str] | None = None
+
+    def has_ready(self, host: str) -> bool:
+        return host in self._progress and any(debt in self._progress[host].ready for debt in self._book.old(host))
+
+    def play_begins(self, host: str, first_batch: bool) -> None:
+        """The tasks that --start-at-task has passed count as come round. So does all, under `all`, with no tasks."""
+        tasks = self._play.outline.tasks
+        passed = [step for step in tasks if first_batch and step.unreached == "start_at" and step.notify]
+        nothing_to_wait_for = self._options.replay == "all" and not any(s.runs and not s.meta for s in tasks)
+        for debt in self._book.old(host):
+            step = next((step for step in passed if self._matcher.belongs_to(debt, step)), None)
+            if step or nothing_to_wait_for:
+                self._progress[host].ready[debt] = (step, ())
+
+    def step_finished(self, host: str, event: events.StepFinished) -> None:
+        step, status, progress = event.step, event.result.status, self._progress[host]
+        if step.in_handlers:
+            return
+        progress.statuses[step] = status
+        progress.registrars |= dict.fromkeys(step.registers, step)
+        for debt in self._book.old(host):
+            if status == "ok" and step.notify and self._matcher.belongs_to(debt, step, event.named):
+                progress.ready[debt] = (step, event.named)
+            elif self._options.replay == "all" and status in ("ok", "skipped") and self._has_waited(debt, step):
+                progress.ready.setdefault(debt, (None, ()))
+
+    def _has_waited(self, debt: Debt, step: Step) -> bool:
+        """Under `replay = all`, a handler still waits for the tasks of the play that notify it."""
+        table, handlers = self._play.table, {*self._matcher.handlers_of(debt)}
+        tasks = [task for task in self._play.outline.tasks if task.runs and not task.meta]
+        if not handlers or (step.section == "pre_tasks" and any(task.section != "pre_tasks" for task in tasks)):
+            return False
+        passed = {each.place for each in self._progress[debt.host].statuses}
+        later = tasks[next((i for i, task in enumerate(tasks) if task.place == step.place), len(tasks)) :]
+        ahead = (t for t in later if t.notify and t.place not in passed and t.unreached in (None, "when"))
+        return not any(handlers.intersection(table.with_chains(table.notified_by(task))) for task in ahead)
+
+    def doubts_named_by(self, host: str, step: Step, now: float) -> list[Debt]:
+        """The unresolved doubts that this step's `notify` settles, now that it has been rendered."""
+        ready = self._progress[host].ready
+
+        def is_asked_here(debt: Debt) -> bool:
+            if step.in_handlers:
+                return any(self._names.of_notify(step, e.text).key == debt.terms.handler.key for e in step.notify)
+            is_a_tasks = debt.terms.handler.key.startswith(debt.terms.task.key)
+            return is_a_tasks and ready[debt][0] is step
+
+        def is_the_same_pass(debt: Debt) -> bool:
+            lost = debt.evidence.fingerprint
+            asked = self._witness.of_notify(step, debt.terms.handler.name, host)
+            return not differences(lost, asked, (), self._matcher.may_have_moved(lost.project if lost else ""))
+
+        doubts = (debt for debt in self._book.old(host) if debt.terms.unresolved and debt in ready)
+        allowed = (debt for debt in doubts if not objection_of_options(debt, self._options, now))
+        return [debt for debt in allowed if is_asked_here(debt) and is_the_same_pass(debt)]
+
+    def resolve(self, doubt: Debt, handlers: list[Handler]) -> None:
+        def terms_and_evidence(handler: Handler) -> tuple[Terms, Evidence]:
+            identity = self._names.of(handler, doubt.is_legacy)
+            lost = None if doubt.is_legacy else doubt.evidence.candidates.get(identity.key) or self._unrecorded(handler)
+            return replace(doubt.terms, handler=identity, unresolved=False), Evidence(lost)
+
+        ready = self._progress[doubt.host].ready
+        ready |= dict.fromkeys(self._book.resolve(doubt, map(terms_and_evidence, handlers)), ready[doubt])
+
+    def _unrecorded(self, handler: Handler) -> Fingerprint:
+        members = relations_in(self._play.table).act_of(handler)
+        reads = any(part.inputs.acting.paths or part.inputs.deciding.paths for m in members for part in m.parts)
+        acting = Side(unknown="its variables were not recorded" if reads else "")
+        return Fingerprint(acting, Side(), self._witness.home_of(handler), self._witness.code_of(handler))
+
+    def handlers_of(self, debt: Debt) -> list[Handler]:
+        return self._matcher.handlers_of(debt)
+
+    def cases(self, host: str) -> list[Case]:
+        debts = [debt for debt in self._book.old(host) if self.handlers_of(debt)]
+        tasks = {debt: self._task_of(debt) for debt in debts}
+        return [self._case(debt, tasks) for debt in debts]
+
+    def _task_of(self, debt: Debt) -> Step | None:
+        task = self._progress[debt.host].ready.get(debt, (None,))[0]
+        notifiers = (each for each in self._play.outline.tasks if each.notify)
+        return task or next((each for each in notifiers if self._matcher.belongs_to(debt, each)), None)
+
+    def _case(self, debt: Debt, tasks: dict[Debt, Step | None]) -> Case:
+        progress, relations = self._progress[debt.host], relations_in(self._play.table)
+        # The changes of all the tasks that this act is owed for were real.
+        notifiers = [task for each, task in tasks.items() if each.id == debt.id and each in progress.ready]
+        changed = frozenset(name for name, task in progress.registrars.items() if task in notifiers)
+        compared = [(each, self.compare(debt, each, changed)) for each in self.handlers_of(debt)]
+        handler, found = min(compared, key=lambda each: len(each[1]))
+        names = progress.ready.get(debt, (None, ()))[1] or (debt.terms.notification,)
+        siblings = relations.notified_with(tasks[debt], names)
+        if tasks[debt] is None:
+            together = (relations.notified_with(task, ()) for task in self._play.outline.tasks if task.notify)
+            siblings = [
+                *dict.fromkeys([*siblings, *(each for group in together if handler in group for each in group)])
+            ]
+        about = (siblings, found, changed, self._replay_word(handler, debt.host), self._gate(debt, tasks))
+        return Case(debt, handler, debt in progress.ready, tasks[debt], *about)
+
+    def _replay_word(self, handler: Handler, host: str) -> str | None:
+        own = handler.declared.replay
+        with suppress(BelfryError):
+            seen = self._play.variables(handler, host).get("belfry_replay")
+            word = None if seen is None else str(self._witness.plain(seen)).strip().lower()
+            if word and word != own and not (own and "{" in word):
+                return "never" if word == "never" else "unclear"
+        return own
+
+    def _gate(self, debt: Debt, tasks: dict[Debt, Step | None]) -> str | None:
+        if not debt.evidence.failed_at:
+            return None
+        results = {
+            name for each, task in tasks.items() if task and each.process == debt.process for name in task.registers
+        }
+        behind = partial(self._witness.names_behind, host=debt.host)
+        statuses = self._progress[debt.host].statuses
+        return unpassed_gate(debt.evidence.failed_at, results, self._play.outline.tasks, statuses, behind)
+
+    def compare(
+        self, debt: Debt, handler: Handler, changed: frozenset[str] = frozenset(), now: Fingerprint | None = None
+    ) -> list[Difference]:
+        """What stands between the lost act and what this handler would do."""
+        if handler.declared.replay == "always" and self._matcher.is_its_play(debt):
+            return []
+        if self._results is None:
+            steps = [step for play in self._plays for step in (*play.tasks, *play.handlers)]
+            steps += self._play.table.handlers
+            self._results = derived_from({name for step in steps for name in step.registers}, steps)
+        lost, now = debt.evidence.fingerprint, now or self._witness.fingerprint(handler, debt.host, changed)
+        found = differences(lost, now, self._results, self._matcher.may_have_moved(lost.project if lost else ""))
+        return [each for each in found if each.certain] if handler.declared.replay == "always" else found
