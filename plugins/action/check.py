@@ -32,7 +32,7 @@ class ActionModule(ControllerAction):
         options, terminal = configured_options(), Terminal()
         if not arguments["playbook"]:
             raise BelfryError("say which playbook to check, with -e belfry_playbook=site.yml")
-        for problem in options.problems_with(*PLAY_OPTIONS):
+        for problem in options.problems_with(*PLAY_OPTIONS, *([] if arguments["baseline"] else ["baseline"])):
             raise BelfryError(problem)
         for problem in unknown_rules(options):
             terminal.warn(problem)

@@ -6,8 +6,10 @@ from typing import Any
 from ansible.plugins.action import ActionBase
 
 from .._model.errors import BelfryError
+from .._model.options import read_word
 from .._model.text import printable
 from .compat import mask_secrets, plain
+from .environment import warn_of_unknown_keys
 
 
 class ControllerAction(ActionBase):
@@ -20,6 +22,10 @@ class ControllerAction(ActionBase):
 
     def run(self, tmp: Any = None, task_vars: Any = None) -> dict[str, Any]:
         super().run(tmp, task_vars)
+        warn_of_unknown_keys()
+        for name, value in self._task.args.items():
+            if isinstance(value, str) and "choices" in self.ARGUMENTS.get(name, ()):
+                self._task.args[name] = read_word(value)
         _validation, arguments = self.validate_argument_spec(self.ARGUMENTS)  # type: ignore[no-untyped-call]
         try:
             return {"changed": False, **self.work(plain(arguments), task_vars)}

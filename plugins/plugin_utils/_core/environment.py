@@ -1,6 +1,8 @@
 """Core's configuration and command line."""
 
+import configparser
 import os
+from contextlib import suppress
 from functools import lru_cache
 from typing import Any
 
@@ -12,30 +14,50 @@ from ansible.utils.vars import load_extra_vars
 
 from ...doc_fragments.options import ModuleDocFragment
 from .._model.errors import BelfryError
-from .._model.options import Options, read_options
+from .._model.options import Options, read_options, unknown_key
 from .._model.scope import Scope
 from .._model.templates import holds_template
 from .compat import C, text
+from .terminal import Terminal
 
 _CONFIG_NAME = "belfry.handlers.options"
 
 
 @lru_cache(maxsize=1)
-def configured_options() -> Options:
-    """The options from ansible.cfg and the environment, read by core from our documentation."""
+def _definitions() -> dict[str, Any]:
     loader = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
     definitions = {}
     for fragment in (ModuleDocFragment.DOCUMENTATION, ModuleDocFragment.TRACE, ModuleDocFragment.LEDGER):
         for name, definition in yaml.load(fragment, loader)["options"].items():
             # We check the values ourselves: core would drop the whole plugin over one bad value.
             definitions[name] = {"type": "string", "env": definition["env"], "ini": definition["ini"]}
+    return definitions
+
+
+@lru_cache(maxsize=1)
+def configured_options() -> Options:
+    """The options from ansible.cfg and the environment, read by core from our documentation."""
+    definitions = _definitions()
     C.config.initialize_plugin_configuration_definitions("callback", _CONFIG_NAME, definitions)
     given = {}
     for name in definitions:
         value, origin = C.config.get_config_value_and_origin(name, plugin_type="callback", plugin_name=_CONFIG_NAME)
-        if value not in (None, ""):
+        if value is not None and text(value).strip():
             given[name] = (text(value), text(origin).removeprefix("env: "))
     return read_options(given, os.path.join(os.path.expanduser(C.ANSIBLE_HOME), "belfry"))
+
+
+@lru_cache(maxsize=1)
+def warn_of_unknown_keys() -> None:
+    """Once for a process and its workers. Core passes over a key that no plugin asks for."""
+    # With no default section, keys that every section inherits are not taken for ours.
+    parser = configparser.RawConfigParser(default_section="", strict=False, inline_comment_prefixes=(";",))
+    with suppress(configparser.Error, UnicodeError):
+        parser.read(C.CONFIG_FILE or (), encoding="utf-8")
+    known = [entry["key"] for definition in _definitions().values() for entry in definition["ini"]]
+    for key in parser.options("belfry") if parser.has_section("belfry") else ():
+        if key not in known:
+            Terminal().warn(unknown_key(key, known, text(C.CONFIG_FILE)))
 
 
 def argument(name: str) -> Any:

@@ -13,6 +13,8 @@ def load_runs(
     path: str | None, wanted: str, options: Options, own_run: str | None, need_handlers: bool
 ) -> list[RunDigest]:
     """From the given trace, or else the configured one, or else the latest. The run that asks is left out."""
+    for problem in () if path else options.problems_with("trace_file"):
+        raise BelfryError(problem)
     given = os.path.abspath(os.path.expanduser(path)) if path else options.trace_file
     for candidate in [given] if given else reversed(kept_traces(options.trace_folder)):
         runs = [run for run in digest(read_events(candidate)) if run.id != own_run]

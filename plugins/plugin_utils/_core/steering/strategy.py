@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, Protocol
 from ansible.plugins.strategy import free
 
 from ..._model.dispatch import Guard
-from ..._model.options import Options
+from ..._model.options import Options, read_word
 from ..._render.diagnostics import tally
 from ..._rules.review import Review
 from ..compat import meta_of, text
@@ -111,7 +111,7 @@ class SteeringStrategy(Base):  # type: ignore[misc]
         """By the outline where there is one, since `belfry_order` may come from a file or a template."""
         read = next((each.options for each in self._owner.follower.outlines if each.uid in play._uuid), {})
         given = play.vars | self._variable_manager.extra_vars
-        return bool(read.get("order", given.get("belfry_order", self._owner.options.order)) != "defined")
+        return read_word(read.get("order", given.get("belfry_order", self._owner.options.order))) != "defined"
 
     def _go_by_stock_name(self, play: Any) -> None:
         """Callbacks and core's debugger tell strategies apart by name. This play is a copy for one batch."""
