@@ -11,7 +11,7 @@ FIXTURES, DOCS = ROOT / "tests" / "rules", ROOT / "docs" / "rules"
 IDS = sorted(path.name for path in FIXTURES.iterdir() if path.is_dir())
 AT_RUN_TIME = ("lost-handler", "unchanged-item-notified")
 # These need a diff or the history of several runs, and have tests of their own.
-TESTED_ELSEWHERE = {"cosmetic-change", "fires-every-run"}
+TESTED_ELSEWHERE = {"cosmetic-change", "fires-every-run", "failed-before-handler"}
 
 
 def diagnostics(text):

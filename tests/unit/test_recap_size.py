@@ -51,3 +51,19 @@ def test_verbose_leaves_nothing_out():
     rows = [line for line in recap_of(many_stories(), verbose=True) if not line.startswith("  to do")]
     assert len(rows) == len(HANDLERS) * len(TASKS)
     assert sum(row.count("web") for row in rows) == len(HANDLERS) * len(HOSTS)
+
+
+def test_the_line_of_a_failed_notifier_is_never_cut():
+    cause = Cause("task_failed", TASKS[3])
+    failed = [Outcome("db", each, "not_notified", "task_failed", [], cause=cause) for each in HANDLERS]
+    lines = recap_of([*many_stories(), *failed])
+    assert len(lines) <= 24
+    assert all(each.name in lines[-2] for each in HANDLERS)
+    assert '"Task 3" (site.yml:3) failed' in lines[-2]
+
+
+def test_the_tally_of_a_check_run_says_would():
+    outcomes = [ran("web1", each, TASKS[0]) for each in HANDLERS]
+    for outcome in outcomes:
+        outcome.simulated = True
+    assert "(22 would run)" in recap_of(outcomes)[-1]

@@ -5,61 +5,15 @@ from ansible_collections.belfry.handlers.plugins.plugin_utils._model.events impo
     Cause,
     FlushStarted,
     InDoubt,
-    Notification,
     Notified,
     Outcome,
-    Redirected,
     Result,
     StepFinished,
 )
 from ansible_collections.belfry.handlers.plugins.plugin_utils._model.resolver import HandlerTable
 from ansible_collections.belfry.handlers.plugins.plugin_utils._model.tracker import Tracker
 from unit.builders import flush, handler, step, when
-
-
-class Play:
-    def __init__(self, *handlers, **options):
-        self.table = HandlerTable([handlers])
-        self.events = []
-        self.tracker = Tracker(lambda: self.table, self.events.append, **options)
-
-    def run(self, task, status="ok", host="web", changed=True, **fields):
-        notify = tuple(entry.text for entry in task.notify)
-        self.tracker.step_started(host, task)
-        self.tracker.step_finished(host, task, Result(status, changed and status == "ok", notify, **fields))
-
-    def loop(self, task, *items, status="ok"):
-        self.tracker.step_started("web", task)
-        for item in items:
-            self.tracker.item_finished("web", task, item)
-        self.tracker.step_finished("web", task, Result(status, any(item.changed for item in items)))
-
-    def flush(self, *handlers, at=None, hosts=("web",)):
-        self.tracker.flush_reached(at)
-        for host in hosts:
-            self.tracker.handler_armed(host)
-        for each in handlers:
-            self.run(each, host=hosts[0])
-
-    def of(self, kind):
-        return [event for event in self.events if isinstance(event, kind)]
-
-    def close(self, **how):
-        self.tracker.close(**how)
-        return [(each.host, each.handler.name, each.status, each.reason) for each in self.of(Outcome)]
-
-    @property
-    def last(self):
-        return self.of(Outcome)[-1]
-
-
-RELOAD, RESTART = handler("reload", listen=("config",)), handler("restart", listen=("config",))
-WRITE, BOTH, OTHER = step("write", "restart"), step("write both", "config"), step("other")
-RAN = ("web", "restart", "ran", None)
-
-
-def notifiers(outcome):
-    return [notification.step for notification in outcome.notifications]
+from unit.tracked_play import BOTH, OTHER, RAN, RELOAD, RESTART, WRITE, Play, notifiers
 
 
 @pytest.fixture
@@ -197,6 +151,24 @@ def test_an_interrupt_loses_what_is_pending_and_doubts_what_is_in_flight(play):
     assert play.of(InDoubt) == [InDoubt("web", BOTH, [RELOAD])]
 
 
+@pytest.mark.parametrize(
+    ("notify", "rendered", "doubted"),
+    [("rest{{ x }}", None, [RESTART]), ("{{ x }}", None, []), ("re{{ x }}", ("reload",), [RELOAD])],
+    ids=["by its shape", "no shape", "rendered"],
+)
+def test_an_interrupted_step_of_an_include_doubts_what_its_template_reaches(notify, rendered, doubted):
+    part = handler("compile", notify)
+    include = handler("build", includes=True, steps=(part,))
+    play = Play(include, RELOAD, RESTART)
+    play.run(step("fetch", "build"))
+    play.flush(include)
+    play.tracker.step_started("web", part)
+    if rendered:
+        play.tracker.notify_rendered("web", rendered)
+    play.close(interrupted=True)
+    assert play.of(InDoubt) == ([InDoubt("web", part, doubted)] if doubted else [])
+
+
 def test_a_task_that_never_changes_leaves_no_doubt(play):
     play.tracker.step_started("web", step("look", "restart", changed_when=[False]))
     assert play.close(interrupted=True) == []
@@ -330,70 +302,3 @@ def test_an_included_handler_is_judged_by_its_steps(statuses, interrupted, outco
     for part, status in zip(include.steps, statuses, strict=False):
         play.run(part, status)
     assert play.close(interrupted=interrupted) == [("web", "restart", *outcome)]
-
-
-def test_an_absorbed_handler_is_skipped(play):
-    play.run(BOTH)
-    play.flush(RESTART)
-    play.tracker.absorb("web", RELOAD, RESTART)
-    assert play.close() == [RAN, ("web", "reload", "skipped", "absorbed")]
-    assert (play.last.cause, notifiers(play.last)) == (Cause("absorbed", RESTART), [BOTH])
-
-
-def test_a_withheld_handler_is_lost_to_the_refusal(play):
-    play.run(BOTH)
-    play.flush(RELOAD)
-    play.tracker.withhold("web", RESTART, RELOAD)
-    assert play.close()[1:] == [("web", "restart", "lost", "interrupted")]
-    assert play.last.cause == Cause("withheld", RELOAD)
-
-
-@pytest.mark.parametrize(("status", "outcome"), [("ok", "ran"), ("failed", "failed"), (None, "lost")])
-def test_run_once_covers_the_hosts_that_wait_for_it(play, status, outcome):
-    play.run(WRITE)
-    play.run(WRITE, host="db")
-    play.run(OTHER, host="idle")
-    play.flush(hosts=("web", "db"))
-    play.tracker.step_started("web", RESTART)
-    play.tracker.cover("web", ["web", "db", "idle", "unseen"])
-    if status:
-        play.tracker.step_finished("web", RESTART, Result(status, run_once=True))
-    assert [each[::2] for each in play.close(interrupted=not status)] == [("web", outcome), ("db", outcome)]
-    assert [each.source for each in play.last.notifications] == ["db"]
-    assert play.last.ran_on == ("web" if status else None)
-
-
-@pytest.mark.parametrize("also_notified", [False, True])
-def test_withdrawing_leaves_other_notifications_pending(play, also_notified):
-    replayed = Notification(OTHER, "restart", "restart", result="replayed", target="web", handler=RESTART)
-    play.tracker.notify(replayed)
-    if also_notified:
-        play.run(WRITE)
-    play.flush()
-    assert play.tracker.withdraw("web", RESTART, [replayed]) is not also_notified
-    play.close()
-    assert [notifiers(each) for each in play.of(Outcome)] == ([[WRITE]] if also_notified else [])
-
-
-def test_a_redirect_merges_what_was_pending_for_two_handlers(play):
-    early = step("early", "reload")
-    play.run(early)
-    play.run(WRITE)
-    play.flush()
-    play.tracker.redirect("web", RELOAD, RESTART)
-    play.run(RESTART)
-    assert play.of(Redirected) == [Redirected("web", RELOAD, RESTART)]
-    assert (play.close(), notifiers(play.last)) == ([RAN], [early, WRITE])
-
-
-def test_a_partial_flush_leaves_the_other_handlers_pending(play):
-    play.run(BOTH)
-    play.tracker.announce_flush("web", "immediately", BOTH, [RESTART])
-    play.run(RESTART)
-    assert play.of(FlushStarted) == [FlushStarted("web", (1, "immediately", BOTH.place), [RESTART])]
-    assert play.close() == [RAN, ("web", "reload", "lost", "no_flush")]
-
-
-def test_an_expected_handler_is_accounted_for_without_a_notification(play):
-    play.tracker.expect("web", [RESTART])
-    assert (play.close(), play.last.notifications) == ([("web", "restart", "lost", "no_flush")], [])

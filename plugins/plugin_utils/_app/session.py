@@ -17,11 +17,13 @@ from .._core.terminal import Terminal
 from .._model.dispatch import Dispatcher, Guard
 from .._model.errors import BelfryError
 from .._model.events import Emit, Event, Found, PlayStarted, RunEnded, RunStarted
+from .._model.flags import FlagWatch
 from .._model.options import PLAY_OPTIONS, TRACE_OPTIONS
 from .._model.text import Line
 from .._render.commentary import Commentary
 from .._render.diagnostics import diagnostic
 from .._render.recap import Recap
+from .hindsight import Hindsight
 
 # Core compiles our modules anew in every run, so a part is imported only where it is enabled.
 if TYPE_CHECKING:
@@ -60,11 +62,15 @@ class Session:
         self._dispatcher.remove(*self._listeners)
         self._folder, self._listeners, self._review = playbook_folder, [], None
         terminal, tracing = self._terminal, "trace" in self._enabled
+        environment.warn_of_unknown_keys()
         if "ledger" in self._enabled and not self._ledger and not self._ledger_guard.failed:
             with self._dispatcher.guarded(self._ledger_guard):
                 from .ledger_listener import LedgerListener
 
                 self._ledger = LedgerListener(self.options, self.follower)
+        # Ahead of the trace and the recap, which end with the run.
+        self._listen(FlagWatch(self._dispatcher.emit).hear, "following facts that handlers set")
+        self._listen(Hindsight(self.options, playbook_folder, self._dispatcher.emit).hear, "explaining failures")
         if tracing:
             with self._dispatcher.guarded(Guard(partial(self._warn, "the trace"))):
                 self._add_trace()
@@ -79,6 +85,7 @@ class Session:
         self._listen(partial(self._recap, recap), "the recap")
 
     def _add_trace(self) -> None:
+        from .._trace.history import History
         from .._trace.recurrence import Recurrence
         from .._trace.writer import TraceWriter
 
@@ -88,7 +95,9 @@ class Session:
                 self._terminal.warn(problem)
             about = {"ansible_core": CORE_VERSION, "scope": scope}
             self._writer = TraceWriter(self.options, about, mask_secrets, self._terminal.warn, bool(self._ledger))
-        self._listen(Recurrence(self.options, scope, self._dispatcher.emit).hear, "comparing with earlier traces")
+        self._listen(
+            Recurrence(History(self.options, scope), self._dispatcher.emit).hear, "comparing with earlier traces"
+        )
         self._listen(self._writer.hear, "the trace")
 
     def _add_review(self, *missed: Event) -> None:
@@ -98,7 +107,7 @@ class Session:
             from .._rules.checker import Checker, unknown_rules
             from .._rules.review import Review
 
-            errors = self.options.problems_with(*PLAY_OPTIONS)
+            errors = self.options.problems_with(*PLAY_OPTIONS, "baseline")
             try:
                 baseline = load_baseline(self.options.baseline, self._folder)
             except BelfryError as error:
@@ -125,7 +134,7 @@ class Session:
         # The recap tells of a loss, and notes would crowd a quiet run.
         if isinstance(event, Found):
             finding = event.finding
-            quiet = finding.severity == "note" or (finding.rule == "lost-handler" and "trace" in self._enabled)
+            quiet = finding.severity == "note" or (finding.in_recap and "trace" in self._enabled)
             if self._terminal.verbose or not quiet:
                 self._terminal.show([Line(""), *diagnostic(finding)], stderr=True)
 

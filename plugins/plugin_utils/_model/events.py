@@ -28,7 +28,12 @@ class Result:
     run_once: bool = False
     skip_reason: Literal["condition", "check_mode"] = "condition"
     false_conditions: tuple[Condition, ...] = ()
+    # `delegate` is None too where its name must not be stored.
+    delegated: bool = False
     delegate: str | None = None
+    # It was started with `poll: 0`; or it is an `async_status` that saw a job end.
+    detached: bool = False
+    saw_job_end: bool = False
     # It may have given the host's variables new values.
     sets_variables: bool = False
     # The host answered, so a connection to it was open at some point.
@@ -108,9 +113,18 @@ class Run:
         return tuple(dict.fromkeys(root for notification in self.notifications for root in notification.roots))
 
     @property
+    def _is_countable(self) -> bool:
+        return not (self.handler.opaque or any(part.includes and part.loops for part in self.handler.parts))
+
+    @property
+    def has_steps_left(self) -> bool:
+        """False too where that cannot be told."""
+        return self._is_countable and not self.has_done_every_step
+
+    @property
     def has_done_every_step(self) -> bool:
         """False too where the steps of an `include_tasks` handler could not be counted beforehand."""
-        if self.handler.opaque or any(part.includes and part.loops for part in self.handler.parts):
+        if not self._is_countable:
             return False
         ahead = [step for step in self.handler.steps if not step.meta]
         for step, result in self.steps:
@@ -239,7 +253,7 @@ class Reordered(Event):
 class Outcome(Event):
     host: str
     handler: Handler
-    status: Literal["ran", "failed", "skipped", "lost", "not_notified"]
+    status: Literal["ran", "started", "failed", "skipped", "lost", "not_notified"]
     reason: str | None
     notifications: list[Notification]
     flush: Flush | None = None
@@ -248,7 +262,9 @@ class Outcome(Event):
     # When the handler began, on the notifications' clock.
     started: int = 0
     ran_on: str | None = None
-    delegate: str | None = None
+    # The other hosts that it acted on, and those that its notifiers changed while it acted elsewhere.
+    delegates: tuple[str, ...] = ()
+    missed: tuple[str, ...] = ()
     changed: bool = False
     simulated: bool = False
     host_failed: bool = False
@@ -257,6 +273,28 @@ class Outcome(Event):
     @property
     def can_be_owed(self) -> bool:
         return any(root.can_be_owed for each in self.notifications if not each.simulated for root in each.roots)
+
+    @property
+    def has_run(self) -> bool:
+        return self.status in ("ran", "started")
+
+    @property
+    def is_hypothetical(self) -> bool:
+        """Only changes that check mode predicted asked for it."""
+        return bool(self.notifications) and all(each.simulated for each in self.notifications)
+
+    @property
+    def is_for_before(self) -> bool:
+        """It was wanted only ahead of a task, so running it afterwards would be wrong."""
+        timings = {root.timing for each in self.notifications for root in each.roots}
+        return timings == {"before"}
+
+
+@dataclass(slots=True)
+class HostStopped(Event):
+    """The play has ended, and this host did not get to its end."""
+
+    host: str
 
 
 @dataclass(slots=True)

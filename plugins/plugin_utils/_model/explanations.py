@@ -14,6 +14,7 @@ _CAUSES = {
     "ended": "`meta: {meta}` ({place}) came before a flush",
     "backward": "notified by {step}, which does not run before it, with no flush left",
     "passed_over": "after the rescued failure of {step}, Ansible resumed behind it and passed this one over",
+    "refreshed": "`meta: refresh_inventory` at {step} made Ansible forget it",
     "flush_filtered": "--skip-tags removed the implicit flushes",
     "no_flush": "no flush followed",
     "unforeseen": "{step} changed although check mode had predicted no change, so nothing ran before it",
@@ -30,12 +31,16 @@ _CAUSES = {
     "task_failed": "{step} failed, and a failed task notifies nothing",
 }
 _BY_HAND = "a rerun will not notify it again, so run it by hand"
+BEFORE_ADVICE = (
+    "it belongs ahead of its task, so do not run it now; fix the cause, and it runs when the task has a change"
+)
 _ADVICE = {
     "host_failed": f"{_BY_HAND}; `force_handlers` or the belfry.handlers.ledger callback prevents this",
     "handler_failed": f"fix the failed handler; {_BY_HAND}",
     "ended": f"{_BY_HAND}; put `meta: flush_handlers` before the end",
     "backward": f"{_BY_HAND}; define it below the handler that notifies it",
     "passed_over": f"{_BY_HAND}; flush twice after the rescue, or use `order: sorted`",
+    "refreshed": f"{_BY_HAND}; make the refresh the last handler, or a task after a flush",
     "flush_filtered": f"{_BY_HAND}; do not skip the `always` tag",
     "unforeseen": "see whether the change needed it; check mode cannot predict this task as it is written",
     "check_mode": f"{_BY_HAND}; give the handler `check_mode: false` too",
@@ -53,6 +58,10 @@ def _kind(outcome: Outcome, cause: Cause) -> str:
 
 def why(outcome: Outcome) -> str:
     """Empty for a handler that simply ran."""
+    if outcome.has_run:
+        unseen = ["nothing waited for it to end (`poll: 0`)"] if outcome.status == "started" else []
+        missed = [f"the change was on {listed(outcome.missed)}, where it did not act"] if outcome.missed else []
+        return "; ".join(unseen + missed)
     if outcome.reason == "condition":
         parts = [
             f"{each.expression} ({'inherited from ' if each.inherited else ''}{each.place})"
@@ -69,8 +78,10 @@ def why(outcome: Outcome) -> str:
 
 
 def advice(outcome: Outcome) -> str:
-    if outcome.notifications and all(notification.simulated for notification in outcome.notifications):
+    if outcome.is_hypothetical:
         return "nothing really changed in check mode, but a real run would end the same way"
+    if outcome.is_for_before and not (outcome.cause and outcome.cause.kind == "unforeseen"):
+        return BEFORE_ADVICE
     if outcome.status == "failed":
         return f"fix the failure; {_BY_HAND}"
     fallback = f"{_BY_HAND}; the belfry.handlers.ledger callback would deliver it in the next run"

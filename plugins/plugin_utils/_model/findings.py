@@ -35,6 +35,8 @@ class Finding:
     unreached: Unreached | None = None
     # Handlers that must not run in one flush as they stand.
     misordered: tuple[Handler, ...] = ()
+    # The trace's recap tells the same.
+    in_recap: bool = False
 
     @property
     def place(self) -> Place:

@@ -7,7 +7,9 @@ from typing import NamedTuple
 from .records import Outline, Step
 from .resolver import HandlerTable
 
-STATUSES = ("lost", "failed", "skipped", "ran", "not_notified")
+STATUSES = ("lost", "failed", "skipped", "started", "ran", "not_notified")
+# A handler that was only started counts as ran.
+RAN = ("ran", "started")
 
 
 class Node(NamedTuple):

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 from .events import Cause, Flush, Notification, Result, Run
 from .records import Handler, Step
-from .resolver import Match
+from .resolver import HandlerTable, Match
 
 
 @dataclass(slots=True)
@@ -15,6 +15,8 @@ class Attempt:
     items: list[Result] = field(default_factory=list)
     # By name, the first notification of the loop's changed items.
     of_items: dict[str, Notification] = field(default_factory=dict)
+    # For a step that will never report: what its `notify` gives on this host, if that can be told.
+    rendered: tuple[str, ...] | None = None
 
 
 @dataclass(slots=True)
@@ -40,11 +42,13 @@ class Setbacks:
     behind_failure: frozenset[Handler] = frozenset()
     rescued_handler: Step | None = None
     withheld: dict[Handler, Cause] = field(default_factory=dict)
+    # Core forgot these when it refreshed the inventory.
+    dropped: dict[Handler, Cause] = field(default_factory=dict)
 
 
 @dataclass(eq=False, slots=True)
 class HostLog:
-    """One host in one batch of a play. Only the tracker writes it."""
+    """One host in one batch of a play. Only the tracker changes it."""
 
     name: str
     # Core keeps a task's notifications as text until the flush, and a handler's as handlers.
@@ -62,6 +66,34 @@ class HostLog:
     flushes: FlushCursor = field(default_factory=FlushCursor)
     setbacks: Setbacks = field(default_factory=Setbacks)
 
+    def take_stranded(self, handler: Handler, table: HandlerTable) -> list[Notification]:
+        """A later run of the handler covers a stranded change too, once."""
+        taken = []
+        for notification, _cause in self.stranded:
+            reaches = any(match.handler is handler for match in table.resolve(notification.name))
+            if reaches and (notification, handler.definition) not in self.fired:
+                self.fired.add((notification, handler.definition))
+                taken.append(notification)
+        return taken
+
+    def awaits(self, handler: Handler, table: HandlerTable) -> bool:
+        return handler in self.due or handler in table.reached_by(each.name for each, _matches in self.queued)
+
+    def make_due(self, notification: Notification, matches: tuple[Match, ...]) -> None:
+        for handler in dict.fromkeys(match.handler for match in matches):
+            self.due.setdefault(handler, []).append(notification)
+            self.fired.add(handler.definition)
+            self.setbacks.dropped.pop(handler, None)
+
+    def drop_armed(self, refresh: Step) -> None:
+        """Core marks a handler with a host object, and `refresh_inventory` replaces those."""
+        if self.setbacks.stop and not self.flushes.current:
+            return
+        if self.run and self.run.has_steps_left:
+            self.due.setdefault(self.run.handler, []).extend(self.run.notifications)
+            self.run = None
+        self.setbacks.dropped |= dict.fromkeys(self.due.keys() - self.setbacks.dropped, Cause("refreshed", refresh))
+
 
 @dataclass(slots=True)
 class Ending:
@@ -74,6 +106,21 @@ class Ending:
     interrupted: bool = False
     removed: frozenset[str] = frozenset()
     implicit_flushes: bool = True
+
+    def note_failure(self, host: HostLog, step: Step, result: Result) -> None:
+        culprit = host.run.handler if host.run else step
+        host.flushes.current = None
+        if result.rescued:
+            host.setbacks.rescued_handler = culprit if host.run else host.setbacks.rescued_handler
+            return
+        kind = "unreachable" if result.status == "unreachable" else "host_failed"
+        if host.setbacks.stop is None or host.run or kind == "unreachable":
+            host.setbacks.stop, host.setbacks.failed = Cause(kind, culprit), True
+        if host.run:
+            host.setbacks.behind_failure = frozenset(host.due)
+        self.last_failure = Cause("play_aborted", culprit, host.name)
+        if result.fatal_for_all:
+            self.aborted = self.aborted or self.last_failure
 
     def cut_short(self, host: HostLog) -> tuple[str, Cause] | None:
         """Why the host did not get to the end of the play, if it did not."""
@@ -105,6 +152,8 @@ class Ending:
     def why_lost(self, host: HostLog, handler: Handler, notifications: list[Notification]) -> tuple[str, Cause]:
         if handler in host.setbacks.withheld:
             return "interrupted", host.setbacks.withheld[handler]
+        if handler in host.setbacks.dropped:
+            return "no_flush", host.setbacks.dropped[handler]
         if host.run and self.last_failure and host.setbacks.stop is host.run.stop_before and self._aborts_run(host):
             return "play_aborted", self.last_failure
         if cut := self.cut_short(host):

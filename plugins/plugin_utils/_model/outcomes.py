@@ -10,6 +10,7 @@ from .records import Handler, Step
 from .resolver import HandlerTable
 
 _MOST_TELLING_FIRST = ("task_failed", "unchanged", "task_skipped")
+_CONTROLLER = ("localhost", "127.0.0.1", "::1")
 
 
 def result_of_steps(included: Result, steps: list[tuple[Step, Result]]) -> Result:
@@ -22,6 +23,9 @@ def result_of_steps(included: Result, steps: list[tuple[Step, Result]]) -> Resul
 
 def outcomes_of_run(host: HostLog, run: Run, step: Step, result: Result) -> Iterator[Outcome]:
     """The outcome on the host that ran the handler, then on those that `run_once` covered."""
+    results = [result for step, result in run.steps if not step.includes] if run.handler.includes else [result]
+    acts = [result for result in results if result.status != "skipped"]
+    delegates = tuple(dict.fromkeys(act.delegate for act in acts if act.delegate and act.delegate != host.name))
     for name, each in {host.name: run, **run.covered}.items():
         outcome = Outcome(
             name,
@@ -32,7 +36,7 @@ def outcomes_of_run(host: HostLog, run: Run, step: Step, result: Result) -> Iter
             each.flush,
             started=run.sequence,
             ran_on=host.name if run.covered or result.run_once else None,
-            delegate=result.delegate,
+            delegates=delegates,
             changed=result.changed,
             simulated=result.simulated,
             host_failed=host.setbacks.failed,
@@ -49,7 +53,31 @@ def outcomes_of_run(host: HostLog, run: Run, step: Step, result: Result) -> Iter
             outcome.status, outcome.reason, outcome.cause = "lost", "check_mode", Cause("check_mode", real.step)
         elif result.status == "skipped":
             outcome.status, outcome.reason = "skipped", "check_mode"
+        elif _is_left_running(acts):
+            outcome.status = "started"
+        if outcome.has_run:
+            outcome.missed = _missed(host.name, acts, each.notifications)
         yield outcome
+
+
+def _is_left_running(acts: list[Result]) -> bool:
+    jobs = 0
+    for act in acts:
+        jobs = max(0, jobs + act.detached - act.saw_job_end)
+    return jobs > 0
+
+
+def _missed(host: str, acts: list[Result], notifications: list[Notification]) -> tuple[str, ...]:
+    """The hosts that delegated notifiers changed, and on which the handler certainly did not act."""
+    acted_on = {act.delegate if act.delegated else host for act in acts if act.delegated or act.connected}
+    if not acted_on or None in acted_on:
+        return ()
+    # A change on the controller is usually made for the host: a build, a certificate, a call to an API.
+    changes = (root for each in notifications for root in each.roots)
+    elsewhere = (
+        each.delegate for each in changes if each.delegate and each.delegate not in (each.source, *_CONTROLLER)
+    )
+    return tuple(name for name in dict.fromkeys(elsewhere) if name not in acted_on)
 
 
 def skipped_as_absorbed(host: HostLog, handler: Handler, notifications: list[Notification], by: Handler) -> Outcome:

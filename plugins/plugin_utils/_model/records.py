@@ -152,6 +152,10 @@ class Handler(Step):
         return (self.source_name if self.no_log else self.name) or self.action
 
     @property
+    def has_secret_name(self) -> bool:
+        return self.no_log and is_template(self.source_name)
+
+    @property
     def definition(self) -> tuple[Place, str, str]:
         """Equal for the copies that loading a role twice makes, unless they would behave differently."""
         return self.place, self.name, self.settings
@@ -174,6 +178,8 @@ class Outline:
     handler_blocks: list[list[Handler]] = field(default_factory=list)
     strategy: str = "linear"
     pins_strategy: bool = False
+    # The hosts that it will have, as far as the inventory tells beforehand.
+    hosts: frozenset[str] = frozenset()
     options: dict[str, object] = field(default_factory=dict)
     unreached: Unreached | None = None
     implicit_flushes: bool = True

@@ -65,6 +65,29 @@ class HandlerTable:
     def _latest(self) -> dict[object, Handler]:
         return {handler.definition: handler for handler in reversed(self.by_precedence) if handler.name}
 
+    @cached_property
+    def secretly_named(self) -> list[Handler]:
+        return [handler for handler in self.by_precedence if handler.has_secret_name]
+
+    @property
+    def names(self) -> list[str]:
+        """Every text that something answers."""
+        named, listening = self._index
+        return list(named | listening)
+
+    def secret_owner(self, notification: str) -> Handler | None:
+        """The `no_log` handler whose rendered name this is, or may turn out to be once core has rendered it."""
+        for handler in self.secretly_named:
+            if notification in spellings(handler, handler.name):
+                return handler
+        shaped = (
+            h
+            for h in self.secretly_named
+            for text in spellings(h, h.source_name)
+            if could_render_as(text, notification)
+        )
+        return next(shaped, None) if self.secretly_named and not self.resolve(notification) else None
+
     def latest(self, handler: Handler) -> Handler:
         """Each load of a role copies its handlers, and a name reaches the last copy. Unnamed copies all run."""
         return self._latest.get(handler.definition, handler)

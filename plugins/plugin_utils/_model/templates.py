@@ -83,6 +83,10 @@ def could_render_as(template: str, text: str) -> bool:
     return _shape(template).fullmatch(text) is not None
 
 
+def has_fixed_text(template: str) -> bool:
+    return any(char.isalnum() for char in _TAG.sub("", template))
+
+
 def squeeze(text: str) -> str:
     """Drop the spaces inside tags, so that equal templates compare equal and split as one word."""
     return _TAG.sub(lambda tag: re.sub(r"\s+", "", tag.group()), text)

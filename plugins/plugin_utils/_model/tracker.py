@@ -9,6 +9,7 @@ from .events import (
     Emit,
     Flush,
     FlushStarted,
+    HostStopped,
     InDoubt,
     ItemChanged,
     Notification,
@@ -20,22 +21,13 @@ from .events import (
     StepStarted,
 )
 from .hosts import Attempt, Ending, HostLog
+from .notifications import at_stake, shown_text, source_text
 from .outcomes import outcomes_at_close, outcomes_of_run, result_of_steps, skipped_as_absorbed
 from .records import SECTIONS, Handler, Step
 from .resolver import HandlerTable, Match
-from .templates import could_render_as
 
 _QUIET_REASONS = {"ok": "unchanged", "skipped": "task_skipped", "failed": "task_failed", "unreachable": "task_failed"}
 _clock = count(1)
-
-
-def source_text(step: Step, name: str) -> str:
-    """The entry of the step's `notify` that was rendered as this name."""
-    texts = [entry.text for entry in step.notify]
-    templates = [entry.text for entry in step.notify if not entry.literal]
-    if name in texts:
-        return name
-    return next((text for text in templates if could_render_as(text, name)), templates[0] if templates else "")
 
 
 class Tracker:
@@ -113,7 +105,7 @@ class Tracker:
                 skipped = bool(items) and all(i.status == "skipped" for i in items if text in i.notify)
                 self._note_quiet(host, step, text, "task_skipped" if skipped else _QUIET_REASONS[result.status])
         if result.status in ("failed", "unreachable") and not result.ignored:
-            self._note_failure(host, step, result)
+            self.ending.note_failure(host, step, result)
         if step.in_handlers and host.run:
             self._advance_run(host, host.run, step, result)
         idle = tuple(text for text in fired if text not in of_items) if items else ()
@@ -127,9 +119,9 @@ class Tracker:
                 host.fired.add(text)
 
     def notification(self, step: Step, name: str, result: str = "changed", simulated: bool = False) -> Notification:
-        source = source_text(step, name) if step.no_log or step.declared.timing else name
+        source = source_text(step, name) if step.declared.timing else name
         timing = step.declared.timing_of(name, source) if self.obeys_declarations else "delayed"
-        return Notification(step, name, source if step.no_log else name, next(_clock), result, simulated, timing)
+        return Notification(step, name, shown_text(step, name, self.table()), next(_clock), result, simulated, timing)
 
     def _notifications(self, host: HostLog, step: Step, result: Result, but: Iterable[str] = ()) -> list[Notification]:
         names = [text for text in dict.fromkeys(result.notify) if text not in but]
@@ -151,7 +143,7 @@ class Tracker:
         host, handler = self.host(notification.target), notification.handler
         matches = (Match(handler, "name"),) if handler else self.table().resolve(notification.name)
         if handler or notification.run:
-            self._make_due(host, notification, matches)
+            host.make_due(notification, matches)
         else:
             host.queued.append((notification, matches))
         if notification.result == "predicted":
@@ -159,18 +151,13 @@ class Tracker:
         host.fired.add(notification.name)
         self.emit(Notified(host.name, notification, matches))
 
-    def _make_due(self, host: HostLog, notification: Notification, matches: tuple[Match, ...]) -> None:
-        for handler in dict.fromkeys(match.handler for match in matches):
-            host.due.setdefault(handler, []).append(notification)
-            host.fired.add(handler.definition)
-
     def _resolve_queue(self, host: HostLog) -> None:
         queued, host.queued = host.queued, []
         for notification, earlier in queued:
             matches = self.table().resolve(notification.name)
             if matches is not earlier and [m.handler for m in matches] != [m.handler for m in earlier]:
                 self.emit(Notified(host.name, notification, matches, again=True))
-            self._make_due(host, notification, matches)
+            host.make_due(notification, matches)
 
     def flush_reached(self, step: Step | None) -> None:
         """Core has come to a flush, implicit for None. It does not say on which host."""
@@ -215,31 +202,19 @@ class Tracker:
         host.flushes.last_rank = rank
         notifications = host.due.pop(handler, [])
         host.fired.add(handler.definition)
-        if host.stranded:
-            notifications += [each for each, _cause in host.stranded if self._still_stranded(host, each, handler)]
+        notifications += host.take_stranded(handler, self.table())
         return Run(
             handler, notifications, host.flushes.current, next(_clock), host.setbacks.stop, self.ending.last_failure
         )
-
-    def _still_stranded(self, host: HostLog, notification: Notification, handler: Handler) -> bool:
-        """A later run of the handler covers a stranded change too, once."""
-        reaches = any(match.handler is handler for match in self.table().resolve(notification.name))
-        if not reaches or (notification, handler.definition) in host.fired:
-            return False
-        host.fired.add((notification, handler.definition))
-        return True
 
     def cover(self, name: str, others: Iterable[str]) -> None:
         """The handler running on this host stands for these hosts too."""
         if run := self.host(name).run:
             for other in others:
                 # With a templated `run_once` that came out false, the others have run it themselves.
-                if other != name and other in self._hosts and self._awaits(self._hosts[other], run.handler):
+                if other != name and other in self._hosts and self._hosts[other].awaits(run.handler, self.table()):
                     self.finish_include(other)
                     run.covered[other] = self._take(self._hosts[other], run.handler)
-
-    def _awaits(self, host: HostLog, handler: Handler) -> bool:
-        return handler in host.due or handler in self.table().reached_by(each.name for each, _matches in host.queued)
 
     def _advance_run(self, host: HostLog, run: Run, step: Step, result: Result) -> None:
         if step is not run.handler:
@@ -294,26 +269,15 @@ class Tracker:
         host = self.host(name)
         self.emit(skipped_as_absorbed(host, handler, host.due.pop(handler, []), by))
 
-    def _note_failure(self, host: HostLog, step: Step, result: Result) -> None:
-        culprit = host.run.handler if host.run else step
-        host.flushes.current = None
-        if result.rescued:
-            host.setbacks.rescued_handler = culprit if host.run else host.setbacks.rescued_handler
-            return
-        kind = "unreachable" if result.status == "unreachable" else "host_failed"
-        if host.setbacks.stop is None or host.run or kind == "unreachable":
-            host.setbacks.stop, host.setbacks.failed = Cause(kind, culprit), True
-        if host.run:
-            host.setbacks.behind_failure = frozenset(host.due)
-        self.ending.last_failure = Cause("play_aborted", culprit, host.name)
-        if result.fatal_for_all:
-            self.ending.aborted = self.ending.aborted or self.ending.last_failure
-
     def host_ended(self, name: str, step: Step) -> None:
         self.host(name).setbacks.stop = Cause("ended", step)
 
     def play_ended(self, step: Step) -> None:
         self.ending.ended = Cause("ended", step)
+
+    def inventory_refreshed(self, step: Step) -> None:
+        for host in self._hosts.values():
+            host.drop_armed(step)
 
     def play_aborted(self) -> None:
         self.ending.all_aborted = True
@@ -329,6 +293,10 @@ class Tracker:
                 steps[host.attempt.step].append(host.name)
         return steps
 
+    def notify_rendered(self, name: str, names: tuple[str, ...]) -> None:
+        """What the `notify` of the host's step in flight gives there."""
+        self.host(name).attempt.rendered = names
+
     def close(self, interrupted: bool = False, removed: Iterable[str] = ()) -> None:
         self.ending.interrupted, self.ending.removed = interrupted, frozenset(removed)
         for host in self._hosts.values():
@@ -342,15 +310,16 @@ class Tracker:
         for host in self._hosts.values():
             self._resolve_queue(host)
             for notification in host.attempt.of_items.values():
-                self._make_due(host, notification, self.table().resolve(notification.name))
-            step = host.attempt.step
-            if step and not step.effects.never_changes:
-                names = (name for entry in step.notify for name in entry.names)
-                at_stake = self.table().reached_by(
-                    name for name in names if self.notification(step, name).timing != "before"
-                )
-                if doubted := [handler for handler in at_stake if handler not in host.due]:
-                    self.emit(InDoubt(host.name, step, doubted))
+                host.make_due(notification, self.table().resolve(notification.name))
+            self._report_doubt(host)
             for outcome in outcomes_at_close(host, self.table(), self.ending):
                 self.emit(outcome)
+            if self.ending.cut_short(host):
+                self.emit(HostStopped(host.name))
         self._hosts = {}
+
+    def _report_doubt(self, host: HostLog) -> None:
+        if step := host.attempt.step:
+            names = (n for n in at_stake(host.attempt, self.table()) if self.notification(step, n).timing != "before")
+            if doubted := [handler for handler in self.table().reached_by(names) if handler not in host.due]:
+                self.emit(InDoubt(host.name, step, doubted))

@@ -15,7 +15,7 @@ from .._model.text import counted, printable
 from .._trace.digest import PlayDigest, RunDigest, Story
 
 _PAGE = Path(__file__).parent / "page"
-_MARKS = dict(zip(STATUSES, "✖!↷✔–", strict=True))
+_MARKS = dict(zip(STATUSES, "✖!↷▷✔–", strict=True))
 # Beyond these a page is neither readable nor quick.
 _MOST_ROWS, _MOST_ORDERS, _MOST_LINKS = 1000, 50, 300
 _COLUMNS, _BOX_WIDTH, _ROW_HEIGHT, _TOP = (2, 400, 798), 300, 54, 24

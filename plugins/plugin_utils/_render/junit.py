@@ -34,7 +34,9 @@ def _suite(play: PlayDigest) -> ElementTree.Element:
             name = label if seen[label] == 1 else f"{label} ({seen[label]})"
             place = {"file": _text(story.handler.file), "line": str(story.handler.line)}
             case = ElementTree.SubElement(suite, "testcase", place, classname=_text(host), name=name)
-            if story.status != "ran":
+            if story.status == "started":
+                ElementTree.SubElement(case, "system-out").text = _text(f"started: {story.explanation}")
+            elif story.status != "ran":
                 kind = "failure" if story.is_trouble else "skipped"
                 counts[kind] += 1
                 verdict = ElementTree.SubElement(case, kind, message=_text(f"{story.status}: {story.explanation}"))

@@ -5,25 +5,43 @@ from typing import NamedTuple
 
 from .._model import explanations
 from .._model.events import Event, InDoubt, Outcome
-from .._model.text import Line, columns, counted, host_list
+from .._model.text import Line, columns, counted, host_list, listed
 
 _LOOKS = {
     "lost": ("LOST", "error"),
+    "would_lose": ("WOULD BE LOST", "error"),
     "failed": ("FAILED", "error"),
     "in_doubt": ("IN DOUBT", "warning"),
     "skipped": ("skipped", "skip"),
+    "would_skip": ("would skip", "skip"),
+    "started": ("started", "changed"),
     "ran": ("ran", "changed"),
+    "would_run": ("would run", "changed"),
+    "task_failed": ("not notified", "warning"),
     "not_notified": ("not notified", "ok"),
 }
-_TROUBLE = ("lost", "failed", "in_doubt")
+_TROUBLE = ("lost", "would_lose", "failed", "in_doubt")
 _MOST_TROUBLE, _MOST_LINES = 10, 18
 
 
 class _Story(NamedTuple):
-    status: str
+    look: str
     handler: str
     text: str
     advice: str = ""
+    # No ledger delivers it, so the advice holds beside one too.
+    is_never_owed: bool = False
+
+
+def _look(outcome: Outcome) -> str:
+    if outcome.reason == "task_failed":
+        return "task_failed"
+    if outcome.status == "lost":
+        return "would_lose" if outcome.is_hypothetical else "lost"
+    if outcome.status == "skipped" and (outcome.simulated or outcome.is_hypothetical):
+        # Check mode passes over a `command` that a real run would run.
+        return "would_run" if outcome.reason == "check_mode" else "would_skip"
+    return "would_run" if outcome.has_run and outcome.simulated else outcome.status
 
 
 class Recap:
@@ -41,25 +59,26 @@ class Recap:
         elif isinstance(event, Outcome):
             if event.status == "not_notified":
                 self._quiet.add(event.handler.definition)
-            # A failed handler's line does not tell what it would have set off.
-            broken_chain = event.reason == "task_failed" and any(each.step.in_handlers for each in event.notifications)
-            if event.status != "not_notified" or broken_chain or self.verbose:
+            # A task may have changed the host before it failed.
+            if event.status != "not_notified" or event.reason == "task_failed" or self.verbose:
                 self._stories[self._story(event)].append(event.host)
 
     def _story(self, outcome: Outcome) -> _Story:
         parts = [explanations.why(outcome)]
-        if outcome.status == "ran" or (self.verbose and outcome.status != "not_notified"):
+        if outcome.has_run or (self.verbose and outcome.status != "not_notified"):
             parts.append(explanations.notified_by(outcome, None if self.verbose else 2))
         if outcome.ran_on:
             parts.append(f"(once, on {outcome.ran_on})")
-        if outcome.simulated and outcome.status == "ran":
-            parts.append("(check mode)")
+        if outcome.delegates:
+            parts.append(f"(delegated to {listed(outcome.delegates, None if self.verbose else 3)})")
         if self.verbose and outcome.flush:
             parts.append(f"at {explanations.flush_name(outcome.flush)}")
         if self.verbose and outcome.steps:
             parts.append("steps: " + ", ".join(f"{step.title} ({result.status})" for step, result in outcome.steps))
-        advice = explanations.advice(outcome) if outcome.status in _TROUBLE else ""
-        return _Story(outcome.status, outcome.handler.label, " ".join(filter(None, parts)), advice)
+        look, text = _look(outcome), " ".join(filter(None, parts))
+        if look not in _TROUBLE:
+            return _Story(look, outcome.handler.label, text)
+        return _Story(look, outcome.handler.label, text, explanations.advice(outcome), outcome.is_for_before)
 
     @property
     def is_quiet(self) -> bool:
@@ -74,18 +93,21 @@ class Recap:
     def lines(self, kept: bool = False) -> list[Line]:
         """With `kept`, a ledger keeps the losses and has better advice."""
         told = self._stories if self.verbose or len(self._stories) <= _MOST_LINES else self._merged()
-        ordered = sorted(told, key=lambda story: list(_LOOKS).index(story.status))
+        ordered = sorted(told, key=lambda story: list(_LOOKS).index(story.look))
         shown = ordered
         if not self.verbose:
-            trouble = [story for story in ordered if story.status in _TROUBLE][:_MOST_TROUBLE]
-            shown = (trouble + [story for story in ordered if story.status not in _TROUBLE])[:_MOST_LINES]
-        rows = [(_LOOKS[s.status][0], s.handler, host_list(told[s], self.verbose), s.text) for s in shown]
+            trouble = [story for story in ordered if story.look in _TROUBLE][:_MOST_TROUBLE]
+            uncut = [story for story in ordered if story.look == "task_failed"]
+            others = [story for story in ordered if story.look not in (*_TROUBLE, "task_failed")]
+            shown = trouble + others[: max(0, _MOST_LINES - len(trouble) - len(uncut))] + uncut
+        rows = [(_LOOKS[s.look][0], s.handler, host_list(told[s], self.verbose), s.text) for s in shown]
         lines = []
         for story, row, following in zip(shown, columns(rows), [*shown[1:], None], strict=False):
-            lines.append(Line(row, _LOOKS[story.status][1]))
-            if story.advice and not kept and (following is None or following.advice != story.advice):
+            lines.append(Line(row, _LOOKS[story.look][1]))
+            advised = story.advice and (story.is_never_owed or not kept)
+            if advised and (following is None or following.advice != story.advice):
                 lines.append(Line(f"  to do: {story.advice}"))
-        if hidden := Counter(_LOOKS[story.status][0] for story in set(ordered) - set(shown)):
+        if hidden := Counter(_LOOKS[story.look][0] for story in set(ordered) - set(shown)):
             counts = ", ".join(f"{hidden[label]} {label}" for label, _style in _LOOKS.values() if hidden[label])
             lines.append(Line(f"... and more lines ({counts}); -v and the trace have them all"))
         return lines
@@ -100,4 +122,14 @@ class Recap:
             main = max(group, key=lambda story: len(self._stories[story]))
             others = f" (and {counted(len(group) - 1, 'other cause')})" if len(group) > 1 else ""
             merged[main._replace(text=main.text + others)] = [host for story in group for host in self._stories[story]]
-        return merged
+        return _failed_tasks_joined(merged)
+
+
+def _failed_tasks_joined(stories: dict[_Story, list[str]]) -> dict[_Story, list[str]]:
+    """These lines are never cut, so the handlers of one failed task share theirs."""
+    joined = {story: hosts for story, hosts in stories.items() if story.look != "task_failed"}
+    handlers: dict[tuple[str, frozenset[str]], list[str]] = defaultdict(list)
+    for story, hosts in stories.items():
+        if story not in joined:
+            handlers[story.text, frozenset(hosts)].append(story.handler)
+    return joined | {_Story("task_failed", ", ".join(names), text): list(on) for (text, on), names in handlers.items()}

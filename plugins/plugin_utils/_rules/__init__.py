@@ -8,8 +8,8 @@ from ._rule import Rule
 _NAMES = """
     unknown_handler order_violation order_cycle bad_declaration stop_after_start restart_before_daemon_reload
     validate_after_apply shadowed_handler inherited_condition never_fires backward_notify duplicate_listener
-    dead_rescue flush_filtered inert_declaration lost_handler cosmetic_change fires_every_run notify_order_ignored
-    restart_and_reload unchanged_item_notified unpinned_notifier unused_handler
+    dead_rescue flush_filtered inert_declaration lost_handler cosmetic_change fires_every_run failed_before_handler
+    notify_order_ignored restart_and_reload unchanged_item_notified unpinned_notifier unused_handler
 """
 MODULES = tuple(import_module(f"{__name__}.{name}") for name in _NAMES.split())
 RULES: dict[str, Rule] = {module.RULE.id: module.RULE for module in MODULES}

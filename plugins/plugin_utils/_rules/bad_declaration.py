@@ -50,16 +50,25 @@ def _problems(view: PlayView, step: Step, unreached: Unreached | None) -> Iterat
     written = [entry.text for entry in step.notify]
     for name in declared.timing:
         if name is not None and not any(text == name or could_render_as(text, name) for text in written):
-            yield report(
-                f"`belfry_timing` names `{name}`, which the task does not notify", _suggest(name, written), name
-            )
+            shown = _shown(view, name)
+            message = f"`belfry_timing` names `{shown}`, which the task does not notify"
+            yield report(message, _suggest(shown, written), shown)
     if None in declared.timing and not written:
         yield report("`belfry_timing` is on a task that notifies nothing", "add a `notify`", "belfry_timing", False)
     targets = (*declared.after, *declared.before, *declared.absorbs, *declared.guards, *(declared.only or ()))
     for name in targets:
         if not view.table.resolve(name) and not view.table.may_yet_answer(name) and not _may_load_more(view):
-            names = [handler.name for handler in view.table.handlers]
-            yield report(f"this play has no handler `{name}`", _suggest(name, names), name, False)
+            names = [handler.title for handler in view.table.handlers if handler.name]
+            shown = _shown(view, name)
+            yield report(f"this play has no handler `{shown}`", _suggest(shown, names), shown, False)
+
+
+def _shown(view: PlayView, name: str) -> str:
+    """Declarations are rendered, so a target may hold the secret in a `no_log` handler's name."""
+    owner = view.table.secret_owner(name)
+    if owner is None:
+        return name
+    return owner.title if view.table.resolve(name) else f"{owner.title} (with other values)"
 
 
 def _may_load_more(view: PlayView) -> bool:

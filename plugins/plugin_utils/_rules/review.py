@@ -8,6 +8,7 @@ from .._model.events import (
     CutOff,
     Emit,
     Event,
+    FailedAgain,
     Found,
     HandlersLoaded,
     PlayReread,
@@ -16,6 +17,7 @@ from .._model.events import (
     StepAnnounced,
 )
 from .._model.findings import Finding
+from .._model.flags import FlagUnread
 from .._model.play import RunningPlay
 from .._model.records import Outline, Step, Unreached
 from . import unknown_handler
@@ -77,7 +79,8 @@ class Review:
         elif isinstance(event, PlayStarted):
             self._play, self._view, self._checked, self._unflushed = event.play, None, set(), []
             self._foreseen = set(event.play.outline.tasks)
-        elif self._play is None or isinstance(event, Found):
+        elif self._play is None or isinstance(event, (Found, FailedAgain, FlagUnread)):
+            # The last two are judged apart from the review, so that no strategy refuses by them.
             return
         elif isinstance(event, CutOff):
             self._explain_fatal_notify(event.step)

@@ -6,10 +6,10 @@ from difflib import get_close_matches
 
 from .._model.events import StepFinished
 from .._model.findings import Finding, Mention, mention
+from .._model.notifications import source_text
 from .._model.records import Handler, Step, Unreached
 from .._model.resolver import HandlerTable, spellings
 from .._model.templates import could_render_as, is_template, squeeze
-from .._model.tracker import source_text
 from ._rule import Rule
 from ._view import PlayView, Sender
 
@@ -66,6 +66,9 @@ def report(view: PlayView, step: Step, name: str, certain: bool = True, unreache
     mentions, advice = (
         ([], "define a handler for each name that it can give") if hidden else _diagnose(view, step, name)
     )
+    # One that misses a `no_log` handler's name is likely to hold the same secret.
+    handlers = (handler for outline in (view.outline, *view.others) for handler in outline.handlers)
+    hidden = hidden or (written != name and any(handler.has_secret_name for handler in handlers))
     notified = [mention("notified", step)]
     if step.notify_inherited_from:
         # A block's or an import's notify is one mistake, however many tasks inherit it.
@@ -117,7 +120,7 @@ def _diagnose(view: PlayView, step: Step, name: str) -> Diagnosis:
         if found := _out_of_reach(handler, name):
             return found
     known = {text: h for h in table.handlers for text in (*(spellings(h, h.name) if h.name else ()), *h.listen)}
-    known = {text: handler for text, handler in known.items() if not is_template(text)}
+    known = {text: handler for text, handler in known.items() if not (is_template(text) or table.secret_owner(text))}
     if found := _near_miss(known, name) or _template_cause(table, lambda text: could_render_as(text, name)):
         return found
     for other in view.others:
@@ -128,7 +131,8 @@ def _diagnose(view: PlayView, step: Step, name: str) -> Diagnosis:
             return [mention("another play", match.handler)], advice
     for handler in table.by_precedence:
         if handler.naming == "rendered" and source_text(step, name) == handler.source_name:
-            advice = f"the handler's name is rendered without host variables, as `{handler.name}`; use a `listen` topic"
+            rendered = "" if handler.no_log else f", as `{handler.name}`"
+            advice = f"the handler's name is rendered without host variables{rendered}; use a `listen` topic"
             return [mention("handler", handler)], advice
     for close in get_close_matches(name, known, 1, 0.6):
         return [Mention("closest", known[close].place, close)], f"check the spelling; did you mean `{close}`?"

@@ -6,13 +6,12 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from .._model.errors import BelfryError
+from .._model.explanations import BEFORE_ADVICE
 from .._model.graph import Graph, Link, Node
 from .encoding import Data
 
-_CUT_SHORT = (
-    "the trace ends here: the run was killed, or is still going",
-    "run it by hand, or let the ledger deliver it",
-)
+_CUT_SHORT = "the trace ends here: the run was killed, or is still going"
+_DELIVER = "run it by hand, or let the ledger deliver it"
 
 
 class Story(NamedTuple):
@@ -51,16 +50,20 @@ class PlayDigest:
     graph: Graph
     hosts: dict[str, None] = field(default_factory=dict)
     defined: set[Node] = field(default_factory=set)
+    # Those whose name is the source text, because of `no_log`.
+    hidden: set[Node] = field(default_factory=set)
     stories: dict[Story, list[str]] = field(default_factory=lambda: defaultdict(list))
     timelines: dict[str, list[Story]] = field(default_factory=lambda: defaultdict(list))
     doubts: dict[tuple[Node, Node], list[str]] = field(default_factory=lambda: defaultdict(list))
-    _pending: dict[str, dict[Link, None]] = field(default_factory=lambda: defaultdict(dict))
+    # True for a link that only a `before` timing has set off.
+    _pending: dict[str, dict[Link, bool]] = field(default_factory=lambda: defaultdict(dict))
     _shared: dict[Story, Story] = field(default_factory=dict)
 
     def take(self, event: Data) -> None:
         kind = event["event"]
         if kind == "handlers":
             self.defined.update(_node(handler, "handler") for handler in event["handlers"])
+            self.hidden.update(_node(each, "handler") for each in event["handlers"] if each.get("name_hidden"))
         elif kind == "notification":
             self._notified(event)
         elif kind == "doubt":
@@ -77,7 +80,8 @@ class PlayDigest:
         for link in [link for link in pending if link[:2] == (source, topic)] if event.get("again") else ():
             del pending[link]
         links = [Link(source, topic, _node(handler, "handler")) for handler in event["resolved"]]
-        pending |= dict.fromkeys(links)
+        causes = {before for link, before in pending.items() if link.handler == source}
+        pending |= dict.fromkeys(links, event.get("timing") == "before" or causes == {True})
         self.graph.links |= dict.fromkeys(links or [Link(source, topic, None)])
 
     def _tell(self, host: str, story: Story) -> None:
@@ -101,7 +105,8 @@ class PlayDigest:
                 if handler:
                     by_handler[handler].append((source, topic))
             for handler, notifiers in by_handler.items():
-                self._tell(host, Story(handler, "lost", "interrupted", *_CUT_SHORT, tuple(notifiers), None))
+                advice = BEFORE_ADVICE if all(links[Link(*each, handler)] for each in notifiers) else _DELIVER
+                self._tell(host, Story(handler, "lost", "interrupted", _CUT_SHORT, advice, tuple(notifiers), None))
 
     def flush_orders(self) -> dict[str, dict[tuple[Story, ...], list[str]]]:
         """For each flush, the different orders that hosts had in it."""

@@ -3,7 +3,7 @@
 from typing import Any
 
 from .._model import events, explanations
-from .._model.records import Step
+from .._model.records import Handler, Step
 
 FORMAT = 1
 _IN_LEDGER = "the ledger holds it as owed; fix the cause and run the playbook again"
@@ -12,6 +12,14 @@ Data = dict[str, Any]
 
 def _step(step: Step, key: str) -> Data:
     return {key: step.title, "role": step.role.name if step.role else None, **step.place._asdict()}
+
+
+def _defined(handler: Handler) -> Data:
+    return {
+        **_step(handler, "handler"),
+        "listen": list(handler.listen),
+        **_present(name_hidden=handler.has_secret_name),
+    }
 
 
 def _flush(flush: events.Flush | None) -> Data | None:
@@ -54,7 +62,8 @@ def _outcome(outcome: events.Outcome, has_ledger: bool) -> Data:
             advice=outcome.status in ("lost", "failed")
             and (_IN_LEDGER if has_ledger and outcome.can_be_owed else explanations.advice(outcome)),
             ran_on=outcome.ran_on,
-            delegated_to=outcome.delegate,
+            delegated_to=outcome.delegates[0] if len(outcome.delegates) == 1 else None,
+            missed_hosts=list(outcome.missed),
             check_mode=outcome.simulated,
             steps=[{**_step(step, "task"), "status": result.status} for step, result in outcome.steps],
         ),
@@ -90,7 +99,7 @@ def encode(event: events.Event, has_ledger: bool = False) -> tuple[str, Data] | 
             return "replay", {**debt, "action": event.action, "why": event.why}
         case events.HandlersLoaded():
             handlers = {handler.definition: handler for handler in event.handlers}.values()
-            return "handlers", {"handlers": [{**_step(h, "handler"), "listen": list(h.listen)} for h in handlers]}
+            return "handlers", {"handlers": [_defined(handler) for handler in handlers]}
         case events.PlayStarted(play=play):
             about = {"batch": play.batch, "hosts": list(play.hosts), "strategy": play.outline.strategy}
             return "play", {**play.outline.place._asdict(), **about}

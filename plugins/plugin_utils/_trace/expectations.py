@@ -5,7 +5,8 @@ from collections.abc import Iterator, Sequence
 from difflib import get_close_matches
 
 from .._model.errors import BelfryError
-from .._model.graph import Node
+from .._model.graph import RAN, Node
+from .._model.templates import could_render_as
 from .._model.text import host_list
 from .digest import RunDigest, Story
 
@@ -29,6 +30,16 @@ class Expectations:
         if unknown := [host for host in hosts if host not in known]:
             raise BelfryError(f"no play ran on {', '.join(unknown)}; the trace has {host_list(list(known), False)}")
 
+    def _stored(self, name: str) -> str:
+        """A `no_log` handler is in the trace under its source text, which also stands for any name that fits it."""
+        if any(_answers(handler, name) for play in self._plays for handler in play.defined):
+            return name
+        texts = {text for play in self._plays for handler in play.hidden for text in (handler.name, handler.label)}
+        fitting = sorted(text for text in texts if could_render_as(text, name) and (" : " in text) == (" : " in name))
+        if len(fitting) > 1:
+            raise BelfryError(f"a name fits several `no_log` handlers; give one of {', '.join(fitting)} as `!unsafe`")
+        return fitting[0] if fitting else name
+
     def _hosts_for(self, *names: str) -> list[str]:
         """The given hosts, or else those of the plays that define these handlers."""
         hosts: dict[str, None] = {}
@@ -47,22 +58,25 @@ class Expectations:
         return [story for story in stories if not names or any(_answers(story.handler, name) for name in names)]
 
     def ran(self, name: str) -> Iterator[tuple[str, str, str]]:
+        name = self._stored(name)
         for host in self._hosts_for(name):
             stories = self._timeline(host, name)
-            if not any(story.status == "ran" for story in stories):
+            if not any(story.status in RAN for story in stories):
                 yield f"`{name}` ran", host, ", ".join(map(_told, stories)) or "nothing notified it"
 
     def not_ran(self, name: str) -> Iterator[tuple[str, str, str]]:
+        name = self._stored(name)
         for host in self._hosts_for(name):
-            for story in [story for story in self._timeline(host, name) if story.status in ("ran", "failed")][:1]:
+            for story in [story for story in self._timeline(host, name) if story.status in (*RAN, "failed")][:1]:
                 causes = ", ".join(f'"{source.name}" ({source.place})' for source, _topic in story.notifiers)
                 yield f"`{name}` did not run", host, f"{_told(story)}, notified by {causes}"
             for story in [story for story in self._timeline(host, name) if story.reason == "interrupted"][:1]:
                 yield f"`{name}` did not run", host, f"it may have: {_told(story)}"
 
     def order(self, names: Sequence[str]) -> Iterator[tuple[str, str, str]]:
+        names = [self._stored(name) for name in names]
         for host in self._hosts_for(*names):
-            ran = [story.handler for story in self._timeline(host, *names) if story.status == "ran"]
+            ran = [story.handler for story in self._timeline(host, *names) if story.status in RAN]
             # Each must have run, and none before those listed ahead of it had.
             reached = 0
             for handler in ran:

@@ -1,77 +1,74 @@
-"""Notices a task that fires a handler run after run. Earlier traces are read only once a play has ended."""
+"""Notices what happens run after run. Earlier traces are read only once a play has ended."""
 
-import json
-import os
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from functools import cached_property
 
-from .._model.events import Event, Notified, PlayEnded, Recurred, RunStarted
-from .._model.options import Options
+from .._model import events
 from .._model.records import Handler, Step
-from .writer import kept_traces
+from .encoding import Data
+from .history import EarlierRun, Firing, History
 
 _EARLIER_RUNS = 2
-_TAIL_BYTES = 64 * 2**20
-# A host, a task's name and file, and a handler's name.
-Firing = tuple[str, str, str, str]
+
+
+def _is(step: Step, stored: Data, key: str) -> bool:
+    """An edit moves lines, so a line counts only where there is no name."""
+    same = (step.title, step.role and step.role.name, step.place.file) == tuple(map(stored.get, (key, "role", "file")))
+    return same and (bool(step.name) or step.place.line == stored.get("line"))
 
 
 class Recurrence:
-    def __init__(self, options: Options, scope: str, emit: Callable[[Event], None]) -> None:
-        self._options, self._scope, self._emit = options, scope, emit
+    def __init__(self, history: History, emit: events.Emit) -> None:
+        self._history, self._emit = history, emit
         self._run = ""
         self._playbook: str | None = None
+        self._handlers: list[Handler] = []
         self._fired: dict[tuple[Step, Handler], list[str]] = defaultdict(list)
-        self._earlier: list[set[Firing]] | None = None
+        self._failed: list[tuple[str, Step]] = []
+        self._ran: dict[Handler, set[str]] = defaultdict(set)
 
-    def hear(self, event: Event) -> None:
-        if isinstance(event, Notified):
+    def hear(self, event: events.Event) -> None:
+        if isinstance(event, events.Notified):
             notification, step = event.notification, event.notification.step
             if notification.result == "changed" and not (
                 notification.simulated or step.in_handlers or step.effects.always_changes
             ):
                 for match in event.matches:
                     self._fired[step, match.handler].append(event.host)
-        elif isinstance(event, RunStarted):
+        elif isinstance(event, events.StepFinished):
+            result = event.result
+            if result.status == "failed" and not (result.ignored or result.rescued or event.step.in_handlers):
+                self._failed.append((event.host, event.step))
+        elif isinstance(event, events.Outcome) and event.has_run:
+            self._ran[event.handler].add(event.host)
+        elif isinstance(event, events.RunStarted):
             self._run = event.id
             self._playbook = None if event.check_mode else event.playbook
-        elif isinstance(event, PlayEnded):
-            fired, self._fired = self._fired, defaultdict(list)
-            for (step, handler), hosts in fired.items() if self._playbook is not None else ():
-                if any(self._fired_before((host, step.title, step.place.file, handler.title)) for host in hosts):
-                    self._emit(Recurred(step, handler))
+        elif isinstance(event, events.PlayStarted):
+            self._handlers = list(event.play.table.handlers)
+        elif isinstance(event, events.HandlersLoaded):
+            self._handlers += event.handlers
+        elif isinstance(event, events.PlayEnded):
+            self._compare()
+
+    def _compare(self) -> None:
+        fired, failed, self._fired, self._failed = self._fired, self._failed, defaultdict(list), []
+        for (step, handler), hosts in fired.items():
+            if any(self._fired_before((host, step.title, step.place.file, handler.title)) for host in hosts):
+                self._emit(events.Recurred(step, handler))
+        for host, step in failed:
+            for loss in (loss for run in self._earlier[:1] for loss in run.losses.get(host, ())):
+                if _is(step, loss.get("cause", {}), "task") and (pending := self._still_pending(host, loss)):
+                    self._emit(events.FailedAgain(host, step, pending))
+
+    def _still_pending(self, host: str, loss: Data) -> Handler | None:
+        if any(host in hosts and _is(handler, loss, "handler") for handler, hosts in self._ran.items()):
+            return None
+        return next((handler for handler in self._handlers if _is(handler, loss, "handler")), None)
 
     def _fired_before(self, firing: Firing) -> bool:
-        if self._earlier is None:
-            self._earlier = []
-            files = [self._options.trace_file] if self._options.trace_file else kept_traces(self._options.trace_folder)
-            for path in reversed(files):
-                if len(self._earlier) < _EARLIER_RUNS:
-                    self._earlier += reversed(self._runs_in(path))
-        last = self._earlier[:_EARLIER_RUNS]
-        return len(last) == _EARLIER_RUNS and all(firing in run for run in last)
+        return len(self._earlier) == _EARLIER_RUNS and all(firing in run.firings for run in self._earlier)
 
-    def _runs_in(self, path: str) -> list[set[Firing]]:
-        """The real runs of this playbook in this scope. A trace that cannot be read has none."""
-        runs: dict[str, set[Firing]] = {}
-        try:
-            for event in map(json.loads, self._lines(path)):
-                if event["event"] == "run":
-                    ours = (event["scope"], event["playbook"]) == (self._scope, self._playbook)
-                    if ours and not event["check_mode"] and event["run"] != self._run:
-                        runs[event["run"]] = set()
-                    elif not self._options.trace_file and not runs and event["scope"] != self._scope:
-                        break
-                elif event["run"] in runs and event["result"] == "changed":
-                    handlers = (each["handler"] for each in event["resolved"])
-                    runs[event["run"]].update((event["host"], event["task"], event["file"], name) for name in handlers)
-        except (OSError, ValueError, KeyError, TypeError):
-            return []
-        return list(runs.values())
-
-    def _lines(self, path: str) -> Iterator[bytes]:
-        if os.path.isfile(path):
-            with open(path, "rb") as file:
-                file.seek(max(0, os.path.getsize(path) - _TAIL_BYTES))
-                wanted = (b'{"event": "run",', b'{"event": "notification",')
-                yield from (line for line in file if line.startswith(wanted) and line.rstrip().endswith(b"}"))
+    @cached_property
+    def _earlier(self) -> list[EarlierRun]:
+        return [] if self._playbook is None else self._history.last_runs(_EARLIER_RUNS, self._playbook, self._run)

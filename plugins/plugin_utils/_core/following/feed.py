@@ -92,6 +92,8 @@ class PlayFeed:
                 self.tracker.host_ended(text(name), step)
         elif step.meta in ("end_play", "end_batch"):
             self.tracker.play_ended(step)
+        elif step.meta == "refresh_inventory":
+            self.tracker.inventory_refreshed(step)
         elif step.meta == "clear_host_errors":
             self.tracker.errors_cleared()
 
@@ -146,11 +148,17 @@ class PlayFeed:
         self.tracker.play_aborted()
 
     def report_cut_off(self) -> None:
-        """Tell of the notifying steps that will never report, with their templates rendered for one of their hosts."""
+        """Tell of the notifying steps that will never report, with their templates rendered for each host."""
         for step, hosts in self.tracker.in_flight().items():
-            if not all(entry.literal for entry in step.notify) and not step.loops:
-                self.live.guess_notify(step, hosts[0])
-                self.emit(CutOff(step))
+            if all(entry.literal for entry in step.notify) or step.loops:
+                continue
+            for host in reversed(hosts):
+                # Only a rendering replaces this tuple, and the last one stays for `CutOff`.
+                earlier = step.notify
+                self.live.guess_notify(step, host)
+                if step.notify is not earlier:
+                    self.tracker.notify_rendered(host, tuple(name for entry in step.notify for name in entry.names))
+            self.emit(CutOff(step))
 
     def close(self, interrupted: bool) -> None:
         self.catch_up()

@@ -1,6 +1,7 @@
 """Reduces core's results to the few facts that the tracker needs."""
 
 import re
+from collections.abc import Mapping
 from functools import cache
 from typing import Any
 
@@ -35,9 +36,12 @@ def read_result(core: Any, step: Step, status: Any, ignored: bool = False) -> Re
         result.notify = notification_names(task.notify)
     if step.notify or step.in_handlers:
         result.simulated = is_simulated(task, step)
-        # In a loop the delegate may be the item.
-        if task.delegate_to and not (step.loops or task.no_log or is_template(task.delegate_to)):
-            result.delegate = text(task.delegate_to)
+        result.delegated, result.delegate = bool(task.delegate_to), _delegate(task, step)
+    if step.in_handlers and status == "ok":
+        result.detached = _is_detached(core)
+        if short_module_name(step.action) == "async_status":
+            # `no_log` hides the answer, but an `until` has waited for it.
+            result.saw_job_end = bool(task.until) or all(part.get("finished") for part in _parts(content_of(core)))
     if status == "unreachable":
         result.ignored = task.ignore_unreachable is True
         result.connected = bool(_DROPPED.search(str(content_of(core).get("msg", ""))))
@@ -46,6 +50,28 @@ def read_result(core: Any, step: Step, status: Any, ignored: bool = False) -> Re
     elif step.in_handlers:
         _explain_skip(result, core, step)
     return result
+
+
+def _delegate(task: Any, step: Step) -> str | None:
+    if not task.delegate_to or task.no_log or step.no_log or is_template(task.delegate_to):
+        return None
+    # In a loop the delegate may be the item, unless it is written out.
+    return None if step.loops and task._ds.get("delegate_to") != task.delegate_to else text(task.delegate_to)
+
+
+def _is_detached(core: Any) -> bool:
+    task = task_of(core)
+    if not task.async_val:
+        return False
+    if is_template(task.async_val) or is_template(task.poll):
+        # A loop leaves its keywords unrendered.
+        return any(part.get("ansible_job_id") and not part.get("finished") for part in _parts(content_of(core)))
+    return text(task.async_val) != "0" and text(task.poll) == "0"
+
+
+def _parts(content: Mapping[str, Any]) -> list[Any]:
+    """The results of a loop's items, or else the one result."""
+    return [part for part in content.get("results") or [content] if hasattr(part, "get")]
 
 
 def _gives_facts(module: str) -> bool:
@@ -60,7 +86,7 @@ def is_simulated(task: Any, step: Step) -> bool:
 
 def _explain_skip(result: Result, core: Any, step: Step) -> None:
     content = content_of(core)
-    parts = [part for part in content.get("results") or [content] if hasattr(part, "get")]
+    parts = _parts(content)
     false = {surroundings.expression_text(part["false_condition"]) for part in parts if "false_condition" in part}
     simulated = task_of(core).check_mode is True
     if false:

@@ -14,7 +14,7 @@ from ..._model.declarations import is_known
 from ..._model.options import PLAY_OPTIONS
 from ..._model.records import Handler, Outline, Step, Unreached
 from ..._model.templates import holds_template, variables_in
-from ..compat import C, as_list, meta_of, plain, text
+from ..compat import C, as_list, meta_of, name_of, plain, text
 from . import surroundings
 from .describe import Describer
 from .includes import handler_with_steps, load_include
@@ -123,7 +123,8 @@ class _PlayReader:
         try:
             if holds_template(pattern) or not inventory.get_hosts(pattern, True, True):
                 return "no_host"
-            return None if inventory.get_hosts(pattern, ignore_restrictions=True) else "limit"
+            self.outline.hosts = frozenset(map(name_of, inventory.get_hosts(pattern, ignore_restrictions=True)))
+            return None if self.outline.hosts else "limit"
         except Exception:
             return "no_host"
 

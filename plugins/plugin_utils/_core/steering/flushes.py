@@ -146,7 +146,7 @@ class Flushes:
                 self._feed.emit(Reordered(event.host, agenda.flush, move))
 
     def absorb(self, outcome: Outcome) -> None:
-        if outcome.status != "ran" or not outcome.handler.declared.absorbs:
+        if not outcome.has_run or not outcome.handler.declared.absorbs:
             return
         due = self._tracker.host(outcome.host).due
         table = self._live.table

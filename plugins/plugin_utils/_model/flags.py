@@ -1,0 +1,148 @@
+"""Notices a handler that only set a fact, where the host then stopped before the task that acts on that fact."""
+
+from bisect import bisect_right
+from collections import defaultdict
+from dataclasses import dataclass, field
+
+from . import events
+from .effects import short_module_name
+from .records import Handler, Outline, Place, Step
+from .templates import variables_in_expression
+
+# No failure is needed for a run to pass these by.
+_LEFT_OUT = ("tags", "start_at", "rescue", "repeat")
+_Unread = tuple[Handler, Step, Outline]
+
+
+@dataclass(slots=True)
+class FlagUnread(events.Event):
+    """The handler set a fact, and these hosts stopped before the task of this play that acts on it."""
+
+    hosts: list[str]
+    handler: Handler
+    step: Step
+    outline: Outline
+
+
+def _facts_of(outcome: events.Outcome) -> frozenset[str]:
+    """Empty unless setting them is all that the handler did."""
+    done = [step for step, result in outcome.steps if result.status == "ok" and not step.includes]
+    done = done if outcome.handler.includes else [outcome.handler]
+    return frozenset(fact for step in done for fact in step.facts) if all(step.facts for step in done) else frozenset()
+
+
+def _acts(step: Step) -> bool:
+    return not (step.meta or step.unreached in _LEFT_OUT or short_module_name(step.action) == "debug")
+
+
+@dataclass(slots=True)
+class _Host:
+    # The index of the last task that it began in this play. A failure holds it there.
+    position: int = -1
+    is_through: bool = False
+    has_failed: bool = False
+    flags: dict[str, Handler] = field(default_factory=dict)
+    # The tasks that it has been through since a flag was set. Includes give a task a new record, but no new place.
+    done: set[Place] = field(default_factory=set)
+    unread: dict[Place, _Unread] = field(default_factory=dict)
+    # The index of the last play that it was part of.
+    play: int = -1
+
+
+class FlagWatch:
+    def __init__(self, emit: events.Emit) -> None:
+        self._emit = emit
+        self._outlines: list[Outline] = []
+        self._outline: Outline | None = None
+        self._batch: list[str] = []
+        self._positions: dict[Place, list[int]] = {}
+        self._readers: dict[Outline, list[tuple[int, Step, set[str]]]] = {}
+        self._hosts: dict[str, _Host] = defaultdict(_Host)
+
+    def hear(self, event: events.Event) -> None:
+        if isinstance(event, events.RunStarted):
+            self._outlines = list(event.outlines)
+        elif isinstance(event, events.PlayReread):
+            self._outlines = [event.new if each is event.old else each for each in self._outlines]
+        elif isinstance(event, events.PlayStarted):
+            self._begin_play(event.play.outline, list(event.play.hosts))
+        elif isinstance(event, events.RunEnded):
+            self._end_run()
+        elif self._outline:
+            self._hear_in_play(event, self._outline)
+
+    def _hear_in_play(self, event: events.Event, outline: Outline) -> None:
+        if isinstance(event, events.StepStarted) and not event.step.in_handlers:
+            self._advance(self._hosts[event.host], event.step)
+        elif isinstance(event, events.StepFinished):
+            self._finish(event, outline)
+        elif isinstance(event, events.Outcome) and event.status == "ran" and not event.simulated:
+            if facts := _facts_of(event):
+                host = self._hosts[event.host]
+                host.flags |= dict.fromkeys(facts, event.handler)
+                host.done -= {step.place for _index, step, reads in self._readers_in(outline) if reads & facts}
+        elif isinstance(event, events.HostStopped):
+            host = self._hosts[event.host]
+            self._stop(host, outline, host.position + host.is_through)
+        elif isinstance(event, events.PlayEnded):
+            # These had failed in an earlier play.
+            for host in (self._hosts[name] for name in self._batch if self._hosts[name].position < 0):
+                self._stop(host, outline, 0)
+
+    def _begin_play(self, outline: Outline, hosts: list[str]) -> None:
+        if outline is not self._outline:
+            self._positions = defaultdict(list)
+            for index, step in enumerate(outline.tasks):
+                self._positions[step.place].append(index)
+        self._outline, self._batch = outline, hosts
+        number = self._outlines.index(outline) if outline in self._outlines else len(self._outlines)
+        for host in (self._hosts[name] for name in hosts):
+            host.position, host.is_through, host.has_failed, host.play = -1, False, False, number
+
+    def _advance(self, host: _Host, step: Step) -> None:
+        positions = self._positions.get(step.place, [])
+        if not host.has_failed and (ahead := bisect_right(positions, host.position)) < len(positions):
+            host.position, host.is_through = positions[ahead], False
+
+    def _finish(self, event: events.StepFinished, outline: Outline) -> None:
+        host, step, result = self._hosts[event.host], event.step, event.result
+        if result.status in ("failed", "unreachable") and not (result.ignored or result.rescued):
+            host.has_failed = True
+        elif not step.in_handlers:
+            places = [step.place]
+            host.is_through |= not host.has_failed
+            if step.includes and step.gates and result.status == "skipped" and not host.has_failed:
+                # What it would have included comes next, under the same conditions.
+                while host.position + 1 < len(outline.tasks) and outline.tasks[host.position + 1].gates >= step.gates:
+                    host.position += 1
+                    places.append(outline.tasks[host.position].place)
+            for each in [self._hosts[name] for name in self._batch] if result.run_once else [host]:
+                for place in places if each.flags else ():
+                    each.done.add(place)
+                    each.unread.pop(place, None)
+            for fact in step.sets if result.status == "ok" else ():
+                host.flags.pop(fact, None)
+
+    def _readers_in(self, outline: Outline) -> list[tuple[int, Step, set[str]]]:
+        if outline not in self._readers:
+            gated = ((index, step) for index, step in enumerate(outline.tasks) if step.gates and _acts(step))
+            self._readers[outline] = [(i, step, variables_in_expression(list(step.gates))) for i, step in gated]
+        return self._readers[outline]
+
+    def _stop(self, host: _Host, outline: Outline, position: int) -> None:
+        for index, step, reads in self._readers_in(outline) if host.flags else ():
+            if index >= position and step.place not in host.done:
+                for fact in sorted(reads & host.flags.keys()):
+                    host.unread.setdefault(step.place, (host.flags[fact], step, outline))
+
+    def _end_run(self) -> None:
+        told: dict[_Unread, list[str]] = defaultdict(list)
+        for name, host in self._hosts.items():
+            for outline in self._outlines[host.play + 1 :]:
+                if name in outline.hosts:
+                    self._stop(host, outline, 0)
+            # The first task of each handler stands for the rest.
+            for unread in {each[0]: each for each in reversed(host.unread.values())}.values():
+                told[unread].append(name)
+        for unread, hosts in told.items():
+            self._emit(FlagUnread(hosts, *unread))
