@@ -179,7 +179,7 @@ class Courier:
         )
 
     def outcome(self, outcome: events.Outcome) -> None:
-        if outcome.status in ("ran", "started"):
+        if outcome.has_run:
             self._ran[outcome.host].append(outcome.handler)
 
 

@@ -55,7 +55,7 @@ class Settler:
         now = self._began_with.pop((host, handler), None)
         if outcome.simulated:
             self._keep(outcome, own, "lost", None)
-        elif outcome.status in ("ran", "started") or outcome.reason == "absorbed" or has_rebooted(outcome):
+        elif outcome.has_run or outcome.reason == "absorbed" or has_rebooted(outcome):
             self._settle(outcome, own, now)
         elif outcome.status == "skipped" and not failed_guard:
             self._skipped(outcome, own)

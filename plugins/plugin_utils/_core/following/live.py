@@ -49,7 +49,8 @@ class LivePlay(RunningPlay):
         return variables
 
     def core_host(self, name: str) -> Any:
-        return self._hosts.get(name) or self._inventory.get_host(name)
+        """`meta: refresh_inventory` replaces every host."""
+        return self._inventory.get_host(name) or self._hosts.get(name)
 
     def core_matches(self, notification: str) -> list[Any] | None:
         """Core's own answer, from our index. None where core would first have to render a name."""
