@@ -3,14 +3,9 @@
 from itertools import count
 
 from ansible_collections.belfry.handlers.plugins.plugin_utils._model.declarations import read_declarations
+from ansible_collections.belfry.handlers.plugins.plugin_utils._model.doings import Flush, Notification, Result
 from ansible_collections.belfry.handlers.plugins.plugin_utils._model.effects import effects_of
-from ansible_collections.belfry.handlers.plugins.plugin_utils._model.events import (
-    Flush,
-    FlushStarted,
-    Notification,
-    Result,
-    StepFinished,
-)
+from ansible_collections.belfry.handlers.plugins.plugin_utils._model.events import FlushStarted, StepFinished
 from ansible_collections.belfry.handlers.plugins.plugin_utils._model.options import Options
 from ansible_collections.belfry.handlers.plugins.plugin_utils._model.records import (
     Condition,

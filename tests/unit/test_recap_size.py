@@ -1,6 +1,7 @@
 """The recap stays about one screen, however many hosts and stories there are."""
 
-from ansible_collections.belfry.handlers.plugins.plugin_utils._model.events import Cause, Notification, Outcome
+from ansible_collections.belfry.handlers.plugins.plugin_utils._model.doings import Cause, Notification
+from ansible_collections.belfry.handlers.plugins.plugin_utils._model.events import Outcome
 from ansible_collections.belfry.handlers.plugins.plugin_utils._model.records import Handler, Place, Step
 from ansible_collections.belfry.handlers.plugins.plugin_utils._render.recap import Recap
 

@@ -1,13 +1,12 @@
 """The tracker, fed the calls that a run would make."""
 
 import pytest
+from ansible_collections.belfry.handlers.plugins.plugin_utils._model.doings import Cause, Result
 from ansible_collections.belfry.handlers.plugins.plugin_utils._model.events import (
-    Cause,
     FlushStarted,
     InDoubt,
     Notified,
     Outcome,
-    Result,
     StepFinished,
 )
 from ansible_collections.belfry.handlers.plugins.plugin_utils._model.resolver import HandlerTable

@@ -88,8 +88,7 @@ class LedgerListener:
 
     def _announce(self) -> None:
         terminal = self._terminal
-        rows = wording.debt_lines("owed", {debt: debt.why for debt in self._standing()}, terminal.verbose)
-        if rows := [*rows, *wording.owed_elsewhere(self._elsewhere)]:
+        if rows := wording.debt_lines("owed", {debt: debt.why for debt in self._standing()}, terminal.verbose):
             terminal.show([terminal.banner("HANDLERS OWED FROM EARLIER RUNS"), *rows])
 
     def _why_still_owed(self, debt: Debt) -> str:
@@ -121,6 +120,7 @@ class LedgerListener:
         ):
             lines.append(wording.RUN_AGAIN)
         lines += wording.how_to_forget(list(owed), environment.scope_arguments())
+        lines += wording.owed_elsewhere(self._elsewhere)
         if book.failure:
             lines.append(Line(f"THE LEDGER FAILED: {book.failure}", "error"))
             unrecorded = {debt: f"{debt.why}; run it by hand" for debt in book.unrecorded}

@@ -5,6 +5,7 @@ from collections import defaultdict
 from dataclasses import dataclass, field
 
 from .._model import events
+from .._model.doings import Run
 from .._model.options import Options
 from .._model.orders import Adjust
 from .._model.play import RunningPlay
@@ -57,7 +58,7 @@ class Courier:
         # The hosts that are running handlers. What is under way there stands, but for failures.
         self._flushing: set[str] = set()
         # The runs of included steps in which one has failed without failing the host.
-        self._broken: set[events.Run] = set()
+        self._broken: set[Run] = set()
         self.not_understood: dict[Handler, None] = {}
 
     def _indebted(self) -> list[str]:
@@ -168,7 +169,7 @@ class Courier:
             self._tracker.emit(Adjust(host, event.step, changed, spared, skip=run in self._broken))
         return changed
 
-    def _is_spared(self, host: str, run: events.Run, replays: list[Replay]) -> bool:
+    def _is_spared(self, host: str, run: Run, replays: list[Replay]) -> bool:
         """A failure must still stop a handler that this run has notified and that depends on this one."""
         if any(root.result != "replayed" for root in run.origins) or not any(r.plan.spares_the_run for r in replays):
             return False

@@ -25,14 +25,20 @@ def _lost_its_connection(outcome: Outcome) -> Handler | None:
 def has_rebooted(outcome: Outcome) -> bool:
     """A reboot that is allowed to drop its connection has done its work by dropping it."""
     step = _lost_its_connection(outcome)
-    return step is not None and step is outcome.handler and step.ignores_unreachable and is_reboot(step)
+    return (
+        step is outcome.handler
+        and outcome.dropped
+        and outcome.handler.ignores_unreachable
+        and is_reboot(outcome.handler)
+    )
 
 
 def happening_of(outcome: Outcome) -> Happening:
     kind, replayed = outcome.cause.kind if outcome.cause else "", is_only_a_replay(outcome)
     if step := _lost_its_connection(outcome):
-        # It may cut the connection itself, as a restart of the network does.
-        return "must not repeat" if step.ignores_unreachable or replayed else "lost"
+        # It may cut the connection itself, as a restart of the network does. One sign alone can be bad luck.
+        signs = (outcome.dropped, step.ignores_unreachable, replayed)
+        return "must not repeat" if sum(signs) > 1 else "lost"
     if outcome.status != "failed":
         return "lost"
     if kind == "ignored" or (kind == "rescued" and replayed):

@@ -7,6 +7,7 @@ from difflib import get_close_matches
 from typing import NamedTuple
 
 from .._model import events, explanations
+from .._model.doings import Notification
 from .._model.records import Handler, Notify, Step
 from .._model.resolver import Match
 from .._model.tracker import Tracker
@@ -23,7 +24,7 @@ _MOST_CANDIDATES = 40
 
 
 class _Pending(NamedTuple):
-    notification: events.Notification
+    notification: Notification
     debt: Debt
 
 
@@ -36,7 +37,7 @@ class Recorder:
     def __init__(self, book: Book, tracker: Tracker, names: Names, witness: Witness) -> None:
         self._book, self._tracker, self._names, self._witness = book, tracker, names, witness
         # A chain that a replay sets off still belongs to the task of the old debt.
-        self._replays: dict[events.Notification, Terms] = {}
+        self._replays: dict[Notification, Terms] = {}
         self._pending: dict[str, dict[Handler, list[_Pending]]] = defaultdict(lambda: defaultdict(list))
         self._doubts: dict[str, list[Debt]] = {}
         # What each notification of a loop's changed items had reached when it was recorded.
@@ -49,7 +50,7 @@ class Recorder:
         # Why a later run will only report a loss of this one.
         self.unreplayable: dict[Debt, str] = {}
 
-    def note_replay(self, notification: events.Notification, terms: Terms) -> None:
+    def note_replay(self, notification: Notification, terms: Terms) -> None:
         self._replays[notification] = terms
 
     def _terms_for(self, owed: Handler | tuple[Step, str], task: Step, shown: str, replay: Terms | None) -> Terms:
@@ -71,7 +72,7 @@ class Recorder:
             last = self._shared[handler] = Evidence(fingerprint)
         return last
 
-    def _all_terms(self, owed: Handler | tuple[Step, str], roots: Iterable[events.Notification]) -> list[Terms]:
+    def _all_terms(self, owed: Handler | tuple[Step, str], roots: Iterable[Notification]) -> list[Terms]:
         real = (root for root in roots if root.can_be_owed)
         found = (self._terms_for(owed, root.step, root.shown, self._replays.get(root)) for root in real)
         return list({id(terms): terms for terms in found}.values())
@@ -149,7 +150,7 @@ class Recorder:
         if event.again or notification.result == "predicted":
             self._book.commit()
 
-    def take_back(self, host: str, notifications: list[events.Notification]) -> list[Debt]:
+    def take_back(self, host: str, notifications: list[Notification]) -> list[Debt]:
         taken = []
         for waiting in self._pending[host].values():
             taken += [each.debt for each in waiting if each.notification in notifications]
@@ -160,7 +161,7 @@ class Recorder:
         pending = self._pending[event.host]
         pending[event.new] += pending.pop(event.old, [])
 
-    def record(self, host: str, notification: events.Notification, handlers: Iterable[Handler]) -> None:
+    def record(self, host: str, notification: Notification, handlers: Iterable[Handler]) -> None:
         for handler in () if notification.simulated else dict.fromkeys(handlers):
             for terms in self._all_terms(handler, notification.roots):
                 doubts = self._doubts.get(host, [])

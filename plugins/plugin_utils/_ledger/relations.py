@@ -117,7 +117,7 @@ class Relations:
         return self.table.with_chains(self.table.notified_by(handler))
 
     def _act_of(self, handler: Handler) -> list[Handler]:
-        """The handlers whose variables decide what a replay of this one does. A config test does nothing."""
+        """The handlers whose variables decide what a replay of this one does. Config tests and `always` need no proof."""
         members, waiting = {handler: None}, [handler]
         while waiting:
             member = waiting.pop()
@@ -125,7 +125,7 @@ class Relations:
             onward = [*self.table.notified_by(member), *(h for entry in unguessed for h in self.may_answer(entry.text))]
             setters = [each for each in self.setters_of(member) if _are_kin(each, member)]
             fresh = [each for each in (*onward, *self.sequence_of(member), *setters) if each not in members]
-            members |= dict.fromkeys(each for each in fresh if not is_config_test(each))
+            members |= dict.fromkeys(h for h in fresh if not is_config_test(h) and h.declared.replay != "always")
             waiting += [each for each in fresh if each in members]
         return list(members)
 

@@ -4,6 +4,7 @@ from collections import defaultdict
 from dataclasses import dataclass
 
 from .._model import events
+from .._model.doings import Notification
 from .._model.orders import Arm, Withdraw
 from .._model.records import Handler, Place, Step
 from .._model.tracker import Tracker
@@ -18,7 +19,7 @@ class Replay:
     case: Case
     plan: Deliver
     # Of its own handler and those that run with it, the ones that have no outcome yet.
-    waiting: dict[Handler, events.Notification]
+    waiting: dict[Handler, Notification]
     has_started: bool = False
 
 
@@ -26,7 +27,7 @@ class Replays:
     def __init__(self, book: Book, tracker: Tracker, recorder: Recorder) -> None:
         self._book, self._tracker, self._recorder = book, tracker, recorder
         self.under_way: dict[str, list[Replay]] = defaultdict(list)
-        self._by_notification: dict[events.Notification, Replay] = {}
+        self._by_notification: dict[Notification, Replay] = {}
 
     def send(self, case: Case, plan: Deliver) -> None:
         debt, task = case.debt, case.debt.terms.task
@@ -41,7 +42,7 @@ class Replays:
             self._recorder.note_replay(notification, debt.terms)
             self._tracker.emit(Arm(notification))
 
-    def behind(self, notifications: list[events.Notification]) -> list[Replay]:
+    def behind(self, notifications: list[Notification]) -> list[Replay]:
         """The replays that these notifications come from, directly or down a chain."""
         roots = (root for each in notifications for root in each.roots)
         return list(dict.fromkeys(self._by_notification[root] for root in roots if root in self._by_notification))

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Collection, Mapping, Sequence
 
-from .events import Flush, Notification, Run
+from .doings import Flush, Notification, Run
 from .ordering import Constraints, Edge, Move
 from .records import Handler
 from .resolver import HandlerTable

@@ -1,6 +1,7 @@
 """Puts an outcome into words: why it came about, and what to do."""
 
-from .events import Cause, Flush, Notification, Outcome
+from .doings import Cause, Flush, Notification
+from .events import Outcome
 from .records import Step
 from .resolver import Match
 from .text import listed

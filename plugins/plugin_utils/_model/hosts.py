@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from .events import Cause, Flush, Notification, Result, Run
+from .doings import Cause, Flush, Notification, Result, Run
 from .records import Handler, Step
 from .resolver import HandlerTable, Match
 

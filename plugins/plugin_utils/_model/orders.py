@@ -2,7 +2,8 @@
 
 from dataclasses import dataclass
 
-from .events import Event, Notification
+from .doings import Notification
+from .events import Event
 from .records import Handler, Step
 
 

@@ -4,7 +4,8 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
 
-from .events import Cause, Notification, Outcome, Result, Run
+from .doings import Cause, Notification, Result, Run
+from .events import Outcome
 from .hosts import Ending, HostLog
 from .records import Handler, Step
 from .resolver import HandlerTable
@@ -50,6 +51,7 @@ def outcomes_of_run(host: HostLog, run: Run, step: Step, result: Result) -> Iter
             outcome.status, outcome.cause = "failed", Cause(kind, step)
         elif result.status == "unreachable":
             outcome.status, outcome.reason, outcome.cause = "lost", "unreachable", Cause("unreachable", step)
+            outcome.dropped = result.connected
         elif result.status == "skipped" and result.skip_reason == "condition":
             outcome.status, outcome.reason, outcome.conditions = "skipped", "condition", result.false_conditions
         elif result.simulated and (real := next((n for n in each.notifications if not n.simulated), None)):

@@ -4,19 +4,15 @@ from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable
 from itertools import count
 
+from .doings import Cause, Flush, Notification, Result, Run
 from .events import (
-    Cause,
     Emit,
-    Flush,
     FlushStarted,
     HostStopped,
     InDoubt,
     ItemChanged,
-    Notification,
     Notified,
     Redirected,
-    Result,
-    Run,
     StepFinished,
     StepStarted,
 )

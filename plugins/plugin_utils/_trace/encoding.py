@@ -3,6 +3,7 @@
 from typing import Any
 
 from .._model import events, explanations
+from .._model.doings import Flush, Notification
 from .._model.records import Handler, Step
 
 FORMAT = 1
@@ -22,11 +23,11 @@ def _defined(handler: Handler) -> Data:
     }
 
 
-def _flush(flush: events.Flush | None) -> Data | None:
+def _flush(flush: Flush | None) -> Data | None:
     return flush and {"number": flush.number, "kind": flush.kind, **(flush.place._asdict() if flush.place else {})}
 
 
-def _notification(notification: events.Notification) -> Data:
+def _notification(notification: Notification) -> Data:
     data = {**_step(notification.step, "task"), "notification": notification.shown, "result": notification.result}
     if notification.run:
         data["from_handler"] = _step(notification.run.handler, "handler")

@@ -1,21 +1,12 @@
 """When a debt is delivered, and when it stays."""
 
 import re
-import shlex
 
 import pytest
 from harness import LEDGER, LINEAR, handler, mark, play
 from steps import FIRST, breakdown, edit, flush, inventory, on, timelines
 
 ONE = {"inventory": "h1,"}
-
-
-def follow_advice(ledger, run):
-    """Run the command that the recap gives to deliver."""
-    words = shlex.split(re.search("to deliver: (.*)", run.recap).group(1))
-    start = words.index("ansible-playbook")
-    env = dict(word.split("=") for word in words[:start])
-    return ledger.run(*words[start + 1 : -1], playbook=words[-1], env=env, **ONE)
 
 
 @pytest.mark.parametrize("strategy", ["linear", "free", "host_pinned", LINEAR])
@@ -72,7 +63,8 @@ def test_tags_another_playbook_and_a_rename_deliver_nothing_but_the_advice_does(
     for run in runs:
         assert run.timeline() == ["@end"]
         assert re.search(r"to forget: +ansible-playbook belfry.handlers.owed -i h1, -e belfry_forget=\w{8}", run.recap)
-    assert (follow_advice(sqlite, runs[-1]).timeline(), sqlite.owed()) == (["@end", "restart"], set())
+    assert "set `replay = all` for one run" in runs[-1].recap
+    assert (sqlite.run(replay="all", **ONE).timeline(), sqlite.owed()) == (["@end", "restart"], set())
 
 
 def test_start_at_task_delivers_at_the_next_flush(project, sqlite):
@@ -199,7 +191,7 @@ def test_replay_never_and_max_age_only_report(project, sqlite):
     old = sqlite.run(**ONE)
     assert (old.timeline(), "older than `max_age`" in old.recap) == ([], True)
 
-    advised = follow_advice(sqlite, old)
+    advised = sqlite.run(max_age="9D", **ONE)
     assert (advised.timeline(), sqlite.owed()) == (["restart"], {"h1 reboot"})
     assert "`belfry_replay` is `never`" in advised.recap
     assert "to deliver" not in advised.recap

@@ -56,8 +56,8 @@ def test_the_recap_says_how_to_deliver_a_stop_that_waits_for_a_start_in_doubt(pr
     sqlite.sql("""UPDATE belfry_debts SET in_doubt = 1 WHERE terms LIKE '%"name": "two"%'""")
     run = machine.run(replay_in_doubt="false", **settings)
     assert machine.log() == []
-    assert "to deliver: ANSIBLE_BELFRY_REPLAY=all ANSIBLE_BELFRY_REPLAY_IN_DOUBT=true" in run.recap
-    machine.run(replay="all", **settings)
+    assert "would stay stopped: `start a` is kept, as `replay_in_doubt` is off; turn it on" in run.recap
+    machine.run(**settings)
     assert machine.log() == ["stop a", "start a"]
 
 
@@ -83,7 +83,7 @@ def test_a_stop_is_not_replayed_behind_its_start(machine, order, log):
 
 def test_a_replay_that_is_skipped_brings_nothing_along(machine):
     task = edit("write", ["daemon-reload", "restart a"], register="unit")
-    handlers = [systemctl("daemon-reload", when="unit is changed"), systemctl("restart a")]
+    handlers = [systemctl("daemon-reload", when="1 == 2"), systemctl("restart a")]
     machine.site(play([task, breakdown()], handlers))
     machine.run(*FIRST_RUN, rc=2, **CALLBACKS)
     for log in (["restart a"], []):
@@ -100,7 +100,8 @@ def test_a_stop_takes_its_start_along_although_that_task_is_skipped(machine):
 
 
 def test_a_stop_waits_if_its_start_would_be_skipped(machine):
-    tasks = [edit("fetch", ["stop a", "start a"], register="file"), breakdown()]
+    other = edit("other", [], register="file")
+    tasks = [other, edit("fetch", ["stop a", "start a"]), breakdown()]
     machine.site(play(tasks, [systemctl("stop a"), systemctl("start a", when="file is changed")]))
     machine.run(*FIRST_RUN, rc=2, **CALLBACKS)
     run = machine.run(**CALLBACKS)
@@ -123,7 +124,7 @@ def test_an_ignored_failure_is_not_replayed_behind_the_handlers_that_followed_it
     sqlite.first(inventory="h1,")
     run = sqlite.run(inventory="h1,")
     assert (run.timeline(), sqlite.owed()) == ([], {"h1 stop"})
-    assert "a replay would come after `start`" in run.recap
+    assert "the error was ignored, so it is not repeated" in run.recap
 
 
 @pytest.mark.parametrize("strategy", ["linear", LINEAR])

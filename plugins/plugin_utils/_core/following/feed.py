@@ -5,7 +5,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from ..._model.cosmetics import cosmetic_kinds
-from ..._model.events import CutOff, Emit, FlushNear, HandlersLoaded, Result, StepAnnounced
+from ..._model.doings import Result
+from ..._model.events import CutOff, Emit, FlushNear, HandlersLoaded, StepAnnounced
 from ..._model.records import Handler, Step
 from ..._model.tracker import Tracker
 from ..compat import content_of, meta_of, name_of, task_of, text

@@ -7,8 +7,8 @@ from typing import Any
 
 from ansible.plugins.loader import action_loader
 
+from ..._model.doings import Result
 from ..._model.effects import short_module_name
-from ..._model.events import Result
 from ..._model.records import Step
 from ..._model.templates import is_template
 from ..compat import content_of, host_of, name_of, task_of, text
