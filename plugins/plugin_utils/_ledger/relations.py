@@ -117,7 +117,7 @@ class Relations:
         return self.table.with_chains(self.table.notified_by(handler))
 
     def _act_of(self, handler: Handler) -> list[Handler]:
-        """The handlers whose variables decide what a replay of this one does. Config tests and `always` need no proof."""
+        """The handlers whose variables decide what its replay does. Config tests and `always` need no proof."""
         members, waiting = {handler: None}, [handler]
         while waiting:
             member = waiting.pop()
