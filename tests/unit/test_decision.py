@@ -51,10 +51,11 @@ def test_a_precondition_that_may_have_lapsed(earlier, later, delivered):
     assert running(handlers, [case(each, handlers) for each in handlers]) == ["a", "restart", "z"]
 
 
-def test_nothing_is_drained_unless_it_will_be_undrained():
+@pytest.mark.parametrize("kept", [0, 1, 2])
+def test_a_drain_a_restart_and_an_undrain_go_together_or_not_at_all(kept):
     handlers = [command("drain", "lb drain"), service("restart", "restarted"), command("undrain", "lb undrain")]
     cases = [case(each, handlers) for each in handlers]
-    cases[2].differences = OTHER_ACT
+    cases[kept].differences = OTHER_ACT
     assert running(handlers, cases) == []
 
 

@@ -65,6 +65,10 @@ class LedgerListener:
             self._book.store.close()
         elif isinstance(event, events.StepFinished) and event.step.action.endswith("belfry.handlers.owed"):
             self._book.read_again(list(self._book.standing))
+        elif isinstance(event, events.Outcome) and event.cause and event.cause.kind == "spared":
+            self._terminal.warn(
+                f"the replay of `{event.handler.label}` has failed again on {event.host}, and stays owed"
+            )
         elif isinstance(event, events.PlayEnded):
             batch.close()
             self._batch = None

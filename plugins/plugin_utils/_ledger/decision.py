@@ -260,8 +260,13 @@ class _Judge:
             undoes = relations.undoes if first in owed else relations.may_undo
             for last in (each for each in later if undoes(each, first) and not self._is_in_force(first, each)):
                 yield f"`{first.label}` comes before it and `{last.label}` may undo that; {advice}"
-        for last in (each for each in later if each not in running and relations.undoes(each, handler)):
-            yield f"`{last.label}` undoes it, and is not being delivered; {advice}"
+        for last in (each for each in later if relations.undoes(each, handler)):
+            if last not in running:
+                yield f"`{last.label}` undoes it, and is not being delivered; {advice}"
+            for inner in (each for each in later if each in owed - running and relations.is_before(each, last)):
+                yield f"it prepares for `{inner.label}`, which is not being delivered; deliver or forget that first"
+        for first in (each for each in earlier if each in owed - running and relations.undoes(handler, each)):
+            yield f"it undoes `{first.label}`, which is not being delivered; deliver or forget that first"
 
     def _is_in_force(self, first: Handler, last: Handler) -> bool:
         return next((each for each in reversed(self._at.ran) if each in (first, last)), None) is first

@@ -67,7 +67,7 @@ class Difference(NamedTuple):
     why: str
     # It bears on what the handler does, not only on whether it runs.
     acting: bool
-    # The two are known to differ.
+    # Both have a value, and the two differ.
     certain: bool = False
 
 
@@ -95,7 +95,7 @@ def _compare(
     name: str, old: str | None, new: str, acting: bool, results: Collection[str], may_have_moved: bool
 ) -> Iterator[Difference]:
     variable = variable_of(name)
-    if new in (CHANGED, UNCHANGED):
+    if new in (CHANGED, UNCHANGED) and old in (CHANGED, UNCHANGED, None):
         # A change that has come since is as real as the lost one.
         if (old, new) == (CHANGED, UNCHANGED):
             yield Difference(variable, f"`{variable}` had changed when it was lost, and has not in this run", acting)
@@ -106,6 +106,6 @@ def _compare(
     elif old == UNSET != new:
         yield Difference(variable, f"`{name}` was not yet set when it was lost", acting)
     elif new == UNSET != old:
-        yield Difference(variable, f"`{name}` is not set in this run", acting, certain=True)
+        yield Difference(variable, f"`{name}` is not set in this run", acting)
     elif old.split()[-1] != new.split()[-1] and not (may_have_moved and old.split()[0] == new.split()[0]):
         yield Difference(variable, f"`{name}` differs from the run that lost it", acting, certain=True)

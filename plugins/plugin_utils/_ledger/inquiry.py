@@ -1,5 +1,6 @@
 """Follows one batch of a play for the hosts that are owed something, and puts each debt's case together."""
 
+import re
 from collections import defaultdict
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
@@ -17,6 +18,10 @@ from .gates import derived_from, unpassed_gate
 from .matching import Matcher, Names
 from .relations import relations_in
 from .witness import Witness
+
+_SAYS_NOTHING_OF_THE_TARGET = re.compile(
+    r"ansible_(date_time|facts|uptime_seconds)|__service_\w+|belfry_service_(validate|health_\w+|keep_stopped)"
+)
 
 
 @dataclass
@@ -161,12 +166,17 @@ class Inquiry:
         self, debt: Debt, handler: Handler, changed: frozenset[str] = frozenset(), now: Fingerprint | None = None
     ) -> list[Difference]:
         """What stands between the lost act and what this handler would do."""
-        if handler.declared.replay == "always" and self._matcher.is_its_play(debt):
-            return []
         if self._results is None:
             steps = [step for play in self._plays for step in (*play.tasks, *play.handlers)]
             steps += self._play.table.handlers
             self._results = derived_from({name for step in steps for name in step.registers}, steps)
         lost, now = debt.evidence.fingerprint, now or self._witness.fingerprint(handler, debt.host, changed)
         found = differences(lost, now, self._results, self._matcher.may_have_moved(lost.project if lost else ""))
-        return [each for each in found if each.certain] if handler.declared.replay == "always" else found
+        if self._matcher.is_its_play(debt):
+            # Within one play, other text is an edit.
+            found = [each for each in found if each.variable != "environment"]
+        if handler.declared.replay != "always":
+            return found
+        # The user vouches for what cannot be shown. A setting that names another target is still another act.
+        settings = (each for each in found if each.certain and each.acting and each.variable not in self._results)
+        return [each for each in settings if not _SAYS_NOTHING_OF_THE_TARGET.fullmatch(each.variable)]

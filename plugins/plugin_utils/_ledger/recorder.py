@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from .._model import events, explanations
 from .._model.doings import Notification
+from .._model.inputs import reads_in_expression
 from .._model.records import Handler, Notify, Step
 from .._model.resolver import Match
 from .._model.tracker import Tracker
@@ -45,6 +46,8 @@ class Recorder:
         self._failed: dict[str, list[Handler]] = defaultdict(list)
         # By host, the steps that have set variables since its fingerprints were taken.
         self._setters: dict[str, list[Step]] = defaultdict(list)
+        # For a host that is at such a task as `_enter_gate` tells of, its debts' evidence from before.
+        self._at_gate: dict[str, dict[Debt, Evidence]] = {}
         self._terms: dict[tuple[object, ...], Terms] = {}
         self._shared: dict[Handler, Evidence] = {}
         # Why a later run will only report a loss of this one.
@@ -81,9 +84,23 @@ class Recorder:
         self._items_recorded.pop(event.host, None)
         running = event.run.handler if event.run and event.run.handler is not event.step else None
         self._take_fingerprints_again(event.host, but=running)
+        if event.step.gates and not event.run:
+            self._enter_gate(event.host, event.step)
         if event.step.notify and not event.simulated and not event.step.effects.never_changes:
             self._doubts[event.host] = [each for entry in event.step.notify for each in self._write_ahead(event, entry)]
         self._book.commit()
+
+    def _enter_gate(self, host: str, step: Step) -> None:
+        """Until it reports, a task that runs only after a notifier's change counts as failed: a rerun would skip it."""
+        pending = [each for waiting in self._pending[host].values() for each in waiting]
+        results = {name for each in pending for root in each.notification.roots for name in root.step.registers}
+        if results and results & reads_in_expression(list(step.gates)).names:
+            self._at_gate[host] = {each.debt: each.debt.evidence for each in pending}
+            self._note_failure(host, step)
+
+    def _note_failure(self, host: str, step: Step) -> None:
+        for debt in (each.debt for waiting in self._pending[host].values() for each in waiting):
+            self._book.amend(debt, with_failure(debt.evidence, step, self._names))
 
     def _take_fingerprints_again(self, host: str, but: Handler | None = None) -> None:
         """A handler acts on its variables as they are when it runs, so the record keeps up with them."""
@@ -185,9 +202,12 @@ class Recorder:
             self._names.play.hosts if result.run_once and result.sets_variables else [host] * result.sets_variables
         ):
             self._setters[name].append(event.step)
-        if result.status == "failed" and not result.ignored and not event.step.in_handlers:
-            for debt in (each.debt for waiting in self._pending[host].values() for each in waiting):
-                self._book.amend(debt, with_failure(debt.evidence, event.step, self._names))
+        # A playbook that registers a failure which it ignores may stop on it later.
+        has_failed = result.status in ("failed", "unreachable") and (not result.ignored or event.step.registers)
+        for debt, before in self._at_gate.pop(host, {}).items():
+            self._book.amend(debt, before)
+        if has_failed and not event.step.in_handlers:
+            self._note_failure(host, event.step)
         self._book.commit()
 
     def _ends_the_run(self, event: events.StepFinished) -> bool:

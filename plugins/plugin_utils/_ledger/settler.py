@@ -1,5 +1,7 @@
 """Decides what a handler's outcome means for the debts that stand on its host."""
 
+import time
+
 from .._model import events, explanations
 from .._model.records import Handler, Step
 from .._model.tracker import Tracker
@@ -33,6 +35,7 @@ class Settler:
         # What each host's running handler began with.
         self._began_with: dict[tuple[str, Handler], Fingerprint] = {}
         self.failed: set[str] = set()
+        self._began = time.time()
 
     def _owed_to(self, host: str, handler: Handler) -> list[Debt]:
         latest = self._tracker.table().latest(handler)
@@ -84,7 +87,10 @@ class Settler:
     def _is_paid_by(self, debt: Debt, handler: Handler, now: Fingerprint | None, in_part: bool) -> bool:
         """A handler that ran whole has done its work, whatever made it run."""
         found = [each for each in self._inquiry.compare(debt, handler, now=now) if each.acting or in_part]
-        return not any(each.certain or debt.process != self._book.process for each in found)
+        # Within one batch there is only one such handler, so there it takes a known difference.
+        is_this_batchs = debt.process == self._book.process and debt.recorded >= self._began
+        is_plain = is_this_batchs and len(self._inquiry.handlers_of(debt)) == 1
+        return not any(each.certain or not is_plain for each in found)
 
     def _must_follow(self, debt: Debt, handler: Handler) -> bool:
         """A start stays owed for as long as the stop that was lost with it does. So does a unit's restart."""
@@ -131,13 +137,14 @@ class Settler:
             self._hold_back(outcome.host, outcome.handler, "was skipped")
 
     def _would_have_been_skipped(self, case: Case) -> bool:
-        """It asks for the change of a task that had not changed, or it is the idle member of a sequence."""
+        """Its task had not changed, or it is the idle one of several, such as one handler for each system."""
         lost, handler = case.debt.evidence.fingerprint, case.handler
         if lost is None or handler.declared.replay == "always" or not is_skipped_by_its_variables(handler, handler):
             return False
         asked = {name: lost.values.get(f"{name}.changed") for name in changes_asked_by(handler)}
         as_before = all(mark == (CHANGED if name in case.changed else UNCHANGED) for name, mark in asked.items())
-        return as_before and (UNCHANGED in asked.values() or bool(handler.declared.sequence))
+        is_an_alternative = len(case.siblings) > 1 and bool(lost.deciding.values)
+        return as_before and (UNCHANGED in asked.values() or is_an_alternative or bool(handler.declared.sequence))
 
     def _unpaid(self, outcome: events.Outcome, own: list[Replay], failed_guard: Step | None) -> None:
         host, handler, happening = outcome.host, outcome.handler, happening_of(outcome)

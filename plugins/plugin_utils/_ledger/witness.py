@@ -10,7 +10,7 @@ from functools import cache
 from typing import Any
 
 from .._model.errors import BelfryError
-from .._model.inputs import IS_DEFINED, Path, Reads, is_secret, reads_in, without_secrets
+from .._model.inputs import IS_DEFINED, Path, Reads, is_secret, may_name_a_secret, reads_in, without_secrets
 from .._model.play import RunningPlay
 from .._model.records import Handler, Step
 from .fingerprint import CHANGED, UNCHANGED, UNSET, Fingerprint, Side
@@ -51,7 +51,11 @@ class _Survey:
         self._lookups |= reads.lookups
         while waiting:
             path, host, is_own = entry = waiting.pop()
-            if entry in seen or path[0] in _BESIDE_THE_POINT or path[0] in skip or any(map(is_secret, path)):
+            if entry in seen or path[0] in _BESIDE_THE_POINT or path[0] in skip:
+                continue
+            if secrets := [key for key in path if is_secret(key)]:
+                if may_name_a_secret(secrets[-1]) and path[-1] not in skip:
+                    self.unknown = f"nothing is kept of `{secrets[-1]}`, which may be a secret"
                 continue
             seen.add(entry)
             scope = variables() if is_own else self._witness.play.variables(None, host)
@@ -80,12 +84,13 @@ class _Survey:
         value, taken = scope.get(path[0], _ABSENT), 1
         while taken < len(path) and path[taken][0] != "{":
             if isinstance(value, Mapping) and path[taken] != IS_DEFINED:
-                value = value.get(path[taken], _ABSENT)
+                # A key may be a number.
+                value = value.get(path[taken], next((value[k] for k in value if str(k) == path[taken]), _ABSENT))
             elif value is not _ABSENT:
                 break
             taken += 1
         name = ".".join((*prefix, *path[:taken]))
-        if path[1:] == ("changed",) and not isinstance(value, str):
+        if path[1:] == ("changed",) and (value is _ABSENT or isinstance(value, bool)):
             self._note(name, CHANGED if value is True or (not prefix and path[0] in self._changed) else UNCHANGED)
         elif value is _ABSENT:
             self._note(name, UNSET)
@@ -155,6 +160,7 @@ class Witness:
             # `no_log` on an include covers its steps.
             owner = replace(part, no_log=True) if handler.no_log else part
             skip = set_ahead | part.inputs.hidden
+            acting.unknown = acting.unknown or part.inputs.unknown
             acting.follow(part.inputs.acting, variables, owner, skip)
             deciding.follow(part.inputs.deciding, variables, owner, skip)
             for keyword, value in part.inputs.inherited:

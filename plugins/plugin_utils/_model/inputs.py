@@ -49,10 +49,17 @@ class Inputs(NamedTuple):
     inherited: tuple[tuple[str, str], ...] = ()
     # A digest of its own text. It stays in memory; the ledger salts it.
     code: str = ""
+    # Why there may be more to it.
+    unknown: str = ""
 
 
 def is_secret(name: str) -> bool:
     return bool(_SECRET.fullmatch(name))
+
+
+def may_name_a_secret(name: str) -> bool:
+    """`tls_secret` may as well say which secret is meant, and so what a handler acts on."""
+    return name.lower().rstrip("s").endswith(("secret", "credential"))
 
 
 def is_pure(lookup: str) -> bool:

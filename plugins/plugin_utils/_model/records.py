@@ -111,7 +111,8 @@ class Step:
 
     @property
     def title(self) -> str:
-        return self.name or self.action
+        """The rendered name of a `no_log` step may hold a secret."""
+        return (self.source_name if self.no_log else self.name) or self.action
 
     @property
     def label(self) -> str:
@@ -145,11 +146,6 @@ class Handler(Step):
     wrappers: tuple[Wrapper, ...] = ()
     dead_section: Place | None = None
     steps: tuple[Handler, ...] = ()
-
-    @property
-    def title(self) -> str:
-        """The rendered name of a `no_log` handler may hold a secret."""
-        return (self.source_name if self.no_log else self.name) or self.action
 
     @property
     def has_secret_name(self) -> bool:

@@ -2,7 +2,7 @@
 
 import pytest
 from harness import LINEAR, handler, mark, play
-from steps import FIRST, breakdown, edit, flush, on
+from steps import FIRST, breakdown, edit, flush, gate, on, reach
 
 ONE = {"inventory": "h1,"}
 
@@ -80,6 +80,19 @@ def test_a_debt_waits_while_the_task_that_failed_is_skipped(project, sqlite):
     waiting = sqlite.run(**ONE)
     assert (waiting.timeline(), 'failed at "validate", which has not passed' in waiting.recap) == ([], True)
     assert (sqlite.run("-e", "force=1", **ONE).timeline(), sqlite.owed()) == (["@validate", "restart"], set())
+
+
+def test_a_gate_that_was_ignored_or_cut_off_has_not_passed(project, sqlite):
+    checked = mark("check", when=["written is changed", on("h1")], failed_when=True, ignore_errors=True, register="r")
+    stop = {"meta": "end_host", "when": "r is failed"}
+    migrate = gate("migrate", when="written is changed")
+    project.site(play([edit("write", "restart", register="written"), checked, stop, migrate], [handler("restart")]))
+    process = sqlite.start("-e", "first=1")
+    reach(project, "migrate")
+    process.kill()
+    process.wait()
+    run = sqlite.run()
+    assert (run.of("outcome", status="ran"), run.recap.count("has not passed since")) == ([], 2)
 
 
 def test_what_is_only_reported(project, sqlite):

@@ -64,6 +64,49 @@ def test_two_values_of_a_variable_never_share_a_debt(project, sqlite):
     assert (sqlite.run("-e", "app=shop", **ONE).timeline(), sqlite.owed()) == (["restart shop"], set())
 
 
+def test_a_value_is_found_wherever_it_reaches_the_handler(project, sqlite):
+    project.write("templates/page.j2", "{{ app }}")
+    project.write("more.yml", {"inner": "{{ app }}"})
+    project.write("steps.yml", [{"include_vars": "more.yml"}, acts_on("inner", "{{ inner }}")])
+    handlers = [
+        {"name": "environment", "shell": "printenv"},
+        {"name": "template", "template": {"src": "page.j2", "dest": "page"}},
+        {"name": "include_vars", "include_tasks": "steps.yml"},
+        acts_on("number", "{{ ports[80] }}"),
+        acts_on("list", "{{ item }}", loop="{{ deploy.changed }}"),
+        acts_on("resource", "{{ tls_secret }}"),
+        acts_on("always", "{{ app }}", vars={"belfry_replay": "always"}),
+    ]
+    variables = {"ports": {80: "{{ app }}"}, "deploy": {"changed": ["{{ app }}"]}, "tls_secret": "{{ app }}"}
+    tasks = [edit("write", [each["name"] for each in handlers]), breakdown()]
+    project.site(play(tasks, handlers[::-1], vars=variables, environment={"PROJECT": "{{ app }}"}))
+    sqlite.first("-e", "app=a", **ONE)
+    assert (sqlite.run("-e", "app=b", **ONE).of("replay", action="notified"), len(sqlite.owed())) == ([], 7)
+    sqlite.run("-e", "app=a", **ONE)
+    assert sqlite.owed() == {"h1 include_vars", "h1 resource"}
+
+
+def test_a_later_play_does_not_settle_what_it_cannot_show_to_be_the_same(project, sqlite):
+    role(
+        project,
+        "app",
+        [edit("write {{ app }}", "restart", no_log=True)],
+        [acts_on("restart", "{{ app }}", no_log=True)],
+    )
+    project.site(
+        play([{"meta": "end_play"}], roles=["app"], vars={"app": "s3cret"}), play(roles=["app"], vars={"app": 2})
+    )
+    sqlite.first(**ONE)
+    assert (sqlite.owed(), "s3cret" in str(sqlite.sql("SELECT * FROM belfry_debts"))) == ({"h1 restart"}, False)
+
+
+def test_the_handler_for_another_system_is_not_owed(project, sqlite):
+    handlers = [handler(name, listen="changed", when=f"system == '{name}'") for name in ("debian", "suse")]
+    project.site(play([edit("write", "changed"), breakdown()], handlers, vars={"system": "debian"}))
+    sqlite.first(**ONE)
+    assert (sqlite.run(**ONE).timeline(), sqlite.owed()) == (["debian"], set())
+
+
 def test_a_replay_sees_the_change_of_its_own_notifier_and_no_other(project, sqlite):
     project.write("steps.yml", [handler("step", when="a.changed")])
     tasks = [edit("a", "changed", register="a"), edit("b", "changed", register="b", changed_when="1 == 2"), breakdown()]

@@ -1,15 +1,24 @@
 """Reads from one of core's handlers what it depends on."""
 
 import json
+import re
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Any
 
+from ansible.errors import AnsibleError
 from ansible.playbook.handler import Handler as CoreHandler
 
-from ..._model.effects import short_module_name
+from ..._model.effects import is_inert, short_module_name
 from ..._model.inputs import Inputs, Reads, is_pure, merged, reads_in, reads_in_expression, without_secrets
+from ..._model.templates import is_template
 from ..compat import as_list, plain, text
 from . import surroundings
+
+# In an environment, these say how to reach things and not which.
+_PLUMBING = frozenset(
+    ("PATH", "LANG", "LC_ALL", "http_proxy", "https_proxy", "no_proxy", "HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY")
+)
 
 
 def module_defaults_of(task: Any) -> dict[str, Any]:
@@ -25,21 +34,41 @@ def inputs_of(task: Any, nested: bool) -> Inputs:
     written = plain([task.action, task.args, task.loop, task.notify, task.become_user, task.delegate_to, environment])
     around = {} if surroundings.own(task, "delegate_to") else {"delegate_to": task.delegate_to}
     around["module_defaults"] = module_defaults_of(task)
-    if "$" in str(written[1]):
-        around["environment"] = [each for each in as_list(task.environment) if each not in environment]
+    module = short_module_name(written[0])
+    if not (is_inert(module) or module in ("service", "systemd", "systemd_service", "sysvinit")):
+        inherited_environment = [each for each in as_list(task.environment) if each not in environment]
+        around["environment"] = without_secrets(plain(inherited_environment), _PLUMBING)
     around = {key: plain(value) for key, value in around.items() if value}
     # The variables of an included step are not among its handler's, so follow them here.
     owners = (task, *surroundings.parents_of(task)) if nested else ()
     local = plain([each.vars for each in owners if isinstance(each, CoreHandler) or _is_among_handlers(each)])
-    everything = [written, around, local, plain(task.name) if task.no_log else None]
-    shown = without_secrets(everything)
-    acting = reads_in(shown)
+    template = _template_of(task) if module.endswith("template") else ""
+    everything = [written, around, local, template, plain(task.name) if task.no_log else None]
+    acting = reads_in(without_secrets(everything))
     if task.loop_with and not is_pure(text(task.loop_with)):
         acting = merged([acting, Reads(lookups=frozenset([text(task.loop_with)]))])
-    hidden = frozenset(path[-1] for path in reads_in(everything).paths - acting.paths)
+    hidden = _PLUMBING | frozenset(path[-1] for path in reads_in(everything).paths - acting.paths)
     inherited = tuple((key, json.dumps(without_secrets(value), sort_keys=True)) for key, value in around.items())
-    code = surroundings.digest(without_secrets([short_module_name(written[0]), *written[1:3]]))
-    return Inputs(acting, reads_in_expression(plain(task.when)), hidden, inherited, code)
+    code = surroundings.digest(without_secrets([module, *written[1:3]]))
+    unknown = "its template cannot be read whole" if template is None else ""
+    unknown = "it loads variables as it runs" if module == "include_vars" else unknown
+    return Inputs(acting, reads_in_expression(plain(task.when)), hidden, inherited, code, unknown)
+
+
+def _template_of(task: Any) -> str | None:
+    source = text(task.args.get("src", ""))
+    if is_template(source):
+        return None
+    try:
+        path = task.get_loader().path_dwim_relative_stack(task.get_search_path(), "templates", source)
+        content = Path(path).read_text(encoding="utf-8", errors="replace")
+    except (AnsibleError, OSError):
+        return None
+    return (
+        None
+        if re.search(r"\{%[-+]?\s*(include|import|from|extends)\b|^#jinja2:|^\$ANSIBLE_VAULT", content)
+        else content
+    )
 
 
 def _is_among_handlers(block: Any) -> bool:
