@@ -104,4 +104,11 @@ options:
     default: 7d
     env: [{name: ANSIBLE_BELFRY_MAX_AGE}]
     ini: [{section: belfry, key: max_age}]
+  keep_history:
+    description:
+      - How long the history of handlers is kept, in the units of O(max_age).
+    type: str
+    default: 90d
+    env: [{name: ANSIBLE_BELFRY_KEEP_HISTORY}]
+    ini: [{section: belfry, key: keep_history}]
 """

@@ -11,6 +11,8 @@ from typing import Any, Literal, NamedTuple
 
 from .fingerprint import Fingerprint
 
+HELD_BACK = "`belfry_hold` kept it back"
+
 
 def digest(*parts: object) -> str:
     return hashlib.sha256(json.dumps(parts).encode()).hexdigest()[:20]
@@ -26,9 +28,11 @@ class State(str, Enum):
     FAILING = "failing"
     # It has run and must not repeat, so it is only reported.
     PARKED = "parked"
+    # `belfry_hold` has kept it back. It never expires, and only `deliver` replays it.
+    HELD = "held"
 
 
-Happening = Literal["lost", "another replay failed", "replay failed", "must not repeat"]
+Happening = Literal["lost", "another replay failed", "replay failed", "must not repeat", "held", "hold lifted"]
 _UNTRIED = (State.PENDING, State.OWED)
 # For each happening, the states that it leads out of, and where to. A debt leaves the ledger from any state.
 _TRANSITIONS: dict[Happening, tuple[tuple[State, ...], State]] = {
@@ -36,6 +40,8 @@ _TRANSITIONS: dict[Happening, tuple[tuple[State, ...], State]] = {
     "another replay failed": (_UNTRIED, State.SUSPECT),
     "replay failed": ((*_UNTRIED, State.SUSPECT), State.FAILING),
     "must not repeat": (tuple(State), State.PARKED),
+    "held": ((*_UNTRIED, State.SUSPECT, State.FAILING), State.HELD),
+    "hold lifted": ((State.HELD,), State.PENDING),
 }
 
 
@@ -150,11 +156,14 @@ class Debt:
         act = fingerprint.act(bool(handler.role)) if fingerprint else ()
         return digest(self.scope, self.host, handler.key, handler.instance, handler.home, *act)[:8]
 
+    def has_expired(self, max_age: float, now: float) -> bool:
+        return self.state is not State.HELD and now - self.recorded > max_age
+
     @property
     def why(self) -> str:
         if self.in_doubt:
             return self.reason or f'in doubt: "{self.terms.task.name}" started and never reported'
-        return self.reason or "its run ended before the handler did"
+        return self.reason or (HELD_BACK if self.state is State.HELD else "its run ended before the handler did")
 
 
 def by_id(debts: Iterable[Debt]) -> dict[str, list[Debt]]:

@@ -86,7 +86,7 @@ def objection_of_options(debt: Debt, options: Options, now: float) -> str | None
         return "`replay` is `never`; change that to deliver it"
     if debt.in_doubt and not options.replay_in_doubt:
         return "`replay_in_doubt` is off; turn it on to deliver it"
-    if now - debt.recorded > options.max_age:
+    if debt.has_expired(options.max_age, now):
         return "it is older than `max_age`; raise that to deliver it"
     return None
 

@@ -36,6 +36,6 @@ def standing_debts(store: Store, scope: Scope, hosts: Collection[str] | None = N
     debts = store.debts(scope.name, hosts)
     if scope.former:
         debts += [debt for debt in store.debts(scope.former, hosts) if debt.is_legacy]
-    others = {debt.process for debt in debts if debt.in_doubt and debt.state is State.PENDING} - {this_process()}
-    running = set(filter(store.is_alive, others))
-    return [debt for debt in debts if not (debt.in_doubt and debt.state is State.PENDING and debt.process in running)]
+    doubts = {debt for debt in debts if debt.in_doubt and debt.state in (State.PENDING, State.HELD)}
+    running = set(filter(store.is_alive, {debt.process for debt in doubts} - {this_process()}))
+    return [debt for debt in debts if not (debt in doubts and debt.process in running)]

@@ -12,6 +12,7 @@ from functools import lru_cache
 from typing import Any
 
 from .debt import Debt, Evidence, State, Terms
+from .history import CREATE_HISTORY
 
 OLDEST_READER = 1
 CREATE_DEBTS = """CREATE TABLE belfry_debts (
@@ -29,6 +30,8 @@ def migration() -> list[str]:
     return [
         *(f"ALTER TABLE belfry_debts ADD COLUMN {name} TEXT NOT NULL DEFAULT ''" for name in ADDED_COLUMNS),
         "CREATE INDEX belfry_debts_by_host ON belfry_debts (host, scope)",
+        CREATE_HISTORY,
+        "CREATE INDEX belfry_history_by_time ON belfry_history (scope, time)",
         "CREATE TABLE belfry_meta (name TEXT PRIMARY KEY, value TEXT NOT NULL)",
         f"INSERT INTO belfry_meta VALUES ('schema', '2'), ('salt', '{secrets.token_hex(16)}')",
     ]
@@ -42,7 +45,9 @@ def storable(text: str) -> str:
 def row_of(debt: Debt) -> tuple[object, ...]:
     where = debt.row, storable(debt.scope), storable(debt.host)
     story = int(debt.in_doubt), storable(debt.reason), debt.behind, debt.state.value, debt.evidence.text, debt.claim
-    return *where, debt.terms.text, debt.recorded, debt.process, *story
+    # Release 0.1 knows no hold. With its time negated, a held debt is too old for it to replay.
+    recorded = -debt.recorded if debt.state is State.HELD else debt.recorded
+    return *where, debt.terms.text, recorded, debt.process, *story
 
 
 def debts_of(rows: Iterable[Sequence[Any]]) -> list[Debt]:
@@ -50,7 +55,9 @@ def debts_of(rows: Iterable[Sequence[Any]]) -> list[Debt]:
     debts = []
     for row, scope, host, terms, recorded, process, in_doubt, reason, behind, *added in rows:
         state, evidence, claim = added or ("", "", "")
-        debt = Debt(row, scope, host, terms_of(terms), recorded, process, bool(in_doubt), reason, behind, claim=claim)
+        debt = Debt(
+            row, scope, host, terms_of(terms), abs(recorded), process, bool(in_doubt), reason, behind, claim=claim
+        )
         debt.state, debt.evidence = _state_of(state, reason), evidence_of(evidence)
         if not state and (failed := _FAILED_AT.search(reason)):
             debt.evidence = replace(debt.evidence, failed_at=((failed.group(1), ""),))

@@ -6,12 +6,14 @@ from typing import Any, TypeVar
 
 from .._model.errors import BelfryError
 from .debt import Debt
+from .history import Entry
 from .schema import ADDED_COLUMNS, FIRST_COLUMNS, OLDEST_READER, READ_SALT, debts_of, migration, row_of, storable
 
 LOCK_SECONDS = 10
 # A doubt that has since become certain is a change that the remover has not seen.
 _REMOVE = "DELETE FROM belfry_debts WHERE id = ? AND in_doubt >= ?"
 _CLAIM = "UPDATE belfry_debts SET claim = ? WHERE id = ? AND claim = ? AND state IN ('', ?)"
+_AMENDABLE = ("recorded", "reason", "behind", "state", "evidence")
 _HOSTS_IN_A_QUERY = 500
 Batch = Sequence[tuple[str, Sequence[Sequence[object]]]]
 _T = TypeVar("_T")
@@ -114,6 +116,7 @@ class Store(ABC):
         amend: Collection[Debt] = (),
         remove: Collection[Debt] = (),
         durable: bool = False,
+        history: Collection[tuple[str, Entry]] = (),
     ) -> None:
         """One transaction. Any commit outlives this process; a `durable` one outlives a power cut too."""
         columns = self._columns
@@ -124,12 +127,29 @@ class Store(ABC):
                 ON CONFLICT (id) DO UPDATE SET in_doubt = excluded.in_doubt, reason = excluded.reason"""
             batch.append((put, [row_of(debt)[: len(columns)] for debt in add]))
         if amend:
-            story = slice(columns.index("reason"), columns.index("claim") if self.salt else len(columns))
-            update = f"UPDATE belfry_debts SET {', '.join(f'{name} = ?' for name in columns[story])} WHERE id = ?"
-            batch.append((update, [(*row_of(debt)[story], debt.row) for debt in amend]))
+            story = [index for index, name in enumerate(columns) if name in _AMENDABLE]
+            update = f"UPDATE belfry_debts SET {', '.join(f'{columns[index]} = ?' for index in story)} WHERE id = ?"
+            batch.append((update, [(*(row[index] for index in story), row[0]) for row in map(row_of, amend)]))
+        if history and self.salt:
+            entries = [(storable(scope), storable(each.host), each.time, each.text) for scope, each in history]
+            batch.append(("INSERT INTO belfry_history VALUES (?, ?, ?, ?)", entries))
         if remove:
             batch.append((_REMOVE, [(debt.row, int(debt.in_doubt)) for debt in remove]))
         self._connected(self._commit, batch, durable)
+
+    def history(self, scope: str, since: float = 0) -> list[Entry]:
+        """Newest first."""
+        self.open()
+        query = "SELECT host, time, entry FROM belfry_history WHERE scope = ? AND time >= ? ORDER BY time DESC, host"
+        rows = self._connected(self._select, query, storable(scope), since) if self.salt else []
+        try:
+            return [Entry.parse(*row) for row in rows]
+        except (ValueError, TypeError, AttributeError):
+            raise self.unusable("it is corrupt, for an entry of its history cannot be read") from None
+
+    def prune_history(self, scope: str, before: float) -> None:
+        prune = "DELETE FROM belfry_history WHERE scope = ? AND time < ?"
+        self._connected(self._commit, [(prune, [(storable(scope), before)])], False)
 
     def claim(self, debts: Collection[Debt], process: str) -> bool:
         """All or none, and only if each is still as this run saw it."""

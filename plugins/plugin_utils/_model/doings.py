@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import time
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
@@ -104,6 +105,9 @@ class Run:
     steps: list[tuple[Step, Result]] = field(default_factory=list)
     # The result of an `include_tasks` handler itself, whose steps are still to come.
     included: Result | None = None
+    # Seconds since the epoch: when it began, and when its last step so far reported.
+    began: float = field(default_factory=time.time)
+    ended: float = 0
 
     @property
     def origins(self) -> tuple[Notification, ...]:

@@ -113,6 +113,21 @@ class FlushNear(Event):
 
 
 @dataclass(slots=True)
+class Armed(Event):
+    """Core has marked the handler to run on this host."""
+
+    host: str
+    handler: Handler
+
+
+@dataclass(slots=True)
+class StepDropped(Event):
+    """A delivery has come to the place of a task that it does not run."""
+
+    step: Step
+
+
+@dataclass(slots=True)
 class FlushStarted(Event):
     host: str
     flush: Flush
@@ -130,7 +145,7 @@ class Reordered(Event):
 class Outcome(Event):
     host: str
     handler: Handler
-    status: Literal["ran", "started", "failed", "skipped", "lost", "not_notified"]
+    status: Literal["ran", "started", "failed", "skipped", "held", "lost", "not_notified"]
     reason: str | None
     notifications: list[Notification]
     flush: Flush | None = None
@@ -138,6 +153,9 @@ class Outcome(Event):
     conditions: tuple[Condition, ...] = ()
     # When the handler began, on the notifications' clock.
     started: int = 0
+    # For one that began: when, in seconds since the epoch, and for how long.
+    began: float | None = None
+    duration: float | None = None
     ran_on: str | None = None
     # The other hosts that it acted on, and those that its notifiers changed while it acted elsewhere.
     delegates: tuple[str, ...] = ()

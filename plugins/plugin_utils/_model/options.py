@@ -13,7 +13,7 @@ from .declarations import read_boolean
 
 PLAY_OPTIONS = ("order", "fail_on", "ignore")
 TRACE_OPTIONS = ("trace_file", "keep_traces")
-LEDGER_OPTIONS = ("ledger", "scope", "replay", "replay_in_doubt", "ledger_errors", "max_age")
+LEDGER_OPTIONS = ("ledger", "scope", "replay", "replay_in_doubt", "ledger_errors", "max_age", "keep_history")
 _PATHS = ("trace_file", "baseline", "ledger")
 _VARIABLE = re.compile(r"\$([A-Za-z_]\w*|\{[A-Za-z_]\w*\})", re.ASCII)
 # A URL's host or database.
@@ -37,6 +37,7 @@ class Options:
     replay_in_doubt: bool = True
     ledger_errors: str = "stop"
     max_age: float = 7 * 86400
+    keep_history: float = 90 * 86400
     # An option with a wrong value keeps its default, and says why here.
     problems: tuple[tuple[str, str], ...] = ()
 
@@ -76,7 +77,7 @@ def _count(value: object) -> int:
     return int(str(value))
 
 
-def _duration(value: object) -> float:
+def read_duration(value: object) -> float:
     match = re.fullmatch(r"([0-9]+(?:\.[0-9]+)?)\s*([smhdw]?)", read_word(value))
     if not match:
         raise ValueError("a number with a unit of s, m, h, d or w, such as `7d`")
@@ -116,7 +117,8 @@ _READERS: dict[str, Callable[[object], Any]] = {
     "replay": _choice("notifier", "all", "never"),
     "replay_in_doubt": read_boolean,
     "ledger_errors": _choice("stop", "warn"),
-    "max_age": _duration,
+    "max_age": read_duration,
+    "keep_history": read_duration,
 }
 
 

@@ -38,6 +38,8 @@ def outcomes_of_run(host: HostLog, run: Run, step: Step, result: Result) -> Iter
             each.notifications,
             each.flush,
             started=run.sequence,
+            began=run.began,
+            duration=max(0.0, run.ended - run.began),
             ran_on=host.name if run.covered or result.run_once else None,
             delegates=delegates,
             changed=result.changed,

@@ -1,5 +1,6 @@
 """Follows one batch of one play, and gives every handler on every host its outcome."""
 
+import time
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable
 from itertools import count
@@ -12,6 +13,7 @@ from .events import (
     InDoubt,
     ItemChanged,
     Notified,
+    Outcome,
     Redirected,
     StepFinished,
     StepStarted,
@@ -213,6 +215,7 @@ class Tracker:
                     run.covered[other] = self._take(self._hosts[other], run.handler)
 
     def _advance_run(self, host: HostLog, run: Run, step: Step, result: Result) -> None:
+        run.ended = time.time()
         if step is not run.handler:
             run.steps.append((step, result))
             if result.status in ("ok", "skipped") or (result.status == "failed" and result.ignored):
@@ -264,6 +267,12 @@ class Tracker:
     def absorb(self, name: str, handler: Handler, by: Handler) -> None:
         host = self.host(name)
         self.emit(skipped_as_absorbed(host, handler, host.due.pop(handler, []), by))
+
+    def hold(self, name: str, handler: Handler) -> None:
+        """`belfry_hold` keeps this pending handler from running."""
+        host = self.host(name)
+        if notifications := host.due.pop(handler, None):
+            self.emit(Outcome(name, handler, "held", None, notifications, host.flushes.current))
 
     def host_ended(self, name: str, step: Step) -> None:
         self.host(name).setbacks.stop = Cause("ended", step)
