@@ -2,26 +2,38 @@
 
 import time
 from collections.abc import Iterator
+from dataclasses import replace
+from functools import cache
 
 from .._core import environment
 from .._core.compat import mask_secrets, plain
 from .._core.following.follower import Follower
+from .._core.operator import operator_of_run
 from .._core.steering.arming import carry_out
+from .._core.steering.delivering import deliver_only
 from .._ledger.batch import Batch
 from .._ledger.book import Book
-from .._ledger.courier import Verdicts
+from .._ledger.context import Context
 from .._ledger.debt import Debt, State
 from .._ledger.decision import BY_HAND, objection_of_options
-from .._ledger.location import choose_store
+from .._ledger.errand import Errand
+from .._ledger.location import choose_store, standing_debts
 from .._ledger.matching import Names
 from .._ledger.sqlite import SqliteStore
 from .._ledger.witness import Witness
 from .._model import events
-from .._model.errors import required
+from .._model.errors import BelfryError, required
 from .._model.options import Options
-from .._model.records import Handler, Outline
 from .._model.text import Line
 from .._render import debts as wording
+
+
+def _why_not_delivered(debt: Debt, errand: Errand) -> str:
+    if not errand.is_chosen(debt):
+        return debt.why
+    if debt.terms.unresolved:
+        return f'only "{debt.terms.task.name}" can tell which handler it is of; run the playbook'
+    return f"the delivery did not come to this handler on this host; it was lost by {debt.terms.playbook}"
 
 
 class LedgerListener:
@@ -36,16 +48,23 @@ class LedgerListener:
         if isinstance(store, SqliteStore) and environment.is_awx_job():
             self._terminal.warn(wording.vanishing(store.name))
         self.has_begun = False
-        self._connected: set[str] = set()
         self._batch: Batch | None = None
         self._playbook = ""
-        self._outlines: list[Outline] = []
-        self._verdicts = Verdicts()
-        self._warned: set[object] = set()
+        operator = cache(lambda: operator_of_run(self._playbook))
+        self._run = Context(self._book, options, cache(self._terminal.warn), operator)
+        self._verdicts = self._run.verdicts
+        if not self._checking:
+            store.prune_history(scope.name, time.time() - options.keep_history)
+        if request := environment.delivery_request():
+            self._run.options = self._options = replace(options, replay="notifier")
+            self._run.errand = Errand(request, standing_debts(store, scope))
+            deliver_only(request, self._run.errand.visits)
 
     def hear(self, event: events.Event) -> None:
         if isinstance(event, events.RunStarted):
-            self._playbook, self._outlines, self._verdicts.delivered = event.playbook, event.outlines, []
+            self._playbook, self._run.plays, self._verdicts.delivered = event.playbook, event.outlines, []
+            if self._run.errand:
+                self._run.errand.begin(event.outlines)
             self._announce()
         elif isinstance(event, events.PlayStarted):
             self.has_begun = True
@@ -57,35 +76,26 @@ class LedgerListener:
             self._hear_in_play(event, self._batch)
 
     def _hear_in_play(self, event: events.Event, batch: Batch) -> None:
-        if isinstance(event, events.StepFinished) and event.result.connected:
-            self._connected.add(event.host)
-        batch.hear(event, self._connected)
+        batch.hear(event)
         if isinstance(event, events.StepAnnounced) and event.step.action.endswith("belfry.handlers.owed"):
             # Its worker opens the ledger, and must not inherit an open connection.
             self._book.store.close()
         elif isinstance(event, events.StepFinished) and event.step.action.endswith("belfry.handlers.owed"):
             self._book.read_again(list(self._book.standing))
         elif isinstance(event, events.Outcome) and event.cause and event.cause.kind == "spared":
-            self._terminal.warn(
-                f"the replay of `{event.handler.label}` has failed again on {event.host}, and stays owed"
-            )
+            self._run.warn(f"the replay of `{event.handler.label}` has failed again on {event.host}, and stays owed")
         elif isinstance(event, events.PlayEnded):
             batch.close()
             self._batch = None
-            for handler in batch.courier.not_understood:
-                self._warn_of(handler)
-
-    def _warn_of(self, handler: Handler) -> None:
-        if handler.place not in self._warned:
-            self._warned.add(handler.place)
-            self._terminal.warn(wording.not_understood(handler))
 
     def _begin_play(self, event: events.PlayStarted) -> None:
         play, book = event.play, self._book
         book.read_again(play.hosts)
+        if book.failure and (play.outline.holds or self._run.errand):
+            raise BelfryError(book.failure)
         names, witness = Names(play, self._playbook, mask_secrets), Witness(play, book.store.salt, plain)
-        about = (self._outlines, self._verdicts, self._options, self._checking or play.check_mode)
-        self._batch = Batch(book, required(self._follower.feed).tracker, names, witness, *about)
+        tracker = required(self._follower.feed).tracker
+        self._batch = Batch(self._run, tracker, names, witness, self._checking or play.check_mode)
 
     def _standing(self) -> Iterator[Debt]:
         return (debt for debts in self._book.standing.values() for debt in debts)
@@ -97,13 +107,17 @@ class LedgerListener:
 
     def _why_still_owed(self, debt: Debt) -> str:
         if debt in self._verdicts.would_deliver:
-            return "a real run would deliver it; a --check run delivers nothing"
+            return (
+                f"a real {'delivery' if self._run.errand else 'run'} would deliver it; a --check run delivers nothing"
+            )
         if debt in self._verdicts.kept:
             return self._verdicts.kept[debt]
         if debt.state is State.PARKED:
             return f"{debt.why}, so it is not repeated; {BY_HAND}"
-        if debt.process == self._book.process:
+        if debt.process == self._book.process or (debt.state is State.HELD and not self._run.errand):
             return debt.why
+        if self._run.errand:
+            return _why_not_delivered(debt, self._run.errand)
         missed = f'"{debt.terms.task.name}" did not succeed on it in this run, or no longer reaches this handler'
         why = objection_of_options(debt, self._options, time.time()) or f"{missed}; {wording.WITHOUT_ITS_TASK}"
         return f"a --check run delivers nothing, and a real one would keep it: {why}" if self._checking else why
@@ -117,12 +131,15 @@ class LedgerListener:
         shown = (debt for debt in verdicts.delivered if debt.in_doubt or not tracing)
         delivered = {d: d.why if d.in_doubt else f'owed since "{d.terms.task.name}" changed' for d in shown}
         lines = [*wording.debt_lines("delivered", delivered, verbose), *wording.debt_lines("owed", owed, verbose)]
+        lines += wording.overridden(verdicts.overridden, self._checking)
         lines += wording.tally(verdicts.delivered, list(owed))
-        tried = (debt for debt in owed if debt.process == book.process and debt not in verdicts.kept)
+        tried = (d for d in owed if d.process == book.process and d not in verdicts.kept and d.state is not State.HELD)
         if any(debt.state is not State.PARKED and self._options.replay != "never" for debt in tried) or any(
             debt in verdicts.spent and debt.state is not State.PARKED for debt in owed
         ):
             lines.append(wording.RUN_AGAIN)
+        if not self._run.errand:
+            lines += wording.how_to_release(list(owed), environment.scope_arguments())
         lines += wording.how_to_forget(list(owed), environment.scope_arguments())
         lines += wording.owed_elsewhere(self._elsewhere)
         if book.failure:
@@ -136,6 +153,13 @@ class LedgerListener:
     @property
     def has_unrecorded(self) -> bool:
         return bool(self._book.unrecorded)
+
+    @property
+    def has_fallen_short(self) -> bool:
+        """Whether a hold went unrecorded, or a delivery has left one of its debts owed."""
+        errand = None if self._checking else self._run.errand
+        left = errand is not None and any(map(errand.is_chosen, self._standing()))
+        return left or any(debt.state is State.HELD for debt in self._book.unrecorded)
 
     def take_back_replays(self) -> None:
         """Nothing would settle them, or hold them back behind a failed config test."""

@@ -6,7 +6,7 @@ import sys
 import traceback
 from collections.abc import Callable
 from functools import cache, partial
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NoReturn
 
 from .._core import environment
 from .._core.compat import CORE_VERSION, mask_secrets
@@ -18,6 +18,7 @@ from .._model.dispatch import Dispatcher, Guard
 from .._model.errors import BelfryError
 from .._model.events import Emit, Event, Found, PlayStarted, RunEnded, RunStarted
 from .._model.flags import FlagWatch
+from .._model.holds import mistakes_in_holds
 from .._model.options import PLAY_OPTIONS, TRACE_OPTIONS
 from .._model.text import Line
 from .._render.commentary import Commentary
@@ -77,6 +78,7 @@ class Session:
         recap = Recap(terminal.verbose)
         self._listen(Commentary(terminal.show, tracing and terminal.verbose).hear, "the commentary")
         self._listen(self._show_finding, "showing findings")
+        self._listen(self._check_holds, self._ledger_guard if self._ledger else "checking `belfry_hold`")
         if self._ledger:
             self._listen(self._carry_out, self._ledger_guard)
             self._listen(self._ledger.hear, self._ledger_guard)
@@ -125,6 +127,31 @@ class Session:
         if feed and self._review is None and not self.steering_guard.failed:
             self._add_review(RunStarted("", "", False, self.follower.outlines), PlayStarted(feed.live))
         return self._review if feed else None
+
+    @property
+    def _has_hold(self) -> bool:
+        return any(play.holds for play in self.follower.outlines)
+
+    def _check_holds(self, event: Event) -> None:
+        if not isinstance(event, RunStarted) or not self._has_hold or environment.delivery_request():
+            return
+        if "ledger" not in self._enabled:
+            self._terminal.warn(
+                "`belfry_hold` is set, but NOTHING WILL BE HELD: that takes the belfry.handlers.ledger callback"
+            )
+        elif not self._ledger:
+            self._stop("`belfry_hold` is set, and a hold cannot be recorded without the ledger. No task has run.", 1)
+        else:
+            for stops, why in mistakes_in_holds(event.outlines, len(environment.argument("args") or ()) < 2):
+                if stops:
+                    self._stop(f"{why.rstrip('.')}{'' if why.endswith('?') else '.'} No task has run.", 2)
+                self._terminal.warn(why)
+
+    def _stop(self, why: str, code: int) -> NoReturn:
+        self._terminal.error(why)
+        self.follower.refused = True
+        # Core would turn any exception into a warning.
+        sys.exit(code)
 
     def _carry_out(self, event: Event) -> None:
         if self.follower.feed:
@@ -179,17 +206,19 @@ class Session:
         if self._ledger and self._ledger.has_begun:
             terminal.error(f"the ledger has stopped: {cause}. From here on it RECORDS AND SETTLES NOTHING in this run.")
             self._ledger.take_back_replays()
+            if self._has_hold or environment.delivery_request():
+                self._stop("The run ends here, since it can no longer hold or deliver a handler.", 2)
+        elif self._has_hold or environment.delivery_request():
+            self._stop(f"{cause}. No task has run.", 1)
         elif self.options.ledger_errors == "warn":
             terminal.warn(f"{cause}. Lost handlers will not be recorded or delivered.")
         else:
-            terminal.error(f"{cause}. No task has run. To run without the ledger, set `ledger_errors = warn`.")
-            # Core would turn any exception into a warning.
-            sys.exit(1)
+            self._stop(f"{cause}. No task has run. To run without the ledger, set `ledger_errors = warn`.", 1)
 
     def must_fail(self) -> bool:
         """Whether the ledger may have lost a handler, so that the run must not pass."""
         lost = self._ledger_guard.failed or (self._ledger is not None and self._ledger.has_unrecorded)
-        return lost and self.options.ledger_errors == "stop"
+        return (lost and self.options.ledger_errors == "stop") or bool(self._ledger and self._ledger.has_fallen_short)
 
 
 @cache

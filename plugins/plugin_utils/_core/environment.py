@@ -14,11 +14,12 @@ from ansible.utils.collection_loader import AnsibleCollectionConfig
 from ansible.utils.vars import load_extra_vars
 
 from ...doc_fragments.options import ModuleDocFragment
+from .._model.delivery import TAG, Request
 from .._model.errors import BelfryError
-from .._model.options import Options, read_options, unknown_key
+from .._model.options import Options, read_options, read_words, unknown_key
 from .._model.scope import Scope
 from .._model.templates import holds_template
-from .compat import C, text
+from .compat import C, as_list, text
 from .terminal import Terminal
 
 _CONFIG_NAME = "belfry.handlers.options"
@@ -91,6 +92,22 @@ def scope_arguments() -> list[str]:
     given = load_extra_vars(DataLoader()).get("belfry_scope")
     named = [] if given is None else ["-e", json.dumps({"belfry_scope": text(given)})]
     return [*(word for source in inventory_sources() for word in ("-i", source)), *named]
+
+
+@lru_cache(maxsize=1)
+def delivery_request() -> Request | None:
+    """None unless this run is a delivery."""
+    tags, skipped = set(argument("tags") or ()), set(argument("skip_tags") or ())
+    if TAG not in tags:
+        return None
+    given = load_extra_vars(DataLoader())
+
+    def listed(name: str) -> tuple[str, ...]:
+        return tuple(text(each).strip() for each in as_list(given.get(f"belfry_deliver_{name}") or None))
+
+    tags = (tags - {TAG} | {*read_words(listed("tags"))}) or {"all"}
+    skipped = skipped - {"always"} | {*read_words(listed("skip_tags"))}
+    return Request(listed("only"), read_words(listed("force")), frozenset(tags), frozenset(skipped))
 
 
 def is_awx_job() -> bool:

@@ -1,12 +1,14 @@
 """The ledger's work in one batch of a play: passes each event to the parts that it concerns."""
 
 from .._model import events
-from .._model.options import Options
-from .._model.orders import Withdraw
-from .._model.records import Outline, Step
+from .._model.orders import Hold, Withdraw
+from .._model.records import Handler, Step
 from .._model.tracker import Tracker
-from .book import Book
-from .courier import Courier, Verdicts, replayed
+from .chronicle import entry_of
+from .context import Context
+from .courier import Courier, replayed
+from .errand import Errand
+from .holds import Holds
 from .inquiry import Inquiry
 from .matching import Names
 from .recorder import Recorder
@@ -16,25 +18,20 @@ from .witness import Witness
 
 
 class Batch:
-    def __init__(
-        self,
-        book: Book,
-        tracker: Tracker,
-        names: Names,
-        witness: Witness,
-        plays: list[Outline],
-        verdicts: Verdicts,
-        options: Options,
-        checking: bool,
-    ) -> None:
-        self._book, self._tracker, self._play, self._verdicts = book, tracker, names.play, verdicts
-        self._checking, self._kept_before = checking, dict(verdicts.kept)
-        self._recorder = recorder = Recorder(book, tracker, names, witness)
-        self._replays = replays = Replays(book, tracker, recorder)
-        inquiry = Inquiry(book, names, witness, plays, options)
-        self.courier = Courier(book, names.play, tracker, inquiry, replays, verdicts, options, checking)
-        self._settler = Settler(book, tracker, names, witness, inquiry, replays, verdicts)
+    def __init__(self, run: Context, tracker: Tracker, names: Names, witness: Witness, checking: bool) -> None:
+        self._run, self._book, self._verdicts = run, run.book, run.verdicts
+        self._tracker, self._names, self._witness, self._play = tracker, names, witness, names.play
+        self._checking, self._kept_before = checking, dict(run.verdicts.kept)
+        self._holds = holds = Holds(names.play, tracker, run.warn, is_off=run.errand is not None)
+        self._recorder = recorder = Recorder(run.book, tracker, names, witness, holds)
+        self._replays = replays = Replays(run.book, tracker, recorder)
+        inquiry = Inquiry(run, names, witness, checking)
+        self.courier = Courier(run, tracker, inquiry, replays, holds, checking)
+        self._settler = Settler(run, tracker, names, witness, inquiry, replays)
+        if run.errand:
+            run.errand.play_begins()
         self._announced: set[Step] = set()
+        self._turned_away: set[tuple[str, Handler]] = set()
         self._has_begun = False
         # Core names the hosts that failed in earlier plays only after the play has started, so wait for a task.
         if not names.play.outline.tasks:
@@ -45,9 +42,11 @@ class Batch:
             self._has_begun = True
             self.courier.play_begins(self._play.batch == 1)
 
-    def hear(self, event: events.Event, connected: set[str]) -> None:
-        """`connected` are the hosts that have answered in this run."""
-        recorder, courier = self._recorder, self.courier
+    def hear(self, event: events.Event) -> None:
+        if self._run.errand:
+            for order in self._orders_of(self._run.errand, event):
+                self._tracker.emit(order)
+        recorder, courier, connected = self._recorder, self.courier, self._run.connected
         match event:
             case events.StepStarted():
                 recorder.step_started(event)
@@ -56,9 +55,24 @@ class Batch:
                     self._settler.handler_started(event.host, event.run.handler, changed)
             case events.Notified():
                 recorder.notified(event)
+                # Core has armed the handlers that a handler notifies before it tells of that handler's result.
+                for handler in (match.handler for match in event.matches if event.notification.run):
+                    if (event.host, handler) in self._turned_away:
+                        self._tracker.emit(Hold(event.host, handler))
+            case events.Armed():
+                self._turned_away.discard((event.host, event.handler))
+                if self._holds.is_held(event.host, event.handler):
+                    self._holds.note_held(event.host, event.handler)
+                    self._turned_away.add((event.host, event.handler))
+                    self._tracker.emit(Hold(event.host, event.handler))
+            case events.StepDropped():
+                self._begin()
+                courier.step_dropped(event.step)
             case events.StepFinished(result=result):
                 if result.status == "failed" and not (result.ignored or event.step.in_handlers):
                     self._settler.task_failed(event.host, event.step)
+                connected.update([event.host] * result.connected)
+                self._holds.step_finished(event)
                 recorder.step_finished(event, event.host in connected)
                 courier.step_finished(event)
             case events.Outcome() if event.status != "not_notified":
@@ -72,12 +86,24 @@ class Batch:
                     self._book.new_task()
                 self._begin()
             case events.FlushNear():
+                self._holds.flush_near()
                 courier.flush_near()
             case events.Redirected():
                 recorder.redirected(event)
                 self._replays.redirected(event)
 
+    def _orders_of(self, errand: Errand, event: events.Event) -> list[events.Event]:
+        if isinstance(event, events.StepDropped) and event.step:
+            return errand.step_dropped(event.step, self._play)
+        if isinstance(event, events.StepStarted):
+            return errand.step_due(event.step, [event.host], self._play, self._witness)
+        if isinstance(event, events.StepAnnounced) and event.step.meta:
+            return errand.step_due(event.step, self._play.hosts, self._play, self._witness)
+        return []
+
     def _outcome(self, outcome: events.Outcome) -> None:
+        if outcome.status != "skipped" and not (outcome.simulated or outcome.is_hypothetical):
+            self._book.chronicle(entry_of(outcome, self._names, self._replays, self._run.operator()))
         self._recorder.outcome(outcome)
         self.courier.outcome(outcome)
         if not self._checking and (self._book.standing.get(outcome.host) or self._replays.under_way.get(outcome.host)):

@@ -10,6 +10,7 @@ from itertools import count
 from .._model.errors import BelfryError
 from .._model.scope import Scope
 from .debt import Debt, Evidence, Happening, State, Terms, next_state
+from .history import Entry
 from .location import standing_debts
 from .process import this_process
 from .store import Store
@@ -29,6 +30,7 @@ class Book:
         self._confirmed: dict[Debt, None] = {}
         self._amended: dict[Debt, None] = {}
         self._claimed: dict[Debt, None] = {}
+        self._history: list[tuple[str, Entry]] = []
         self.failure: str | None = None
         self._sync_wanted = False
         self._synced = 0.0
@@ -51,11 +53,16 @@ class Book:
         """A run never delivers its own losses: without us, Ansible would not have."""
         return [debt for debt in self.standing.get(host, ()) if debt.process != self.process]
 
-    def add(self, host: str, terms: Terms, evidence: Evidence, in_doubt: bool = False, reason: str = "") -> Debt:
+    def add(
+        self, host: str, terms: Terms, evidence: Evidence, state: State, in_doubt: bool = False, reason: str = ""
+    ) -> Debt:
         debt = Debt(next(self._rows), self.scope.name, host, terms, time.time(), self.process, in_doubt, reason)
-        debt.evidence = evidence
+        debt.state, debt.evidence = state, evidence
         self.unrecorded[debt] = None
         return debt
+
+    def chronicle(self, entry: Entry) -> None:
+        self._history.append((self.scope.name, entry))
 
     def resolve(self, doubt: Debt, handlers: Iterable[tuple[Terms, Evidence]]) -> list[Debt]:
         """Put debts of known handlers in the place of one whose `notify` had not been rendered."""
@@ -135,11 +142,13 @@ class Book:
     def commit(self, retry: bool = False) -> None:
         """After a failure, changes gather until a `retry`, so that a dead ledger does not stall every task."""
         rows = self.unrecorded | self._confirmed if self._confirmed else self.unrecorded
-        if (self.failure and not retry) or not (rows or self.unsettled or self._amended or self.failure):
+        if (self.failure and not retry) or not (
+            rows or self.unsettled or self._amended or self._history or self.failure
+        ):
             return
         durable = self._sync_wanted and bool(self.unrecorded)
-        if self._attempt(lambda: self.store.apply(rows, self._amended, self.unsettled, durable)):
+        if self._attempt(lambda: self.store.apply(rows, self._amended, self.unsettled, durable, self._history)):
             if durable:
                 self._sync_wanted, self._synced = False, time.monotonic()
-            self.failure = None
+            self.failure, self._history = None, []
             self.unrecorded, self.unsettled, self._confirmed, self._amended = {}, {}, {}, {}

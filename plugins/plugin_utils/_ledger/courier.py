@@ -2,64 +2,41 @@
 
 import time
 from collections import defaultdict
-from dataclasses import dataclass, field
 
 from .._model import events
 from .._model.doings import Run
-from .._model.options import Options
 from .._model.orders import Adjust
-from .._model.play import RunningPlay
-from .._model.records import Handler
+from .._model.records import Handler, Step
 from .._model.tracker import Tracker
-from .book import Book
-from .debt import Debt
+from .context import Context
+from .debt import HELD_BACK, Debt, State
 from .decision import Case, Deliver, Keep, Situation, decide
+from .holds import Holds
 from .inquiry import Inquiry
 from .relations import relations_in
 from .replays import Replay, Replays
 
 _TAKEN = "another run is at work on it, or has just settled it"
-
-
-@dataclass
-class Verdicts:
-    """What one run has made of the debts of earlier ones."""
-
-    kept: dict[Debt, str] = field(default_factory=dict)
-    # Those of them that this run will not take up again.
-    spent: dict[Debt, str] = field(default_factory=dict)
-    delivered: list[Debt] = field(default_factory=list)
-    # Under --check.
-    would_deliver: dict[Debt, None] = field(default_factory=dict)
-    # By their keys, the handlers whose replay has failed in a batch that is over.
-    failed: set[str] = field(default_factory=set)
-
-    def spend(self, debt: Debt, why: str) -> None:
-        self.kept[debt] = self.spent[debt] = why
+_NOT_UNDERSTOOD = (
+    "a `belfry_replay` on or around `{}` ({}) is not understood, so its debt is kept."
+    " Write `never` or `always` in the handler's own `vars`."
+)
 
 
 class Courier:
     """With `pretends`, it only notes what it would deliver."""
 
     def __init__(
-        self,
-        book: Book,
-        play: RunningPlay,
-        tracker: Tracker,
-        inquiry: Inquiry,
-        replays: Replays,
-        verdicts: Verdicts,
-        options: Options,
-        pretends: bool,
+        self, run: Context, tracker: Tracker, inquiry: Inquiry, replays: Replays, holds: Holds, pretends: bool
     ) -> None:
-        self._book, self._play, self._tracker, self._inquiry = book, play, tracker, inquiry
-        self._replays, self._verdicts, self._options, self._pretends = replays, verdicts, options, pretends
+        self._book, self._verdicts, self._options, self._run = run.book, run.verdicts, run.options, run
+        self._play, self._tracker, self._inquiry = inquiry.play, tracker, inquiry
+        self._replays, self._holds, self._pretends = replays, holds, pretends
         self._ran: dict[str, list[Handler]] = defaultdict(list)
         # The hosts that are running handlers. What is under way there stands, but for failures.
         self._flushing: set[str] = set()
         # The runs of included steps in which one has failed without failing the host.
         self._broken: set[Run] = set()
-        self.not_understood: dict[Handler, None] = {}
 
     def _indebted(self) -> list[str]:
         present = {*self._play.hosts} - {*self._play.removed}
@@ -75,6 +52,11 @@ class Courier:
         for host in self._indebted():
             if host not in self._flushing:
                 self._review(host)
+
+    def step_dropped(self, step: Step | None) -> None:
+        for host in self._indebted():
+            self._inquiry.step_dropped(host, step)
+            self._review(host)
 
     def step_finished(self, event: events.StepFinished) -> None:
         step, result = event.step, event.result
@@ -105,10 +87,11 @@ class Courier:
             return
         cases = self._inquiry.cases(host)
         for case in cases:
+            case.is_held = self._holds.is_held(host, case.handler, (each.handler for each in cases))
             case.differences = [each for each in case.differences if each.variable not in unseen]
             case.spent = self._verdicts.spent.get(case.debt) or self._halted(case)
             if case.is_ready and "unclear" in (case.replay, *(part.declared.replay for part in case.handler.parts)):
-                self.not_understood[case.handler] = None
+                self._run.warn(_NOT_UNDERSTOOD.format(case.handler.label, case.handler.place))
         verdicts = decide(self._situation(host, cases))
         going = [case.debt for case, verdict in verdicts.items() if isinstance(verdict, Deliver)]
         if not self._pretends and not self._book.claim(going):
@@ -129,7 +112,8 @@ class Courier:
         labels = {debt.terms.handler.key: debt.terms.handler.label for debt in absent}
         is_sorted = enforced and self._options.for_play(self._play.outline.options).order != "defined"
         about = (self._options, time.time(), notified, self._ran[host], labels, enforced, is_sorted)
-        return Situation(relations_in(table), cases, *about)
+        held = [h for h in table.handlers if self._holds.is_held(host, h)] if self._holds.has_any(host) else []
+        return Situation(relations_in(table), cases, *about, self._run.errand is not None, held)
 
     def _carry_out(self, host: str, verdicts: dict[Case, Keep | Deliver], only_adds: bool) -> None:
         wanted = {case.debt: (case, plan) for case, plan in verdicts.items() if isinstance(plan, Deliver)}
@@ -144,8 +128,12 @@ class Courier:
         for case, verdict in verdicts.items():
             self._verdicts.kept.pop(case.debt, None)
             self._verdicts.would_deliver.pop(case.debt, None)
+            if isinstance(verdict, Deliver) and verdict.overrides:
+                self._verdicts.overridden[case.debt] = verdict.overrides
             if isinstance(verdict, Keep):
                 self._verdicts.kept[case.debt] = verdict.why
+                if case.is_held and not self._pretends and case.debt.state is not State.HELD:
+                    self._book.note(case.debt, "held", HELD_BACK)
             elif self._pretends:
                 self._verdicts.would_deliver[case.debt] = None
             elif case.debt not in sent:

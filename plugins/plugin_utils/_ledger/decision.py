@@ -3,13 +3,13 @@
 It is a pure function of records. Every reason says what to do.
 """
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from .._model.options import Options
 from .._model.records import Handler, Step
-from .debt import Debt, State
+from .debt import HELD_BACK, Debt, State
 from .fingerprint import Difference
 from .relations import Relations, Sequel, is_config_test, is_look_up, is_reboot, names_set_by, natures
 
@@ -37,6 +37,12 @@ class Case:
     gate: str | None = None
     # Why this run is done with it.
     spent: str | None = None
+    # `belfry_hold` covers it now.
+    is_held: bool = False
+    # In a delivery: what speaks against it there, and whether `--only` or `--force` names it.
+    caution: str | None = None
+    is_asked_for: bool = False
+    is_forced: bool = False
 
 
 @dataclass
@@ -52,6 +58,9 @@ class Situation:
     absent: dict[str, str] = field(default_factory=dict)
     order_is_enforced: bool = False
     is_sorted: bool = False
+    is_delivery: bool = False
+    # The handlers that `belfry_hold` covers now.
+    held: Collection[Handler] = ()
 
 
 class Keep(NamedTuple):
@@ -66,6 +75,8 @@ class Deliver(NamedTuple):
     needs: frozenset[Handler] = frozenset()
     # Its failure is not to fail the host.
     spares_the_run: bool = False
+    # Why it would have been kept, had it not been forced.
+    overrides: str | None = None
 
 
 def decide(situation: Situation) -> dict[Case, Keep | Deliver]:
@@ -73,10 +84,8 @@ def decide(situation: Situation) -> dict[Case, Keep | Deliver]:
     judge = _Judge(situation)
     while True:
         going = judge.going()
-        refused = {case: why for case in going if (why := next(judge.circumstances(case, going), None))}
-        if not refused:
+        if not judge.keep({case: next(judge.circumstances(case, going), None) for case in going}):
             break
-        judge.kept |= refused
     verdicts: dict[Case, Keep | Deliver] = {case: Keep(why) for case, why in judge.kept.items() if case.is_ready}
     return verdicts | {case: judge.delivery(case, going) for case in going}
 
@@ -91,7 +100,9 @@ def objection_of_options(debt: Debt, options: Options, now: float) -> str | None
     return None
 
 
-def never_replayed(handler: Handler, relations: Relations, replay: str | None = None) -> str | None:
+def never_replayed(
+    handler: Handler, relations: Relations, replay: str | None = None, asked: bool = False
+) -> str | None:
     """Why no run would replay the handler, whatever its debt."""
     set_off = relations.set_off_by(handler)
     words = {replay, *(part.declared.replay for each in (handler, *set_off) for part in each.parts)}
@@ -101,22 +112,34 @@ def never_replayed(handler: Handler, relations: Relations, replay: str | None = 
         return "a `belfry_replay` on or around it is not understood"
     if relations.table.latest(handler) in set_off:
         return "it notifies itself"
-    if any(is_reboot(each) and each.declared.replay != "always" for each in (handler, *set_off)):
-        return "a reboot is replayed only with `belfry_replay: always`"
+    if not asked and any(is_reboot(each) and each.declared.replay != "always" for each in (handler, *set_off)):
+        return "a reboot is replayed only with `belfry_replay: always` or `deliver --only`"
     return None
 
 
 class _Judge:
     def __init__(self, situation: Situation) -> None:
         self._at, self._relations, self._cases = situation, situation.relations, situation.cases
-        self.kept = {case: why for case in self._cases if (why := self._objection(case))}
+        self.kept = {case: case.spent for case in self._cases if case.spent}
+        self._overridden: dict[Case, str] = {}
+        self.keep({case: self._objection(case) for case in self._cases if not case.spent})
+
+    def keep(self, objections: Mapping[Case, str | None]) -> bool:
+        """Whether any of them counted."""
+        raised = {case: why for case, why in objections.items() if why}
+        self._overridden = {case: why for case, why in raised.items() if case.is_forced} | self._overridden
+        self.kept |= {case: why for case, why in raised.items() if not case.is_forced}
+        return not all(case.is_forced for case in raised)
 
     def _objection(self, case: Case) -> str | None:
         """What speaks against the debt by itself."""
         debt = case.debt
-        if why := never_replayed(case.handler, self._relations, case.replay):
+        held = (each for each in self._cases if each.debt.state is State.HELD and each.debt.id == debt.id)
+        if not self._at.is_delivery and (case.is_held or any(held)):
+            return HELD_BACK
+        if why := never_replayed(case.handler, self._relations, case.replay, case.is_asked_for):
             return f"{why}; {BY_HAND}"
-        if why := case.spent or objection_of_options(debt, self._at.options, self._at.now):
+        if why := case.caution or objection_of_options(debt, self._at.options, self._at.now):
             return why
         if debt.state is State.PARKED:
             return f"{debt.why}, so it is not repeated; {BY_HAND}"
@@ -188,14 +211,16 @@ class _Judge:
     def circumstances(self, case: Case, going: list[Case]) -> Iterator[str]:
         """What speaks against delivering the debt together with these."""
         running = {*self._ahead(case), *self._behind(case), *(each.handler for each in going)}
+        for handler in (each for each in (*self._ahead(case), *self._behind(case)) if each in self._at.held):
+            yield f"`{handler.label}` must run with it, and is held"
         yield from self._other_act(case, running)
         yield from self._unguarded(case)
         yield from self._left_stopped(case, going)
         yield from self._out_of_turn(case, going, running)
         if case.replay != "always":
             yield from self._lapsed(case, running | {*self._at.notified})
-        if case.debt.state is State.FAILING and not self._can_spare(case):
-            yield f"{case.debt.why}, and another failure would stop the run; {BY_HAND}"
+        if case.debt.state is State.FAILING and not self._at.is_delivery and not self._can_spare(case):
+            yield f"{case.debt.why}, and another failure would stop the run; use `belfry deliver`"
 
     def _other_act(self, case: Case, running: set[Handler]) -> Iterator[str]:
         setters = self._relations.setters_of(case.handler)
@@ -284,4 +309,5 @@ class _Judge:
             *(each for each in case.siblings if relations.is_before(each, handler) and "other" in natures(each)),
         }
         spares = case.debt.state in (State.SUSPECT, State.FAILING) and self._can_spare(case)
-        return Deliver(tuple(ahead), tuple(self._behind(case)), frozenset(needs), spares)
+        about = (spares and not self._at.is_delivery, self._overridden.get(case))
+        return Deliver(tuple(ahead), tuple(self._behind(case)), frozenset(needs), *about)

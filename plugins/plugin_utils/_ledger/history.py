@@ -33,4 +33,4 @@ class Entry(NamedTuple):
     @classmethod
     def parse(cls, host: str, time: float, text: str) -> "Entry":
         """A later release may add keys."""
-        return cls(host, time, **{key: value for key, value in json.loads(text).items() if key in cls._fields})
+        return cls(host, time, **{key: value for key, value in json.loads(text).items() if key in cls.__annotations__})

@@ -7,10 +7,9 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 
 from .._model import events
-from .._model.errors import BelfryError
-from .._model.options import Options
-from .._model.records import Handler, Outline, Step
-from .book import Book
+from .._model.errors import BelfryError, required
+from .._model.records import Handler, Step
+from .context import Context
 from .debt import Debt, Evidence, Terms
 from .decision import Case, objection_of_options
 from .fingerprint import Difference, Fingerprint, Side, differences
@@ -36,10 +35,11 @@ class _Progress:
 
 
 class Inquiry:
-    def __init__(self, book: Book, names: Names, witness: Witness, plays: list[Outline], options: Options) -> None:
-        self._book, self._names, self._witness, self._options = book, names, witness, options
-        self._play, self._plays = names.play, plays
-        self._matcher = Matcher(names, witness, plays, book.scope.is_named, by_name=options.replay == "all")
+    def __init__(self, run: Context, names: Names, witness: Witness, pretends: bool) -> None:
+        self._book, self._names, self._witness, self._options = run.book, names, witness, run.options
+        self.play, self._plays, self._errand, self._pretends = names.play, run.plays, run.errand, pretends
+        by_name = run.options.replay == "all" or run.errand is not None
+        self._matcher = Matcher(names, witness, run.plays, run.book.scope.is_named, by_name)
         self._progress: dict[str, _Progress] = defaultdict(_Progress)
         self._results: set[str] | None = None
 
@@ -48,7 +48,7 @@ class Inquiry:
 
     def play_begins(self, host: str, first_batch: bool) -> None:
         """The tasks that --start-at-task has passed count as come round. So does all, under `all`, with no tasks."""
-        tasks = self._play.outline.tasks
+        tasks = self.play.outline.tasks
         passed = [step for step in tasks if first_batch and step.unreached == "start_at" and step.notify]
         nothing_to_wait_for = self._options.replay == "all" and not any(s.runs and not s.meta for s in tasks)
         for debt in self._book.old(host):
@@ -68,10 +68,21 @@ class Inquiry:
             elif self._options.replay == "all" and status in ("ok", "skipped") and self._has_waited(debt, step):
                 progress.ready.setdefault(debt, (None, ()))
 
+    def step_dropped(self, host: str, step: Step | None) -> None:
+        """In a delivery a task comes round without running. A debt with no task left waits for a section's end."""
+        progress = self._progress[host]
+        if step:
+            progress.registrars |= dict.fromkeys(step.registers, step)
+        for debt in self._book.old(host):
+            if step and step.notify and self._matcher.belongs_to(debt, step):
+                progress.ready[debt] = (step, ())
+            elif step is None and not self._matcher.has_its_task_ahead(debt):
+                progress.ready.setdefault(debt, (self._task_of(debt), ()))
+
     def _has_waited(self, debt: Debt, step: Step) -> bool:
         """Under `replay = all`, a handler still waits for the tasks of the play that notify it."""
-        table, handlers = self._play.table, {*self._matcher.handlers_of(debt)}
-        tasks = [task for task in self._play.outline.tasks if task.runs and not task.meta]
+        table, handlers = self.play.table, {*self._matcher.handlers_of(debt)}
+        tasks = [task for task in self.play.outline.tasks if task.runs and not task.meta]
         if not handlers or (step.section == "pre_tasks" and any(task.section != "pre_tasks" for task in tasks)):
             return False
         passed = {each.place for each in self._progress[debt.host].statuses}
@@ -108,7 +119,7 @@ class Inquiry:
         ready |= dict.fromkeys(self._book.resolve(doubt, map(terms_and_evidence, handlers)), ready[doubt])
 
     def _unrecorded(self, handler: Handler) -> Fingerprint:
-        members = relations_in(self._play.table).act_of(handler)
+        members = relations_in(self.play.table).act_of(handler)
         reads = any(part.inputs.acting.paths or part.inputs.deciding.paths for m in members for part in m.parts)
         acting = Side(unknown="its variables were not recorded" if reads else "")
         return Fingerprint(acting, Side(), self._witness.home_of(handler), self._witness.code_of(handler))
@@ -119,15 +130,24 @@ class Inquiry:
     def cases(self, host: str) -> list[Case]:
         debts = [debt for debt in self._book.old(host) if self.handlers_of(debt)]
         tasks = {debt: self._task_of(debt) for debt in debts}
-        return [self._case(debt, tasks) for debt in debts]
+        cases = [self._case(debt, tasks) for debt in debts]
+        for case in cases if self._errand else ():
+            if self._pretends:
+                # Check mode skips most probes, so their results are judged only in the real delivery.
+                probed = {
+                    name for task in self.play.outline.tasks if task.errand and task.errand.needed for name in task.sets
+                }
+                case.differences = [each for each in case.differences if each.variable not in probed]
+            required(self._errand).judge(case, self.play, self._witness)
+        return cases
 
     def _task_of(self, debt: Debt) -> Step | None:
         task = self._progress[debt.host].ready.get(debt, (None,))[0]
-        notifiers = (each for each in self._play.outline.tasks if each.notify)
+        notifiers = (each for each in self.play.outline.tasks if each.notify)
         return task or next((each for each in notifiers if self._matcher.belongs_to(debt, each)), None)
 
     def _case(self, debt: Debt, tasks: dict[Debt, Step | None]) -> Case:
-        progress, relations = self._progress[debt.host], relations_in(self._play.table)
+        progress, relations = self._progress[debt.host], relations_in(self.play.table)
         # The changes of all the tasks that this act is owed for were real.
         notifiers = [task for each, task in tasks.items() if each.id == debt.id and each in progress.ready]
         changed = frozenset(name for name, task in progress.registrars.items() if task in notifiers)
@@ -136,7 +156,7 @@ class Inquiry:
         names = progress.ready.get(debt, (None, ()))[1] or (debt.terms.notification,)
         siblings = relations.notified_with(tasks[debt], names)
         if tasks[debt] is None:
-            together = (relations.notified_with(task, ()) for task in self._play.outline.tasks if task.notify)
+            together = (relations.notified_with(task, ()) for task in self.play.outline.tasks if task.notify)
             siblings = [
                 *dict.fromkeys([*siblings, *(each for group in together if handler in group for each in group)])
             ]
@@ -146,7 +166,7 @@ class Inquiry:
     def _replay_word(self, handler: Handler, host: str) -> str | None:
         own = handler.declared.replay
         with suppress(BelfryError):
-            seen = self._play.variables(handler, host).get("belfry_replay")
+            seen = self.play.variables(handler, host).get("belfry_replay")
             word = None if seen is None else str(self._witness.plain(seen)).strip().lower()
             if word and word != own and not (own and "{" in word):
                 return "never" if word == "never" else "unclear"
@@ -160,7 +180,7 @@ class Inquiry:
         }
         behind = partial(self._witness.names_behind, host=debt.host)
         statuses = self._progress[debt.host].statuses
-        return unpassed_gate(debt.evidence.failed_at, results, self._play.outline.tasks, statuses, behind)
+        return unpassed_gate(debt.evidence.failed_at, results, self.play.outline.tasks, statuses, behind)
 
     def compare(
         self, debt: Debt, handler: Handler, changed: frozenset[str] = frozenset(), now: Fingerprint | None = None
@@ -168,7 +188,7 @@ class Inquiry:
         """What stands between the lost act and what this handler would do."""
         if self._results is None:
             steps = [step for play in self._plays for step in (*play.tasks, *play.handlers)]
-            steps += self._play.table.handlers
+            steps += self.play.table.handlers
             self._results = derived_from({name for step in steps for name in step.registers}, steps)
         lost, now = debt.evidence.fingerprint, now or self._witness.fingerprint(handler, debt.host, changed)
         found = differences(lost, now, self._results, self._matcher.may_have_moved(lost.project if lost else ""))

@@ -134,6 +134,17 @@ class Matcher:
         unsure = any(task.opaque or (task.includes and task.loops) for task in outline.tasks)
         return reaches and self.is_its_play(debt) and not unsure and not namesakes
 
+    def has_its_task_ahead(self, debt: Debt) -> bool:
+        """Whether another play is to come that has the debt's task, or this one has it in `post_tasks`."""
+        outline = self._names.play.outline
+        here = next((index for index, play in enumerate(self._plays) if play.place == outline.place), len(self._plays))
+        later = (play for play in self._plays[here + 1 :] if not play.hosts or debt.host in play.hosts)
+        ahead = [(task, play) for play in later for task in play.tasks]
+        ahead += [(task, outline) for task in outline.tasks if task.section == "post_tasks"]
+        return any(
+            task.notify and task.runs and identify(task, play).key == debt.terms.task.key for task, play in ahead
+        )
+
     def is_its_play(self, debt: Debt) -> bool:
         same_file = os.path.basename(debt.terms.playbook) == os.path.basename(self._names.playbook)
         return same_file and debt.terms.play == self._names.play.outline.key

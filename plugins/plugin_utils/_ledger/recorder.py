@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import replace
 from difflib import get_close_matches
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from .._model import events, explanations
 from .._model.doings import Notification
@@ -13,10 +13,11 @@ from .._model.records import Handler, Notify, Step
 from .._model.resolver import Match
 from .._model.tracker import Tracker
 from .book import Book
-from .debt import Debt, Evidence, Terms
+from .debt import HELD_BACK, Debt, Evidence, State, Terms
 from .decision import never_replayed
 from .fingerprint import Fingerprint
 from .happenings import happening_of, has_rebooted
+from .holds import Holds
 from .matching import Names
 from .relations import relations_in
 from .witness import Witness
@@ -35,7 +36,8 @@ def with_failure(evidence: Evidence, step: Step, names: Names) -> Evidence:
 
 
 class Recorder:
-    def __init__(self, book: Book, tracker: Tracker, names: Names, witness: Witness) -> None:
+    def __init__(self, book: Book, tracker: Tracker, names: Names, witness: Witness, holds: Holds) -> None:
+        self._holds = holds
         self._book, self._tracker, self._names, self._witness = book, tracker, names, witness
         # A chain that a replay sets off still belongs to the task of the old debt.
         self._replays: dict[Notification, Terms] = {}
@@ -79,6 +81,13 @@ class Recorder:
         real = (root for root in roots if root.can_be_owed)
         found = (self._terms_for(owed, root.step, root.shown, self._replays.get(root)) for root in real)
         return list({id(terms): terms for terms in found}.values())
+
+    def _add(self, host: str, owed: Handler | tuple[Step, str], terms: Terms, evidence: Evidence, **more: Any) -> Debt:
+        """A debt is held from the start, so that the hold outlives a crash."""
+        table = self._tracker.table()
+        handlers = [owed] if isinstance(owed, Handler) else relations_in(table).may_answer(owed[1])
+        is_held = self._holds.has_any(host) and any(self._holds.is_held(host, handler) for handler in handlers)
+        return self._book.add(host, terms, evidence, State.HELD if is_held else State.PENDING, **more)
 
     def step_started(self, event: events.StepStarted) -> None:
         self._items_recorded.pop(event.host, None)
@@ -124,7 +133,7 @@ class Recorder:
             stakes = [((step, entry.text), self._evidence_of_notify(step, entry, host))]
         reason = self._names.mask(f'in doubt: "{step.title}" started and never reported') if run else ""
         return [
-            self._book.add(host, terms, evidence, in_doubt=True, reason=reason)
+            self._add(host, owed, terms, evidence, in_doubt=True, reason=reason)
             for owed, evidence in stakes
             for terms in (
                 self._all_terms(owed, run.origins) if run else [self._terms_for(owed, step, entry.text, None)]
@@ -185,7 +194,9 @@ class Recorder:
                 if doubt := next((each for each in doubts if each.terms is terms), None):
                     doubts.remove(doubt)
                 debt = (
-                    self._book.confirm(doubt) if doubt else self._book.add(host, terms, self._evidence(handler, host))
+                    self._book.confirm(doubt)
+                    if doubt
+                    else self._add(host, handler, terms, self._evidence(handler, host))
                 )
                 self._pending[host][handler].append(_Pending(notification, debt))
 
@@ -233,7 +244,10 @@ class Recorder:
         elif host in self._failed:
             self._failed[host] = [each for each in self._failed[host] if each.definition != handler.definition]
         guard = self.failed_guard(outcome)
-        if (outcome.status in ("lost", "failed") or guard) and not has_rebooted(outcome):
+        if outcome.status == "held":
+            for debt in debts:
+                self._book.give_up(debt, "held", HELD_BACK)
+        elif (outcome.status in ("lost", "failed") or guard) and not has_rebooted(outcome):
             self._give_up(outcome, debts, guard)
         else:
             self._book.remove(debts)
@@ -241,7 +255,9 @@ class Recorder:
     def _give_up(self, outcome: events.Outcome, debts: list[Debt], guard: Step | None) -> None:
         blocked = f"held back by {explanations.located(guard)}, which failed" if guard else ""
         reason, cause = self._names.mask(blocked or explanations.why(outcome)), outcome.cause
+        is_held = bool(debts) and not outcome.started and self._holds.is_held(outcome.host, outcome.handler)
         for debt in debts:
+            self._book.note(debt, "held" if is_held else "hold lifted")
             if cause and cause.kind == "play_aborted" and cause.step and not cause.step.in_handlers:
                 self._book.amend(debt, with_failure(debt.evidence, cause.step, self._names))
             self._book.give_up(debt, happening_of(outcome), reason, self._names.of(guard).key if guard else "")

@@ -5,9 +5,9 @@ import time
 from .._model import events, explanations
 from .._model.records import Handler, Step
 from .._model.tracker import Tracker
-from .book import Book
-from .courier import Verdicts, replayed
-from .debt import Debt, Happening, by_id
+from .context import Context
+from .courier import replayed
+from .debt import HELD_BACK, Debt, Happening, by_id
 from .decision import BY_HAND, Case
 from .fingerprint import CHANGED, UNCHANGED, Fingerprint
 from .happenings import happening_of, has_rebooted, is_only_a_replay, is_skipped_by_its_variables, skipped_steps
@@ -21,17 +21,10 @@ from .witness import Witness
 
 class Settler:
     def __init__(
-        self,
-        book: Book,
-        tracker: Tracker,
-        names: Names,
-        witness: Witness,
-        inquiry: Inquiry,
-        replays: Replays,
-        verdicts: Verdicts,
+        self, run: Context, tracker: Tracker, names: Names, witness: Witness, inquiry: Inquiry, replays: Replays
     ) -> None:
-        self._book, self._tracker, self._names, self._witness = book, tracker, names, witness
-        self._inquiry, self._replays, self._verdicts = inquiry, replays, verdicts
+        self._book, self._tracker, self._names, self._witness = run.book, tracker, names, witness
+        self._inquiry, self._replays, self._verdicts = inquiry, replays, run.verdicts
         # What each host's running handler began with.
         self._began_with: dict[tuple[str, Handler], Fingerprint] = {}
         self.failed: set[str] = set()
@@ -56,7 +49,10 @@ class Settler:
         host, handler = outcome.host, outcome.handler
         own = [each for each in self._replays.finish(host, handler) if each.case.handler is handler]
         now = self._began_with.pop((host, handler), None)
-        if outcome.simulated:
+        if outcome.status == "held":
+            for replay in own:
+                self._book.note(replay.case.debt, "held", HELD_BACK)
+        elif outcome.simulated:
             self._keep(outcome, own, "lost", None)
         elif outcome.has_run or outcome.reason == "absorbed" or has_rebooted(outcome):
             self._settle(outcome, own, now)

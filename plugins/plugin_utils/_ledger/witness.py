@@ -176,16 +176,19 @@ class Witness:
             survey.unknown = str(error)
         return Fingerprint(survey.side, project=survey.project)
 
-    def names_behind(self, names: Iterable[str], step: Step, host: str) -> set[str]:
-        """These variables, and those that their values refer to."""
-        found, waiting = set(names), list(names)
+    def paths_behind(self, paths: Iterable[Path], step: Step, host: str) -> set[Path]:
+        """These paths, and those that the values of their variables refer to."""
+        found, waiting = set(paths), list(paths)
         try:
             variables = self.play.variables(step, host)
         except BelfryError:
             return found
         while waiting:
-            name = waiting.pop()
-            fresh = set() if name in ("hostvars", "vars") else reads_in(variables.get(name)).names - found
+            name = waiting.pop()[0]
+            fresh = set() if name in ("hostvars", "vars") else reads_in(variables.get(name)).paths - found
             found |= fresh
             waiting += fresh
         return found
+
+    def names_behind(self, names: Iterable[str], step: Step, host: str) -> set[str]:
+        return Reads(frozenset(self.paths_behind([(name,) for name in names], step, host))).names

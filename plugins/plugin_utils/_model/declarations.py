@@ -52,6 +52,7 @@ class Declarations:
     # The key None holds the timing of every notification that has none of its own.
     timing: Mapping[str | None, str] = field(default_factory=dict)
     changed_items_only: bool = False
+    needed: bool | None = None
     ignore: tuple[str, ...] = ()
     problems: tuple[Problem, ...] = ()
 
@@ -116,6 +117,7 @@ _READERS: dict[str, tuple[Callable[[object], object], Kind | None]] = {
     "belfry_sequence": (_name, "handler"),
     "belfry_timing": (_timing, "task"),
     "belfry_changed_items_only": (read_boolean, "task"),
+    "belfry_needed": (read_boolean, None),
     "belfry_only": (_targets, "flush"),
     "belfry_ignore": (_rule_ids, None),
 }

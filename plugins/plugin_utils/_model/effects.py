@@ -102,6 +102,10 @@ def bears_on_handlers(action: str, args: Mapping[str, object]) -> bool:
     return module in _SERVICE_MODULES or (module in _COMMAND_MODULES and "daemon-re" in _command_line(args))
 
 
+def installs_packages(action: str) -> bool:
+    return short_module_name(action) in _PACKAGE_MODULES
+
+
 def is_inert(action: str) -> bool:
     """Whether the module does nothing to a service, whatever its arguments."""
     return short_module_name(action) in _NEVER_CHANGE

@@ -122,9 +122,9 @@ class Armed(Event):
 
 @dataclass(slots=True)
 class StepDropped(Event):
-    """A delivery has come to the place of a task that it does not run."""
+    """A delivery has come to the place of a task that it does not run or, with None, to the end of a section."""
 
-    step: Step
+    step: Step | None
 
 
 @dataclass(slots=True)

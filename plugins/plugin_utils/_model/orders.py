@@ -33,3 +33,19 @@ class Adjust(Event):
     changed: frozenset[str] = frozenset()
     ignore_errors: bool = False
     skip: bool = False
+
+
+@dataclass(slots=True)
+class Hold(Event):
+    """Do not run this pending handler. Its outcome is `held`."""
+
+    host: str
+    handler: Handler
+
+
+@dataclass(slots=True)
+class Seed(Event):
+    """Give the hosts a result that says "unchanged" under each of these names."""
+
+    hosts: list[str]
+    names: frozenset[str]

@@ -28,6 +28,10 @@ class RunningPlay:
         """As the step would see them now, unrendered. Without a step, as `hostvars` has them."""
         return {}
 
+    def hold_on(self, host: str) -> object:
+        """The host's `belfry_hold`, rendered now. None if it has none. Raises BelfryError if it cannot be rendered."""
+        return None
+
     def excerpt(self, tasks: list[Step], strays: Sequence[tuple[str, Place]] = ()) -> Outline:
         """An outline of these tasks alone, among the play's present handlers."""
         return replace(self.outline, tasks=tasks, handler_blocks=list(self.blocks), strays=list(strays), partial=True)

@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 
 from .declarations import NO_DECLARATIONS, Declarations
 from .effects import NO_EFFECTS, Effects
-from .inputs import Inputs
+from .inputs import Inputs, Reads
 from .templates import is_template
 
 SECTIONS = ("pre_tasks", "tasks", "post_tasks")
@@ -57,6 +57,17 @@ class Notify(NamedTuple):
         return (self.text,) if self.literal else self.guess
 
 
+class Errand(NamedTuple):
+    """What a delivery knows of a task."""
+
+    is_dropped: bool
+    # Its `belfry_needed`.
+    needed: bool | None
+    # Its `delegate_to`, as written.
+    delegate: str
+    reads: Reads
+
+
 @dataclass(frozen=True)
 class Role:
     """One use of a role. `dependents` holds the uids of the uses that pulled it in."""
@@ -104,6 +115,8 @@ class Step:
     # How many blocks of handlers the play has loaded when it gets here, and whether an opaque include may add more.
     blocks_loaded: int = 0
     behind_opaque: bool = False
+    # Set only in a delivery.
+    errand: Errand | None = None
 
     def __repr__(self) -> str:
         """It can reach the terminal in an error, and `effects` comes from module arguments."""
@@ -137,6 +150,7 @@ class Handler(Step):
     listen: tuple[str, ...] = ()
     ignores_errors: bool = False
     ignores_unreachable: bool = False
+    runs_once: bool = False
     # Core decides before it starts that its failure stops every host, or the playbook has its own way to catch one.
     failure_is_special: bool = False
     inputs: Inputs = Inputs()
@@ -161,6 +175,16 @@ class Handler(Step):
         return (self, *self.steps)
 
 
+@dataclass(frozen=True)
+class HoldSetting:
+    """One value that `belfry_hold` has in a play, as far as it can be rendered ahead."""
+
+    origin: Literal["extra", "play", "inventory"]
+    value: object = field(hash=False)
+    # What the command line had behind its first word.
+    loose_words: str = ""
+
+
 @dataclass(eq=False)
 class Outline:
     """What is known of a play: its tasks in order, and its handlers in core's blocks."""
@@ -182,6 +206,7 @@ class Outline:
     missing_handler_is_fatal: bool = True
     # Declarations written on a block, an import or a role, where nothing reads them.
     strays: list[tuple[str, Place]] = field(default_factory=list)
+    holds: list[HoldSetting] = field(default_factory=list)
     # Set when the tasks are only those that an include has just revealed.
     partial: bool = False
 

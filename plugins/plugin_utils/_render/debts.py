@@ -6,8 +6,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from datetime import datetime, timezone
 from typing import Any
 
-from .._ledger.debt import Debt, by_id
-from .._model.records import Handler
+from .._ledger.debt import Debt, State, by_id
 from .._model.text import Line, columns, host_list, listed
 
 _LOOKS = {
@@ -24,13 +23,18 @@ WITHOUT_ITS_TASK = "run that task, or set `replay = all` for one run"
 
 def debt_lines(kind: str, reasons: Mapping[Debt, str], in_full: bool) -> list[Line]:
     """Hosts with the same story share a line."""
-    stories: dict[tuple[str, str], list[Debt]] = defaultdict(list)
+    stories: dict[tuple[bool, str, str], list[Debt]] = defaultdict(list)
     for first, *_rest in by_id(reasons).values():
-        stories[first.terms.handler.label, reasons[first]].append(first)
+        stories[kind == "owed" and first.state is State.HELD, first.terms.handler.label, reasons[first]].append(first)
     label, style = _LOOKS[kind]
     rows = [
-        (label, handler, host_list([debt.host for debt in debts], in_full), why + _ids(kind, debts, in_full))
-        for (handler, why), debts in stories.items()
+        (
+            "HELD" if held else label,
+            handler,
+            host_list([debt.host for debt in debts], in_full),
+            why + _ids(kind, debts, in_full),
+        )
+        for (held, handler, why), debts in stories.items()
     ]
     lines = [Line(row, style) for row in columns(rows if in_full else rows[:_MOST_LINES])]
     return lines + ([Line(f"... and {len(rows) - len(lines)} more; -v shows them")] if len(rows) > len(lines) else [])
@@ -41,7 +45,9 @@ def _ids(kind: str, debts: list[Debt], in_full: bool) -> str:
 
 
 def tally(delivered: Sequence[Debt], owed: Sequence[Debt]) -> list[Line]:
-    counts = f"{len(by_id(delivered))} delivered from earlier runs, {len(by_id(owed))} still owed"
+    held = sum(first.state is State.HELD for first, *_rest in by_id(owed).values())
+    counts = f"{len(by_id(delivered))} delivered from earlier runs, {len(by_id(owed)) - held} still owed"
+    counts += f", {held} held" if held else ""
     return [Line(f"ledger: {counts}", "warning" if owed else "ok")] if delivered or owed else []
 
 
@@ -67,11 +73,26 @@ def vanishing(path: str) -> str:
     return f"AWX keeps no disk between jobs, so the SQLite ledger {path} will vanish; set `ledger` to a PostgreSQL URL"
 
 
-def not_understood(handler: Handler) -> str:
-    return (
-        f"a `belfry_replay` on or around `{handler.label}` ({handler.place}) is not understood, so its debt is kept."
-        " Write `never` or `always` in the handler's own `vars`."
-    )
+def how_to_release(debts: Sequence[Debt], scope_arguments: Sequence[str]) -> list[Line]:
+    """A delivery runs no task that changes a host, and keeps a debt whose variables differ."""
+    lines = []
+    for playbook in sorted({debt.terms.playbook for debt in debts if debt.state is State.HELD})[:3]:
+        held = [debt for debt in debts if debt.state is State.HELD and debt.terms.playbook == playbook]
+        chosen = list(by_id(held)) if len(by_id(held)) <= 3 else ["ID"]
+        command = shlex.join(["belfry", "deliver", playbook, *scope_arguments, "--only", ",".join(chosen)])
+        lines.append(Line(f"  to release, with the -e that its handlers read: {command}"))
+    return lines
+
+
+def overridden(cautions: Mapping[Debt, str], checking: bool) -> list[Line]:
+    verb = "would override" if checking else "overrode"
+    return [
+        Line(
+            f"--force {verb} this for `{debt.terms.handler.label}` on {debt.host} [{debt.id}]: {cautions[debt]}",
+            "warning",
+        )
+        for debt, *_rest in by_id(cautions).values()
+    ]
 
 
 def owed_entry(debts: list[Debt]) -> dict[str, Any]:

@@ -6,11 +6,11 @@ from typing import Any
 
 from ..._model.cosmetics import cosmetic_kinds
 from ..._model.doings import Result
-from ..._model.events import CutOff, Emit, FlushNear, HandlersLoaded, StepAnnounced
+from ..._model.events import Armed, CutOff, Emit, FlushNear, HandlersLoaded, StepAnnounced, StepDropped
 from ..._model.records import Handler, Step
 from ..._model.tracker import Tracker
 from ..compat import content_of, meta_of, name_of, task_of, text
-from .live import LivePlay
+from .live import DROPPED, LivePlay
 from .results import host_name, is_simulated, read_result, runs_once
 
 
@@ -70,6 +70,9 @@ class PlayFeed:
             if meta_of(task) == "flush_handlers":
                 self.tracker.flush_reached(None)
                 self.emit(FlushNear())
+            elif task._uuid in DROPPED:
+                written = DROPPED[task._uuid]
+                self.emit(StepDropped(written and self.live.step(written)))
             return
         step = self.live.announce(task)
         if self.live.lockstep and (not step.in_handlers or step in self.live.table.rank):
@@ -106,6 +109,8 @@ class PlayFeed:
         self.catch_up()
         self.note_armed(self.live.step(task), name_of(host))
         self.tracker.handler_armed(name_of(host))
+        if isinstance(handler := self.live.step(task), Handler):
+            self.emit(Armed(name_of(host), handler))
 
     def note_armed(self, handler: Step, name: str) -> None:
         if handler.meta:

@@ -15,6 +15,9 @@ from ..reading.isolation import Renderer, isolated
 from ..reading.outline import read_revealed
 from .variables import Variables
 
+# In a delivery, by their uids: the tasks that it has hollowed out, as they were. None stands for a section's end.
+DROPPED: dict[str, Any] = {}
+
 
 class LivePlay(RunningPlay):
     def __init__(self, play: Any, outline: Outline, batch: int) -> None:
@@ -47,6 +50,9 @@ class LivePlay(RunningPlay):
     def variables(self, step: Step | None, host: str) -> Mapping[str, Any]:
         variables: Mapping[str, Any] = self._variables.of(step and self.core_task(step), self.core_host(host))
         return variables
+
+    def hold_on(self, host: str) -> object:
+        return self._variables.hold(self.core_host(host))
 
     def core_host(self, name: str) -> Any:
         """`meta: refresh_inventory` replaces every host."""
@@ -125,7 +131,7 @@ class LivePlay(RunningPlay):
 
     def announce(self, task: Any) -> Step:
         """The record of a task that is starting, under the name that Ansible shows for it."""
-        step = self.step(task)
+        step = self.start(task)
         if is_template(step.source_name) and step not in self._core_handlers:
             step.name = text(task.name or "")
         return step

@@ -6,10 +6,11 @@ from functools import cached_property
 from typing import Any
 
 from ansible.errors import AnsibleError
+from ansible.template import Templar
 
 from ..._model.errors import BelfryError
 from ..._model.templates import holds_template
-from ..compat import plain
+from ..compat import plain, text
 from ..reading.isolation import isolated, lookups_refused
 
 
@@ -27,6 +28,25 @@ class Variables:
             return self._get(task, host)
         except AnsibleError:
             raise BelfryError("the play's `vars_files` cannot be read") from None
+
+    def hold(self, host: Any) -> object:
+        """Whoever sets a hold has asked for it to be rendered, lookups and all."""
+        if self._files_need_a_lookup:
+            loaded = self._play.get_loader()._FILE_CACHE.values()
+            scopes = (self.of(None, host), self._play.vars, *loaded)
+            if not any(isinstance(scope, Mapping) and "belfry_hold" in scope for scope in scopes):
+                return None
+        try:
+            variables = self._get(None, host)
+        except AnsibleError:
+            return None
+        if "belfry_hold" not in variables:
+            return None
+        try:
+            value = Templar(loader=self._play.get_loader(), variables=variables).template(variables["belfry_hold"])
+        except AnsibleError as error:
+            raise BelfryError(f"`belfry_hold` cannot be rendered: {' '.join(text(error).split())}") from None
+        return plain(value) or []
 
     def _get(self, task: Any, host: Any) -> Any:
         manager = self._play.get_variable_manager()

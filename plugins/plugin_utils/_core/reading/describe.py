@@ -20,7 +20,9 @@ from ..._model.templates import (
     variables_in_expression,
 )
 from ..compat import C, as_list, meta_of, plain, text
+from ..environment import delivery_request
 from . import surroundings
+from .errands import errand_of
 from .inputs import inputs_of, module_defaults_of
 from .isolation import Renderer
 from .places import place_of, place_of_keyword
@@ -67,6 +69,8 @@ class Describer:
         if step.meta:
             kind = "flush" if step.meta == "flush_handlers" else "meta"
         self._fill(step, task, kind)
+        if delivery_request():
+            step.errand, step.effects = errand_of(task), self._effects(task)
         return step
 
     def handler(self, task: Any, nested: bool = False) -> Handler:
@@ -77,6 +81,7 @@ class Describer:
         handler.ignores_errors = task.ignore_errors is True
         handler.ignores_unreachable = task.ignore_unreachable is True
         handler.failure_is_special = bool(task.run_once or task.any_errors_fatal or (nested and handler.dead_section))
+        handler.runs_once = bool(task.run_once)
         handler.no_log = bool(task.no_log) or bool(C.DEFAULT_NO_LOG)
         handler.inputs = inputs_of(task, nested)
         if surroundings.is_set_around(task, "belfry_replay") and not nested and handler.declared.replay != "never":

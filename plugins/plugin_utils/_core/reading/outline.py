@@ -17,6 +17,7 @@ from ..._model.templates import holds_template, variables_in
 from ..compat import C, as_list, meta_of, name_of, plain, text
 from . import surroundings
 from .describe import Describer
+from .holds import holds_in
 from .includes import handler_with_steps, load_include
 from .isolation import Renderer
 from .places import place_of, place_of_keyword
@@ -86,6 +87,7 @@ class _PlayReader:
         play, outline = self.play, self.outline
         self._variables = self.renderer.variables()
         self._read_settings()
+        outline.holds = holds_in(play, outline, self._variables)
         roles = [use for role in play.roles if not role.from_include for use in self._uses_of(role, [])]
         self._load_handlers([block for role, _repeat in roles for block in role._handler_blocks] + play.handlers)
         self.walk(play.pre_tasks, outline.unreached)
@@ -153,7 +155,7 @@ class _PlayReader:
 
     def _note_strays(self, owner: Any, variables: Any) -> None:
         for name in (*variables, *owner.vars):
-            if is_known(name) and name != "belfry_ignore":
+            if is_known(name) and name not in ("belfry_ignore", "belfry_needed"):
                 self.outline.strays.append((text(name), place_of_keyword(owner, "vars", name)))
 
     def walk(self, items: list[Any], unreached: Unreached | None) -> None:

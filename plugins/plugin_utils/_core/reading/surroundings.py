@@ -74,18 +74,18 @@ def expression_text(when: object) -> str:
     return str(when).lower() if isinstance(when, bool) else " ".join(text(when).split())
 
 
-def _scopes_around(task: Any) -> list[Mapping[str, Any]]:
+def scopes_around(task: Any) -> list[Mapping[str, Any]]:
     scopes = [parent.vars for parent in parents_of(task)]
     return scopes + [variables for role in roles_of(task) for variables in (role.vars, role._role_params)]
 
 
 def is_set_around(task: Any, variable: str) -> bool:
-    return any(variable in scope for scope in _scopes_around(task))
+    return any(variable in scope for scope in scopes_around(task))
 
 
 def ignored_around(task: Any) -> tuple[str, ...]:
     """`belfry_ignore` on a block, an include or a role covers all that is inside."""
-    scopes = _scopes_around(task)
+    scopes = scopes_around(task)
     return tuple(
         rule for each in scopes if "belfry_ignore" in each for rule in read_words(plain(each["belfry_ignore"]))
     )

@@ -4,8 +4,9 @@ from collections.abc import Callable, MutableMapping
 from functools import partial
 from typing import Any
 
-from ..._model.orders import Adjust
+from ..._model.orders import Adjust, Seed
 from ..following.feed import PlayFeed
+from ..reading.surroundings import parents_of, roles_of
 
 
 def adjust(feed: PlayFeed, order: Adjust) -> None:
@@ -19,7 +20,16 @@ def adjust(feed: PlayFeed, order: Adjust) -> None:
         feed.spare(order.host, order.step)
         feed.undo_at_next_event(_swap(vars(task), "_ignore_errors", True))
     if order.skip:
+        # Core would look at the conditions around the step first, and one of them may be undefined.
+        for owner in (*parents_of(task), *roles_of(task)):
+            feed.undo_at_next_event(_swap(vars(owner), "_when", []))
         feed.undo_at_next_event(_swap(vars(task), "_when", [False]))
+
+
+def seed(feed: PlayFeed, order: Seed) -> None:
+    for host in order.hosts:
+        results = {name: {"changed": False, "failed": False} for name in order.names}
+        feed.live.core.get_variable_manager().set_nonpersistent_facts(host, results)
 
 
 def _swap(owner: MutableMapping[str, Any], key: str, value: object) -> Callable[[], object]:

@@ -4,11 +4,11 @@ from collections.abc import Iterable
 
 from ..._model.errors import required
 from ..._model.events import Event, HandlersLoaded
-from ..._model.orders import Adjust, Arm, Withdraw
+from ..._model.orders import Adjust, Arm, Hold, Seed, Withdraw
 from ..._model.records import Handler
 from ..._model.resolver import HandlerTable
 from ..following.feed import PlayFeed
-from .adjusting import adjust
+from .adjusting import adjust, seed
 
 
 def carry_out(feed: PlayFeed, event: Event) -> None:
@@ -19,6 +19,12 @@ def carry_out(feed: PlayFeed, event: Event) -> None:
         feed.live.disarm(event.handler, event.host)
     elif isinstance(event, Adjust):
         adjust(feed, event)
+    elif isinstance(event, Seed):
+        seed(feed, event)
+    elif isinstance(event, Hold):
+        feed.live.disarm(event.handler, event.host)
+        feed.note_disarmed(event.handler, event.host)
+        feed.tracker.hold(event.host, event.handler)
     elif isinstance(event, HandlersLoaded):
         # Under `free` a host may be in a flush, which goes on with the copies that it began with.
         for log in (each for each in feed.tracker.hosts if not (each.flushes.current or each.flushes.ahead)):

@@ -1,0 +1,142 @@
+"""A delivery: which debts it is for, which hosts it visits, and what the tasks that it drops mean for each debt."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+
+from .._model import events
+from .._model.delivery import ON_THE_CONTROLLER, Request, dropped_undoer, is_guard, possible_drains
+from .._model.effects import short_module_name
+from .._model.errors import BelfryError
+from .._model.explanations import located
+from .._model.holds import answers_to, names_of
+from .._model.inputs import IS_DEFINED
+from .._model.orders import Adjust, Seed
+from .._model.play import RunningPlay
+from .._model.records import Outline, Step
+from .._model.text import listed
+from .debt import Debt
+from .decision import Case
+from .fingerprint import variable_of
+from .witness import Witness
+
+_CONTROLLER = (["localhost"], ["127.0.0.1"])
+_ASKS_HOW_IT_ENDED = ("changed", "failed", "skipped", IS_DEFINED)
+_SAYS_IT_TESTS = ("validat", "syntax", "configtest", "test config", "check config", "config test", "config check")
+
+
+class Errand:
+    def __init__(self, request: Request, debts: list[Debt]) -> None:
+        self._request, self._debts = request, debts
+        self._plays: list[Outline] = []
+        self._only: list[str] = []
+        self._indebted: set[str] = set()
+        # By host, the variables that a task which did not run would have set, with that task.
+        self._missing: dict[str, dict[str, Step]] = defaultdict(dict)
+        # By host, why nothing more is delivered in this play.
+        self._blocked: dict[str, str] = {}
+
+    def begin(self, plays: list[Outline]) -> None:
+        self._plays, ids = plays, {debt.id for debt in self._debts}
+        names = {name for play in plays for handler in play.handlers for name in names_of(handler)}
+        names |= {name for debt in self._debts for name in (debt.terms.handler.name, debt.terms.handler.label)}
+        self._only = [p.strip() for each in self._request.only for p in ([each] if each in names else each.split(","))]
+        if unknown := [each for each in self._only if each not in ids | names]:
+            raise BelfryError(f"`{unknown[0]}` is neither the id of a debt nor a handler of this playbook")
+        if unknown := [each for each in self._request.force if each not in ids]:
+            raise BelfryError(f"no debt has the id `{unknown[0]}`")
+        self._indebted = {debt.host for debt in self._debts if self.is_chosen(debt)}
+
+    def is_asked_for(self, debt: Debt) -> bool:
+        owed = debt.terms.handler
+        handlers = (handler for play in self._plays for handler in play.handlers if handler.label == owed.label)
+        by_topic = any(answers_to(handler, target) for handler in handlers for target in self._only)
+        return by_topic or not {debt.id, owed.name, owed.label}.isdisjoint(self._only)
+
+    def is_chosen(self, debt: Debt) -> bool:
+        return not self._only or debt.id in self._request.force or self.is_asked_for(debt)
+
+    def visits(self, play_uid: str, hosts: list[str]) -> set[str]:
+        """A play that adds hosts, or is the controller's own, may be what leads to the others."""
+        tasks = [task for play in self._plays if play.uid == play_uid for task in play.tasks if task.runs]
+        leads_on = hosts in _CONTROLLER or any(short_module_name(task.action) == "add_host" for task in tasks)
+        return set(hosts) if leads_on and self._indebted else self._indebted.intersection(hosts)
+
+    def play_begins(self) -> None:
+        self._blocked = {}
+
+    def step_dropped(self, step: Step, play: RunningPlay) -> list[events.Event]:
+        for host in play.hosts:
+            self._missing[host] |= dict.fromkeys(step.registers, step)
+        return [Seed(list(play.hosts), step.registers)] if step.registers else []
+
+    def step_due(self, step: Step, hosts: Iterable[str], play: RunningPlay, witness: Witness) -> list[events.Event]:
+        """The orders for a task that is about to run. A `meta` task is announced for all its hosts at once."""
+        orders: list[events.Event] = []
+        for host in hosts if step.errand else ():
+            cause = self._lacks(step, host, witness)
+            if host not in self._indebted and list(play.hosts) not in _CONTROLLER and not step.meta:
+                skips = cause is not None or short_module_name(step.action) not in ON_THE_CONTROLLER
+                orders.append(Adjust(host, step, ignore_errors=not skips, skip=skips))
+            elif step.errand and step.errand.needed and (undoer := dropped_undoer(step, self._plays)):
+                self._blocked[host] = f"{located(undoer)} undoes {located(step)}; give it `belfry_needed: true` too"
+                orders.append(Adjust(host, step, skip=True))
+            elif cause and (step.meta != "flush_handlers"):
+                if is_guard(step) or step.errand and step.errand.needed:
+                    self._blocked[host] = f"{located(step)} {_needs(cause)}"
+                self._missing[host] |= dict.fromkeys(step.sets, cause)
+                orders.append(Adjust(host, step, skip=True))
+            else:
+                self._missing[host] = {name: by for name, by in self._missing[host].items() if name not in step.sets}
+        return orders
+
+    def _lacks(self, step: Step, host: str, witness: Witness) -> Step | None:
+        """The dropped task whose result the step reads. That it has not changed is as in any rerun."""
+        missing = self._missing[host]
+        for path in witness.paths_behind(step.errand.reads.paths, step, host) if missing and step.errand else ():
+            name = variable_of(".".join(path))
+            is_as_in_a_rerun = (
+                path[-1] == "changed" and name in missing and (missing[name].notify or not is_guard(step))
+            )
+            if name in missing and not is_as_in_a_rerun:
+                return missing[name]
+        return None
+
+    def judge(self, case: Case, play: RunningPlay, witness: Witness) -> None:
+        """Add what the delivery knows to the case."""
+        debt = case.debt
+        case.is_ready &= self.is_chosen(debt)
+        case.is_forced, case.is_asked_for = debt.id in self._request.force, self.is_asked_for(debt)
+        case.caution = (
+            self._needed_result(case, witness) or self._blocked.get(debt.host) or self._failed_test(debt, play)
+        )
+        if not case.caution and (drains := possible_drains(play.outline, self._plays, case.task)):
+            case.caution = (
+                f"a delivery drops {listed(list(map(located, drains)))}, which may take the host out of service;"
+                " give such tasks `belfry_needed: true`, or `false` if they do not"
+            )
+
+    def _needed_result(self, case: Case, witness: Witness) -> str | None:
+        missing = self._missing[case.debt.host]
+        differing = {each.variable for each in case.differences}
+        is_unproven = case.debt.is_legacy or case.replay == "always"
+        for name in witness.fingerprint(case.handler, case.debt.host).values if missing else ():
+            variable = variable_of(name)
+            if variable in missing and (
+                variable in differing or (is_unproven and not name.endswith(_ASKS_HOW_IT_ENDED))
+            ):
+                return f"it {_needs(missing[variable])}"
+        return None
+
+    def _failed_test(self, debt: Debt, play: RunningPlay) -> str | None:
+        """A rerun would have to pass it before it came to the handler."""
+        failed = {name for name, _action in debt.evidence.failed_at}
+        for task in play.outline.tasks if failed else ():
+            says_so = any(words in task.title.lower().replace("the ", "") for words in _SAYS_IT_TESTS)
+            is_dropped = task.errand and task.errand.is_dropped and task.errand.needed is None
+            if is_dropped and failed & {task.title, task.source_name} and (says_so or task.effects.nature == "tests"):
+                return f"the host failed at {located(task)}, which a delivery drops; give it `belfry_needed: true`"
+        return None
+
+
+def _needs(task: Step) -> str:
+    return f"needs the result of {located(task)}, which a delivery drops; give that task `belfry_needed: true`"
