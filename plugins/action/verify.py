@@ -42,4 +42,5 @@ class ActionModule(ControllerAction):
         ]
         if failures:
             raise BelfryError("\n".join(explain(failures)))
-        return {"msg": "The handlers did as expected."}
+        judged = [{"id": run.id, "playbook": run.playbook, "time": run.time} for run in runs if run.has_handlers]
+        return {"msg": "The handlers did as expected.", "runs": judged}

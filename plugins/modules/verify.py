@@ -7,13 +7,16 @@ author: The belfry.handlers maintainers
 description:
   - Fails unless the trace shows what is expected. It ignores the run that it is part of.
   - An empty or missing trace fails, and so does a name that no play defined.
-  - It needs the Python package jsonschema on the controller.
+  - It needs the Python package jsonschema, 4 or newer, on the controller.
 options:
   trace:
     description: The trace to read. By default the configured C(trace_file), or else the latest trace.
     type: str
   run:
-    description: V(all), V(first), V(last), a run's id, or its number (from 1 or -1) among the runs with handlers.
+    description:
+      - V(all), V(first), V(last), a run's id, or its number (from 1 or -1) among the runs with handlers.
+      - V(last_notified) is the last playbook's latest run that notified a handler, or else its last run.
+        Under molecule that is the converge, whether or not C(idempotence) followed.
     type: str
     default: all
   hosts:
@@ -32,7 +35,7 @@ options:
     elements: str
     default: []
   nothing_lost:
-    description: No handler was lost, failed or left in doubt.
+    description: No handler was lost, failed or left in doubt. One that is held is not lost, and did not run.
     type: bool
     default: false
 """
@@ -40,7 +43,16 @@ options:
 EXAMPLES = r"""
 - name: The converge restarted nginx after its test
   belfry.handlers.verify:
-    run: first
+    run: last_notified
     order: [test nginx, restart nginx]
     nothing_lost: true
+"""
+
+RETURN = r"""
+runs:
+  description: The runs that were judged, each with its C(id), C(playbook) and C(time).
+  returned: success
+  type: list
+  elements: dict
+  version_added: 0.2.0
 """

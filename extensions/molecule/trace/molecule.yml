@@ -23,4 +23,5 @@ provisioner:
         ansible_python_interpreter: "{{ ansible_playbook_python }}"
         work: "{{ molecule_ephemeral_directory }}/work"
 scenario:
-  test_sequence: [cleanup, converge, idempotence, verify]
+  # `verify` must pass straight after a converge too.
+  test_sequence: [cleanup, converge, verify, idempotence, verify]

@@ -64,6 +64,8 @@ def why(outcome: Outcome) -> str:
         unseen = ["nothing waited for it to end (`poll: 0`)"] if outcome.status == "started" else []
         missed = [f"the change was on {listed(outcome.missed)}, where it did not act"] if outcome.missed else []
         return "; ".join(unseen + missed)
+    if outcome.status == "held":
+        return "kept back by `belfry_hold`"
     if outcome.reason == "condition":
         parts = [
             f"{each.expression} ({'inherited from ' if each.inherited else ''}{each.place})"
@@ -82,6 +84,8 @@ def why(outcome: Outcome) -> str:
 def advice(outcome: Outcome) -> str:
     if outcome.is_hypothetical:
         return "nothing really changed in check mode, but a real run would end the same way"
+    if outcome.status == "held":
+        return "run `belfry deliver` on the playbook when the time is right"
     if outcome.is_for_before and not (outcome.cause and outcome.cause.kind == "unforeseen"):
         return BEFORE_ADVICE
     if outcome.status == "failed":

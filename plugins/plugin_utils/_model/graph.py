@@ -7,9 +7,10 @@ from typing import NamedTuple
 from .records import Outline, Step
 from .resolver import HandlerTable
 
-STATUSES = ("lost", "failed", "skipped", "started", "ran", "not_notified")
+STATUSES = ("lost", "failed", "held", "skipped", "started", "ran", "not_notified")
 # A handler that was only started counts as ran.
 RAN = ("ran", "started")
+TROUBLE = ("lost", "failed")
 
 
 class Node(NamedTuple):
@@ -45,6 +46,11 @@ class Graph:
 
     def worst(self, handler: Node) -> str | None:
         return next((status for status in STATUSES if status in self.outcomes.get(handler, ())), None)
+
+    def urgency(self, link: Link) -> int:
+        """Which links a drawing that cannot hold them all keeps: 0 for trouble, 1 for what is held, else 2."""
+        worst = link.handler and self.worst(link.handler)
+        return 0 if worst in TROUBLE else 1 if worst == "held" else 2
 
     def tally(self, handler: Node) -> str:
         counts = self.outcomes.get(handler, Counter())

@@ -7,6 +7,8 @@ from typing import NamedTuple
 
 # Control characters, line separators, direction overrides and lone surrogates.
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+# A name that fills a terminal's line by itself would only make every other row wrap too.
+_WIDEST_NAME = 120
 
 
 class Line(NamedTuple):
@@ -41,9 +43,26 @@ def _width(text: str) -> int:
     return sum(2 if unicodedata.east_asian_width(char) in "WF" else 1 for char in visible)
 
 
+def wrapped(text: str, most: int) -> list[str]:
+    """The whole text, in lines of at most so many cells. A word too long for one breaks after punctuation if it can."""
+    lines = [""]
+    for word in re.findall(r"[^ ]+ *", printable(text)):
+        for part in [word] if _width(word.rstrip()) <= most else re.split(r"(?<=[./_-])", word):
+            for piece in [part] if _width(part.rstrip()) <= most else part:
+                if piece.strip() and _width(lines[-1] + piece.rstrip()) > most:
+                    lines.append("")
+                lines[-1] += piece
+    return [line.rstrip() for line in lines]
+
+
+def _column_width(cells: Sequence[str], widest: int) -> int:
+    sizes = ((_width(cell), ", " in cell and cell.count(" : ") != 1) for cell in cells)
+    return max((size for size, is_list in sizes if size <= (widest if is_list else _WIDEST_NAME)), default=0)
+
+
 def columns(rows: Sequence[Sequence[str]], widest: int = 36) -> list[str]:
-    """Align the rows. One long cell does not widen its column for the others."""
-    widths = [max((w for w in map(_width, column) if w <= widest), default=0) for column in zip(*rows, strict=True)]
+    """Align the rows. A long name widens its column, but a list of more than `widest` cells does not."""
+    widths = [_column_width(column, widest) for column in zip(*rows, strict=True)]
     return [
         "  ".join(cell + " " * (width - _width(cell)) for cell, width in zip(row, widths, strict=True)).rstrip()
         for row in rows

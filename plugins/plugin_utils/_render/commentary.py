@@ -1,10 +1,10 @@
-"""Lines shown while the play runs: what each notification reached, and each move."""
+"""Lines shown while the play runs: what each notification reached, each move and each hold."""
 
 from collections import defaultdict
 from collections.abc import Callable
 
 from .._model import explanations
-from .._model.events import Event, Notified, PlayEnded, Reordered, StepAnnounced
+from .._model.events import Event, Notified, Outcome, PlayEnded, Reordered, StepAnnounced
 from .._model.text import Line, host_list
 
 
@@ -26,6 +26,9 @@ class Commentary:
             reached = "; ".join(map(explanations.resolution, event.matches)) or "nothing"
             text = f"{explanations.located(notification.step)} -> {notification.shown} -> {reached}"
             self._waiting["resolved again" if event.again else "notified", text].append(event.host)
+        elif isinstance(event, Outcome) and event.status == "held" and self._resolutions:
+            text = f"`{event.handler.label}` {explanations.why(event)}"
+            self._waiting["would hold" if event.is_hypothetical else "held", text].append(event.host)
         elif isinstance(event, (StepAnnounced, PlayEnded)):
             self.flush()
 

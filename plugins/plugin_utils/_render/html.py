@@ -2,7 +2,6 @@
 
 import base64
 import hashlib
-from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -10,33 +9,20 @@ from typing import NamedTuple
 from jinja2 import Environment
 from markupsafe import Markup
 
-from .._model.graph import STATUSES, Node
+from .._model.graph import STATUSES, TROUBLE, Node
 from .._model.text import counted, printable
-from .._trace.digest import PlayDigest, RunDigest, Story
+from .._trace.digest import PlayDigest, RunDigest, Span, Story
+from .drawing import MARKS, draw
 
 _PAGE = Path(__file__).parent / "page"
-_MARKS = dict(zip(STATUSES, "✖!↷▷✔–", strict=True))
 # Beyond these a page is neither readable nor quick.
-_MOST_ROWS, _MOST_ORDERS, _MOST_LINKS = 1000, 50, 300
-_COLUMNS, _BOX_WIDTH, _ROW_HEIGHT, _TOP = (2, 400, 798), 300, 54, 24
+_MOST_ROWS, _MOST_ORDERS = 1000, 50
 
 
-class _Box(NamedTuple):
-    x: int
-    y: int
-    title: str
-    detail: str = ""
-    round: bool = False
-    status: str | None = None
-    filters: dict[str, object] = {}
-
-
-class _Drawing(NamedTuple):
-    headings: list[tuple[int, str]]
-    boxes: list[_Box]
-    paths: list[str]
-    height: int
-    left_out: int
+class _Row(NamedTuple):
+    story: Story
+    hosts: list[str]
+    spans: list[Span]
 
 
 class _Page:
@@ -52,57 +38,46 @@ class _Page:
             "data-statuses": " ".join(sorted({story.status for story in stories})),
         }
 
-    def draw(self, play: PlayDigest) -> _Drawing:
-        graph = play.graph
-        trouble_first = sorted(
-            graph.links, key=lambda link: not link.handler or graph.worst(link.handler) not in STATUSES[:2]
-        )
-        drawn = set(trouble_first[:_MOST_LINKS])
-        links = [link for link in graph.links if link in drawn]
-        told: dict[Node, list[Story]] = defaultdict(list)
+    def filters_by_handler(self, play: PlayDigest) -> dict[Node, dict[str, object]]:
+        told: dict[Node, list[Story]] = {link.handler: [] for link in play.graph.links if link.handler}
         for story in play.stories:
-            told[story.handler].append(story)
-        tops: list[dict[object, int]] = [{}, {}, {}]
-        boxes = []
-        paths: dict[str, None] = {}
-        for link in links:
-            for column, node in enumerate(link):
-                if node is None:
-                    continue
-                if node not in tops[column]:
-                    x, y = _COLUMNS[column], _TOP + len(tops[column]) * _ROW_HEIGHT
-                    tops[column][node] = y
-                    if isinstance(node, str):
-                        boxes.append(_Box(x, y, node, round=True))
-                    elif column == 0:
-                        boxes.append(_Box(x, y, node.label, ("handler, " if node in told else "") + node.place))
-                    else:
-                        filters = self.filters((h for story in told[node] for h in play.stories[story]), told[node])
-                        boxes.append(_Box(x, y, node.label, graph.tally(node), False, graph.worst(node), filters))
-                if column:
-                    left, right = _COLUMNS[column - 1] + _BOX_WIDTH, _COLUMNS[column]
-                    start, end, middle = (
-                        tops[column - 1][link[column - 1]] + 22,
-                        tops[column][node] + 22,
-                        (left + right) // 2,
-                    )
-                    paths[f"M{left} {start}C{middle} {start} {middle} {end} {right} {end}m-7 -4l7 4l-7 4"] = None
-        headings = list(zip(_COLUMNS, ("Task", "Notification", "Handler"), strict=True))
-        return _Drawing(
-            headings, boxes, list(paths), _TOP + max(map(len, tops)) * _ROW_HEIGHT, len(graph.links) - len(links)
-        )
+            told.setdefault(story.handler, []).append(story)
+        return {
+            handler: self.filters((host for story in stories for host in play.stories[story]), stories)
+            for handler, stories in told.items()
+        }
 
 
-def _by_status(play: PlayDigest) -> list[tuple[Story, list[str]]]:
-    return sorted(play.stories.items(), key=lambda row: STATUSES.index(row[0].status))
+def _by_status(play: PlayDigest) -> list[_Row]:
+    spans = play.spans_by_story()
+    rows = (_Row(story, hosts, spans.get(story, [])) for story, hosts in play.stories.items())
+    return sorted(rows, key=lambda row: STATUSES.index(row.story.status))
 
 
-def _headline(runs: Sequence[RunDigest], trouble: list[tuple[Story, list[str]]]) -> str:
+def _rows(run: RunDigest, *statuses: str) -> list[_Row]:
+    return [row for play in run.plays for row in _by_status(play) if row.story.status in statuses]
+
+
+def _duration(seconds: float) -> str:
+    if seconds < 59.95:
+        return f"{seconds:.{2 if seconds < 1 else 1}f}\xa0s"
+    minutes, rest = divmod(round(seconds), 60)
+    return f"{minutes}\xa0min {rest}\xa0s" if minutes < 60 else f"{minutes // 60}\xa0h {minutes % 60}\xa0min"
+
+
+def _count(rows: list[_Row], what: str) -> str:
+    handlers, hosts = {row.story.handler for row in rows}, {host for row in rows for host in row.hosts}
+    return f"{counted(len(handlers), 'handler')} {what} on {counted(len(hosts), 'host')}"
+
+
+def _headline(runs: Sequence[RunDigest], trouble: list[_Row], held: list[_Row]) -> str:
     if trouble:
-        handlers, hosts = {story.handler for story, _hosts in trouble}, {h for _story, hosts in trouble for h in hosts}
-        return f"{counted(len(handlers), 'handler')} lost or failed on {counted(len(hosts), 'host')}"
-    unfinished = next((run.ending for run in runs if run.ending != "finished"), None)
-    return f"No handler is known to be lost, but the run was {unfinished}" if unfinished else "No handler was lost"
+        losses = _count(trouble, "lost or failed")
+    elif unfinished := next((run.ending for run in runs if run.ending != "finished"), None):
+        losses = f"No handler is known to be lost, but the run was {unfinished}"
+    else:
+        losses = "No handler was lost"
+    return f"{losses}; {_count(held, 'held')}" if held else losses
 
 
 def html(runs: Sequence[RunDigest]) -> str:
@@ -111,19 +86,21 @@ def html(runs: Sequence[RunDigest]) -> str:
 
     template, style, script = ((_PAGE / f"report.{kind}").read_text("utf-8") for kind in ("html.j2", "css", "js"))
     page = _Page(runs)
-    latest_first = [
-        (run, [row for p in run.plays for row in _by_status(p) if row[0].is_trouble]) for run in reversed(runs)
-    ]
+    latest_first = [(run, _rows(run, *TROUBLE), _rows(run, "held")) for run in reversed(runs)]
+    trouble = [row for _run, rows, _held in latest_first for row in rows]
+    held = [row for _run, _trouble, rows in latest_first for row in rows]
     environment = Environment(autoescape=True, trim_blocks=True, finalize=shown)
     return environment.from_string(template).render(
         runs=latest_first,
-        headline=_headline(runs, [row for _run, trouble in latest_first for row in trouble]),
+        headline=_headline(runs, trouble, held),
         roles=page.roles,
         host_sets=page.host_sets,
         filters=page.filters,
-        draw=page.draw,
+        filters_by_handler=page.filters_by_handler,
+        draw=draw,
+        duration=_duration,
         by_status=_by_status,
-        marks=_MARKS,
+        marks=MARKS,
         most_rows=_MOST_ROWS,
         most_orders=_MOST_ORDERS,
         style=style,

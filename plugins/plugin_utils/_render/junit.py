@@ -15,25 +15,38 @@ def _text(text: str) -> str:
     return re.sub("[\ufffe\uffff]", "\ufffd", printable(text))
 
 
+class _Names:
+    """CI systems merge the cases of one class and name, whatever their suite."""
+
+    def __init__(self) -> None:
+        self._seen: Counter[tuple[str, str]] = Counter()
+
+    def unique(self, host: str, name: str) -> str:
+        self._seen[host, name] += 1
+        return name if (count := self._seen[host, name]) == 1 else self.unique(host, f"{name} ({count})")
+
+
 def junit(runs: Sequence[RunDigest]) -> str:
     root = ElementTree.Element("testsuites", name="belfry.handlers")
-    root.extend(_suite(play) for run in runs for play in run.plays)
+    names = _Names()
+    root.extend(_suite(run, play, names) for run in runs for play in run.plays)
     for total in ("tests", *_COUNTED.values()):
         root.set(total, str(sum(int(suite.attrib[total]) for suite in root)))
     return '<?xml version="1.0" encoding="utf-8"?>\n' + ElementTree.tostring(root, encoding="unicode") + "\n"
 
 
-def _suite(play: PlayDigest) -> ElementTree.Element:
-    suite = ElementTree.Element("testsuite", name=_text(play.graph.name), errors="0")
+def _suite(run: RunDigest, play: PlayDigest, names: _Names) -> ElementTree.Element:
+    # Unlike a run's id, its number is the same in the next build, so CI can follow a case.
+    of_run = f" [run {run.number}]" if run.number and run.number > 1 else ""
+    suite = ElementTree.Element("testsuite", name=_text(play.graph.name) + of_run, errors="0")
     counts: Counter[str] = Counter()
     for host, timeline in play.timelines.items():
-        seen: Counter[str] = Counter()
-        for story in timeline:
-            # CI systems merge cases of one name.
-            seen[label := _text(story.handler.label)] += 1
-            name = label if seen[label] == 1 else f"{label} ({seen[label]})"
+        for number, story in enumerate(timeline):
+            name = names.unique(_text(host), _text(story.handler.label) + of_run)
             place = {"file": _text(story.handler.file), "line": str(story.handler.line)}
             case = ElementTree.SubElement(suite, "testcase", place, classname=_text(host), name=name)
+            if span := play.spans.get((host, number)):
+                case.set("time", f"{span.duration:.3f}")
             if story.status == "started":
                 ElementTree.SubElement(case, "system-out").text = _text(f"started: {story.explanation}")
             elif story.status != "ran":

@@ -12,6 +12,8 @@ _LOOKS = {
     "would_lose": ("WOULD BE LOST", "error"),
     "failed": ("FAILED", "error"),
     "in_doubt": ("IN DOUBT", "warning"),
+    "held": ("HELD", "warning"),
+    "would_hold": ("would hold", "warning"),
     "skipped": ("skipped", "skip"),
     "would_skip": ("would skip", "skip"),
     "started": ("started", "changed"),
@@ -38,6 +40,8 @@ def _look(outcome: Outcome) -> str:
         return "task_failed"
     if outcome.status == "lost":
         return "would_lose" if outcome.is_hypothetical else "lost"
+    if outcome.status == "held":
+        return "would_hold" if outcome.is_hypothetical else "held"
     if outcome.status == "skipped" and (outcome.simulated or outcome.is_hypothetical):
         # Check mode passes over a `command` that a real run would run.
         return "would_run" if outcome.reason == "check_mode" else "would_skip"
@@ -91,8 +95,10 @@ class Recap:
         return Line(f"HANDLER RECAP: no handler was notified{idle}", "ok")
 
     def lines(self, kept: bool = False) -> list[Line]:
-        """With `kept`, a ledger keeps the losses and has better advice."""
-        told = self._stories if self.verbose or len(self._stories) <= _MOST_LINES else self._merged()
+        """With `kept`, a ledger keeps the losses and has better advice, and lists what is held."""
+        told = {s: hosts for s, hosts in self._stories.items() if self.verbose or not (kept and s.look == "held")}
+        if not self.verbose and len(told) > _MOST_LINES:
+            told = _merged(told)
         ordered = sorted(told, key=lambda story: list(_LOOKS).index(story.look))
         shown = ordered
         if not self.verbose:
@@ -112,17 +118,18 @@ class Recap:
             lines.append(Line(f"... and more lines ({counts}); -v and the trace have them all"))
         return lines
 
-    def _merged(self) -> dict[_Story, list[str]]:
-        """One line for each handler and status, told by its commonest story."""
-        groups: dict[tuple[str, str], list[_Story]] = defaultdict(list)
-        for story in self._stories:
-            groups[story[:2]].append(story)
-        merged = {}
-        for group in groups.values():
-            main = max(group, key=lambda story: len(self._stories[story]))
-            others = f" (and {counted(len(group) - 1, 'other cause')})" if len(group) > 1 else ""
-            merged[main._replace(text=main.text + others)] = [host for story in group for host in self._stories[story]]
-        return _failed_tasks_joined(merged)
+
+def _merged(stories: dict[_Story, list[str]]) -> dict[_Story, list[str]]:
+    """One line for each handler and status, told by its commonest story."""
+    groups: dict[tuple[str, str], list[_Story]] = defaultdict(list)
+    for story in stories:
+        groups[story[:2]].append(story)
+    merged = {}
+    for group in groups.values():
+        main = max(group, key=lambda story: len(stories[story]))
+        others = f" (and {counted(len(group) - 1, 'other cause')})" if len(group) > 1 else ""
+        merged[main._replace(text=main.text + others)] = [host for story in group for host in stories[story]]
+    return _failed_tasks_joined(merged)
 
 
 def _failed_tasks_joined(stories: dict[_Story, list[str]]) -> dict[_Story, list[str]]:

@@ -3,15 +3,18 @@
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from datetime import datetime, timezone
 from typing import NamedTuple
 
 from .._model.errors import BelfryError
 from .._model.explanations import BEFORE_ADVICE
-from .._model.graph import Graph, Link, Node
+from .._model.graph import TROUBLE, Graph, Link, Node
 from .encoding import Data
 
 _CUT_SHORT = "the trace ends here: the run was killed, or is still going"
 _DELIVER = "run it by hand, or let the ledger deliver it"
+# JSON, as Python reads it, has numbers that no clock gives.
+_LONGEST = 10**9
 
 
 class Story(NamedTuple):
@@ -26,7 +29,27 @@ class Story(NamedTuple):
 
     @property
     def is_trouble(self) -> bool:
-        return self.status in ("lost", "failed")
+        return self.status in TROUBLE
+
+
+class Span(NamedTuple):
+    """When a handler began on a host, and the seconds that it took."""
+
+    host: str
+    began: datetime
+    duration: float
+
+
+def _moment(text: str) -> datetime | None:
+    try:
+        return datetime.fromisoformat(text).astimezone(timezone.utc)
+    except (ValueError, OverflowError):
+        return None
+
+
+def _span(outcome: Data) -> Span | None:
+    began, duration = _moment(outcome.get("began", "")), outcome.get("duration", -1)
+    return Span(outcome["host"], began, duration) if began and 0 <= duration < _LONGEST else None
 
 
 def _node(data: Data, key: str) -> Node:
@@ -54,6 +77,8 @@ class PlayDigest:
     hidden: set[Node] = field(default_factory=set)
     stories: dict[Story, list[str]] = field(default_factory=lambda: defaultdict(list))
     timelines: dict[str, list[Story]] = field(default_factory=lambda: defaultdict(list))
+    # By host and place in its timeline. Times differ between hosts, so they are no part of a story.
+    spans: dict[tuple[str, int], Span] = field(default_factory=dict)
     doubts: dict[tuple[Node, Node], list[str]] = field(default_factory=lambda: defaultdict(list))
     # True for a link that only a `before` timing has set off.
     _pending: dict[str, dict[Link, bool]] = field(default_factory=lambda: defaultdict(dict))
@@ -73,6 +98,8 @@ class PlayDigest:
             notifiers = tuple(dict.fromkeys((_source(each), each["notification"]) for each in event["notifiers"]))
             words = str(event.get("explanation", event["reason"] or "")), event.get("advice", "")
             handler, flush = _node(event, "handler"), _flush(event.get("flush"))
+            if span := _span(event):
+                self.spans[span.host, len(self.timelines[span.host])] = span
             self._tell(event["host"], Story(handler, event["status"], event["reason"], *words, notifiers, flush))
 
     def _notified(self, event: Data) -> None:
@@ -108,6 +135,12 @@ class PlayDigest:
                 advice = BEFORE_ADVICE if all(links[Link(*each, handler)] for each in notifiers) else _DELIVER
                 self._tell(host, Story(handler, "lost", "interrupted", _CUT_SHORT, advice, tuple(notifiers), None))
 
+    def spans_by_story(self) -> dict[Story, list[Span]]:
+        spans = defaultdict(list)
+        for (host, place), span in self.spans.items():
+            spans[self.timelines[host][place]].append(span)
+        return spans
+
     def flush_orders(self) -> dict[str, dict[tuple[Story, ...], list[str]]]:
         """For each flush, the different orders that hosts had in it."""
         orders: dict[str, dict[tuple[Story, ...], list[str]]] = defaultdict(lambda: defaultdict(list))
@@ -126,6 +159,9 @@ class RunDigest:
     id: str
     playbook: str = ""
     time: str = ""
+    duration: float | None = None
+    # Its place among the trace's runs that have handlers, from 1.
+    number: int | None = None
     check_mode: bool = False
     # `finished`, `refused`, `interrupted` or `cut short`.
     ending: str = "cut short"
@@ -138,6 +174,8 @@ class RunDigest:
             self.playbook, self.time, self.check_mode = event["playbook"], event["time"], event["check_mode"]
         elif kind == "run_end":
             self.ending = "refused" if event["refused"] else "interrupted" if event["interrupted"] else "finished"
+            if (began := _moment(self.time)) and (ended := _moment(event["time"])):
+                self.duration = max(0.0, (ended - began).total_seconds())
         elif kind == "finding":
             self.findings.append(event)
         elif "play" in event:
@@ -154,6 +192,10 @@ class RunDigest:
     def has_handlers(self) -> bool:
         return any(play.defined for play in self.plays)
 
+    @property
+    def has_notified(self) -> bool:
+        return any(play.doubts or any(story.status != "not_notified" for story in play.stories) for play in self.plays)
+
 
 def digest(events: Iterable[Data]) -> list[RunDigest]:
     runs: dict[str, RunDigest] = {}
@@ -164,17 +206,24 @@ def digest(events: Iterable[Data]) -> list[RunDigest]:
     for run in runs.values():
         for play in run.plays[-1:]:
             play.end_batch(cut_short=run.ending == "cut short")
+    for number, run in enumerate((run for run in runs.values() if run.has_handlers), 1):
+        run.number = number
     return list(runs.values())
 
 
 def select_runs(runs: list[RunDigest], wanted: str) -> list[RunDigest]:
-    """`all`, `first`, `last`, a run's id, or a number from 1 or from -1. Only runs that have handlers are counted."""
+    """`all`, `first`, `last`, `last_notified`, an id, or a number from 1 or -1. Only runs with handlers are counted."""
     if wanted == "all":
         return runs
     if by_id := [run for run in runs if run.id == wanted]:
         return by_id
     counted = [run for run in runs if run.has_handlers]
+    if wanted == "last_notified" and counted:
+        # Another playbook's run, such as molecule's `prepare`, must not stand in for one that notified nothing.
+        notified = [run for run in counted if run.playbook == counted[-1].playbook and run.has_notified]
+        return (notified or counted)[-1:]
     number = {"first": "1", "last": "-1"}.get(wanted, wanted)
     if not number.removeprefix("-").isdecimal() or not 0 < abs(int(number)) <= len(counted):
-        raise BelfryError(f"the trace has no run `{wanted}`; it has {len(counted)} with handlers")
+        hint = ". `last_notified` finds a converge, whether or not it was run again" if wanted == "-2" else ""
+        raise BelfryError(f"the trace has no run `{wanted}`; it has {len(counted)} with handlers{hint}")
     return [counted[int(number) - (int(number) > 0)]]

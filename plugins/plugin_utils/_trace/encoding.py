@@ -1,14 +1,20 @@
 """Events as the JSON objects of schemas/trace.schema.json."""
 
+from datetime import datetime, timezone
 from typing import Any
 
 from .._model import events, explanations
 from .._model.doings import Flush, Notification
+from .._model.graph import TROUBLE
 from .._model.records import Handler, Step
 
 FORMAT = 1
 _IN_LEDGER = "the ledger holds it as owed; fix the cause and run the playbook again"
 Data = dict[str, Any]
+
+
+def timestamp(seconds: float) -> str:
+    return datetime.fromtimestamp(seconds, timezone.utc).isoformat(timespec="milliseconds")
 
 
 def _step(step: Step, key: str) -> Data:
@@ -43,6 +49,18 @@ def _present(**fields: object) -> Data:
     return {name: value for name, value in fields.items() if value}
 
 
+def _span(outcome: events.Outcome) -> Data:
+    if outcome.began is None or outcome.duration is None:
+        return {}
+    return {"began": timestamp(outcome.began), "duration": round(outcome.duration, 3)}
+
+
+def _advice(outcome: events.Outcome, has_ledger: bool) -> str | None:
+    if outcome.status in TROUBLE and has_ledger and outcome.can_be_owed:
+        return _IN_LEDGER
+    return explanations.advice(outcome) if outcome.status in (*TROUBLE, "held") else None
+
+
 def _outcome(outcome: events.Outcome, has_ledger: bool) -> Data:
     cause = outcome.cause
     conditions = [
@@ -53,6 +71,7 @@ def _outcome(outcome: events.Outcome, has_ledger: bool) -> Data:
         **_step(outcome.handler, "handler"),
         "status": outcome.status,
         "reason": outcome.reason,
+        **_span(outcome),
         "notifiers": [_notification(notification) for notification in outcome.notifications],
         **_present(
             flush=_flush(outcome.flush),
@@ -60,8 +79,7 @@ def _outcome(outcome: events.Outcome, has_ledger: bool) -> Data:
             and {"kind": cause.kind, **(_step(cause.step, "task") if cause.step else {}), **_present(host=cause.host)},
             conditions=conditions,
             explanation=explanations.why(outcome),
-            advice=outcome.status in ("lost", "failed")
-            and (_IN_LEDGER if has_ledger and outcome.can_be_owed else explanations.advice(outcome)),
+            advice=_advice(outcome, has_ledger),
             ran_on=outcome.ran_on,
             delegated_to=outcome.delegates[0] if len(outcome.delegates) == 1 else None,
             missed_hosts=list(outcome.missed),

@@ -2,6 +2,8 @@
 
 import json
 import os
+import shlex
+import sys
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -21,6 +23,11 @@ def _fields_with_choices(schema: Any) -> Iterator[str]:
         yield from (name for name, rule in schema.get("properties", {}).items() if "enum" in rule or "const" in rule)
 
 
+def _needs_jsonschema(found: str) -> str:
+    install = shlex.join([sys.executable, "-m", "pip", "install", "jsonschema>=4"])
+    return f"reading a trace needs the Python package jsonschema 4 or newer, and the controller has {found}: {install}"
+
+
 class _Validator:
     """The schema looks only at keys, types and fixed choices, so lines that agree in those share one verdict."""
 
@@ -28,7 +35,9 @@ class _Validator:
         try:
             import jsonschema
         except ImportError:
-            raise BelfryError("reading a trace needs the Python package jsonschema on the controller") from None
+            raise BelfryError(_needs_jsonschema("none")) from None
+        if not hasattr(jsonschema, "Draft202012Validator"):
+            raise BelfryError(_needs_jsonschema(getattr(jsonschema, "__version__", "an older one")))
         schema = json.loads(_SCHEMA.read_text(encoding="utf-8"))
         self._validator = jsonschema.Draft202012Validator(schema)
         self._best_match = jsonschema.exceptions.best_match
@@ -39,7 +48,8 @@ class _Validator:
         if type(value) is dict:
             return tuple((k, repr(v) if k in self._choices else self._shape(v)) for k, v in value.items())
         if type(value) is float:
-            return value
+            # To the schema, 2.0 is an integer.
+            return float, value.is_integer()
         return frozenset(map(self._shape, value)) if type(value) is list else type(value)
 
     def fault_in(self, event: Any) -> str | None:

@@ -5,18 +5,33 @@ import json
 import os
 import re
 import stat
+import time
 from collections.abc import Callable
 from datetime import datetime, timezone
 from typing import Any
 
 from .._model.errors import required
-from .._model.events import Event, HandlersLoaded, PlayEnded, PlayStarted, RunEnded, RunStarted
+from .._model.events import Event, HandlersLoaded, PlayEnded, PlayStarted, RunStarted
 from .._model.options import Options
-from .encoding import FORMAT, Data, encode
+from .encoding import FORMAT, Data, encode, timestamp
 
 _OUR_NAME = re.compile(r"\d{8}T\d{12}Z-[0-9a-f]{8}\.jsonl")
 # JSON leaves these as they are, but a terminal acts on them and some readers split lines at them.
 _TO_ESCAPE = re.compile("[\x7f-\x9f\u2028\u2029\ud800-\udfff]")
+_NEVER_MASKED = (
+    "event",
+    "run",
+    "time",
+    "began",
+    "status",
+    "reason",
+    "kind",
+    "by",
+    "result",
+    "rule",
+    "severity",
+    "action",
+)
 _to_json = json.JSONEncoder(ensure_ascii=False).encode
 
 
@@ -54,7 +69,7 @@ class TraceWriter:
         if isinstance(event, RunStarted):
             self._context = {"run": event.id}
             self._open()
-            started = {"format": FORMAT, "time": _now(), "playbook": event.playbook, "check_mode": event.check_mode}
+            started = {"format": FORMAT, "playbook": event.playbook, "check_mode": event.check_mode}
             self._write("run", started | self._about)
         elif isinstance(event, PlayStarted):
             self._context["play"] = event.play.name
@@ -63,8 +78,7 @@ class TraceWriter:
             del self._context["play"]
         if encoded := encode(event, self._has_ledger):
             name, data = encoded
-            extra = {"time": _now()} if isinstance(event, RunEnded) else {}
-            self._write(name, {"host": event.host, **data} if hasattr(event, "host") else data | extra)
+            self._write(name, {"host": event.host, **data} if hasattr(event, "host") else data)
         if isinstance(event, PlayStarted) and event.play.batch == 1:
             self._record(HandlersLoaded(event.play.table.handlers))
 
@@ -91,7 +105,7 @@ class TraceWriter:
             os.write(self._file, b"\n")
 
     def _write(self, name: str, data: Data) -> None:
-        record = {"event": name, **self._context, **data}
+        record = {"event": name, **self._context, **data, "time": timestamp(time.time())}
         line = _to_json(record)
         # A secret with a quote or a newline looks different once it is encoded.
         if "\\" in line or self._mask(line) != line:
@@ -102,15 +116,10 @@ class TraceWriter:
 
     def _masked(self, value: Any) -> Any:
         if isinstance(value, dict):
-            fixed = ("event", "run", "status", "reason", "kind", "by", "result", "rule", "severity", "action")
-            return {key: item if key in fixed else self._masked(item) for key, item in value.items()}
+            return {key: item if key in _NEVER_MASKED else self._masked(item) for key, item in value.items()}
         if isinstance(value, list):
             return [self._masked(item) for item in value]
         return self._mask(value) if isinstance(value, str) else value
-
-
-def _now() -> str:
-    return datetime.now(timezone.utc).isoformat(timespec="milliseconds")
 
 
 def _ends_mid_line(path: str) -> bool:
