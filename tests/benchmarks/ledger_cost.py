@@ -1,69 +1,66 @@
-"""What a SQLite ledger costs: CPU for 10,000 notifications, and disk syncs for each task.
+"""What a SQLite ledger costs a real run: CPU for other hosts' debts, and disk syncs for each task.
 
     .venv/bin/python tests/benchmarks/ledger_cost.py
 
-The CPU figure feeds the tracker directly, since core's own cost for 10,000 results would drown it.
-The syncs are counted by strace in a real run. It exits 1 if a target is missed.
+The syncs are counted by strace. It exits 1 if a target is missed.
 """
 
-import importlib
+import resource
 import shutil
+import sqlite3
 import statistics
 import subprocess
 import sys
 import tempfile
-import time
+from contextlib import closing
 from pathlib import Path
-from types import SimpleNamespace
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 from harness import LEDGER, ROOT, Project, change, handler, play  # noqa: E402
 
-# Hosts, tasks and handlers. Every task notifies on every host.
-SHAPES = ((100, 100, 10), (1000, 10, 1), (1000, 10, 10))
-REPEATS = 5
+OTHER_HOSTS, DEBTS_OF_A_HOST = 10_000, 10
+ROUNDS = 7
+MOST_EXTRA_SECONDS, MOST_SYNCS = 0.5, 1
 
 
-def load(name):
-    return importlib.import_module(f"ansible_collections.belfry.handlers.plugins.plugin_utils.{name}")
+def fill(project, path):
+    """A failed run leaves one host's debts, and the other hosts get copies."""
+    project.run("-e", "broken=1", callbacks=(LEDGER,), inventory="other,", ledger=path)
+    with closing(sqlite3.connect(path)) as connection, connection:
+        connection.row_factory = sqlite3.Row
+        debts = connection.execute("SELECT * FROM belfry_debts").fetchall()
+        assert len(debts) == DEBTS_OF_A_HOST
+        connection.execute("DELETE FROM belfry_debts")
+        copies = ({**debt, "id": None, "host": f"other{number}"} for debt in debts for number in range(OTHER_HOSTS))
+        columns = ", ".join(f":{name}" for name in dict(debts[0]))
+        connection.executemany(f"INSERT INTO belfry_debts VALUES ({columns})", copies)
 
 
-def cpu_seconds(shape, path):
-    """One play through the tracker, and with a `path` through the ledger too."""
-    events, records = load("_model.events"), load("_model.records")
-    hosts = [f"host{number}" for number in range(shape[0])]
-    place = records.Place("site.yml", 1)
-    handlers = [records.Handler(f"h{n}", f"restart {n}", "service", place) for n in range(shape[2])]
-    tasks = [
-        records.Step(f"t{n}", f"write {n}", "copy", place, f"write {n}", notify=(records.Notify(notify.name),))
-        for n in range(shape[1])
-        for notify in [handlers[n % len(handlers)]]
-    ]
-    outline = records.Outline("play", "play", place, "play", tasks, [handlers])
-    table = load("_model.resolver").HandlerTable([handlers])
-    live = SimpleNamespace(table=lambda: table, outline=outline, hosts=dict.fromkeys(hosts), removed_hosts=list)
-    live.play = SimpleNamespace(check_mode=False)
-    session = SimpleNamespace(
-        options=load("_options").Options(ledger=str(path)),
-        terminal=load("_core.environment").Terminal(),
-        feed=SimpleNamespace(live=live, lockstep=True),
+def cpu_seconds(project, path):
+    """Of a run's whole process tree."""
+    before = resource.getrusage(resource.RUSAGE_CHILDREN)
+    run = project.run(callbacks=(LEDGER,), inventory="h1,", ledger=path)
+    after = resource.getrusage(resource.RUSAGE_CHILDREN)
+    assert (run.rc, len(run.timeline())) == (0, DEBTS_OF_A_HOST), run
+    return after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
+
+
+def extra_cpu(project):
+    names = [f"restart {number}" for number in range(DEBTS_OF_A_HOST)]
+    handlers = [handler(name, when="enabled") for name in names]
+    tasks = [change("write", names), {"fail": {}, "when": "broken is defined"}]
+    project.site(play(tasks, handlers, vars={"enabled": True}))
+    empty, full = project.scratch / "empty.db", project.scratch / "full.db"
+    fill(project, full)
+    cpu_seconds(project, empty)
+    pairs = [(cpu_seconds(project, empty), cpu_seconds(project, full)) for _ in range(ROUNDS)]
+    extras = [crowded - alone for alone, crowded in pairs]
+    print(f"a run on an empty ledger: {statistics.median(alone for alone, _crowded in pairs):.2f} s of CPU")
+    print(
+        f"with {OTHER_HOSTS * DEBTS_OF_A_HOST:,} debts for other hosts ({full.stat().st_size / 1e6:.0f} MB):"
+        f" {statistics.median(extras):.2f} s more ({min(extras):.2f} to {max(extras):.2f})"
     )
-    open_ledger = load("_ledger.keeper").open_ledger
-
-    began = time.process_time()
-    emit = open_ledger(session).hear if path else lambda _event: None
-    tracker = session.feed.tracker = load("_model.tracker").Tracker(live.table, emit)
-    emit(events.RunStarted("run", "site.yml", False, [outline]))
-    emit(events.PlayStarted(outline, "play", 1, hosts))
-    for step in (*tasks, *handlers):
-        emit(events.StepAnnounced(step))
-        for host in hosts:
-            tracker.step_started(host, step)
-            tracker.step_finished(host, step, events.Result("ok", True, tuple(each.text for each in step.notify)))
-    tracker.close()
-    emit(events.PlayEnded())
-    emit(events.RunEnded(False, False))
-    return time.process_time() - began
+    return statistics.median(extras)
 
 
 def syncs(project, tasks, hosts, strategy):
@@ -86,24 +83,19 @@ def syncs(project, tasks, hosts, strategy):
 def main(folder):
     (folder / "ansible_collections" / "belfry").mkdir(parents=True)
     (folder / "ansible_collections" / "belfry" / "handlers").symlink_to(ROOT)
-    sys.path.insert(0, str(folder))
-    figures = []
-    for shape in SHAPES:
-        alone = statistics.median(cpu_seconds(shape, None) for _ in range(REPEATS))
-        both = statistics.median(cpu_seconds(shape, folder / f"{shape}{n}.db") for n in range(REPEATS))
-        figures.append(both - alone)
-        print(f"hosts, tasks, handlers {shape}: tracker {alone:.2f} s, ledger {both - alone:.2f} s of CPU")
+    project = Project(folder, Path(sys.executable).parent, folder)
+    missed = extra_cpu(project) > MOST_EXTRA_SECONDS
 
     if not shutil.which("strace"):
         sys.exit("counting the disk syncs needs strace")
-    project = Project(folder, Path(sys.executable).parent, folder)
     syncs(project, 0, 1, "linear")
     fixed = syncs(project, 0, 1, "linear")
     print(f"opening and closing: {fixed} syncs")
     for strategy in ("linear", "free"):
-        figures.append((syncs(project, 4, 10, strategy) - fixed) / 4)
-        print(f"4 tasks on 10 hosts, {strategy}: {figures[-1]:.2f} syncs a task")
-    return max(figures) > 1
+        each = (syncs(project, 4, 10, strategy) - fixed) / 4
+        print(f"4 tasks on 10 hosts, {strategy}: {each:.2f} syncs a task")
+        missed |= each > MOST_SYNCS
+    return missed
 
 
 if __name__ == "__main__":
