@@ -4,12 +4,15 @@ import contextlib
 import itertools
 import os
 import pwd
+import re
+import select
 import shutil
 import signal
 import socket
 import sqlite3
 import subprocess
 import tempfile
+import threading
 from pathlib import Path
 
 from harness import LEDGER, TRACE, wait_for
@@ -51,10 +54,10 @@ def postgres_server(binaries):
             assert server.poll() is None, "PostgreSQL did not start"
             return subprocess.run([binaries / "pg_isready", "-q", "-d", url + "postgres"]).returncode == 0
 
-        def new_database():
+        def new_database(options=""):
             name = f"ledger{next(numbers)}"
             with connect(url + "postgres") as connection:
-                connection.execute(f"CREATE DATABASE {name}")
+                connection.execute(f"CREATE DATABASE {name} {options}")
             return url + name
 
         try:
@@ -65,12 +68,46 @@ def postgres_server(binaries):
             server.wait()
 
 
+@contextlib.contextmanager
+def stalling_proxy(url, trigger):
+    """Yields a URL of the same database. Once a client has sent `trigger`, every line stays open and silent."""
+    port, done, peers = int(re.search(r":(\d+)/", url).group(1)), threading.Event(), {}
+
+    def forward():
+        while not done.is_set():
+            for line in select.select([listener, *peers], [], [], 0.1)[0]:
+                if line is listener:
+                    client = lines.enter_context(listener.accept()[0])
+                    server = lines.enter_context(socket.create_connection(("127.0.0.1", port)))
+                    peers.update({client: server, server: client})
+                elif not (data := line.recv(65536)):
+                    del peers[line]
+                elif trigger in data:
+                    return
+                else:
+                    peers[line].sendall(data)
+
+    with socket.create_server(("127.0.0.1", 0)) as listener, contextlib.ExitStack() as lines:
+        thread = threading.Thread(target=forward)
+        thread.start()
+        try:
+            yield url.replace(f":{port}/", f":{listener.getsockname()[1]}/")
+        finally:
+            done.set()
+            thread.join()
+
+
+def assert_stopped(run, cause):
+    assert (run.rc, "TASK" in run.stdout) == (1, False), run
+    assert re.search(f"ERROR.*{cause}.*No task has run", run.stderr), run
+
+
 def connect(location):
     if "://" not in location:
         return contextlib.closing(sqlite3.connect(location, 30, isolation_level=None))
     import psycopg
 
-    return psycopg.connect(location, autocommit=True)
+    return psycopg.connect(location, autocommit=True, client_encoding="UTF8")
 
 
 class Ledger:
@@ -103,10 +140,16 @@ class Ledger:
     def tool(self, *args, **settings):
         return self.run(*args, playbook="belfry.handlers.owed", **settings)
 
-    def sql(self, statement):
+    def sql(self, statement, *values):
         with connect(self.location) as connection:
-            cursor = connection.execute(statement)
+            marked = statement.replace("?", "%s") if self.is_postgres else statement
+            cursor = connection.execute(marked, values) if values else connection.execute(statement)
             return cursor.fetchall() if cursor.description else None
+
+    def new_user(self, name):
+        """The URL of this database for a user who owns nothing."""
+        self.sql(f"CREATE USER {name} PASSWORD '{PASSWORD}'")
+        return self.location.replace("//belfry:", f"//{name}:")
 
     def owed(self):
         """Each `host handler` in the store, with a `?` where it is only in doubt."""

@@ -4,12 +4,13 @@ import re
 import resource
 import shutil
 import stat
+from contextlib import ExitStack
 from pathlib import Path
 
 import pytest
 from harness import LEDGER, ROOT, handler, mark, play
 from steps import breakdown, edit, gate, reach, release
-from stores import PASSWORD, connect, free_port
+from stores import PASSWORD, Ledger, assert_stopped, connect, free_port, stalling_proxy
 
 ONE = {"inventory": "h1,"}
 
@@ -17,11 +18,6 @@ ONE = {"inventory": "h1,"}
 @pytest.fixture(autouse=True)
 def site(project):
     project.site(play([mark("began"), edit("write", "restart"), breakdown()], [handler("restart")]))
-
-
-def assert_stopped(run, cause):
-    assert (run.rc, "TASK" in run.stdout) == (1, False), run
-    assert re.search(f"ERROR.*{cause}.*No task has run", run.stderr), run
 
 
 def test_the_default_ledger_is_private_and_versioned(project, sqlite):
@@ -108,6 +104,37 @@ def test_a_server_that_cannot_be_used_stops_the_run_and_no_password_shows(postgr
     assert (listing.rc, "refused" in listing.output) == (2, True)
 
 
+def test_the_grant_in_the_manual_is_enough_even_in_a_sql_ascii_database(project, new_database):
+    ledger = Ledger(project, new_database("ENCODING SQL_ASCII TEMPLATE template0"))
+    ledger.settings |= {"ledger": ledger.new_user("deployer"), "scope": "Zürich", "inventory": "hôte,"}
+    project.site(play([edit("écrire", "redémarrer"), breakdown()], [handler("redémarrer")]))
+    if int(ledger.sql("SHOW server_version_num")[0][0]) >= 150000:
+        assert_stopped(ledger.first(), "permission denied for schema public.*needs CREATE on the schema")
+    grant = re.search(r"`(GRANT .* TO) belfry`", (ROOT / "docs" / "ledger.md").read_text()).group(1)
+    ledger.sql(f"{grant} deployer")
+    ledger.first()
+    assert ledger.sql("SELECT scope, host FROM belfry_debts") == [("Zürich", "hôte")]
+    assert (ledger.run().timeline("hôte"), ledger.sql("SELECT host FROM belfry_debts")) == (["redémarrer"], [])
+
+
+def test_a_stalled_server_gives_a_timeout(project, new_database):
+    project.site(play([edit("write", "restart"), mark("went on"), {"meta": "end_host"}], [handler("restart")]))
+    # At the login, in the transaction that opens the ledger, and at the first record. They wait side by side.
+    stalls = {b"client_encoding": "", b"to_regclass": "", b"ON CONFLICT": "?connect_timeout=2"}
+    with ExitStack() as proxies:
+        ledgers = [
+            Ledger(project, proxies.enter_context(stalling_proxy(new_database(), trigger)) + query)
+            for trigger, query in stalls.items()
+        ]
+        processes = [ledger.start("-e", "first=1", **ONE) for ledger in ledgers]
+        at_login, at_opening, midway = map(Ledger.finish, ledgers, processes)
+    assert_stopped(at_login, "timeout")
+    assert_stopped(at_opening, "timeout: the server did not answer")
+    assert (midway.rc, midway.timeline()) == (2, ["@went on"]), midway
+    assert re.search("timeout: the server did not answer.*NOTHING IS BEING RECORDED", midway.stderr)
+    assert re.search(r"THE LEDGER FAILED.*\nNOT RECORDED +restart +h1", midway.recap)
+
+
 def test_a_wrong_option_stops_the_run(sqlite):
     assert_stopped(sqlite.run(max_age="soon"), "`max_age` is `soon` in ANSIBLE_BELFRY_MAX_AGE")
 
@@ -162,3 +189,25 @@ def test_a_debt_recorded_after_the_handler_started_is_not_settled_by_it(project,
     release(project, "restart")
     assert ledger.finish(process).outcomes() == [("restart", "ran", None)]
     assert ledger.owed() == {"h1 restart"}
+
+
+def test_only_one_run_replays_a_debt_and_a_killed_one_passes_it_on(project, ledger):
+    def pause(name):
+        return gate(name, when=f"pause | default('') == '{name}'")
+
+    tasks = [pause("early"), edit("write", "restart", changed_when="broken is defined"), pause("late")]
+    project.site(play([*tasks, breakdown("broken is defined")], [handler("restart")]))
+    ledger.first("-e", "broken=1", **ONE)
+    # The rival plays twice: on what it read before the claim was made, and then on the claim itself.
+    rival = ledger.start("-e", "first=1 pause=early", "site.yml", **ONE)
+    reach(project, "early")
+    claimant = ledger.start("-e", "first=1 pause=late", **ONE)
+    reach(project, "late")
+    release(project, "early")
+    run = ledger.finish(rival)
+    assert (run.rc, run.timeline(), run.output.count("another run is at work on it")) == (0, [], 2), run
+
+    # Its worker lives on, and must not keep the claim alive.
+    claimant.kill()
+    assert ledger.finish(claimant).timeline() == []
+    assert (ledger.run(**ONE).timeline(), ledger.owed()) == (["restart"], set())
