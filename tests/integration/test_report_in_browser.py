@@ -9,6 +9,7 @@ from harness import change, handler, play
 from playwright.sync_api import sync_playwright
 
 HOSTILE = """<img src=x onerror=alert(1)> "q" `b` end __x__ 再起動 #1; --> %% [z]"""
+ROLE = "postgresql_streaming_replica_with_automatic_failover_and_backups"
 OFFLINE = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
 
 
@@ -27,9 +28,9 @@ def page():
 
 
 def report(project, kind):
-    project.write("roles/web/handlers/main.yml", [handler(HOSTILE, listen="config")])
+    project.write(f"roles/{ROLE}/handlers/main.yml", [handler(HOSTILE, listen="config")])
     tasks = [change("write", ["config", "own"]), {"fail": None, "when": "inventory_hostname == 'web10'"}]
-    project.site(play(tasks, [handler("own")], roles=["web"]))
+    project.site(play(tasks, [handler("own")], roles=[ROLE]))
     project.run(inventory="web1,web10")
     assert project.tool("report", trace="../trace-1.jsonl", format=kind, output=f"report.{kind}").rc == 0
     return project.path / f"report.{kind}"
@@ -46,8 +47,12 @@ def test_the_page_filters_by_keyboard_in_light_and_dark(project, page):
         return [row.split()[1] for row in page.locator("h3:text('Outcomes') + div tbody tr:visible").all_inner_texts()]
 
     assert page.locator("h2").first.inner_text().startswith("Lost or failed")
-    assert f"web : {HOSTILE}" in page.locator("tbody tr").first.inner_text()
+    assert f"{ROLE} : {HOSTILE}" in page.locator("tbody tr").first.inner_text()
     assert rows() == ["lost", "lost", "ran", "ran"]
+    assert page.locator("td time").count() >= 2
+    assert ROLE in page.locator("svg .lost text").evaluate_all("all => all.map(each => each.textContent).join('')")
+    assert page.locator("svg g").evaluate_all("all => all.every(box => box.getBBox().width <= 300)")
+    assert page.locator(".scroll").evaluate_all("all => all.every(each => each.scrollWidth <= each.clientWidth)")
     page.keyboard.press("Tab")
     page.keyboard.type("web1")
     assert rows() == ["ran", "ran"]
@@ -80,5 +85,5 @@ def test_real_mermaid_draws_the_names_as_text(project, page):
     chart = report(project, "mermaid").read_text()
     page.evaluate("async chart => { document.body.innerHTML = (await mermaid.render('chart', chart)).svg }", chart)
     assert sorted(page.locator(".node").all_text_contents()) == sorted(
-        ["write", "config", "own", "own (lost 1, ran 1)", f"web : {HOSTILE} (lost 1, ran 1)"]
+        ["write", "config", "own", "own (lost 1, ran 1)", f"{ROLE} : {HOSTILE} (lost 1, ran 1)"]
     )
