@@ -9,6 +9,9 @@
     - name: List what is owed  # noqa: run-once[task]
       belfry.handlers.owed:
         forget: "{{ belfry_forget | default(omit) }}"
+        all_scopes: "{{ belfry_all_scopes | default(omit) }}"
+        format: "{{ belfry_format | default(omit) }}"
         output: "{{ belfry_output | default(omit) }}"
+        exit_code: "{{ belfry_exit_code | default(omit) }}"
       run_once: true
       tags: always

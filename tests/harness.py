@@ -192,6 +192,23 @@ class Project:
         extra = json.dumps({f"belfry_{key}": value for key, value in variables.items()})
         return self.run("-e", extra, *args, playbook=f"belfry.handlers.{name}", **dict(settings))
 
+    def start_command(self, *args, env=(), **streams):
+        """The `belfry` command, from the checkout."""
+        return subprocess.Popen(
+            [self.bin / "python", "-m", "belfry_handlers", *args],
+            cwd=self.path,
+            env=self.env | {"PYTHONPATH": str(ROOT / "src")} | dict(env),
+            text=True,
+            start_new_session=True,
+            **{"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE, **streams},
+        )
+
+    def command(self, *args, env=()):
+        process = self.start_command(*args, env=env)
+        stdout, stderr = process.communicate(timeout=300)
+        assert "Traceback" not in stdout + stderr, stdout + stderr
+        return Run(process.returncode, stdout, stderr, [])
+
     def check(self, *args, settings=(), **variables):
         """The run of `check`, and its report as data."""
         output = self.scratch / "check.json"

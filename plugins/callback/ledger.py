@@ -24,6 +24,7 @@ EXAMPLES = r"""
 
 from ..plugin_utils._app.session import current_session
 from ..plugin_utils._core.following.callback import FollowingCallback
+from ..plugin_utils._core.receipt import sign_receipt
 
 
 class CallbackModule(FollowingCallback):
@@ -31,3 +32,4 @@ class CallbackModule(FollowingCallback):
 
     def __init__(self) -> None:
         super().__init__(current_session().enable("ledger"))
+        sign_receipt()

@@ -10,8 +10,8 @@ description:
   - Paths are relative to the working directory.
 options:
   playbook:
-    description: The playbook to check.
-    type: str
+    description: The playbook to check, or a list of them.
+    type: raw
   format:
     description: The format of the report.
     type: str

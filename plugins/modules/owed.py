@@ -9,13 +9,28 @@ description:
   - It acts on the scope of the given inventory, and under C(--limit) only on those hosts.
 options:
   forget:
-    description: The ids of debts to forget, or V(all).
+    description: The ids of debts to forget, V(all) or V(expired).
     type: list
     elements: str
     default: []
-  output:
-    description: A file for the list as JSON.
+  all_scopes:
+    description: Act on the debts of every inventory.
+    type: bool
+    default: false
+    version_added: 0.2.0
+  format:
+    description: By default V(text), or V(json) with O(output).
     type: str
+    choices: [text, json, prometheus]
+    version_added: 0.2.0
+  output:
+    description: A file for the list.
+    type: str
+  exit_code:
+    description: Fail if anything is listed, so that the playbook exits 2.
+    type: bool
+    default: false
+    version_added: 0.2.0
 """
 
 EXAMPLES = r"""

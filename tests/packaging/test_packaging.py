@@ -1,12 +1,14 @@
-"""The Ansible community's own checks of a collection. Each tool is installed in an environment of its own."""
+"""The wheel, and the Ansible community's own checks of a collection. Each is installed in an environment of its own."""
 
+import json
 import os
 import shutil
 import subprocess
 import sys
 
 import pytest
-from harness import ROOT
+import yaml
+from harness import LEDGER, LINEAR, ROOT, TRACE, change, handler, play
 
 # These download their own requirements.
 ONLINE_SANITY_TESTS = "ansible-doc changelog import pep8 pylint runtime-metadata validate-modules yamllint".split()  # noqa: SIM905
@@ -56,3 +58,34 @@ def test_sanity(checkout, tmp_path):
     python = f"{sys.version_info.major}.{sys.version_info.minor}"
     skips = [f"--skip-test={name}" for name in ONLINE_SANITY_TESTS]
     assert '"no-assert"' in run("ansible-test", "sanity", "--local", "--python", python, *skips, cwd=checkout)
+
+
+@pytest.mark.parametrize("source", ["path", "git"])
+def test_pip_gives_the_command_and_the_plugins(checkout, tmp_path, source):
+    run = installed("ansible-core", tmp_path)
+    if source == "git":
+        author = ("-c", "user.name=Test", "-c", "user.email=test@example.invalid", "-c", "commit.gpgsign=false")
+        for words in (("init",), ("add", "."), (*author, "commit", "-m", "Release")):
+            run("git", *words, cwd=checkout)
+    run("pip", "install", "." if source == "path" else f"git+{checkout.as_uri()}", cwd=checkout)
+    shutil.rmtree(tmp_path / "ansible_collections")
+
+    settings = f"home = {tmp_path}/home\ncallbacks_enabled = {TRACE}, {LEDGER}\nstrategy = {LINEAR}"
+    (tmp_path / "ansible.cfg").write_text(f"[defaults]\n{settings}\n")
+    site = play([change("Write", "restart"), {"meta": "end_host"}], [handler("restart")], connection="local")
+    (tmp_path / "site.yml").write_text(yaml.dump([site]))
+
+    def belfry(*words):
+        return run("belfry", *words, cwd=tmp_path)
+
+    version = yaml.safe_load((ROOT / "galaxy.yml").read_text())["version"]
+    assert belfry("--version").startswith(f"belfry {version} ")
+    assert version in run("ansible-galaxy", "collection", "list", "belfry.handlers", cwd=tmp_path)
+    assert "Checked 1 play" in belfry("check", "site.yml", "-i", "h1,")
+    assert "LOST" in run("ansible-playbook", "site.yml", "-i", "h1,", cwd=tmp_path)
+    assert "<failure" in belfry("report", "--format", "junit")
+    assert [entry["handler"] for entry in json.loads(belfry("owed", "-i", "h1,", "--format", "json"))["owed"]] == ["restart"]
+    assert "1 handler owed" in run("ansible-playbook", "belfry.handlers.owed", "-i", "h1,", cwd=tmp_path)
+    assert "Forgot `restart`" in belfry("forget", "--all", "-i", "h1,")
+    assert "PLAY RECAP" in belfry("deliver", "site.yml", "-i", "h1,")
+    assert "DEMO" in run("ansible-playbook", "belfry.handlers.demo", "-i", "h1,", cwd=tmp_path)

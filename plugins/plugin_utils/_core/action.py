@@ -1,6 +1,5 @@
 """The base of our actions, which work on the controller and contact no host."""
 
-import os
 from typing import Any
 
 from ansible.plugins.action import ActionBase
@@ -8,8 +7,15 @@ from ansible.plugins.action import ActionBase
 from .._model.errors import BelfryError
 from .._model.options import read_word
 from .._model.text import printable
-from .compat import mask_secrets, plain
+from .caller import Caller
+from .compat import as_list, plain
 from .environment import warn_of_unknown_keys
+from .terminal import Terminal
+
+
+def one_or_many(value: object) -> list[str]:
+    """For a `raw` argument. Core would split a `list` at its commas."""
+    return [str(each) for each in as_list(value) if each != ""]
 
 
 class ControllerAction(ActionBase):
@@ -33,22 +39,6 @@ class ControllerAction(ActionBase):
             return {"failed": True, "msg": "\n".join(map(printable, str(error).splitlines()))}
 
     @property
-    def variable_manager(self) -> Any:
-        return self._task.get_variable_manager()
-
-    @property
-    def check_mode(self) -> bool:
-        return bool(self._task.check_mode)
-
-    def publish(self, content: str, path: str | None) -> None:
-        """To the file, relative to the user's working directory, or else to the terminal."""
-        if not path:
-            self._display.display(content)
-            return
-        path = os.path.abspath(os.path.expanduser(path))
-        try:
-            os.makedirs(os.path.dirname(path), exist_ok=True)
-            with open(path, "w", encoding="utf-8", errors="backslashreplace") as file:
-                file.write(mask_secrets(content))
-        except OSError as error:
-            raise BelfryError(f"cannot write {path}: {error.strerror}") from None
+    def caller(self) -> Caller:
+        task = self._task
+        return Caller(Terminal(), self._display.display, task.get_variable_manager, bool(task.check_mode), False)

@@ -38,6 +38,7 @@ TO_STEER = {
     " cur_task end_play",
     "HostState": "_blocks handlers cur_handlers_task update_handlers",
 }
+TO_COMMAND = {"CLI": "_play_prereqs"}
 
 
 def lacking_to_follow(play: Any) -> str | None:
@@ -63,6 +64,10 @@ def lacking_to_steer(strategy: Any, stock: Any, iterator: Any, lockstep: bool) -
     owners = {"StrategyBase": stock, "StrategyModule": strategy, "PlayIterator": iterator, "HostState": HostState([])}
     owners |= {"linear": stock} if lockstep else {"free": strategy}
     return _lacking(TO_STEER, owners | {"TaskQueueManager": getattr(strategy, "_tqm", None)})
+
+
+def lacking_to_command(cli: Any) -> str | None:
+    return _lacking(TO_COMMAND, {"CLI": cli})
 
 
 def _lacking(table: Mapping[str, str], owners: Mapping[str, object]) -> str | None:

@@ -17,9 +17,11 @@ _FOR_PEOPLE = frozenset(
 
 
 class Terminal:
-    def __init__(self) -> None:
+    def __init__(self, aside: bool | None = None) -> None:
+        """`aside` keeps off standard output. By default, the stdout callback decides."""
         self._display = Display()
-        self._aside = text(C.DEFAULT_STDOUT_CALLBACK).rpartition(".")[2] not in _FOR_PEOPLE
+        for_people = text(C.DEFAULT_STDOUT_CALLBACK).rpartition(".")[2] in _FOR_PEOPLE
+        self._aside = not for_people if aside is None else aside
 
     @property
     def verbose(self) -> bool:

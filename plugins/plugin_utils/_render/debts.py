@@ -3,8 +3,6 @@
 import shlex
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
-from datetime import datetime, timezone
-from typing import Any
 
 from .._ledger.debt import Debt, by_id
 from .._model.records import Handler
@@ -72,24 +70,3 @@ def not_understood(handler: Handler) -> str:
         f"a `belfry_replay` on or around `{handler.label}` ({handler.place}) is not understood, so its debt is kept."
         " Write `never` or `always` in the handler's own `vars`."
     )
-
-
-def owed_entry(debts: list[Debt]) -> dict[str, Any]:
-    """One handler on one host, with every task that it is owed for."""
-    first, handler = debts[0], debts[0].terms.handler
-    notifiers = {
-        (task.name, task.file, task.line, debt.terms.notification): None for debt in debts for task in [debt.terms.task]
-    }
-    return {
-        "id": first.id,
-        "host": first.host,
-        "handler": handler.name,
-        "role": handler.role,
-        "file": handler.file,
-        "line": handler.line,
-        "in_doubt": first.in_doubt,
-        "why": first.why,
-        "since": datetime.fromtimestamp(first.recorded, timezone.utc).isoformat(timespec="seconds"),
-        "playbook": first.terms.playbook,
-        "notifiers": [dict(zip(("task", "file", "line", "notification"), each, strict=True)) for each in notifiers],
-    }

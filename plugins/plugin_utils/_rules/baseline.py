@@ -50,9 +50,10 @@ class Baseline:
                 self.accepted.add(finding.cause)
         return finding.cause in self.accepted
 
-    def text_for(self, findings: Iterable[Finding]) -> str:
-        entries = [dict(zip(_FIELDS, entry, strict=True)) for entry in sorted(map(self.entry, findings))]
-        return json.dumps({"format": FORMAT, "findings": entries}, indent=2, ensure_ascii=False) + "\n"
+
+def baseline_text(entries: Iterable[Entry]) -> str:
+    findings = [dict(zip(_FIELDS, entry, strict=True)) for entry in sorted(entries)]
+    return json.dumps({"format": FORMAT, "findings": findings}, indent=2, ensure_ascii=False) + "\n"
 
 
 def load_baseline(path: str | None, playbook_folder: str) -> Baseline:

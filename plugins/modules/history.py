@@ -1,0 +1,31 @@
+# GNU General Public License v3.0 or later (see COPYING)
+DOCUMENTATION = r"""
+module: history
+short_description: Say when handlers ran, by whom and for which change
+version_added: 0.2.0
+author: The belfry.handlers maintainers
+description:
+  - The action behind the C(belfry.handlers.history) playbook, where each option is the variable C(belfry_<option>).
+  - It reads the ledger for the scope of the given inventory, and under C(--limit) only for those hosts.
+options:
+  handler:
+    description: "A handler's name, C(role : name) or a topic, or a list of them."
+    type: raw
+  since:
+    description: The greatest age, such as V(12h) or V(7d).
+    type: str
+  format:
+    description: By default V(text), or V(json) with O(output).
+    type: str
+    choices: [text, json]
+  output:
+    description: A file for the history.
+    type: str
+"""
+
+EXAMPLES = r"""
+- name: Show the week's restarts
+  belfry.handlers.history:
+    handler: restart nginx
+    since: 7d
+"""

@@ -1,0 +1,52 @@
+"""`history`: when each handler ran, by whom and for which change."""
+
+import time
+from collections.abc import Sequence
+from contextlib import closing
+from difflib import get_close_matches
+
+from ..._core import environment
+from ..._core.caller import Caller
+from ..._ledger.history import Entry
+from ..._ledger.location import choose_store
+from ..._model.errors import BelfryError
+from ..._model.options import read_duration
+from ..._model.text import Line
+from ..._render.history import history_json, history_lines
+from ..._render.plain import as_text
+
+
+def history(
+    caller: Caller, *, handler: Sequence[str], since: str | None, format: str | None, output: str | None
+) -> None:
+    try:
+        start = 0 if since is None else time.time() - read_duration(since)
+    except ValueError as expected:
+        raise BelfryError(f"{caller.flag('since')} is `{since}`, but it takes {expected}") from None
+    options = environment.configured_options()
+    scope = environment.scope(options)
+    with closing(choose_store(options, scope)) as store:
+        entries = store.history(scope.name, start)
+    within = caller.within_limit(entry.host for entry in entries)
+    entries = [entry for entry in entries if within is None or entry.host in within]
+    if handler:
+        known = {target for entry in entries for target in _targets(entry)}
+        for target in handler:
+            if target not in known and (close := get_close_matches(target, known, 1)):
+                caller.terminal.warn(f"no entry is for `{target}`; did you mean `{close[0]}`?")
+        entries = [entry for entry in entries if _targets(entry).intersection(handler)]
+
+    if (format or ("json" if output else "text")) == "json":
+        caller.publish(history_json(entries, scope.name), output)
+    elif output:
+        caller.publish(as_text(history_lines(entries, scope.name, True)), output)
+    else:
+        caller.terminal.show(history_lines(entries, scope.name, caller.terminal.verbose))
+    if output:
+        caller.terminal.show([Line(f"Wrote {output}")])
+
+
+def _targets(entry: Entry) -> set[str]:
+    roles = (entry.role, entry.role.rpartition(".")[2]) if entry.role else ()
+    names = (entry.handler, *entry.listen)
+    return {*names, *(f"{role} : {name}" for role in roles for name in names)}

@@ -1,0 +1,72 @@
+"""Sets core up for the `belfry` command, as `ansible-playbook` does for itself."""
+
+import argparse
+import os
+import sys
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, redirect_stdout
+from typing import Any
+
+from ansible import context
+from ansible.cli import CLI
+from ansible.errors import AnsibleError
+from ansible.utils.display import Display
+
+from .._model.errors import BelfryError
+from .caller import Caller
+from .compat import C, plain, text
+from .environment import argument, inventory_sources, warn_of_unknown_keys
+from .private_names import lacking_to_command
+from .terminal import Terminal
+
+
+class _Tool(CLI):
+    name = "belfry"
+
+    def __init__(self, parser: argparse.ArgumentParser, words: Sequence[str]) -> None:
+        super().__init__([self.name, *words])  # type: ignore[no-untyped-call]
+        self._ours = parser
+
+    def init_parser(self, *_args: object, **_kwargs: object) -> None:
+        self.parser: Any = self._ours
+
+    def post_process_args(self, options: Any) -> Any:
+        Display().verbosity = options.verbosity
+        options.flush_cache = False
+        return super().post_process_args(options)  # type: ignore[no-untyped-call]
+
+    def run(self) -> None:
+        # Core says on standard output what it is loading.
+        with redirect_stdout(sys.stderr):
+            super().run()  # type: ignore[no-untyped-call]
+
+    def load_variables(self) -> Any:
+        if problem := lacking_to_command(self):
+            raise BelfryError(problem)
+        with redirect_stdout(sys.stderr):
+            return self._play_prereqs()[2]  # type: ignore[no-untyped-call]
+
+
+@contextmanager
+def command_caller(parser: argparse.ArgumentParser, words: Sequence[str]) -> Iterator[tuple[Caller, dict[str, Any]]]:
+    """The caller and its flags. Core's errors become ours."""
+    try:
+        tool = _Tool(parser, words)
+        tool.run()
+        warn_of_unknown_keys()
+        for source in inventory_sources():
+            # Core only warns, and a mistyped inventory would be a scope that owes nothing.
+            if "," not in source and not os.path.exists(source) and source not in C.DEFAULT_HOST_LIST:
+                raise BelfryError(f"the inventory {source} is missing")
+        has_stdout = argument("format") not in (None, "text", "html") and not argument("output")
+        caller = Caller(Terminal(aside=has_stdout), _print, tool.load_variables, bool(argument("check")), True)
+        if argument("extra_vars"):
+            # They may name the scope, and need the vault.
+            _ = caller.variable_manager
+        yield caller, plain(context.CLIARGS)
+    except AnsibleError as error:
+        raise BelfryError(" ".join(text(error).split())) from None
+
+
+def _print(document: str) -> None:
+    sys.stdout.write(document if document.endswith("\n") else f"{document}\n")

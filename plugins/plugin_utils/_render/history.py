@@ -1,0 +1,45 @@
+"""The ledger's history as terminal lines and as JSON."""
+
+import json
+from collections.abc import Sequence
+from typing import Any
+
+from .._ledger.history import Entry
+from .._model.text import Line, columns, listed
+from .plain import iso_time
+
+_STYLES = {"ran": "changed", "started": "changed", "held": "warning", "failed": "error", "lost": "error"}
+
+
+def history_lines(entries: Sequence[Entry], scope: str, in_full: bool) -> list[Line]:
+    if not entries:
+        return [Line(f"No history matches in the scope {scope}.")]
+    rows = columns([_row(entry, in_full) for entry in entries])
+    return [Line(row, _STYLES.get(entry.status)) for entry, row in zip(entries, rows, strict=True)]
+
+
+def _row(entry: Entry, in_full: bool) -> tuple[str, ...]:
+    label = f"{entry.role} : {entry.handler}" if entry.role else entry.handler
+    duration = "" if entry.duration is None else f"{entry.duration:.1f}s"
+    source = entry.playbook + (f" at {entry.commit[:8]}" if entry.commit else "")
+    source += f", AWX job {entry.awx_job}" if entry.awx_job else ""
+    causes = listed(list(dict.fromkeys(map(_cause, entry.notifiers))), None if in_full else 2)
+    who = f"by {entry.user}"
+    return iso_time(entry.time), entry.host, label, entry.status, duration, who, source, causes and f"<- {causes}"
+
+
+def _cause(notifier: dict[str, Any]) -> str:
+    owed = f", owed since {iso_time(since)}" if (since := notifier.get("owed_since")) else ""
+    return f"{notifier['task']} ({notifier['file']}:{notifier['line']}{owed})"
+
+
+def history_json(entries: Sequence[Entry], scope: str) -> str:
+    history = [
+        entry._asdict() | {"time": iso_time(entry.time), "notifiers": [*map(_dated, entry.notifiers)]}
+        for entry in entries
+    ]
+    return json.dumps({"format": 1, "scope": scope, "history": history}, indent=2) + "\n"
+
+
+def _dated(notifier: dict[str, Any]) -> dict[str, Any]:
+    return {**notifier, "owed_since": iso_time(since)} if (since := notifier.get("owed_since")) else notifier
