@@ -126,8 +126,8 @@ def _add_deliver(verbs: Any) -> None:
     parser.add_argument("--only", metavar="ID-OR-TARGET", help="only this debt, handler or topic", **many)
     parser.add_argument("--force", metavar="ID", help="deliver this debt although the ledger would keep it", **many)
     # Taken here so that Ansible never sees them. It accepts the singular as an abbreviation.
-    parser.add_argument("-t", "--tags", "--tag", help=argparse.SUPPRESS, **many)
-    parser.add_argument("--skip-tags", "--skip-tag", help=argparse.SUPPRESS, **many)
+    parser.add_argument("-t", "--tags", "--tag", help="the run's tags, which start no task here", **many)
+    parser.add_argument("--skip-tags", "--skip-tag", metavar="TAGS", help="the tags that the run skipped", **many)
 
 
 def _add_history(verbs: Any) -> None:

@@ -84,7 +84,9 @@ def test_pip_gives_the_command_and_the_plugins(checkout, tmp_path, source):
     assert "Checked 1 play" in belfry("check", "site.yml", "-i", "h1,")
     assert "LOST" in run("ansible-playbook", "site.yml", "-i", "h1,", cwd=tmp_path)
     assert "<failure" in belfry("report", "--format", "junit")
-    assert [entry["handler"] for entry in json.loads(belfry("owed", "-i", "h1,", "--format", "json"))["owed"]] == ["restart"]
+    assert [entry["handler"] for entry in json.loads(belfry("owed", "-i", "h1,", "--format", "json"))["owed"]] == [
+        "restart"
+    ]
     assert "1 handler owed" in run("ansible-playbook", "belfry.handlers.owed", "-i", "h1,", cwd=tmp_path)
     assert "Forgot `restart`" in belfry("forget", "--all", "-i", "h1,")
     assert "PLAY RECAP" in belfry("deliver", "site.yml", "-i", "h1,")

@@ -1,5 +1,6 @@
 """`history`: when each handler ran, by whom and for which change."""
 
+import re
 import time
 from collections.abc import Sequence
 from contextlib import closing
@@ -14,6 +15,9 @@ from ..._model.options import read_duration
 from ..._model.text import Line
 from ..._render.history import history_json, history_lines
 from ..._render.plain import as_text
+
+# The history has a role's short name.
+_COLLECTION = re.compile(r"^\w+\.\w+\.(?=\w+ : )")
 
 
 def history(
@@ -31,10 +35,11 @@ def history(
     entries = [entry for entry in entries if within is None or entry.host in within]
     if handler:
         known = {target for entry in entries for target in _targets(entry)}
-        for target in handler:
+        wanted = [target if target in known else _COLLECTION.sub("", target) for target in handler]
+        for target in wanted:
             if target not in known and (close := get_close_matches(target, known, 1)):
                 caller.terminal.warn(f"no entry is for `{target}`; did you mean `{close[0]}`?")
-        entries = [entry for entry in entries if _targets(entry).intersection(handler)]
+        entries = [entry for entry in entries if _targets(entry).intersection(wanted)]
 
     if (format or ("json" if output else "text")) == "json":
         caller.publish(history_json(entries, scope.name), output)
@@ -47,6 +52,5 @@ def history(
 
 
 def _targets(entry: Entry) -> set[str]:
-    roles = (entry.role, entry.role.rpartition(".")[2]) if entry.role else ()
-    names = (entry.handler, *entry.listen)
-    return {*names, *(f"{role} : {name}" for role in roles for name in names)}
+    names = {entry.handler, *entry.listen}
+    return names | {f"{entry.role} : {name}" for name in names if entry.role}

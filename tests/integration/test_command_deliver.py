@@ -1,0 +1,65 @@
+"""`belfry deliver` as a launcher. What the ledger then delivers is tested with the ledger."""
+
+import json
+import shutil
+
+import pytest
+from harness import ROOT, mark, play
+
+DELIVER = ("deliver", "site.yml", "-i", "h1,", "-c", "local")
+# Another callback of the user's, which notes what Ansible was given.
+SPY = """
+import json
+from ansible import context
+from ansible.plugins.callback import CallbackBase
+from ansible.template import Templar
+
+class CallbackModule(CallbackBase):
+    CALLBACK_VERSION, CALLBACK_TYPE, CALLBACK_NAME, CALLBACK_NEEDS_ENABLED = 2.0, "aggregate", "spy", True
+
+    def v2_playbook_on_start(self, playbook):
+        given = playbook.get_plays()[0].get_variable_manager().extra_vars
+        seen = Templar(loader=playbook.get_loader(), variables=given).template(given)
+        with open("seen.json", "w") as file:
+            json.dump({**seen, **{name: context.CLIARGS[name] for name in ("tags", "skip_tags")}}, file)
+"""
+
+
+def test_tags_and_choices_reach_ansible_as_plain_variables(project):
+    project.write("callback_plugins/spy.py", SPY)
+    project.write("ansible.cfg", "[defaults]\ncallbacks_enabled = spy\n[tags]\nrun = configured\n")
+    project.site(play([mark(tag, tags=tag) for tag in ("always", "configured", "web")]))
+    choices = ("--only", "{{ 1 + 1 }}, é", "--force", "01234567")
+    run = project.command(
+        *DELIVER, "-tweb,db", "--skip-tags=slow", *choices, env={"ANSIBLE_SKIP_TAGS": "belfry_deliver"}
+    )
+    assert run.timeline() == []
+    assert json.loads((project.path / "seen.json").read_text()) == {
+        "tags": ["belfry_deliver"],
+        "skip_tags": ["always"],
+        "belfry_deliver_tags": ["configured", "web", "db"],
+        "belfry_deliver_skip_tags": ["belfry_deliver", "slow"],
+        "belfry_deliver_only": ["{{ 1 + 1 }}, é"],
+        "belfry_deliver_force": ["01234567"],
+    }
+
+
+@pytest.mark.parametrize("args", [("-vt", "web"), ("--no-such-flag",), ("--only", "")], ids=" ".join)
+def test_bad_usage_exits_1_before_ansible_starts(project, args):
+    project.site(play([mark("task", tags="web")]))
+    run = project.command(*DELIVER, *args)
+    assert (run.rc, run.stdout) == (1, "")
+
+
+def test_an_unloadable_playbook_exits_1(project):
+    project.site(play(no_such_keyword=True))
+    assert project.command(*DELIVER).rc == 1
+
+
+def test_a_callback_that_fails_to_load_is_never_exit_0(project):
+    copy = project.path / "collections/ansible_collections/belfry/handlers"
+    shutil.copytree(ROOT / "plugins", copy / "plugins")
+    (copy / "plugins/callback/ledger.py").unlink()
+    project.site(play([mark("task", tags="always")]))
+    run = project.command(*DELIVER)
+    assert (run.rc, run.timeline()) == (1, []), run
