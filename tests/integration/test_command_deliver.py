@@ -1,10 +1,13 @@
 """`belfry deliver` as a launcher. What the ledger then delivers is tested with the ledger."""
 
 import json
+import re
+import shlex
 import shutil
+import signal
 
 import pytest
-from harness import ROOT, mark, play
+from harness import LEDGER, ROOT, change, handler, mark, play, wait_for
 
 DELIVER = ("deliver", "site.yml", "-i", "h1,", "-c", "local")
 # Another callback of the user's, which notes what Ansible was given.
@@ -63,3 +66,33 @@ def test_a_callback_that_fails_to_load_is_never_exit_0(project):
     project.site(play([mark("task", tags="always")]))
     run = project.command(*DELIVER)
     assert (run.rc, run.timeline()) == (1, []), run
+
+
+def hold(project, *handlers):
+    project.site(play([change("Write", "web")], handlers))
+    assert project.run("-e", "belfry_hold=all", callbacks=(LEDGER,), inventory="h1,").rc == 0
+
+
+def test_from_a_hold_to_the_history(project):
+    hold(project, handler("restart", listen="web"))
+    printed = re.search(r"to release.*: belfry (.*)", project.command("owed", "-i", "h1,").stdout)
+    run = project.command(*shlex.split(printed[1]), "-c", "local")
+    assert (run.rc, run.timeline()) == (0, ["restart"]), run
+    history = json.loads(project.command("history", "-i", "h1,", "--handler", "web", "--format", "json").stdout)
+    assert [entry["status"] for entry in history["history"]] == ["ran", "held"]
+
+
+def test_an_unreachable_host_exits_2(project):
+    project.write("ssh", "#!/bin/sh\nexit 255\n").chmod(0o755)
+    cut_off = {"ansible_connection": "ssh", "ansible_ssh_executable": "./ssh"}
+    hold(project, {"name": "restart", "listen": "web", "raw": "true", "vars": cut_off})
+    run = project.command(*DELIVER)
+    assert (run.rc, "UNREACHABLE" in run.stdout) == (2, True), run
+
+
+def test_ending_the_command_ends_ansible(project):
+    hold(project, {"name": "restart", "listen": "web", "raw": "touch reached; sleep 3"})
+    process = project.start_command(*DELIVER)
+    wait_for((project.path / "reached").exists)
+    process.send_signal(signal.SIGTERM)
+    assert ("PLAY RECAP" in process.communicate()[0], process.returncode) == (False, 1)

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from .._ledger.debt import Debt, State, by_id
 from .._model.text import Line, columns, counted, host_list, listed
-from .debts import RUN_AGAIN, how_to_forget, owed_elsewhere
+from .debts import RUN_AGAIN, how_to_forget, how_to_release, owed_elsewhere
 from .plain import iso_time
 
 _MOST_LINES = 20
@@ -120,14 +120,19 @@ def forgotten_lines(listing: Sequence[Owed], check_mode: bool, in_full: bool) ->
     return _cut(lines, in_full)
 
 
-def advice_lines(listing: Sequence[Owed], scope_arguments: Sequence[str], is_command: bool) -> list[Line]:
+def advice_lines(listing: Sequence[Owed], scope_arguments: Sequence[str] | None, is_command: bool) -> list[Line]:
+    """There are no `scope_arguments` for all scopes."""
     states = {owed.state for owed in listing}
     lines = [RUN_AGAIN] if states & {"owed", "in_doubt"} else []
-    if "held" in states:
+    if is_command and scope_arguments is not None:
+        lines += how_to_release([debt for owed in listing for debt in owed.debts], scope_arguments)
+    elif "held" in states:
         tags = "ansible-playbook PLAYBOOK --tags belfry_deliver --skip-tags always"
         lines.append(
-            Line(f"  to release: {'belfry deliver PLAYBOOK' if is_command else tags}, with the run's arguments")
+            Line(f"  to release, with the run's -i and -e: {'belfry deliver PLAYBOOK' if is_command else tags}")
         )
+    if scope_arguments is None:
+        scope_arguments = ["--all-scopes"] if is_command else ["-e", "belfry_all_scopes=true"]
     if not (is_command and listing):
         return lines + how_to_forget([owed.first for owed in listing], scope_arguments)
     ids = [owed.id for owed in listing] if len(listing) <= 3 else ["ID"]

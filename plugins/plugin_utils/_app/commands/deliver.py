@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from ..._core.copies import OWN_COPY, Copy, copy_for
 from ..._core.launcher import read_launch, run_playbook
 from ..._core.terminal import Terminal
+from ..._model.delivery import TAG
 from ..._model.errors import BelfryError
 
 _LEDGER = "belfry.handlers.ledger"
@@ -44,13 +45,12 @@ def deliver(
         for name, values in lists.items()
         if values
     }
-    ours = ["--tags", "belfry_deliver", "--skip-tags", "always", *(["-e", json.dumps(variables)] if variables else ())]
+    ours = ["--tags", TAG, "--skip-tags", "always", *(["-e", json.dumps(variables)] if variables else ())]
     settings = {
         "ANSIBLE_CALLBACKS_ENABLED": ",".join(dict.fromkeys([*launch.callbacks, _LEDGER])),
         # A flag only adds to the configured tags.
-        "ANSIBLE_RUN_TAGS": "belfry_deliver",
+        "ANSIBLE_RUN_TAGS": TAG,
         "ANSIBLE_SKIP_TAGS": "always",
-        "ANSIBLE_BELFRY_LEDGER_ERRORS": "stop",
     }
     end = words.index("--") if "--" in words else len(words)
     code, has_loaded = run_playbook([*words[:end], *ours, *words[end:]], settings)

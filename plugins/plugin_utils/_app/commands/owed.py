@@ -99,8 +99,7 @@ def _settle(caller: Caller, wanted: Sequence[str], all_scopes: bool) -> _Stateme
 
 
 def _lines(caller: Caller, statement: _Statement, in_full: bool) -> list[Line]:
-    everywhere = ["--all-scopes"] if caller.is_command else ["-e", "belfry_all_scopes=true"]
-    arguments = everywhere if statement.scope is None else environment.scope_arguments()
+    arguments = None if statement.scope is None else environment.scope_arguments()
     return [
         *wording.owed_lines(statement.owed, statement.scope, in_full),
         *wording.advice_lines(statement.owed, arguments, caller.is_command),
