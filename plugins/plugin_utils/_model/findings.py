@@ -37,6 +37,8 @@ class Finding:
     misordered: tuple[Handler, ...] = ()
     # The trace's recap tells the same.
     in_recap: bool = False
+    # A run shows it and goes on, whatever `fail_on` says: 0.1 accepted such a playbook. It can still fail `check`.
+    advisory: bool = False
 
     @property
     def place(self) -> Place:
@@ -52,6 +54,9 @@ class Finding:
 
     def stops(self, fail_on: str) -> bool:
         return self.weight >= _WEIGHT[fail_on]
+
+    def stops_run(self, fail_on: str) -> bool:
+        return self.stops(fail_on) and not self.advisory
 
     def as_data(self) -> dict[str, Any]:
         return {

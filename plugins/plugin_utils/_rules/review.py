@@ -48,7 +48,7 @@ class Review:
 
     def _note_stops(self, findings: list[Finding], view: PlayView) -> None:
         for finding in findings:
-            if finding.stops(view.options.fail_on):
+            if finding.stops_run(view.options.fail_on):
                 self._stopping.setdefault(view.outline.uid, {})[finding.cause, finding.misordered] = finding
 
     def _announce(self, findings: list[Finding]) -> None:
@@ -125,7 +125,7 @@ class Review:
         findings = self.checker.admit([finding], self.view)
         self._note_stops(findings, self.view)
         self._announce(findings)
-        return any(each.stops(self.view.options.fail_on) for each in findings)
+        return any(each.stops_run(self.view.options.fail_on) for each in findings)
 
     def report_unanswered(self, step: Step, name: str) -> bool:
         return self.report(unknown_handler.report(self.view, step, name))
