@@ -16,6 +16,8 @@ SECTIONS = ("pre_tasks", "tasks", "post_tasks")
 Naming = Literal["literal", "rendered", "undefined", "unknown"]
 # Why a run may not get to a task.
 Unreached = Literal["tags", "limit", "no_host", "when", "loop", "rescue", "end", "start_at", "repeat", "unnotified"]
+# What a gap keeps from `check`. Hidden tasks may load a role, so they may hide handlers as well.
+Hidden = Literal["handlers", "tasks", "variables", "plays"]
 
 
 class Place(NamedTuple):
@@ -42,11 +44,20 @@ class Wrapper(NamedTuple):
     place: Place
 
 
+class Choice(NamedTuple):
+    """A name that a templated notify can give, and where that name was written. A part of it may be a template."""
+
+    name: str
+    place: Place | None = None
+
+
 class Notify(NamedTuple):
     """One entry of a `notify`, as written. `guess` is what a template gives without a host."""
 
     text: str
     guess: tuple[str, ...] = ()
+    # All that the playbook's own variables can make of a template. Only `check` works it out.
+    choices: tuple[Choice, ...] | None = None
 
     @property
     def literal(self) -> bool:
@@ -55,6 +66,10 @@ class Notify(NamedTuple):
     @property
     def names(self) -> tuple[str, ...]:
         return (self.text,) if self.literal else self.guess
+
+    @property
+    def is_known(self) -> bool:
+        return self.literal or (self.choices is not None and not any(is_template(each.name) for each in self.choices))
 
 
 class Errand(NamedTuple):
@@ -115,6 +130,9 @@ class Step:
     # How many blocks of handlers the play has loaded when it gets here, and whether an opaque include may add more.
     blocks_loaded: int = 0
     behind_opaque: bool = False
+    # For `check`: what an earlier gap hides, and whether only a guess at an include's file has put the step here.
+    behind: Hidden | None = None
+    is_guessed: bool = False
     # Set only in a delivery.
     errand: Errand | None = None
 
@@ -185,6 +203,19 @@ class HoldSetting:
     loose_words: str = ""
 
 
+class Gap(NamedTuple):
+    """Something that `check` could not read."""
+
+    kind: Literal["role", "playbook", "include", "vault", "file", "play"]
+    name: str
+    place: Place
+    why: str
+    hides: Hidden
+    # Ansible could not load it either, whatever was installed.
+    is_broken: bool = False
+    step: Step | None = None
+
+
 @dataclass(eq=False)
 class Outline:
     """What is known of a play: its tasks in order, and its handlers in core's blocks."""
@@ -209,6 +240,12 @@ class Outline:
     holds: list[HoldSetting] = field(default_factory=list)
     # Set when the tasks are only those that an include has just revealed.
     partial: bool = False
+    # The rest is set only by `check`.
+    gaps: list[Gap] = field(default_factory=list)
+    # A role without its caller, who may give it handlers, variables and `become`.
+    alone: bool = False
+    # One tasks file of such a role, which nothing that was read includes.
+    is_fragment: bool = False
 
     @property
     def handlers(self) -> list[Handler]:

@@ -8,7 +8,7 @@ from ansible.playbook.helpers import load_list_of_blocks
 from ansible.playbook.role_include import IncludeRole
 from ansible.playbook.task_include import TaskInclude
 
-from ..._model.records import Handler
+from ..._model.records import Handler, Place
 from ..._model.templates import holds_template, is_template, variables_in
 from ..compat import load_tasks_file
 from . import surroundings
@@ -16,29 +16,35 @@ from .describe import Describer
 from .isolation import Renderer, lookups_refused
 from .places import place_of
 
-_MAX_DEPTH = 20
+MAX_DEPTH = 20
+# An include's task blocks, and the handler blocks that it adds to the play.
+Loaded = tuple[list[Any], list[Any]]
 
 
-def load_include(include: Any, renderer: Renderer) -> tuple[list[Any], list[Any]] | None:
-    """The include's task blocks and handler blocks, or None when they cannot be known."""
-    enclosing = [place_of(parent) for parent in surroundings.parents_of(include) if surroundings.is_dynamic(parent)]
-    if place_of(include) in enclosing or len(enclosing) > _MAX_DEPTH:
+def load_include(include: Any, renderer: Renderer) -> Loaded | None:
+    """None when it cannot be known."""
+    enclosing = enclosing_includes(include)
+    if place_of(include) in enclosing or len(enclosing) > MAX_DEPTH:
         return None
-    refused, known = lookups_refused(), len(renderer.play.handlers)
+    refused, play = lookups_refused(), renderer.play
     try:
-        # Core takes `apply` out of the arguments as it loads.
-        copy = include.copy(exclude_parent=True)
-        copy._parent = include._parent
-        blocks = _load_role(copy, renderer) if isinstance(include, IncludeRole) else _load_file(copy, renderer)
+        if isinstance(include, IncludeRole):
+            files = {kind: _certain(name, include, renderer) for kind, name in include._from_files.items()}
+            loaded = load_role(include, play, _certain(include._role_name, include, renderer), files)
+        else:
+            paths = paths_for(include, play, _certain(include.args["_raw_params"], include, renderer))
+            loaded = load_file(include, play, next(filter(os.path.isfile, paths)))
     except Exception:
         # An earlier task may create or fetch it. If not, core reports it when the run gets there.
         return None
-    # Core adds a role's handlers to the play as it loads, also those of an `import_role` inside the include.
-    loaded = blocks, renderer.play.handlers[known:]
-    return loaded if lookups_refused() == refused and not _varies_by_item(include, loaded) else None
+    return loaded if lookups_refused() == refused and not varies_by_item(include, loaded) else None
 
 
-def _varies_by_item(include: Any, loaded: tuple[list[Any], list[Any]]) -> bool:
+def enclosing_includes(include: Any) -> list[Place]:
+    return [place_of(parent) for parent in surroundings.parents_of(include) if surroundings.is_dynamic(parent)]
+
+
+def varies_by_item(include: Any, loaded: Loaded) -> bool:
     """In a loop, each pass may give a role's handlers other names."""
     if all(getattr(each, "loop", None) is None for each in (include, *surroundings.parents_of(include))):
         return False
@@ -57,34 +63,45 @@ def _certain(value: Any, include: Any, renderer: Renderer) -> Any:
     return rendered
 
 
-def _load_role(include: Any, renderer: Renderer) -> list[Any]:
-    play = renderer.play
-    include._role_name = _certain(include._role_name, include, renderer)
-    include._from_files = {kind: _certain(name, include, renderer) for kind, name in include._from_files.items()}
-    blocks: list[Any] = include.get_block_list(play, play.get_variable_manager(), play.get_loader())[0]
-    return blocks
+def _copy_of(include: Any) -> Any:
+    """Core takes `apply` out of the arguments as it loads."""
+    copy = include.copy(exclude_parent=True)
+    copy._parent = include._parent
+    return copy
 
 
-def _load_file(include: Any, renderer: Renderer) -> list[Any]:
-    play, loader = renderer.play, renderer.play.get_loader()
-    target = _certain(include.args["_raw_params"], include, renderer)
-    for_handlers = isinstance(include, CoreHandler)
-    candidates = [loader.path_dwim(target)]
+def load_role(include: Any, play: Any, name: str, files: dict[str, str]) -> Loaded:
+    copy, known = _copy_of(include), len(play.handlers)
+    copy._role_name, copy._from_files = name, files
+    blocks = copy.get_block_list(play, play.get_variable_manager(), play.get_loader())[0]
+    return blocks, play.handlers[known:]
+
+
+def paths_for(include: Any, play: Any, target: str) -> list[str]:
+    """Where core looks for the file, in its order."""
+    loader = play.get_loader()
+    paths = [loader.path_dwim(target)]
     if any(isinstance(parent, TaskInclude) for parent in surroundings.parents_of(include)):
-        candidates.insert(0, os.path.join(os.path.dirname(os.path.abspath(place_of(include).file)), target))
+        paths.insert(0, os.path.join(os.path.dirname(os.path.abspath(place_of(include).file)), target))
     if include._role:
-        folder = "handlers" if for_handlers else "tasks"
-        candidates.insert(0, loader.path_dwim_relative(include._role._role_path, folder, target, is_role=True))
-    blocks: list[Any] = load_list_of_blocks(
-        load_tasks_file(loader, next(path for path in candidates if os.path.isfile(path))),
+        folder = "handlers" if isinstance(include, CoreHandler) else "tasks"
+        paths.insert(0, loader.path_dwim_relative(include._role._role_path, folder, target, is_role=True))
+    return paths
+
+
+def load_file(include: Any, play: Any, path: str) -> Loaded:
+    known = len(play.handlers)
+    blocks = load_list_of_blocks(
+        load_tasks_file(play.get_loader(), path),
         play=play,
-        parent_block=include.build_parent_block(),
+        parent_block=_copy_of(include).build_parent_block(),
         role=include._role,
-        use_handlers=for_handlers,
-        loader=loader,
+        use_handlers=isinstance(include, CoreHandler),
+        loader=play.get_loader(),
         variable_manager=play.get_variable_manager(),
     )
-    return blocks
+    # Core adds a role's handlers to the play as it loads, also those of an `import_role` inside the include.
+    return blocks, play.handlers[known:]
 
 
 def handler_with_steps(task: Any, describer: Describer, nested: bool = False) -> Handler:

@@ -9,8 +9,8 @@ import pickle
 import signal
 import sys
 import threading
-from collections.abc import Callable
-from typing import Any, NoReturn, TypeVar
+from collections.abc import Callable, Generator, Iterable
+from typing import Any, BinaryIO, NoReturn, TypeVar
 
 from ansible.errors import AnsibleError, AnsibleUndefinedVariable
 from ansible.plugins.loader import lookup_loader
@@ -18,10 +18,11 @@ from ansible.template import Templar
 from ansible.utils.display import Display
 
 from ..._model.errors import BelfryError
-from ..._model.records import Naming
+from ..._model.records import Naming, Place
 from ..._model.templates import holds_template, variables_in
 from ..compat import plain, text
 from .places import position_of
+from .shortcuts import take_shortcuts
 
 T = TypeVar("T")
 _refused_lookups: list[str] = []
@@ -29,6 +30,12 @@ _refused_lookups: list[str] = []
 
 def isolated(work: Callable[[], T]) -> T:
     """The result of `work`, with none of its side effects."""
+    (value,) = isolated_each(lambda: [work()])
+    return value
+
+
+def isolated_each(work: Callable[[], Iterable[T]]) -> Generator[T, None, None]:
+    """Each result of `work` as soon as it is ready, so that neither process has to hold them all."""
     reading, writing = os.pipe()
     try:
         child = os.fork()
@@ -43,35 +50,45 @@ def isolated(work: Callable[[], T]) -> T:
     os.close(writing)
     try:
         with os.fdopen(reading, "rb") as pipe:
-            answer = pipe.read()
+            while values := _receive(pipe):
+                yield from values
     except BaseException:
         os.kill(child, signal.SIGKILL)
         raise
     finally:
         os.waitpid(child, 0)
-    if not answer:
-        raise BelfryError("the process that reads the playbook ahead ended without an answer")
-    value: T
-    error, value, secrets = pickle.loads(answer)
+
+
+def _receive(pipe: BinaryIO) -> Any:
+    """A list of one result, or an empty one at the end."""
+    try:
+        error, values, secrets = pickle.load(pipe)
+    except (EOFError, pickle.UnpicklingError):
+        raise BelfryError("the process that reads the playbook ahead ended without an answer") from None
     # The answer may hold a vaulted value that only the child has decrypted, and so only it would mask.
     if secrets:
         _secret_masker().register_secret_texts(secrets)
     if error:
         raise BelfryError(error)
-    return value
+    return values
 
 
-def _work_and_exit(work: Callable[[], object], pipe: int) -> NoReturn:
+def _work_and_exit(work: Callable[[], Iterable[object]], pipe: int) -> NoReturn:
     try:
         _cut_off()
+        take_shortcuts()
         masker = _secret_masker()
         new_secrets = masker.track_new_secrets().flush if masker else tuple
-        try:
-            answer = pickle.dumps((None, work(), new_secrets()))
-        except Exception as error:
-            answer = pickle.dumps((_explain(error), None, new_secrets()))
         with os.fdopen(pipe, "wb") as stream:
-            stream.write(answer)
+            problem = None
+            try:
+                for value in work():
+                    stream.write(pickle.dumps((None, [value], new_secrets())))
+                    stream.flush()
+            except Exception as error:
+                cause, place = explain(error)
+                problem = cause + (f" ({place})" if place else "")
+            stream.write(pickle.dumps((problem, [], new_secrets())))
     finally:
         os._exit(0)
 
@@ -105,16 +122,17 @@ def lookups_refused() -> int:
     return len(_refused_lookups)
 
 
-def _explain(error: Exception) -> str:
+def explain(error: BaseException) -> tuple[str, Place | None]:
+    """The error's message on one line, and the place that it blames."""
     if not isinstance(error, (AnsibleError, BelfryError)):
-        return f"{type(error).__name__}: {error}"
+        return f"{type(error).__name__}: {error}", None
     cause: BaseException | None = error
     while cause and not position_of(getattr(cause, "obj", None)):
         cause = cause.__cause__
     place = position_of(getattr(cause, "obj", None))
     # Before 2.19 the message goes on to quote the file, which a task's result shows as one escaped line.
     message = text(error).partition("The error appears to be in")[0] if place else text(error)
-    return " ".join(message.split()) + (f" ({place})" if place else "")
+    return " ".join(message.split()), place
 
 
 class Renderer:
@@ -123,13 +141,15 @@ class Renderer:
     def __init__(self, play: Any, host: Any = None) -> None:
         self.play = play
         self._host = host
+        # Set when a file of variables could not be read, and so might define or change any of them.
+        self.lacks_variables = False
         self._last: tuple[object, dict[str, Any], bool] | None = None
 
     def _scope(self, task: Any) -> tuple[dict[str, Any], bool]:
         if self._last is None or self._last[0] is not task:
             refused = lookups_refused()
             variables = self.play.get_variable_manager().get_vars(play=self.play, task=task, host=self._host)
-            self._last = (task, variables, lookups_refused() == refused)
+            self._last = (task, variables, lookups_refused() == refused and not self.lacks_variables)
         return self._last[1:]
 
     def variables(self, task: Any = None) -> dict[str, Any]:

@@ -18,7 +18,7 @@ from ..compat import C, as_list, meta_of, name_of, plain, text
 from . import surroundings
 from .describe import Describer
 from .holds import holds_in
-from .includes import handler_with_steps, load_include
+from .includes import Loaded, handler_with_steps, load_include
 from .isolation import Renderer
 from .places import place_of, place_of_keyword
 
@@ -31,7 +31,7 @@ def outline_plays(plays: list[Any], basedir: str | None, start_at: str | None = 
     for play in plays:
         if basedir:
             play.get_loader().set_basedir(play._included_path or basedir)
-        reader = _PlayReader(play, start_at)
+        reader = PlayReader(play, start_at)
         outline = reader.read()
         start_at = reader.start_at
         seen[outline.place.file, outline.key] += 1
@@ -44,7 +44,7 @@ def outline_plays(plays: list[Any], basedir: str | None, start_at: str | None = 
 def outline_running_play(play: Any, start_at: str | None) -> Outline:
     """Core runs a copy of the play, to which it has already added the handlers of its roles."""
     play.handlers = play.handlers[len(play.compile_roles_handlers()) :]
-    return _PlayReader(play, start_at).read()
+    return PlayReader(play, start_at).read()
 
 
 def bare_outline(play: Any) -> Outline:
@@ -61,14 +61,14 @@ def bare_outline(play: Any) -> Outline:
 
 def read_revealed(play: Any, blocks: list[Any], describer: Describer, blocks_loaded: int) -> Outline:
     """The tasks that an include has just loaded. Nothing is changed, and nested includes are left for their turn."""
-    reader = _PlayReader(play, None, describer)
+    reader = PlayReader(play, None, describer)
     reader.outline.partial = True
     reader.outline.handler_blocks = [[] for _ in range(blocks_loaded)]
     reader.walk(blocks, None)
     return reader.outline
 
 
-class _PlayReader:
+class PlayReader:
     def __init__(self, play: Any, start_at: str | None, describer: Describer | None = None) -> None:
         self.play = play
         self.start_at = start_at
@@ -143,7 +143,7 @@ class _PlayReader:
 
     def _load_handlers(self, blocks: list[Any], unreached: Unreached | None = None) -> None:
         for block in blocks:
-            handlers = [handler_with_steps(task, self.describer) for task in block.block]
+            handlers = [self._handler(task) for task in block.block]
             for handler, task in zip(handlers, block.block, strict=True):
                 handler.unreached = unreached or self.outline.unreached
                 if handler.naming == "rendered" and variables_in(handler.source_name) - {
@@ -152,6 +152,9 @@ class _PlayReader:
                     self._open_names[handler] = task
             self.outline.handler_blocks.append(handlers)
             self._note_strays(block, block.vars)
+
+    def _handler(self, task: Any) -> Handler:
+        return handler_with_steps(task, self.describer)
 
     def _note_strays(self, owner: Any, variables: Any) -> None:
         for name in (*variables, *owner.vars):
@@ -179,6 +182,9 @@ class _PlayReader:
         step.opted_out = step.unreached == "tags" and "never" in as_list(task.tags)
         self.outline.tasks.append(step)
         self._past_end |= step.meta in _ENDS and step.runs
+        self._look_closer(task, step)
+
+    def _look_closer(self, task: Any, step: Step) -> None:
         if step.includes:
             self._follow(task, step)
 
@@ -210,7 +216,11 @@ class _PlayReader:
         loaded = None if self.outline.partial else load_include(task, self.renderer)
         if loaded is None:
             step.opaque = self._behind_opaque = self._exports_late = True
-            return
+        else:
+            self._enter(task, loaded, known, step.unreached)
+
+    def _enter(self, task: Any, loaded: Loaded, known: int, unreached: Unreached | None) -> None:
+        """`known` is the number of roles that the play had before."""
         is_role = isinstance(task, IncludeRole)
         # What it imports is public too.
         if (is_role and task.public) or len(self.play.roles) > known + is_role:
@@ -218,8 +228,8 @@ class _PlayReader:
             self._doubt_names()
         # The run loads these again under new uids, which must not be mistaken for the child's.
         outer_prefix, self.describer.uid_prefix = self.describer.uid_prefix, f"{os.getpid()}~"
-        self._load_handlers(loaded[1], step.unreached)
-        self.walk(loaded[0], step.unreached)
+        self._load_handlers(loaded[1], unreached)
+        self.walk(loaded[0], unreached)
         self.describer.uid_prefix = outer_prefix
 
     def _doubt_names(self) -> None:

@@ -13,11 +13,14 @@ from ..._model.records import Place
 from ..compat import Origin, plain, text
 
 NOWHERE = Place("<unknown>", 0)
+# Links that `check` has made so that core finds a collection's checkout, and what each leads to.
+LINKS: dict[str, str] = {}
 
 
 @cache
 def shown_path(path: str) -> str:
     """Relative to the working directory where it lies below it, and absolute otherwise."""
+    path = next((to + path.removeprefix(link) for link, to in LINKS.items() if f"{path}/".startswith(f"{link}/")), path)
     below = os.path.join(os.getcwd(), "")
     for spelling in (os.path.abspath(path), os.path.realpath(path)):
         if spelling.startswith(below):

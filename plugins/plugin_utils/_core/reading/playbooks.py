@@ -1,7 +1,6 @@
 """Loads a playbook as `ansible-playbook` would, and outlines it. For use in the isolated child."""
 
 import os
-from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from ansible.playbook import Playbook
@@ -14,7 +13,7 @@ from ansible.utils.collection_loader._collection_finder import (
 
 from ..._model.errors import BelfryError
 from ..._model.records import Outline
-from ..compat import C, text
+from ..compat import text
 from ..environment import argument
 from .outline import outline_plays
 from .places import place_of
@@ -41,22 +40,6 @@ def outline_command_line(play: Any) -> tuple[PlaybookFile, list[Outline]]:
         if place_of(play) in map(place_of, plays):
             return playbook, outline_plays(plays, playbook.folder, argument("start_at_task"))
     return PlaybookFile("", text(play.get_loader().get_basedir())), []
-
-
-def inspect_playbook(
-    variable_manager: Any, name: str, tags: Sequence[str], skip_tags: Sequence[str], limit: str
-) -> tuple[str, list[Outline]]:
-    """The playbook's folder, and its plays."""
-    inventory = variable_manager._inventory
-    inventory.remove_restriction()
-    inventory.subset(limit or None)
-    inventory.clear_pattern_cache()
-    if limit and not inventory.get_hosts("all") and not inventory.get_hosts("localhost"):
-        raise BelfryError(f"belfry_limit `{limit}` matches no host of the inventory")
-    playbook, plays = _load(variable_manager, name)
-    for play in plays:
-        play.only_tags, play.skip_tags = set(tags or C.TAGS_RUN or ["all"]), set(skip_tags or C.TAGS_SKIP or [])
-    return playbook.folder, outline_plays(plays, playbook.folder)
 
 
 def _load(variable_manager: Any, name: str) -> tuple[PlaybookFile, list[Any]]:

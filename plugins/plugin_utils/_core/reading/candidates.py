@@ -1,0 +1,212 @@
+"""What a templated include may load, and what a templated notify may name. For the child of `check`."""
+
+import glob
+import os
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from functools import cache
+from itertools import product
+from typing import Any, NamedTuple
+
+from ansible.playbook.handler import Handler as CoreHandler
+from ansible.playbook.task_include import TaskInclude
+
+from ..._model.effects import short_module_name
+from ..._model.possibilities import ANYTHING, first_found_files, pairs_of, possible_items, possible_values
+from ..._model.records import Choice, Step
+from ..._model.templates import could_render_as, has_fixed_text, is_template
+from ..compat import text
+from . import surroundings
+from .discovery import YAML_ENDINGS, holds_plays, read_text, read_yaml
+from .includes import paths_for
+from .isolation import Renderer
+from .places import place_of, position_of
+
+_NAMED_FILE = re.compile(r"(?:_tasks|\bfile|tasks_from)[\"']?:\s*[\"']?([\w./-]+)[\"']?[ \t]*(?:$|[#,}])", re.M)
+
+
+class Candidate(NamedTuple):
+    path: str
+    # Nothing but its folder says that the include means it.
+    is_guessed: bool = False
+
+
+class Variables:
+    """What a play's variables may hold at a task, as far as the files tell."""
+
+    def __init__(self, renderer: Renderer) -> None:
+        self._renderer = renderer
+        self._facts: dict[str, list[Any]] = defaultdict(list)
+        self._has_loaded_more = False
+
+    def note(self, task: Any, step: Step) -> None:
+        for name in step.sets:
+            value = task.args.get(name) if name in step.facts else ANYTHING
+            # A fact keeps what its template gave in another task, with that task's variables.
+            values = possible_values(value, self.at(task)) if is_template(value) and not step.loops else [value]
+            is_open = step.loops or len(self._facts[name]) > 20
+            self._facts[name] = [ANYTHING] if is_open else self._facts[name] + values
+        self._has_loaded_more |= short_module_name(step.action) == "include_vars"
+
+    def at(self, task: Any, may_be_overridden: bool = False) -> Any:
+        """With `may_be_overridden`, what the inventory could replace may be anything else too."""
+
+        def values_of(name: str) -> Sequence[Any] | None:
+            owners = (task, *filter(surroundings.is_dynamic, surroundings.parents_of(task)))
+            if looping := next((each for each in owners if _loop_variable(each) == name), None):
+                return _items_of(looping, self.at(looping, may_be_overridden), name)
+            if name == "role_path" and task._role:
+                return [text(task._role._role_path)]
+            variables = self._renderer.variables(task)
+            values = [variables[name]] if name in variables else []
+            if self._is_fixed(name, task):
+                return values
+            values += self._facts.get(name, ())
+            is_open = may_be_overridden or self._has_loaded_more or self._renderer.lacks_variables
+            is_open &= name not in self._facts and not any(name in each.vars for each in (task, *parents))
+            return [*values, *([ANYTHING] if is_open else [])] if values else None
+
+        parents = list(surroundings.parents_of(task))
+        return values_of
+
+    def _is_fixed(self, name: str, task: Any) -> bool:
+        scopes = [parent.vars for parent in surroundings.parents_of(task) if surroundings.is_dynamic(parent)]
+        scopes += [role._role_params for role in surroundings.roles_of(task)]
+        scopes += [task.vars] if isinstance(task, TaskInclude) else []
+        extra = self._renderer.play.get_variable_manager().extra_vars
+        return name == "playbook_dir" or any(name in scope for scope in (extra, *scopes))
+
+
+def _loop_variable(task: Any) -> str | None:
+    return None if task.loop is None else text(getattr(task.loop_control, "loop_var", None) or "item")
+
+
+def _items_of(task: Any, values_of: Any, own: str) -> list[Any]:
+    def outside(name: str) -> Any:
+        return None if name == own else values_of(name)
+
+    kind = text(task.loop_with or "list").rpartition(".")[2]
+    if kind == "first_found":
+        return first_found_files(task.loop, outside)
+    if kind == "dict":
+        return possible_items([pairs_of(each) for each in possible_items(task.loop, outside)], outside)
+    return possible_items(task.loop, outside) if kind in ("list", "items", "flattened") else [ANYTHING]
+
+
+def choices_of(notify: str, task: Any, variables: Variables) -> tuple[Choice, ...]:
+    names = [each for each in possible_items(notify, variables.at(task)) if each not in (None, "")]
+    found = (Choice(text(each), position_of(each)) if isinstance(each, str) else Choice(ANYTHING) for each in names)
+    return tuple({choice.name: choice for choice in found}.values())
+
+
+def shapes_of(name: Any, include: Any, variables: Variables) -> list[str]:
+    values = possible_items(name, variables.at(include, may_be_overridden=True))
+    return list(dict.fromkeys(text(each) if isinstance(each, str) else ANYTHING for each in values if each))
+
+
+def files_of(include: Any, play: Any, variables: Variables) -> tuple[list[Candidate], bool]:
+    """The files that an `include_tasks` may load, and whether it can load no other."""
+    shapes = shapes_of(include.args.get("_raw_params"), include, variables)
+    found: dict[str, Candidate] = {}
+    for shape in shapes:
+        if ANYTHING in shape:
+            matches = list(_matching(shape, _folders_of(include, play)))
+        else:
+            paths = [*paths_for(include, play, shape), *(os.path.join(f, shape) for f in _folders_of(include, play))]
+            matches = [Candidate(path) for path in filter(os.path.isfile, paths)][:1]
+        for match in matches:
+            found.setdefault(os.path.realpath(match.path), match)
+    if is_template(include.args.get("_raw_params")):
+        for parent in (include, *surroundings.parents_of(include)):
+            found.pop(os.path.realpath(place_of(parent).file), None)
+    is_optional = not shapes or (_searches(include) and not any(ANYTHING in shape for shape in shapes))
+    return list(found.values()), all(map(_says_where, shapes)) and bool(found or is_optional)
+
+
+def _searches(include: Any) -> bool:
+    return "first_found" in f"{include.loop_with} {include.loop} {include.args.get('_raw_params')}"
+
+
+def _says_where(shape: str) -> bool:
+    """False where a variable can lead to any folder."""
+    return ANYTHING not in shape or (shape != ANYTHING and not shape.startswith(f"{ANYTHING}/")) or _is_below(shape)
+
+
+def _is_below(shape: str) -> bool:
+    return shape == f"{ANYTHING}/main.yml"
+
+
+def _folders_of(include: Any, play: Any) -> list[str]:
+    folders = [os.path.dirname(os.path.abspath(place_of(include).file)), play.get_loader().get_basedir()]
+    if role := include._role:
+        part = "handlers" if isinstance(include, CoreHandler) else "tasks"
+        folders[:0] = [os.path.join(role._role_path, part)]
+        folders[2:2] = [os.path.join(role._role_path, "tasks"), role._role_path]
+    return [text(folder) for folder in folders]
+
+
+def _matching(shape: str, folders: list[str]) -> Iterator[Candidate]:
+    """The task files of the first folder that has any of this shape."""
+    if shape == ANYTHING:
+        return
+    pattern = re.sub(r"\*+", "*", "*".join(map(glob.escape, shape.split(ANYTHING))))
+    is_guessed = not has_fixed_text(os.path.splitext(os.path.basename(shape))[0]) and os.sep not in shape
+    for folder in folders:
+        paths = sorted(filter(_is_task_file, glob.glob(os.path.join(glob.escape(folder), pattern))))
+        # A file that its neighbours name has a place of its own, and is read there.
+        paths = [path for path in paths if not (is_guessed and _stem(path) in _named_in(folder))]
+        if paths:
+            yield from (Candidate(os.path.normpath(path), is_guessed) for path in paths)
+            return
+
+
+def _stem(path: str) -> str:
+    return os.path.splitext(os.path.basename(path))[0]
+
+
+@cache
+def _named_in(folder: str) -> frozenset[str]:
+    files = (each.path for each in os.scandir(folder) if each.name.endswith(YAML_ENDINGS))
+    return frozenset(["main", *(_stem(name) for file in files for name in _NAMED_FILE.findall(read_text(file)))])
+
+
+@cache
+def _is_task_file(path: str) -> bool:
+    """One that is broken or encrypted counts, so that it is reported."""
+    if not (path.endswith(YAML_ENDINGS) and os.path.isfile(path)):
+        return False
+    data = read_yaml(path)
+    is_other = isinstance(data, Mapping) or holds_plays(data) or _stem(path) == "requirements"
+    return not is_other and (not isinstance(data, list) or all(isinstance(each, Mapping) for each in data))
+
+
+def task_files_in(role: str) -> list[str]:
+    """`main` first, then those that no other names, and which are therefore the ways in."""
+    top = os.path.join(role, "tasks")
+    paths = [os.path.join(folder, name) for folder, _below, names in os.walk(top) for name in names]
+    named = {name for folder in set(map(os.path.dirname, paths)) for name in _named_in(folder)}
+    return sorted(filter(_is_task_file, paths), key=lambda path: (_stem(path) in named, path))
+
+
+def roles_of(
+    include: Any, variables: Variables, known_roles: Any
+) -> tuple[list[tuple[str, dict[str, str]]], bool]:
+    """The roles and files that an `include_role` may load, and whether it can load no other."""
+    names, is_whole = [], True
+    for shape in shapes_of(include._role_name, include, variables):
+        if ANYTHING not in shape:
+            names.append(include._role_name if shape == include._role_name else shape)
+        elif has_fixed_text(shape) and (matches := [name for name in known_roles() if could_render_as(shape, name)]):
+            names += matches
+        else:
+            is_whole = False
+    options = [shapes_of(name, include, variables) or [ANYTHING] for name in include._from_files.values()]
+    options = [[was] if each == [was] else each for was, each in zip(include._from_files.values(), options, strict=True)]
+    files = [dict(zip(include._from_files, each, strict=True)) for each in product(*options)]
+    return list(product(dict.fromkeys(names), files)), is_whole
+
+
+def role_files_like(shape: str, role: str) -> list[Candidate]:
+    shape = shape if shape.endswith(YAML_ENDINGS) else f"{shape}.y{ANYTHING}"
+    return list(_matching(shape, [os.path.join(role, "tasks")]))

@@ -1,0 +1,250 @@
+"""Reads all that `check` was asked about, one play at a time, in the isolated child."""
+
+import os
+import sys
+import tempfile
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing
+from typing import Any, NamedTuple
+
+from ansible.playbook import Playbook
+from ansible.playbook.block import Block
+from ansible.playbook.play import Play
+from ansible.playbook.playbook_include import PlaybookInclude
+from ansible.playbook.task_include import TaskInclude
+from ansible.utils.collection_loader._collection_config import AnsibleCollectionConfig
+from ansible.utils.collection_loader._collection_finder import (
+    _get_collection_name_from_path,
+    _get_collection_playbook_path,
+)
+
+from ..._model.errors import BelfryError
+from ..._model.records import Gap, Outline, Place
+from ..compat import C, load_tasks_file, text
+from . import discovery
+from .candidates import task_files_in
+from .isolation import isolated_each
+from .places import place_of, position_of, shown_path
+from .repository import Repository
+from .shortcuts import wrap
+from .surroundings import digest
+from .thorough import ThoroughReader
+from .tolerance import Tolerance, TooLarge
+
+MOST_PLAYS = 20_000
+_config: Any = AnsibleCollectionConfig
+
+
+class Selection(NamedTuple):
+    tags: Sequence[str]
+    skip_tags: Sequence[str]
+    limit: str
+
+
+class Subject(NamedTuple):
+    """A playbook or a role. The plays that follow it are its own."""
+
+    name: str
+    folder: str
+    is_role: bool
+    number: int
+    total: int
+
+
+class Part(NamedTuple):
+    """One play. It has no outline if an earlier subject had the same play."""
+
+    key: object
+    outline: Outline | None = None
+
+
+def survey(manager: Any, names: Sequence[str], selection: Selection) -> Iterator[Subject | Part]:
+    """Raises BelfryError for a name that leads nowhere. What cannot be read comes as an outline with gaps."""
+    with tempfile.TemporaryDirectory(prefix="belfry-") as scratch:
+        parts = isolated_each(lambda: _Survey(manager, names, selection, os.path.realpath(scratch)).read())
+        with closing(parts):
+            yield from parts
+
+
+def _outline_of_gaps(gaps: list[Gap]) -> Part:
+    return Part(tuple(gaps), Outline("", "", gaps[0].place, gaps=gaps))
+
+
+class _Survey:
+    def __init__(self, manager: Any, names: Sequence[str], selection: Selection, scratch: str) -> None:
+        sys.dont_write_bytecode = True
+        self._manager, self._loader, self._selection = manager, manager._loader, selection
+        self._apply_limit()
+        paths = {name: os.path.abspath(name) for name in names if os.path.exists(name)}
+        folders = [path for path in paths.values() if os.path.isdir(path) and not discovery.role_around(path)]
+        self._found = [discovery.contents_of(folder) for folder in folders]
+        self._repository = Repository([*paths.values()] or [os.getcwd()], self._found, scratch)
+        self._repository.enter(os.getcwd())
+        self._tolerance = Tolerance(self._repository)
+        self._playbooks = [path for each in self._found for path in each.playbooks]
+        self._roles = [path for each in self._found for path in each.roles]
+        for name in names:
+            if paths.get(name) not in folders:
+                self._add(name, paths.get(name))
+        self._seen: set[object] = set()
+        self._importing: list[str] = []
+        self._plays = 0
+        self._load_play: Callable[..., Any] = Play.load
+        self._later: dict[str, tuple[str, str | None, Any]] = {}
+        wrap(Play, "load", self._put_off)
+        wrap(PlaybookInclude, "load", self._import_playbook)
+
+    def _apply_limit(self) -> None:
+        inventory, limit = self._manager._inventory, self._selection.limit
+        inventory.remove_restriction()
+        inventory.subset(limit or None)
+        inventory.clear_pattern_cache()
+        if limit and not inventory.get_hosts("all") and not inventory.get_hosts("localhost"):
+            empty = "" if inventory.hosts else ", which is empty; give one with -i"
+            raise BelfryError(f"belfry_limit `{limit}` matches no host of the inventory{empty}")
+
+    def _add(self, name: str, path: str | None) -> None:
+        if path is None:
+            if not (resource := _get_collection_playbook_path(name)):
+                raise BelfryError(f"cannot load the playbook {name}: {os.path.abspath(name)} is missing")
+            self._playbooks.append(text(resource[1]))
+        elif (role := discovery.role_around(path)) and not discovery.is_playbook(path):
+            self._roles.append(role)
+        elif os.path.isfile(path):
+            self._playbooks.append(path)
+        else:
+            raise BelfryError(f"cannot load the playbook {name}: {path} is not a file")
+
+    def read(self) -> Iterator[Subject | Part]:
+        sealed = [path for each in self._found for path in each.sealed if self._may_be_a_playbook(path)]
+        playbooks, roles = list(dict.fromkeys(self._playbooks + sealed)), list(dict.fromkeys(self._roles))
+        for number, path in enumerate(playbooks + roles):
+            is_role = number >= len(playbooks)
+            folder = path if is_role else os.path.dirname(path)
+            yield Subject(shown_path(path), folder, is_role, number + 1, len(playbooks) + len(roles))
+            self._repository.enter(folder)
+            _config.default_collection = None if is_role else _get_collection_name_from_path(path)
+            yield from self._read_role(path) if is_role else self._read_playbook(path)
+        for error in (error for each in self._found for error in each.unreadable):
+            name = shown_path(error.filename)
+            yield Subject(name, error.filename, False, 0, 0)
+            yield _outline_of_gaps([Gap("file", name, Place(name, 1), f"{error.strerror}".lower(), "plays")])
+
+    def _may_be_a_playbook(self, path: str) -> bool:
+        try:
+            return discovery.holds_plays(load_tasks_file(self._loader, path))
+        except Exception:
+            return True
+
+    def _put_off(self, _load: Any, data: Any, variable_manager: Any, loader: Any, vars: Any = None) -> Any:
+        """A stand-in that collects what the imports add to a play. Many playbooks share a play, which is read once."""
+        self._plays += 1
+        if self._plays > MOST_PLAYS:
+            raise TooLarge(f"it holds more than {MOST_PLAYS:,} plays")
+        play: Any = Play()
+        play._ds, play._loader, play.vars, play.tags, play.tasks = data, loader, {}, [], [Block()]
+        self._later[play._uuid] = (loader.get_basedir(), _config.default_collection, vars)
+        return play
+
+    def _import_playbook(self, load: Any, entry: Any, basedir: str, **context: Any) -> Any:
+        name = text(next(entry[key] for key in entry if key in C._ACTION_IMPORT_PLAYBOOK))
+        place, before = position_of(entry) or Place(shown_path(self._importing[0]), 1), self._loader.get_basedir()
+        if (use := f"{os.path.realpath(basedir)}/{name}") in self._importing:
+            why = f"it imports {name}, which leads back here"
+            self._tolerance.gaps.append(Gap("file", place.file, place, why, "plays", is_broken=True))
+            return None
+        self._importing.append(use)
+        playbook, collection = None, _config.default_collection
+        with self._tolerance.noting("playbook", name, place, "plays"):
+            playbook = load(entry, basedir=basedir, **context)
+        self._importing.pop()
+        self._loader.set_basedir(before)
+        _config.default_collection = collection if playbook is None else _config.default_collection
+        return playbook
+
+    def _read_playbook(self, path: str) -> Iterator[Part]:
+        name, plays = shown_path(path), []
+        self._tolerance.begin_play()
+        self._importing, self._later, self._plays = [path], {}, 0
+        try:
+            with self._tolerance.noting("playbook", name, Place(name, 1), "plays"):
+                plays = Playbook.load(path, variable_manager=self._manager, loader=self._loader).get_plays()
+        except TooLarge as stop:
+            self._tolerance.gaps.append(Gap("playbook", name, Place(name, 1), stop.why, "plays", stop.is_broken))
+        if gaps := self._tolerance.take_gaps():
+            yield _outline_of_gaps(gaps)
+        for stand_in in plays:
+            place = place_of(stand_in)
+            added = [stand_in.vars, sorted(map(text, stand_in.tags)), stand_in.tasks[0].when]
+            folder = os.path.realpath(self._later[stand_in._uuid][0])
+            key = (os.path.realpath(place.file), place.line, folder, digest([stand_in._ds, added]))
+            if key in self._seen:
+                yield Part(key)
+            else:
+                self._seen.add(key)
+                for outline in self._guarded(place, lambda: self._read_play(stand_in, place)):  # noqa: B023
+                    yield Part(key, outline)
+
+    def _guarded(self, place: Place, read: Callable[[], Iterator[Outline]]) -> Iterator[Outline]:
+        self._tolerance.begin_play()
+        try:
+            with self._tolerance.noting("play", str(place), place, "plays"):
+                yield from read()
+                return
+        except TooLarge as stop:
+            self._tolerance.gaps.append(Gap("play", str(place), place, stop.why, "plays", stop.is_broken))
+        yield Outline("", "", place, gaps=self._tolerance.take_gaps())
+
+    def _read_play(self, stand_in: Any, place: Place) -> Iterator[Outline]:
+        folder, _config.default_collection, given = self._later[stand_in._uuid]
+        self._loader.set_basedir(folder)
+        play = self._load_play(stand_in._ds, variable_manager=self._manager, loader=self._loader, vars=given)
+        play.vars, play.tags = {**play.vars, **stand_in.vars}, list({*play.tags, *stand_in.tags})
+        if conditions := stand_in.tasks[0].when:
+            for each in play.pre_tasks + play.roles + play.tasks + play.post_tasks:
+                each._when = conditions + each.when
+        yield self._reader(play, _tests_a_role(os.path.abspath(place.file))).read()
+
+    def _reader(self, play: Any, alone: bool) -> ThoroughReader:
+        play.only_tags = set(self._selection.tags or C.TAGS_RUN or ["all"])
+        play.skip_tags = set(self._selection.skip_tags or C.TAGS_SKIP or [])
+        return ThoroughReader(play, self._tolerance, alone)
+
+    def _read_role(self, path: str) -> Iterator[Part]:
+        outlines = self._guarded(Place(shown_path(path), 1), lambda: self._read_alone(path))
+        return (Part((path, number), outline) for number, outline in enumerate(outlines))
+
+    def _read_alone(self, path: str) -> Iterator[Outline]:
+        """As much of the role as no playbook has reached."""
+        visited, files = self._tolerance.visited, task_files_in(path)
+        mains = [file for file in files if os.path.splitext(file)[0] == os.path.join(path, "tasks", "main")]
+        is_new = not visited.issuperset(map(os.path.realpath, [path, *mains]))
+        if not is_new and visited.issuperset(map(os.path.realpath, files)):
+            return
+        collection, name = self._repository.collection_of(path), os.path.basename(path)
+        self._loader.set_basedir(_playbook_folder_for(path))
+        data = {"name": f"the role {name}", "hosts": "all", "roles": [f"{collection[0]}.{name}" if collection else path]}
+        play = self._load_play(data, variable_manager=self._manager, loader=self._loader)
+        role = play.roles[0]
+        role._role_name = name
+        reader = self._reader(play, alone=True)
+        reader.outline.place = Place(shown_path(next(iter(mains + files), path)), 1)
+        outline = reader.read()
+        if is_new:
+            yield outline
+        for file in files:
+            if os.path.realpath(file) not in visited:
+                around = Block(play=play, role=role)
+                include = TaskInclude.load({"include_tasks": file}, around, role, None, self._manager, self._loader)
+                yield reader.read_fragment(include, file)
+
+
+def _playbook_folder_for(role: str) -> str:
+    """Where a playbook would lie that finds this role and its neighbours."""
+    return role.rpartition("/roles/")[0] or os.path.dirname(role)
+
+
+def _tests_a_role(playbook: str) -> bool:
+    """Such a playbook stands in for the role's real callers, and need not give it all that they do."""
+    folders = (each for each in discovery.upwards(playbook) if os.path.basename(each) in ("tests", "test", "molecule"))
+    return any(discovery.is_role(os.path.dirname(folder)) for folder in folders)

@@ -1,0 +1,172 @@
+"""Reads a play for `check`, which has no run to reveal what a template hides, and so follows every candidate."""
+
+import os
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from functools import partial
+from typing import Any, NamedTuple
+
+from ansible.playbook.role_include import IncludeRole
+
+from ..._model.possibilities import ANYTHING
+from ..._model.records import Condition, Gap, Handler, Hidden, Outline, Step
+from ..._model.templates import holds_template, is_template
+from ..compat import text
+from . import candidates, includes
+from .includes import Loaded
+from .outline import PlayReader
+from .places import place_of, shown_path
+from .tolerance import Tolerance
+
+
+class _Way(NamedTuple):
+    """One thing that an include may load."""
+
+    name: str
+    load: Callable[[], Loaded]
+    is_guessed: bool = False
+
+
+class ThoroughReader(PlayReader):
+    def __init__(self, play: Any, tolerance: Tolerance, alone: bool) -> None:
+        super().__init__(play, None)
+        self._tolerance = tolerance
+        self._possible = candidates.Variables(self.renderer)
+        self._behind: Hidden | None = None
+        self._is_guessing = False
+        self.outline.alone = self._exports_late = alone
+        play.get_vars_files()
+        self._take_gaps()
+
+    def _take_gaps(self, step: Step | None = None) -> None:
+        for gap in self._tolerance.take_gaps():
+            self.outline.gaps.append(gap._replace(step=step))
+            self.renderer.lacks_variables |= gap.hides == "variables"
+            if gap.hides in ("handlers", "tasks"):
+                self._exports_late = True
+                if step:
+                    step.opaque = True
+                if not (step and step.in_handlers):
+                    self._behind_opaque = True
+                    self._behind = "handlers" if "handlers" in (gap.hides, self._behind) else "tasks"
+
+    def read_fragment(self, include: Any, path: str) -> Outline:
+        """A further tasks file, as if it came after the play's last flush."""
+        whole = self.outline
+        self.outline = replace(whole, tasks=[], handler_blocks=list(whole.handler_blocks), strays=[], gaps=[])
+        self.outline.is_fragment, self._past_end = True, False
+        behind, known = (self._behind, self._behind_opaque), len(self.play.roles)
+        if loaded := self._try(include, _Way(path, partial(includes.load_file, include, self.play, path)), None):
+            self._enter(include, loaded, known, whole.unreached)
+        fragment, self.outline = self.outline, whole
+        self._behind, self._behind_opaque = behind
+        return fragment
+
+    def _look_closer(self, task: Any, step: Step) -> None:
+        step.behind, step.is_guessed = self._behind, self._is_guessing
+        self._resolve_notify(task, step)
+        self._possible.note(task, step)
+        if not step.includes:
+            return
+        was_guessing, tasks = self._is_guessing, self.outline.tasks
+        ways = self._ways(task, step)
+        for way in ways:
+            known, first = len(self.play.roles), len(tasks)
+            if loaded := self._try(task, way, step):
+                self._is_guessing = was_guessing or way.is_guessed
+                blocks = len(self.outline.handler_blocks)
+                self._enter(task, loaded, known, step.unreached or ("when" if len(ways) > 1 else None))
+                if includes.varies_by_item(task, loaded):
+                    self._doubt_looped_names(blocks)
+            for each in tasks[first:] if len(ways) > 1 else ():
+                each.gates |= {_choosing(way)}
+        self._is_guessing = was_guessing
+
+    def _doubt_looped_names(self, first_block: int) -> None:
+        for block in self.outline.handler_blocks[first_block:]:
+            for handler in (each for each in block if is_template(each.source_name)):
+                handler.naming, handler.name = "unknown", handler.source_name
+
+    def _handler(self, task: Any, nested: bool = False) -> Handler:
+        handler = self.describer.handler(task, nested)
+        self._resolve_notify(task, handler)
+        if handler.includes:
+            ways = self._ways(task, handler)
+            for way in ways:
+                blocks = (self._try(task, way, handler) or [[]])[0]
+                parts = [part for block in blocks for each in block.block for part in self._handler(each, True).parts]
+                for part in parts if len(ways) > 1 else ():
+                    part.conditions += (Condition(_choosing(way), handler.place, True, True),)
+                    part.gates |= {_choosing(way)}
+                handler.steps += tuple(parts)
+            handler.opaque |= any(step.opaque for step in handler.steps)
+            if not handler.opaque:
+                self.describer.narrow_settings(task, handler)
+        return handler
+
+    def _resolve_notify(self, task: Any, step: Step) -> None:
+        entries = list(step.notify)
+        for number, entry in enumerate(entries):
+            if not entry.literal:
+                choices = candidates.choices_of(entry.text, task, self._possible)
+                names = tuple(each.name for each in choices if not is_template(each.name))
+                entries[number] = entry._replace(choices=choices, guess=entry.guess or names)
+        step.notify = tuple(entries)
+
+    def _try(self, task: Any, way: _Way, step: Step | None) -> Loaded | None:
+        loaded, is_role = None, isinstance(task, IncludeRole)
+        kind, place = "role" if is_role else "include", place_of(task)
+        with self._tolerance.noting(kind, way.name, place, "handlers" if is_role else "tasks"):
+            loaded = way.load()
+        self._take_gaps(step)
+        return loaded
+
+    def _ways(self, task: Any, step: Step) -> list[_Way]:
+        enclosing = includes.enclosing_includes(task)
+        if step.place in enclosing:
+            # It repeats what has been read.
+            return []
+        is_role = isinstance(task, IncludeRole)
+        written = [task._role_name, *task._from_files.values()] if is_role else [task.args.get("_raw_params")]
+        ways: list[_Way] = []
+        if len(enclosing) > includes.MAX_DEPTH:
+            why = f"it lies more than {includes.MAX_DEPTH} includes deep"
+        else:
+            ways, is_whole = self._role_ways(task) if is_role else self._file_ways(task)
+            why = "only a run can tell what it loads" if holds_template(written) else "the file is missing"
+            why = "" if is_whole else why
+        if why:
+            self._tolerance.gaps.append(Gap("include", ": ".join(map(text, written)), step.place, why, "tasks"))
+            self._take_gaps(step)
+        return ways
+
+    def _file_ways(self, task: Any) -> tuple[list[_Way], bool]:
+        files, is_whole = candidates.files_of(task, self.play, self._possible)
+        load = partial(includes.load_file, task, self.play)
+        return [_Way(shown_path(each.path), partial(load, each.path), each.is_guessed) for each in files], is_whole
+
+    def _role_ways(self, task: Any) -> tuple[list[_Way], bool]:
+        contents = self._tolerance.repository
+        uses, is_whole = candidates.roles_of(task, self._possible, lambda: contents.contents.role_names)
+        ways = {}
+        for name, files in uses:
+            found = list(self._entries(task, name, files))
+            is_whole &= bool(found) and files.get("tasks") != ANYTHING and ANYTHING not in files.get("handlers", "")
+            ways.update({way.name: way for way in found})
+        return list(ways.values()), is_whole
+
+    def _entries(self, task: Any, name: str, files: dict[str, str]) -> Iterator[_Way]:
+        load = partial(includes.load_role, task, self.play, name)
+        known = {kind: file for kind, file in files.items() if ANYTHING not in file}
+        if ANYTHING not in files.get("tasks", ""):
+            yield _Way(": ".join([name, *(os.path.splitext(file)[0] for file in known.values())]), partial(load, known))
+        elif role := self._tolerance.path_of_role(name, task, self.play):
+            for each in candidates.role_files_like(files["tasks"], role):
+                file = os.path.relpath(each.path, os.path.join(role, "tasks"))
+                entry = partial(load, {**known, "tasks": file})
+                yield _Way(f"{name}: {os.path.splitext(file)[0]}", entry, each.is_guessed)
+
+
+def _choosing(way: _Way) -> str:
+    """A condition that no other candidate of the include shares."""
+    return f"included == {way.name!r}"
