@@ -16,14 +16,16 @@ from .._core.steering.arming import carry_out
 from .._core.terminal import Terminal
 from .._model.dispatch import Dispatcher, Guard
 from .._model.errors import BelfryError
-from .._model.events import Emit, Event, Found, PlayStarted, RunEnded, RunStarted
+from .._model.events import Emit, Event, Found, Outcome, PlayStarted, RolloutHalted, RunEnded, RunStarted
 from .._model.flags import FlagWatch
 from .._model.holds import mistakes_in_holds
 from .._model.options import PLAY_OPTIONS, TRACE_OPTIONS
+from .._model.rollouts import first_obstacle, stock_obstacle, units_in
 from .._model.text import Line
 from .._render.commentary import Commentary
 from .._render.diagnostics import diagnostic
 from .._render.recap import Recap
+from .._render.rollouts import RolloutRecap
 from .hindsight import Hindsight
 
 # Core compiles our modules anew in every run, so a part is imported only where it is enabled.
@@ -49,6 +51,8 @@ class Session:
         self._review: Review | None = None
         self._stop_steering: Callable[[], None] | None = None
         self._folder = ""
+        # A rollout is unfinished, and core knows of no failure.
+        self._has_halted = False
 
     def enable(self, part: str) -> Follower:
         self._enabled.add(part)
@@ -78,13 +82,14 @@ class Session:
         recap = Recap(terminal.verbose)
         self._listen(Commentary(terminal.show, tracing and terminal.verbose).hear, "the commentary")
         self._listen(self._show_finding, "showing findings")
+        self._listen(self._watch_rolling, self._ledger_guard if self._ledger else "checking `belfry_serial`")
         self._listen(self._check_holds, self._ledger_guard if self._ledger else "checking `belfry_hold`")
         if self._ledger:
             self._listen(self._carry_out, self._ledger_guard)
             self._listen(self._ledger.hear, self._ledger_guard)
         if tracing:
             self._add_review()
-        self._listen(partial(self._recap, recap), "the recap")
+        self._listen(partial(self._recap, recap, RolloutRecap(terminal.verbose)), "the recap")
 
     def _add_trace(self) -> None:
         from .._trace.history import History
@@ -147,6 +152,23 @@ class Session:
                     self._stop(f"{why.rstrip('.')}{'' if why.endswith('?') else '.'} No task has run.", 2)
                 self._terminal.warn(why)
 
+    def _watch_rolling(self, event: Event) -> None:
+        if isinstance(event, RolloutHalted):
+            self._has_halted |= event.fails_the_run
+        elif "ledger" not in self._enabled:
+            return
+        elif isinstance(event, (RunStarted, PlayStarted)):
+            ahead = isinstance(event, RunStarted)
+            plays = [event.play.outline] if isinstance(event, PlayStarted) else event.outlines
+            for play in (p for p in plays if not p.has_our_strategy and not (ahead and p.unreached == "no_host")):
+                if obstacle := first_obstacle(play, "defined"):
+                    self._stop(f"refused: {obstacle}. No task {'' if ahead else 'of this play '}has run.", 2)
+        elif isinstance(event, Outcome) and event.status == "held" and (feed := self.follower.feed):
+            obstacle = stock_obstacle(feed.live.outline, feed.live.table)
+            if obstacle and event.handler in units_in(feed.live.table) and not self._has_halted:
+                self._has_halted = True
+                self._terminal.error(f"{obstacle}. It is held instead.")
+
     def _stop(self, why: str, code: int) -> NoReturn:
         self._terminal.error(why)
         self.follower.refused = True
@@ -165,14 +187,17 @@ class Session:
             if self._terminal.verbose or not quiet:
                 self._terminal.show([Line(""), *diagnostic(finding)], stderr=True)
 
-    def _recap(self, recap: Recap, event: Event) -> None:
+    def _recap(self, recap: Recap, rollouts: RolloutRecap, event: Event) -> None:
         recap.hear(event)
+        rollouts.hear(event)
         if not isinstance(event, RunEnded):
             return
         terminal, tracing = self._terminal, "trace" in self._enabled
         owed = self._ledger.closing_lines(tracing) if self._ledger and not self._ledger_guard.failed else []
-        if owed or (tracing and not recap.is_quiet):
-            lines = [terminal.banner("HANDLER RECAP"), *(recap.lines(kept=bool(owed)) if tracing else ()), *owed]
+        rolled = rollouts.lines()
+        if owed or rolled or (tracing and not recap.is_quiet):
+            told = recap.lines(kept=bool(owed)) if tracing else []
+            lines = [terminal.banner("HANDLER RECAP"), *told, *rolled, *owed]
             if self._writer and self._writer.path:
                 lines.append(Line(f"trace: {shown_path(self._writer.path)}"))
             terminal.show([*lines, Line("")])
@@ -218,7 +243,8 @@ class Session:
     def must_fail(self) -> bool:
         """Whether the ledger may have lost a handler, so that the run must not pass."""
         lost = self._ledger_guard.failed or (self._ledger is not None and self._ledger.has_unrecorded)
-        return (lost and self.options.ledger_errors == "stop") or bool(self._ledger and self._ledger.has_fallen_short)
+        has_fallen_short = self._has_halted or bool(self._ledger and self._ledger.has_fallen_short)
+        return (lost and self.options.ledger_errors == "stop") or has_fallen_short
 
 
 @cache

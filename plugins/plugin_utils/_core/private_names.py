@@ -34,7 +34,7 @@ TO_STEER = {
     " _tqm _loader _variable_manager _load_name",
     "linear": "_get_next_task_lockstep",
     "free": "_host_pinned",
-    "TaskQueueManager": "_callback_plugins _terminated send_callback has_dead_workers",
+    "TaskQueueManager": "_callback_plugins _failed_hosts _unreachable_hosts _terminated send_callback has_dead_workers",
     "PlayIterator": "_play add_tasks add_notification get_next_task_for_host get_state_for_host set_state_for_host"
     " cur_task end_play",
     "HostState": "_blocks handlers cur_handlers_task update_handlers",

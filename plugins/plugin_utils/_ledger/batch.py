@@ -11,6 +11,7 @@ from .errand import Errand
 from .holds import Holds
 from .inquiry import Inquiry
 from .matching import Names
+from .progress import Progress
 from .recorder import Recorder
 from .replays import Replays
 from .settler import Settler
@@ -28,6 +29,7 @@ class Batch:
         inquiry = Inquiry(run, names, witness, checking)
         self.courier = Courier(run, tracker, inquiry, replays, holds, checking)
         self._settler = Settler(run, tracker, names, witness, inquiry, replays)
+        self._progress = Progress(run.book, recorder, inquiry, tracker.emit)
         if run.errand:
             run.errand.play_begins()
         self._announced: set[Step] = set()
@@ -55,6 +57,7 @@ class Batch:
                     self._settler.handler_started(event.host, event.run.handler, changed)
             case events.Notified():
                 recorder.notified(event)
+                self._progress.keep_up(event.host)
                 # Core has armed the handlers that a handler notifies before it tells of that handler's result.
                 for handler in (match.handler for match in event.matches if event.notification.run):
                     if (event.host, handler) in self._turned_away:
@@ -88,6 +91,9 @@ class Batch:
             case events.FlushNear():
                 self._holds.flush_near()
                 courier.flush_near()
+                self._progress.flush_near()
+            case events.Rolled():
+                self._progress.rolled(event)
             case events.Redirected():
                 recorder.redirected(event)
                 self._replays.redirected(event)

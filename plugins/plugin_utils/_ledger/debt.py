@@ -105,6 +105,8 @@ class Evidence:
     candidates: Mapping[str, Fingerprint] = field(default_factory=dict)
     # The name and the module of each task that the host failed at.
     failed_at: tuple[tuple[str, str], ...] = ()
+    # A rollout had begun its sequence on the host.
+    half_done: bool = False
 
     @cached_property
     def text(self) -> str:
@@ -112,6 +114,7 @@ class Evidence:
             "fingerprint": self.fingerprint and self.fingerprint.as_data(),
             "candidates": {key: each.as_data() for key, each in self.candidates.items()},
             "failed_at": self.failed_at,
+            "half_done": self.half_done,
         }
         return json.dumps({key: value for key, value in data.items() if value})
 
@@ -122,6 +125,7 @@ class Evidence:
             Fingerprint.from_data(data["fingerprint"]) if "fingerprint" in data else None,
             {key: Fingerprint.from_data(each) for key, each in data.get("candidates", {}).items()},
             tuple((name, action) for name, action in data.get("failed_at", ())),
+            data.get("half_done", False),
         )
 
 

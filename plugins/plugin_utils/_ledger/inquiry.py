@@ -19,7 +19,8 @@ from .relations import relations_in
 from .witness import Witness
 
 _SAYS_NOTHING_OF_THE_TARGET = re.compile(
-    r"ansible_(date_time|facts|uptime_seconds)|__service_\w+|belfry_service_(validate|health_\w+|keep_stopped)"
+    r"ansible_(date_time|facts|uptime_seconds)|__service_\w+"
+    r"|belfry_service_(validate|health_\w+|keep_stopped|serial|drain|undrain)"
 )
 
 

@@ -176,6 +176,9 @@ class Recorder:
         if event.again or notification.result == "predicted":
             self._book.commit()
 
+    def pending_for(self, host: str, handlers: Iterable[Handler]) -> list[Debt]:
+        return [each.debt for handler in handlers for each in self._pending[host].get(handler, ())]
+
     def take_back(self, host: str, notifications: list[Notification]) -> list[Debt]:
         taken = []
         for waiting in self._pending[host].values():

@@ -1,5 +1,6 @@
 """Reads the `belfry_*` variables of one task or handler."""
 
+import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from difflib import get_close_matches
@@ -49,6 +50,9 @@ class Declarations:
     # `never`, `always`, or `unclear` for anything else on or around the handler.
     replay: str | None = None
     sequence: str | None = None
+    rollout: str | None = None
+    # The sizes of the batches, each a number or a percentage. The last one repeats.
+    serial: tuple[str, ...] = ()
     # The key None holds the timing of every notification that has none of its own.
     timing: Mapping[str | None, str] = field(default_factory=dict)
     changed_items_only: bool = False
@@ -61,6 +65,12 @@ class Declarations:
 
     def times(self, timing: str) -> bool:
         return timing in self.timing.values()
+
+    @property
+    def rolling_problems(self) -> list[Problem]:
+        """Without these declarations, handlers that were meant to take turns would run everywhere at once."""
+        names = ["belfry_serial", *(["belfry_sequence", "belfry_rollout"] if self.serial else [])]
+        return [each for each in self.problems if get_close_matches(each.variable.lower(), names, 1, 0.88)]
 
     @property
     def needs_strategy(self) -> bool:
@@ -94,6 +104,15 @@ def _name(value: object) -> str:
     return value.strip()
 
 
+def _sizes(value: object) -> tuple[str, ...]:
+    if str(value).lower() == "false":
+        return ()
+    sizes = tuple(str(each).strip() for each in (value if isinstance(value, (list, tuple)) else [value]))
+    if not sizes or not all(re.fullmatch(r"[1-9][0-9]*|([1-9][0-9]?|100)%", size) for size in sizes):
+        raise ValueError("a whole number from 1, a percentage from 1% to 100%, a list of those, or `false`")
+    return sizes
+
+
 def _timing(value: object) -> dict[str | None, str]:
     entries = value.items() if isinstance(value, Mapping) else [(None, value)]
     if not all(isinstance(timing, str) and timing in _TIMINGS for _name, timing in entries):
@@ -115,12 +134,18 @@ _READERS: dict[str, tuple[Callable[[object], object], Kind | None]] = {
     "belfry_guards": (_targets, "handler"),
     "belfry_replay": (_replay, "handler"),
     "belfry_sequence": (_name, "handler"),
+    "belfry_rollout": (_name, "handler"),
+    "belfry_serial": (_sizes, "handler"),
     "belfry_timing": (_timing, "task"),
     "belfry_changed_items_only": (read_boolean, "task"),
     "belfry_needed": (read_boolean, None),
     "belfry_only": (_targets, "flush"),
     "belfry_ignore": (_rule_ids, None),
 }
+
+
+# A block of handlers hands these down.
+OF_A_BLOCK = ("belfry_serial", "belfry_sequence")
 
 
 def is_declaration(variable: str) -> bool:

@@ -188,6 +188,37 @@ class Outcome(Event):
 
 
 @dataclass(slots=True)
+class Rolled(Event):
+    """A host's progress in a rollout. `step` is where it has failed."""
+
+    host: str
+    # The rollout's number in this process, and its name.
+    rollout: int
+    name: str
+    state: Literal["waiting", "begun", "done", "failed"]
+    members: list[Handler]
+    batch: int | None = None
+    step: Step | None = None
+
+
+@dataclass(slots=True)
+class RolloutHalted(Event):
+    """No further host begins it. With `fails_the_run`, core knows of no failure, though there is one."""
+
+    rollout: int
+    name: str
+    cause: Cause
+    fails_the_run: bool
+
+
+@dataclass(slots=True)
+class HalfDone(Event):
+    """By host, the handlers that an earlier run still owes from a rollout that it had begun there."""
+
+    handlers: dict[str, list[Handler]]
+
+
+@dataclass(slots=True)
 class HostStopped(Event):
     """The play has ended, and this host did not get to its end."""
 

@@ -23,6 +23,9 @@ _CAUSES = {
     "check_mode": "{step} really changed the host, but the handler ran in check mode",
     "interrupted": "the run was interrupted at {step}",
     "withheld": "the run was refused, because this handler's order is wrong at {step}",
+    "rollout_halted": "the rollout was halted when {host} failed at {step}",
+    "left_half_done": "the rollout was halted, because an earlier run left {host} half done and it is not resuming",
+    "cannot_roll": "the run was refused, because it cannot roll as declared at {step}",
     "failed": "failed at {step}",
     "rescued": "failed at {step}; a rescue caught it",
     "ignored": "failed at {step}; the error was ignored",
@@ -72,12 +75,15 @@ def why(outcome: Outcome) -> str:
             for each in outcome.conditions
         ]
         return "when: " + " and ".join(parts) if parts else "its loop was empty, or its module had nothing to do"
-    cause = outcome.cause
-    if cause is None:
+    if outcome.cause is None:
         return "its module does not run in check mode" if outcome.reason == "check_mode" else ""
-    template, step = _CAUSES[_kind(outcome, cause)], cause.step
+    return worded(outcome.cause._replace(kind=_kind(outcome, outcome.cause)))
+
+
+def worded(cause: Cause) -> str:
+    template, step = _CAUSES[cause.kind], cause.step
     if step is None:
-        return template.partition(" at {")[0].partition(" when {")[0]
+        return template.partition(" at {")[0].partition(" when {")[0].format(host=cause.host)
     return template.format(step=located(step), place=step.place, meta=step.meta, host=cause.host)
 
 

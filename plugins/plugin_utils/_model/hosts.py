@@ -6,6 +6,8 @@ from .doings import Cause, Flush, Notification, Result, Run
 from .records import Handler, Step
 from .resolver import HandlerTable, Match
 
+_WITHHELD = {"rollout_halted": "rollout_halted", "left_half_done": "rollout_halted", "handler_failed": "handler_failed"}
+
 
 @dataclass(slots=True)
 class Attempt:
@@ -150,8 +152,8 @@ class Ending:
         )
 
     def why_lost(self, host: HostLog, handler: Handler, notifications: list[Notification]) -> tuple[str, Cause]:
-        if handler in host.setbacks.withheld:
-            return "interrupted", host.setbacks.withheld[handler]
+        if cause := host.setbacks.withheld.get(handler):
+            return _WITHHELD.get(cause.kind, "interrupted"), cause
         if handler in host.setbacks.dropped:
             return "no_flush", host.setbacks.dropped[handler]
         if host.run and self.last_failure and host.setbacks.stop is host.run.stop_before and self._aborts_run(host):

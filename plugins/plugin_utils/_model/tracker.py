@@ -199,6 +199,7 @@ class Tracker:
             self._begin_flush(host)
         host.flushes.last_rank = rank
         notifications = host.due.pop(handler, [])
+        host.setbacks.withheld.pop(handler, None)
         host.fired.add(handler.definition)
         notifications += host.take_stranded(handler, self.table())
         return Run(
@@ -260,9 +261,9 @@ class Tracker:
             del due[handler]
         return handler not in due
 
-    def withhold(self, name: str, handler: Handler, culprit: Handler) -> None:
-        """A refusal keeps this pending handler from running."""
-        self.host(name).setbacks.withheld[handler] = Cause("withheld", culprit)
+    def withhold(self, name: str, handler: Handler, cause: Cause) -> None:
+        """A refusal or a halted rollout keeps this pending handler from running."""
+        self.host(name).setbacks.withheld[handler] = cause
 
     def absorb(self, name: str, handler: Handler, by: Handler) -> None:
         host = self.host(name)

@@ -1,10 +1,10 @@
-"""Lines shown while the play runs: what each notification reached, each move and each hold."""
+"""Lines shown while the play runs: what each notification reached, each move, each hold and each batch."""
 
 from collections import defaultdict
 from collections.abc import Callable
 
 from .._model import explanations
-from .._model.events import Event, Notified, Outcome, PlayEnded, Reordered, StepAnnounced
+from .._model.events import Event, Notified, Outcome, PlayEnded, Reordered, Rolled, StepAnnounced
 from .._model.text import Line, host_list
 
 
@@ -29,6 +29,8 @@ class Commentary:
         elif isinstance(event, Outcome) and event.status == "held" and self._resolutions:
             text = f"`{event.handler.label}` {explanations.why(event)}"
             self._waiting["would hold" if event.is_hypothetical else "held", text].append(event.host)
+        elif isinstance(event, Rolled) and event.state == "begun":
+            self._waiting["rolling", f"`{event.name}`, batch {event.batch}"].append(event.host)
         elif isinstance(event, (StepAnnounced, PlayEnded)):
             self.flush()
 

@@ -13,6 +13,7 @@ from .._model.graph import STATUSES, TROUBLE, Node
 from .._model.text import counted, printable
 from .._trace.digest import PlayDigest, RunDigest, Span, Story
 from .drawing import MARKS, draw
+from .timeline import bars
 
 _PAGE = Path(__file__).parent / "page"
 # Beyond these a page is neither readable nor quick.
@@ -98,6 +99,7 @@ def html(runs: Sequence[RunDigest]) -> str:
         filters=page.filters,
         filters_by_handler=page.filters_by_handler,
         draw=draw,
+        bars=bars,
         duration=_duration,
         by_status=_by_status,
         marks=MARKS,

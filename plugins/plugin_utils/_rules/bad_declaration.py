@@ -5,6 +5,7 @@ from difflib import get_close_matches
 
 from .._model.findings import Finding, Mention, mention
 from .._model.records import Step, Unreached
+from .._model.rollouts import obstacles_in
 from .._model.templates import could_render_as, holds_template
 from ._rule import Rule
 from ._view import PlayView
@@ -21,7 +22,9 @@ def check(view: PlayView) -> Iterator[Finding]:
             "correct the value" if certain else "it is read without a host or a lookup, so the configured value applies"
         )
         yield RULE.finding(problem, play, help=advice, certain=certain, subject=option, unreached=outline.unreached)
-    for variable, place in outline.strays:
+    for obstacle in obstacles_in(outline, view.table, view.options.order):
+        yield RULE.finding(obstacle.message, *obstacle.mentions, help=obstacle.help, subject="belfry_serial")
+    for variable, place in (each for each in outline.strays if each[0] != "belfry_serial"):
         yield RULE.finding(
             f"`{variable}` does nothing on a block, an import or a role",
             Mention("declared", place, variable),
@@ -42,7 +45,7 @@ def _problems(view: PlayView, step: Step, unreached: Unreached | None) -> Iterat
         return RULE.finding(message, here, help=advice, certain=certain, subject=subject, unreached=unreached)
 
     declared = step.declared
-    for problem in declared.problems:
+    for problem in (each for each in declared.problems if each not in declared.rolling_problems):
         yield report(problem.message, problem.help, problem.variable, problem.certain)
     for rule in declared.ignore:
         if rule not in view.rule_ids:

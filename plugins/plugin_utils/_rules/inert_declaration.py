@@ -3,14 +3,17 @@
 from collections.abc import Iterator
 
 from .._model.findings import Finding, Mention, mention
+from .._model.rollouts import stock_obstacle
 from ._rule import Rule
 from ._view import PlayView
 
-RULE = Rule("inert-declaration", "warning", "A play pins another strategy, so its declarations do nothing")
+RULE = Rule("inert-declaration", "warning", "The enabled plugins cannot honour a declaration")
 
 
 def check(view: PlayView) -> Iterator[Finding]:
     outline = view.outline
+    if obstacle := stock_obstacle(outline, view.table):
+        yield RULE.finding(obstacle.message, *obstacle.mentions, help=obstacle.help, subject="belfry_serial")
     if not outline.pins_strategy or outline.has_our_strategy:
         return
     steps = [step for step in (*outline.tasks, *view.table.handlers) if step.declared.needs_strategy]

@@ -40,6 +40,17 @@ class Span(NamedTuple):
     duration: float
 
 
+@dataclass
+class Turn:
+    """One host's way through a rollout."""
+
+    state: str = "waiting"
+    batch: int | None = None
+    began: datetime | None = None
+    ended: datetime | None = None
+    failed_at: str = ""
+
+
 def _moment(text: str) -> datetime | None:
     try:
         return datetime.fromisoformat(text).astimezone(timezone.utc)
@@ -80,6 +91,8 @@ class PlayDigest:
     # By host and place in its timeline. Times differ between hosts, so they are no part of a story.
     spans: dict[tuple[str, int], Span] = field(default_factory=dict)
     doubts: dict[tuple[Node, Node], list[str]] = field(default_factory=lambda: defaultdict(list))
+    # By their numbers and names, each host's turn in them.
+    rollouts: dict[tuple[int, str], dict[str, Turn]] = field(default_factory=lambda: defaultdict(dict))
     # True for a link that only a `before` timing has set off.
     _pending: dict[str, dict[Link, bool]] = field(default_factory=lambda: defaultdict(dict))
     _shared: dict[Story, Story] = field(default_factory=dict)
@@ -91,6 +104,11 @@ class PlayDigest:
             self.hidden.update(_node(each, "handler") for each in event["handlers"] if each.get("name_hidden"))
         elif kind == "notification":
             self._notified(event)
+        elif kind == "rollout":
+            turn = self.rollouts[event["number"], event["name"]].setdefault(event["host"], Turn())
+            turn.state, turn.batch, moment = event["state"], event.get("batch"), _moment(event.get("time", ""))
+            turn.began, turn.ended = (moment, None) if turn.state == "begun" else (turn.began, turn.began and moment)
+            turn.failed_at = event.get("at", {}).get("task", "")
         elif kind == "doubt":
             for handler in event["handlers"]:
                 self.doubts[_node(handler, "handler"), _node(event, "task")].append(event["host"])

@@ -109,6 +109,9 @@ def encode(event: events.Event, has_ledger: bool = False) -> tuple[str, Data] | 
         case events.Reordered(move=move):
             moved = {"direction": move.direction, "other": _step(move.other, "handler"), "why": move.why}
             return "reorder", {**_step(move.handler, "handler"), **moved, "flush": _flush(event.flush)}
+        case events.Rolled():
+            where = _present(batch=event.batch, at=event.step and _step(event.step, "task"))
+            return "rollout", {"number": event.rollout, "name": event.name, "state": event.state, **where}
         case events.InDoubt():
             return "doubt", {**_step(event.step, "task"), "handlers": [_step(h, "handler") for h in event.handlers]}
         case events.Found():

@@ -31,6 +31,7 @@ _NEVER_MASKED = (
     "rule",
     "severity",
     "action",
+    "state",
 )
 _to_json = json.JSONEncoder(ensure_ascii=False).encode
 

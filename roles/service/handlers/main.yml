@@ -4,6 +4,8 @@
 # Each reads every parameter, so that two uses of the role that disagree are reported as `shadowed-handler`.
 # `belfry_after` keeps this order under `order = notified`. `belfry_absorbs` tells the ledger that a restart settles
 # an owed reload; on stock strategies, the reload's `when` does the absorbing.
+# `belfry_rollout` makes the steps from the config test to the undrain roll together. A `belfry_sequence` would be
+# replayed whole, with a stop that nobody asked for.
 # Each name says which service is meant, so `belfry_replay` lets a debt outlive the fix of a test or a health check.
 
 - name: "daemon-reload {{ belfry_service }}" # noqa: name[casing]
@@ -22,7 +24,7 @@
   ansible.builtin.set_fact:
     __service_asked: "{{ __service_asked | default([]) + ['stop ' ~ belfry_service] }}"
   changed_when: __service_parameters | length > 0
-  notify: "{{ __service_gates + [belfry_service ~ ': stop'] }}"
+  notify: "{{ __service_gates + __service_drain + [belfry_service ~ ': stop'] }}"
   vars:
     belfry_replay: always
     belfry_after: "daemon-reload {{ belfry_service }}"
@@ -32,7 +34,7 @@
   ansible.builtin.set_fact:
     __service_asked: "{{ __service_asked | default([]) + ['restart ' ~ belfry_service] }}"
   changed_when: __service_parameters | length > 0
-  notify: "{{ __service_gates + __service_probe + [belfry_service ~ ': restart'] }}"
+  notify: "{{ __service_gates + __service_drain + __service_probe + [belfry_service ~ ': restart'] + __service_undrain }}"
   vars:
     belfry_replay: always
     belfry_after: "stop {{ belfry_service }}"
@@ -44,7 +46,7 @@
     __service_asked: "{{ __service_asked | default([]) + ['reload ' ~ belfry_service] }}"
   when: ('restart ' ~ belfry_service) not in __service_asked | default([])
   changed_when: __service_parameters | length > 0
-  notify: "{{ __service_gates + __service_probe + [belfry_service ~ ': reload'] }}"
+  notify: "{{ __service_gates + __service_drain + __service_probe + [belfry_service ~ ': reload'] + __service_undrain }}"
   vars:
     belfry_replay: always
     belfry_after: "restart {{ belfry_service }}"
@@ -54,7 +56,7 @@
   ansible.builtin.set_fact:
     __service_asked: "{{ __service_asked | default([]) + ['start ' ~ belfry_service] }}"
   changed_when: __service_parameters | length > 0
-  notify: "{{ __service_gates + [belfry_service ~ ': start'] }}"
+  notify: "{{ __service_gates + [belfry_service ~ ': start'] + __service_undrain }}"
   vars:
     belfry_replay: always
     belfry_after: "reload {{ belfry_service }}"
@@ -85,6 +87,22 @@
   become: "{{ belfry_service_become | default(omit) }}"
   become_user: "{{ belfry_service_become_user | default(omit) }}"
 
+# Only our strategies give a handler `belfry_batch`.
+- name: "{{ belfry_service }}: take a turn" # noqa: name[template]
+  ansible.builtin.assert:
+    that: belfry_batch is defined
+    quiet: true
+    fail_msg: >-
+      belfry_service_serial is set, but {{ belfry_service }} is not being rolled, so it has not been touched.
+      Use a belfry.handlers strategy, and set the size beside the role and not in the inventory.
+  vars:
+    belfry_replay: always
+    belfry_rollout: "{{ belfry_service }}"
+    belfry_after: "{{ belfry_service }}: daemon-reload"
+    belfry_before: "{{ belfry_service }}: test config"
+    belfry_guards: "{{ __service_acts if __service_turn else [] }}"
+    belfry_serial: "{{ belfry_service_serial }}"
+
 - name: "{{ belfry_service }}: test config" # noqa: name[template]
   ansible.builtin.command:
     cmd: "{{ belfry_service_validate }}"
@@ -95,6 +113,7 @@
   notify: "{{ belfry_service }}: accept config"
   vars:
     belfry_replay: always
+    belfry_rollout: "{{ belfry_service }}"
     belfry_after: "{{ belfry_service }}: daemon-reload"
     belfry_guards:
       - "{{ belfry_service }}: stop"
@@ -108,7 +127,18 @@
     __service_untested: "{{ __service_untested | default([]) | difference([belfry_service]) }}"
   vars:
     belfry_replay: always
+    belfry_rollout: "{{ belfry_service }}"
     belfry_after: "{{ belfry_service }}: test config"
+
+- name: "{{ belfry_service }}: drain" # noqa: name[template]
+  ansible.builtin.include_tasks: "{{ belfry_service_drain }}"
+  when: belfry_service not in __service_untested | default([])
+  vars:
+    belfry_replay: always
+    belfry_rollout: "{{ belfry_service }}"
+    belfry_after: "{{ belfry_service }}: accept config"
+    belfry_before: "{{ belfry_service }}: stop"
+    belfry_guards: "{{ __service_acts[:3] if __service_drain else [] }}"
 
 # Under --check the service may not be installed yet, so its steps ignore errors there.
 - name: "{{ belfry_service }}: stop" # noqa: name[template] ignore-errors
@@ -124,6 +154,7 @@
   when: belfry_service not in __service_untested
   vars:
     belfry_replay: always
+    belfry_rollout: "{{ belfry_service }}"
     belfry_after: "{{ belfry_service }}: accept config"
 
 - name: "{{ belfry_service }}: see if stopped" # noqa: name[template] ignore-errors
@@ -140,6 +171,7 @@
   notify: "{{ belfry_service }}: leave stopped"
   vars:
     belfry_replay: always
+    belfry_rollout: "{{ belfry_service }}"
     belfry_after: "{{ belfry_service }}: stop"
     belfry_guards:
       - "{{ belfry_service }}: restart"
@@ -150,6 +182,7 @@
     __service_stopped: "{{ __service_stopped | default([]) + [belfry_service] }}"
   vars:
     belfry_replay: always
+    belfry_rollout: "{{ belfry_service }}"
     belfry_after: "{{ belfry_service }}: see if stopped"
 
 - name: "{{ belfry_service }}: restart" # noqa: name[template] ignore-errors
@@ -165,9 +198,10 @@
   when:
     - belfry_service not in __service_untested
     - belfry_service not in __service_stopped
-  notify: "{{ __service_health_checks }}"
+  notify: "{{ __service_health_checks + __service_undrain }}"
   vars:
     belfry_replay: always
+    belfry_rollout: "{{ belfry_service }}"
     belfry_after: "{{ belfry_service }}: leave stopped"
     belfry_absorbs: "{{ belfry_service }}: reload"
     belfry_ignore: inert-declaration
@@ -185,9 +219,10 @@
   when:
     - belfry_service not in __service_untested
     - belfry_service not in __service_stopped
-  notify: "{{ __service_health_checks }}"
+  notify: "{{ __service_health_checks + __service_undrain }}"
   vars:
     belfry_replay: always
+    belfry_rollout: "{{ belfry_service }}"
     belfry_after: "{{ belfry_service }}: restart"
 
 - name: "{{ belfry_service }}: start" # noqa: name[template] ignore-errors
@@ -201,9 +236,10 @@
   ignore_errors: "{{ ansible_check_mode or omit }}"
   throttle: "{{ belfry_service_throttle }}"
   when: belfry_service not in __service_untested
-  notify: "{{ __service_health_checks }}"
+  notify: "{{ __service_health_checks + __service_undrain }}"
   vars:
     belfry_replay: always
+    belfry_rollout: "{{ belfry_service }}"
     belfry_after: "{{ belfry_service }}: reload"
 
 - name: "{{ belfry_service }}: check port" # noqa: name[template]
@@ -214,6 +250,7 @@
   when: not ansible_check_mode
   vars:
     belfry_replay: always
+    belfry_rollout: "{{ belfry_service }}"
     belfry_after: "{{ belfry_service }}: start"
 
 # `retries` counts tries, not seconds. A loop is rendered once, so its one item can hold the deadline.
@@ -234,4 +271,13 @@
   delay: 1
   vars:
     belfry_replay: always
+    belfry_rollout: "{{ belfry_service }}"
     belfry_after: "{{ belfry_service }}: check port"
+
+- name: "{{ belfry_service }}: undrain" # noqa: name[template]
+  ansible.builtin.include_tasks: "{{ belfry_service_undrain }}"
+  when: belfry_service not in __service_untested | default([])
+  vars:
+    belfry_replay: always
+    belfry_rollout: "{{ belfry_service }}"
+    belfry_after: "{{ belfry_service }}: check URL"

@@ -54,3 +54,17 @@ argument_specs:
         description: Let a restart or reload leave a stopped service stopped.
         type: bool
         default: false
+      belfry_service_serial:
+        description: >-
+          Roll through the notified hosts in batches of this size, written as for a play's C(serial).
+          It needs a belfry.handlers strategy.
+        type: raw
+        default: false
+      belfry_service_drain:
+        description: A tasks file that takes the host out of service before a stop, restart or reload.
+        type: str
+        default: ""
+      belfry_service_undrain:
+        description: A tasks file that puts the host back after a start, restart or reload and its health checks.
+        type: str
+        default: ""

@@ -41,6 +41,8 @@ class Follower:
         self.run_id: str | None = None
         self.outlines: list[Outline] = []
         self.refused = False
+        # A rollout has failed, so nothing more starts.
+        self.is_halted = False
         # The inventory's hosts within --limit, as the run begins.
         self.host_names: list[str] = []
         self._playbook: PlaybookFile | None = None
@@ -60,6 +62,10 @@ class Follower:
     def refuse(self, why: str) -> None:
         self.refused = True
         self.terminal.error(f"refused: {why}")
+
+    def halt(self, why: str) -> None:
+        self.is_halted = True
+        self.terminal.error(why)
 
     def begin_run(self, core: Any) -> None:
         self.end_run()

@@ -22,6 +22,7 @@ from ..._model.templates import (
 from ..compat import C, as_list, meta_of, plain, text
 from ..environment import delivery_request
 from . import surroundings
+from .blocks import handed_down
 from .errands import errand_of
 from .inputs import inputs_of, module_defaults_of
 from .isolation import Renderer
@@ -131,7 +132,8 @@ class Describer:
         return self._roles[key][0] if roles else None
 
     def _fill(self, step: Step, task: Any, kind: Kind) -> None:
-        declared = {text(name): self._render(value, task) for name, value in task.vars.items() if is_declaration(name)}
+        written = {**(handed_down(task, step.role) if kind == "handler" else {}), **task.vars}
+        declared = {text(name): self._render(value, task) for name, value in written.items() if is_declaration(name)}
         step.declared = read_declarations(declared, kind)
         entries = [] if step.includes or step.meta else as_list(task.notify)
         if (entries or step.in_handlers) and (around := surroundings.ignored_around(task)):

@@ -10,7 +10,7 @@ from ansible.playbook.block import Block
 from ansible.playbook.play import Play
 from ansible.playbook.role_include import IncludeRole
 
-from ..._model.declarations import is_known
+from ..._model.declarations import OF_A_BLOCK, is_known
 from ..._model.options import PLAY_OPTIONS
 from ..._model.records import Handler, Outline, Step, Unreached
 from ..._model.templates import holds_template, variables_in
@@ -106,6 +106,8 @@ class _PlayReader:
         for option in PLAY_OPTIONS:
             if f"belfry_{option}" in self._variables:
                 outline.options[option] = self._render(self._variables[f"belfry_{option}"])
+        if "belfry_serial" in play.vars:
+            outline.strays.append(("belfry_serial", place_of_keyword(play, "vars", "belfry_serial")))
         outline.strategy = text(self._render(play.strategy))
         outline.unreached = self._lack_of_hosts()
         if play.skip_tags:
@@ -151,11 +153,11 @@ class _PlayReader:
                 }:
                     self._open_names[handler] = task
             self.outline.handler_blocks.append(handlers)
-            self._note_strays(block, block.vars)
+            self._note_strays(block, block.vars, *OF_A_BLOCK)
 
-    def _note_strays(self, owner: Any, variables: Any) -> None:
+    def _note_strays(self, owner: Any, variables: Any, *allowed: str) -> None:
         for name in (*variables, *owner.vars):
-            if is_known(name) and name not in ("belfry_ignore", "belfry_needed"):
+            if is_known(name) and name not in ("belfry_ignore", "belfry_needed", *allowed):
                 self.outline.strays.append((text(name), place_of_keyword(owner, "vars", name)))
 
     def walk(self, items: list[Any], unreached: Unreached | None) -> None:

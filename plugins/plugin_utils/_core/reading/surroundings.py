@@ -107,6 +107,14 @@ def handler_wrappers(handler: Any) -> tuple[tuple[Wrapper, ...], Place | None]:
     return tuple(wrappers), dead_section
 
 
+def blocks_around(handler: Any) -> Iterator[Any]:
+    """The blocks and imports among the handlers that hold this one, innermost first."""
+    for parent in parents_of(handler):
+        if is_dynamic(parent) or not (isinstance(parent, Handler) or getattr(parent, "_use_handlers", False)):
+            return
+        yield parent
+
+
 def parameters_of(task: Any) -> Mapping[str, Any]:
     """What this use of the role was given, by its caller or by the roles that depend on it."""
     roles = roles_of(task)

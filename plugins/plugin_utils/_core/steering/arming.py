@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 
+from ..._model.doings import Cause
 from ..._model.errors import required
 from ..._model.events import Event, HandlersLoaded
 from ..._model.orders import Adjust, Arm, Hold, Seed, Withdraw
@@ -48,5 +49,5 @@ def merge_copies(feed: PlayFeed, host: str, handlers: Iterable[Handler], table: 
 
 
 def withhold(feed: PlayFeed, host: str, handler: Handler, culprit: Handler) -> None:
-    feed.tracker.withhold(host, handler, culprit)
+    feed.tracker.withhold(host, handler, Cause("withheld", culprit))
     feed.live.disarm(handler, host)

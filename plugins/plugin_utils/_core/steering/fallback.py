@@ -11,6 +11,14 @@ _ON_TASKS = ("belfry_timing", "belfry_changed_items_only", "belfry_only")
 _ON_HANDLERS = ("belfry_after", "belfry_before", "belfry_absorbs", "belfry_guards")
 
 
+def _has_a_size(handler: Any) -> bool:
+    return str(handler.get_vars().get("belfry_serial", False)).lower() != "false"
+
+
+def may_roll(play: Any) -> bool:
+    return any(_has_a_size(handler) for block in play.handlers for handler in block.block)
+
+
 class Fallback:
     """Lets the play go on as stock Ansible's, up to the first task that depends on a declared order or timing."""
 
@@ -53,11 +61,14 @@ class Fallback:
 
     @property
     def _is_ordered(self) -> bool:
-        return self._reorders or any(name in handler.vars for handler in self._handlers for name in _ON_HANDLERS)
+        declared = any(name in handler.vars for handler in self._handlers for name in _ON_HANDLERS)
+        return self._reorders or declared or may_roll(self._iterator._play)
 
     def _depends_on_us(self, task: Any, host: Any) -> bool:
         if not isinstance(task, CoreHandler):
             return any(name in task.vars for name in _ON_TASKS) or (bool(task.notify) and self._is_ordered)
+        if may_roll(self._iterator._play) and (_has_a_size(task) or "belfry_sequence" in task.get_vars()):
+            return True
         # A handler that is pending alone is in no order.
         pending = [handler for handler in self._handlers if handler.is_host_notified(host)]
         return (

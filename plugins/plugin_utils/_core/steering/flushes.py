@@ -13,6 +13,7 @@ from ansible.playbook.handler import Handler as CoreHandler
 from ..._model.agenda import Agenda, Planner
 from ..._model.events import Outcome, Reordered, StepStarted
 from ..._model.records import Handler, Step
+from ..._model.rollouts import sequence_edges
 from ..._rules import order_cycle, restart_before_daemon_reload, stop_after_start, validate_after_apply
 from ..._rules._kept_order import kept_order
 from ..._rules.review import Review
@@ -20,6 +21,7 @@ from ..compat import name_of
 from ..following.feed import PlayFeed
 from ..following.results import runs_once
 from .arming import merge_copies, withhold
+from .rolling import Head, Rolling
 
 _REPAIRS = (stop_after_start.repairs, restart_before_daemon_reload.repairs, validate_after_apply.repairs, kept_order)
 
@@ -34,6 +36,7 @@ class Flushes:
         self._partly_flushed: set[str] = set()
         self._notifying: dict[Step, None] = {}
         self._planner: Planner | None = None
+        self.rolling = Rolling(feed, self._order, self.agendas)
 
     def note_notifier(self, step: Step) -> None:
         """The service rules judge by the tasks that have really notified."""
@@ -54,16 +57,19 @@ class Flushes:
                 repairs = [
                     e for e in repairs if e.why not in ignored + e.first.declared.ignore + e.then.declared.ignore
                 ]
-            self._planner = Planner(table, self._order, declared, repairs)
+            self._planner = Planner(table, self._order, declared, [*repairs, *sequence_edges(table)])
         return self._planner
 
     def begin(self, name: str, kind: str | None, step: Step | None, only: Collection[Handler] | None) -> None:
         """Core has just put this host into a flush."""
-        if self._order != "defined" or only is not None or name in self._partly_flushed:
+        units = self.rolling.units
+        if only is not None and kind != "before":
+            only = {*only, *(member for each in only if each in units for member in units[each].members)}
+        if self._order != "defined" or only is not None or units or name in self._partly_flushed:
             merge_copies(self._feed, name, self._tracker.host(name).due, self._live.table)
         (self._partly_flushed.discard if only is None else self._partly_flushed.add)(name)
         self._tracker.announce_flush(name, kind, step, only)
-        if self._order == "defined" and only is None:
+        if self._order == "defined" and only is None and not units:
             self.agendas.pop(name, None)
             return
         log = self._tracker.host(name)
@@ -104,30 +110,41 @@ class Flushes:
         log = self._tracker.host(name)
         if agenda.planner.table is not self._live.table:
             merge_copies(self._feed, name, log.due, agenda.planner.table)
-        while handler := agenda.next(log.due):
+        due = log.due
+        if self.rolling.units:
+            due = {handler: sent for handler, sent in due.items() if not self.rolling.must_wait(name, handler)}
+        while handler := agenda.next(due):
             if loop := agenda.loop_through(handler, log.due):
                 if self._review.report(order_cycle.notification_loop(loop)):
                     withhold(self._feed, name, handler, handler)
-            elif self._live.is_armed(handler, name):
+            elif self._live.is_armed(handler, name) and not self.rolling.turns_away(name, handler):
                 return handler
             agenda.deferred.add(handler)
         return None
 
-    def lockstep(self, upcoming: list[tuple[Any, Any, Any]]) -> list[tuple[Any, Any]]:
-        """Given each host with its next state and task, those that run a handler now.
+    def lockstep(self, upcoming: list[Head]) -> list[tuple[Any, Any]] | None:
+        """Given each host with its next state and task, those that run a handler now. None asks for a fresh look.
 
         Core's own cursor knows only definition order, and stays where it is.
         """
         heads = [(host, state, task) for host, state, task in upcoming if isinstance(task, CoreHandler)]
+        if self.rolling.units:
+            allowed = self.rolling.lockstep(heads, self._first)
+            if allowed is None:
+                return None
+            heads = allowed
         if not heads or not self.agendas:
             return []
-        chosen = next((task for _host, _state, task in heads if self._is_step(task)), None) or self._first(heads)
+        chosen = self._first(heads)
+        self.rolling.hide_waiting(chosen)
         served = [(host, state, task) for host, state, task in heads if task._uuid == chosen._uuid]
         for host, state, _task in served:
             self._iterator.set_state_for_host(host.name, state)
         return [(host, task) for host, _state, task in served]
 
-    def _first(self, heads: list[tuple[Any, Any, Any]]) -> Any:
+    def _first(self, heads: list[Head]) -> Any:
+        if step := next((task for _host, _state, task in heads if self._is_step(task)), None):
+            return step
         by_uid = {handler.uid: handler for handler in (self._live.step(task) for _host, _state, task in heads)}
         handlers = [handler for handler in by_uid.values() if isinstance(handler, Handler)]
         awaited = {

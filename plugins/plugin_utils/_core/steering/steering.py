@@ -12,7 +12,7 @@ from ansible.playbook.task import Task
 
 from ..._model.dispatch import Guard
 from ..._model.errors import required
-from ..._model.events import Event, Notified, Outcome, StepFinished, StepStarted
+from ..._model.events import Event, HalfDone, Notified, Outcome, StepFinished, StepStarted
 from ..._model.records import Handler, Step
 from ..._rules.review import Review
 from ..compat import C, name_of, task_of, text
@@ -53,6 +53,7 @@ class Steering:
         self._live = self._feed.live
         self._results = ResultQueue(self._trim)
         self._flushes = Flushes(iterator, self._feed, review)
+        self.rolling = self._flushes.rolling
         self._prober = Prober(strategy, iterator, context, self._results)
         self._timers = Timers(iterator, self._feed, self._prober, self._flush_now, self._dispatcher.lock)
         self._clean_up = CleanUp(iterator)
@@ -79,6 +80,7 @@ class Steering:
     def give_up(self) -> None:
         """Hand over to the fallback, stopping at once if something was under way that it cannot finish."""
         self._prober.abandon()
+        self.rolling.show_waiting()
         self._feed.tracker.obey_declarations(False)
         for task in self._last_task.values():
             if "belfry_timing" in task.vars or "belfry_only" in task.vars:
@@ -89,6 +91,9 @@ class Steering:
             self._flushes.step_started(event)
         elif isinstance(event, StepFinished):
             self._timers.step_finished(event)
+            self.rolling.step_finished(event)
+        elif isinstance(event, HalfDone):
+            self.rolling.half_done = dict(event.handlers)
         elif isinstance(event, Notified):
             self._flushes.note_notifier(event.notification.step)
         elif isinstance(event, Outcome):
@@ -120,6 +125,8 @@ class Steering:
                 return self._core_next_task(host, True)  # type: ignore[no-any-return]
             self._timers.run_immediate(host)
             state, task = self._choose_next(host)
+            if self.rolling.units and not self._live.lockstep:
+                state, task = self._at_its_turn(host, state, task)
             if self._live.lockstep or not self._needs_probe(host, task):
                 return state, task
             self._iterator.set_state_for_host(host.name, state)
@@ -127,6 +134,20 @@ class Steering:
             # Core counts no probe towards a throttle or the pinned hosts, so there they go one at a time.
             self._timers.run_before(task, [host], waits=bool(task.throttle or self._strategy._host_pinned))
         return self._iterator.get_next_task_for_host(host, True)  # type: ignore[no-any-return]
+
+    def _at_its_turn(self, host: Any, state: Any, task: Any) -> tuple[Any, Any]:
+        """Under `free`, a host that must wait for its batch has no task for now."""
+
+        def peek(name: str) -> Any:
+            return self._choose_next(self._live.core_host(name))[1]
+
+        with self._guarded():
+            if not self._guard.failed:
+                passes = self.rolling.lets_pass(name_of(host), task, peek, self._strategy._blocked_hosts.get)
+                if passes is None:
+                    return self._at_its_turn(host, *self._choose_next(host))
+                return state, task if passes else None
+        return self._fallback.next_task(host)
 
     def task_begins(self, host: Any, task: Any) -> None:
         if not (task.implicit or isinstance(task, CoreHandler)):
@@ -138,7 +159,7 @@ class Steering:
             state, task = self._peek(host)
             if task is not None and not task.implicit:
                 self._review.approach(self._live.step(task))
-            if stopping := self._review.stopping(self._live.outline):
+            if (stopping := self._review.stopping(self._live.outline)) or self.rolling.stops(name_of(host)):
                 withhold_misordered(self._feed, name_of(host), stopping)
                 state, task = self._clean_up.next_task(host, self._peek)
             if not self._guard.failed:
@@ -149,7 +170,9 @@ class Steering:
         return task is not None and not self._guard.failed and self._timers.needs_probe(host, task)
 
     def lockstep(self, hosts: list[Any], stock: Callable[[], HostTasks]) -> HostTasks:
-        if not self._guard.failed and (self._flushes.agendas or self._timers.has_immediate):
+        self.rolling.show_waiting()
+        handlers: HostTasks | None = None
+        while handlers is None and not self._guard.failed and (self._flushes.agendas or self._timers.has_immediate):
             heads = [(host, *self._iterator.get_next_task_for_host(host, True)) for host in hosts]
             with self._guarded():
                 if not self._guard.failed and (handlers := self._flushes.lockstep(heads)):

@@ -12,6 +12,7 @@ from ansible.plugins.strategy import free
 
 from ..._model.dispatch import Guard
 from ..._model.options import Options, read_word
+from ..._model.rollouts import first_obstacle
 from ..._render.diagnostics import tally
 from ..._rules.review import Review
 from ..compat import meta_of, text
@@ -19,7 +20,7 @@ from ..environment import argument
 from ..following.callback import FollowingCallback
 from ..following.follower import Follower
 from ..private_names import lacking_to_steer
-from .fallback import Fallback
+from .fallback import Fallback, may_roll
 from .steering import Steering
 
 _WAYS_OUT = "fix it, or see `belfry_ignore` and `fail_on`"
@@ -47,7 +48,11 @@ class SteeringStrategy(Base):  # type: ignore[misc]
 
     def run(self, iterator: Any, play_context: Any) -> Any:
         options, follower, guard = self._owner.options, self._owner.follower, self._owner.steering_guard
+        if follower.is_halted:
+            return self._tqm.RUN_FAILED_BREAK_PLAY
         if problem := lacking_to_steer(self, super(), iterator, not isinstance(self, free.StrategyModule)):
+            if may_roll(iterator._play):
+                return self._refuse(iterator, f"{problem}, so this play cannot roll")
             if options.fail_on != "never":
                 follower.terminal.error(f"{problem}. Use a stock strategy, or set `fail_on = never`.")
                 return self._tqm.RUN_FAILED_BREAK_PLAY
@@ -72,6 +77,10 @@ class SteeringStrategy(Base):  # type: ignore[misc]
             return self._refuse(
                 iterator, f"after that failure, the declared order or timing of {fallback.stopped_at} cannot be kept"
             )
+        if self._steering and (obstacle := self._steering.rolling.obstacle):
+            return self._halt(iterator, f"refused: {obstacle}")
+        if self._steering and (host := self._steering.rolling.culprit):
+            return self._halt(iterator, f"the rollout has halted at {host}, so no later batch or play starts")
         if review and not guard.failed and (stopping := review.stopping(review.view.outline)):
             rules = ", ".join(dict.fromkeys(finding.rule for finding in stopping))
             return self._refuse(iterator, f"the run has revealed {rules}; {_WAYS_OUT}")
@@ -127,6 +136,14 @@ class SteeringStrategy(Base):  # type: ignore[misc]
         iterator.end_play = False
         return self._tqm.RUN_FAILED_BREAK_PLAY
 
+    def _halt(self, iterator: Any, why: str) -> Any:
+        self._owner.follower.halt(why)
+        # Core goes on to the play's next `serial` batch unless every host of this one has failed.
+        left = (name for name in self._hosts_cache if name not in self._tqm._unreachable_hosts)
+        self._tqm._failed_hosts.update(dict.fromkeys(left, True))
+        iterator.end_play = False
+        return self._tqm.RUN_FAILED_BREAK_PLAY
+
     def search_handlers_by_notification(self, notification: Any, iterator: Any) -> Any:
         stock = super().search_handlers_by_notification(notification, iterator)
         return self._active.search(notification, stock) if self._active else stock
@@ -141,6 +158,8 @@ class SteeringStrategy(Base):  # type: ignore[misc]
     def _queue_task(self, host: Any, task: Any, task_vars: Any, play_context: Any) -> Any:
         if self._active:
             self._active.task_begins(host, task)
+            if batch := self._active.rolling.batch_of(host.name):
+                task_vars["belfry_batch"] = batch
         return super()._queue_task(host, task, task_vars, play_context)
 
     def _get_next_task_lockstep(self, hosts: list[Any], iterator: Any) -> Any:
@@ -151,6 +170,10 @@ class SteeringStrategy(Base):  # type: ignore[misc]
 def _refusal_ahead(review: Review) -> str | None:
     if review.config_errors:
         return "its configuration is wrong, as said above"
+    for outline in review.outlines:
+        is_sure = outline.unreached != "no_host" or outline.uid == review.view.outline.uid
+        if is_sure and (obstacle := first_obstacle(outline, review.checker.options.for_play(outline.options).order)):
+            return f"{obstacle}. No task of this play has run"
     if stopping := review.stopping(review.view.outline, and_later=True):
         found = tally({finding.cause: finding for finding in stopping}.values())
         return f"{found} above. No task of this play has run; {_WAYS_OUT}"

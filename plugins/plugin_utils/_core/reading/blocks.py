@@ -1,0 +1,20 @@
+"""The declarations that a block of handlers hands down to them."""
+
+from typing import Any
+
+from ..._model.declarations import OF_A_BLOCK
+from ..._model.records import Role
+from ..._model.rollouts import sequence_of_block
+from . import surroundings
+from .places import place_of_keyword
+
+
+def handed_down(handler: Any, role: Role | None) -> dict[str, Any]:
+    """A block with a size and no name is a sequence all the same."""
+    found: dict[str, Any] = {}
+    for block in reversed(list(surroundings.blocks_around(handler))):
+        if block.vars.get("belfry_serial", False) is not False and "belfry_sequence" not in found:
+            place = place_of_keyword(block, "vars", "belfry_serial")
+            found["belfry_sequence"] = sequence_of_block(place, role.parameters if role else "")
+        found |= {name: block.vars[name] for name in OF_A_BLOCK if name in block.vars}
+    return found

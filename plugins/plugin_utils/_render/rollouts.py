@@ -1,0 +1,61 @@
+"""The recap's lines on rollouts: which hosts are done, which were left where, and which were never begun."""
+
+from collections import defaultdict
+from dataclasses import dataclass, field
+
+from .._model import explanations
+from .._model.events import Event, Rolled, RolloutHalted, StepStarted
+from .._model.records import Step
+from .._model.text import Line, counted, host_list
+
+_MOST_NAMED = 20
+
+
+@dataclass
+class _Rollout:
+    name: str
+    # Each host's last event.
+    hosts: dict[str, Rolled] = field(default_factory=dict)
+    halted: RolloutHalted | None = None
+
+
+class RolloutRecap:
+    def __init__(self, verbose: bool) -> None:
+        self._verbose = verbose
+        self._rollouts: dict[int, _Rollout] = {}
+        # For each host that is inside one, the last step that it has begun.
+        self._at: dict[str, Step | None] = {}
+
+    def hear(self, event: Event) -> None:
+        if isinstance(event, Rolled):
+            self._rollouts.setdefault(event.rollout, _Rollout(event.name)).hosts[event.host] = event
+            if event.state == "begun":
+                self._at[event.host] = None
+        elif isinstance(event, RolloutHalted):
+            self._rollouts.setdefault(event.rollout, _Rollout(event.name)).halted = event
+        elif isinstance(event, StepStarted) and event.run and event.host in self._at:
+            self._at[event.host] = event.step
+
+    def lines(self) -> list[Line]:
+        return [line for rollout in self._rollouts.values() for line in self._lines_of(rollout)]
+
+    def _lines_of(self, rollout: _Rollout) -> list[Line]:
+        groups: dict[tuple[str, str], list[str]] = defaultdict(list)
+        for state in ("done", "failed", "begun", "waiting"):
+            for event in (each for each in rollout.hosts.values() if each.state == state):
+                step = event.step or (self._at[event.host] if state == "begun" else None)
+                groups[state, f", left at {explanations.located(step)}" if step else ""].append(event.host)
+        if list(groups) == [("done", "")]:
+            batches = max(event.batch or 1 for event in rollout.hosts.values())
+            sizes = f"{counted(len(rollout.hosts), 'host')} in {batches} batch{'es' * (batches > 1)}"
+            return [Line(f"rolled `{rollout.name}`: {sizes}", "changed")]
+        labels = {"done": "done", "failed": "FAILED", "begun": "UNFINISHED", "waiting": "never begun"}
+        lines = [Line(f"rollout `{rollout.name}` HALTED", "error")]
+        for (state, where), hosts in groups.items():
+            names = host_list(hosts, self._verbose or len(hosts) <= _MOST_NAMED)
+            lines.append(Line(f"  {labels[state]:<12} {names}{where}", "changed" if state == "done" else "error"))
+        if rollout.halted and rollout.halted.cause.kind == "left_half_done":
+            host = rollout.halted.cause.host
+            advice = "mend it, deliver or forget its debts, or leave it out with --limit"
+            lines.append(Line(f"  an earlier run left {host} half done, and it is not resuming; {advice}", "error"))
+        return lines
