@@ -8,12 +8,13 @@
   tasks:
     - name: Check the handlers  # noqa: run-once[task]
       belfry.handlers.check:
-        playbook: "{{ belfry_playbook | default(omit) }}"
+        playbook: "{{ belfry_playbook | default(belfry_path) | default(belfry_paths) | default(omit) }}"
         format: "{{ belfry_format | default(omit) }}"
         output: "{{ belfry_output | default(omit) }}"
         tags: "{{ belfry_tags | default(omit) }}"
         skip_tags: "{{ belfry_skip_tags | default(omit) }}"
         limit: "{{ belfry_limit | default(omit) }}"
+        fail_on_unchecked: "{{ belfry_fail_on_unchecked | default(omit) }}"
         baseline: "{{ belfry_baseline | default(omit) }}"
         write_baseline: "{{ belfry_write_baseline | default(omit) }}"
       run_once: true

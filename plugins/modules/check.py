@@ -1,7 +1,7 @@
 # GNU General Public License v3.0 or later (see COPYING)
 DOCUMENTATION = r"""
 module: check
-short_description: Check a playbook's handlers with no host contacted
+short_description: Check the handlers of playbooks and roles with no host contacted
 version_added: 0.1.0
 author: The belfry.handlers maintainers
 description:
@@ -10,8 +10,9 @@ description:
   - Paths are relative to the working directory.
 options:
   playbook:
-    description: The playbook to check, or a list of them.
+    description: A playbook, a role or a folder to check, or a list of them. By default, the working directory.
     type: raw
+    aliases: [path, paths]
   format:
     description: The format of the report.
     type: str
@@ -35,6 +36,11 @@ options:
     type: list
     elements: str
     default: []
+  fail_on_unchecked:
+    description: Fail if anything could not be checked.
+    type: bool
+    default: false
+    version_added: 0.2.0
   baseline:
     description: A file of accepted findings, in place of the configured one.
     type: str

@@ -3,6 +3,7 @@
 import io
 import os
 import sys
+import tempfile
 import warnings
 from contextlib import redirect_stderr
 from importlib import import_module
@@ -30,6 +31,10 @@ def _run() -> int:
     if os.environ.get("NO_COLOR"):
         # Core takes it for a boolean, and lets `force_color` win.
         os.environ.update(NO_COLOR="1", ANSIBLE_NOCOLOR="1", ANSIBLE_FORCE_COLOR="0")
+    if sys.argv[1:2] == ["check"]:
+        # A repository's ansible.cfg may put these inside it, and core makes them as it starts.
+        os.environ.update(ANSIBLE_LOG_PATH=os.devnull, ANSIBLE_CACHE_PLUGIN="memory")
+        os.environ.update(ANSIBLE_LOCAL_TEMP=tempfile.gettempdir())
     _import_ansible()
     from .parser import build_parser
 

@@ -63,15 +63,18 @@ def _add_check(verbs: Any) -> None:
     parser = _verb(
         verbs,
         "check",
-        "find mistakes in a playbook's handlers",
-        "It contacts no host, and runs no task or lookup.",
-        "site.yml -i prod",
-        "site.yml db.yml --format sarif --output handlers.sarif",
-        "site.yml --write-baseline belfry-baseline.json",
+        "find mistakes in the handlers of playbooks and roles",
+        "It contacts no host, and runs no task or lookup. Without -i it loads no inventory.",
+        "",
+        "site.yml roles/nginx --fail-on-unchecked",
+        "--format sarif --output handlers.sarif",
+        "--write-baseline belfry-baseline.json",
     )
-    parser.add_argument("playbooks", nargs="+", metavar="PLAYBOOK", help="a file, or namespace.collection.playbook")
+    what = "a playbook, a role, a folder or namespace.collection.playbook; default: the working directory"
+    parser.add_argument("paths", nargs="*", metavar="PATH", help=what)
     _add_output(parser, ("text", "json", "sarif", "mermaid"), "text")
     parser.add_argument("--fail-on", choices=("error", "warning", "never"), help="the least severity that exits 2")
+    parser.add_argument("--fail-on-unchecked", action="store_true", help="exit 2 if anything could not be checked")
     parser.add_argument("--baseline", metavar="FILE", help="pass over the findings that this file accepts")
     parser.add_argument("--write-baseline", metavar="FILE", help="accept every present finding into this file")
     option_helpers.add_subset_options(_add_ansible_flags(parser))
@@ -163,7 +166,7 @@ def _add_report(verbs: Any) -> None:
 
 
 def build_parser(version: str) -> argparse.ArgumentParser:
-    examples = _examples("check site.yml", "owed -i prod", "deliver site.yml -i prod -l db1", "history -i prod -l web2")
+    examples = _examples("check", "owed -i prod", "deliver site.yml -i prod -l db1", "history -i prod -l web2")
     parser: argparse.ArgumentParser = _Parser(
         prog="belfry",
         description="No handler is ever lost, run in the wrong order or left unexplained.",

@@ -11,6 +11,7 @@ from ansible import context
 from ansible.cli import CLI
 from ansible.errors import AnsibleError
 from ansible.utils.display import Display
+from ansible.utils.path import unfrackpath
 
 from .._model.errors import BelfryError
 from .caller import Caller
@@ -33,6 +34,10 @@ class _Tool(CLI):
     def post_process_args(self, options: Any) -> Any:
         Display().verbosity = options.verbosity
         options.flush_cache = False
+        if options.verb == "check":
+            # The configured inventory may be a script of the repository.
+            C.DEFAULT_HOST_LIST, C.INVENTORY_UNPARSED_WARNING = [], bool(options.inventory)
+            C.INVENTORY_UNPARSED_IS_FAILED &= bool(options.inventory)
         return super().post_process_args(options)  # type: ignore[no-untyped-call]
 
     def run(self) -> None:
@@ -44,7 +49,21 @@ class _Tool(CLI):
         if problem := lacking_to_command(self):
             raise BelfryError(problem)
         with redirect_stdout(sys.stderr):
+            if argument("verb") == "check":
+                _drop_unusable_passwords()
             return self._play_prereqs()[2]  # type: ignore[no-untyped-call]
+
+
+def _drop_unusable_passwords() -> None:
+    """A fresh clone seldom has the vault password that its ansible.cfg names. What stays encrypted is a gap."""
+
+    def is_there(vault_id: str) -> bool:
+        source = CLI.split_vault_id(vault_id)[1]
+        return sys.stdin.isatty() if source == "prompt" else os.path.exists(unfrackpath(source, follow=False))
+
+    C.DEFAULT_VAULT_IDENTITY_LIST = list(filter(is_there, C.DEFAULT_VAULT_IDENTITY_LIST))
+    if C.DEFAULT_VAULT_PASSWORD_FILE and not is_there(C.DEFAULT_VAULT_PASSWORD_FILE):
+        C.DEFAULT_VAULT_PASSWORD_FILE = None
 
 
 @contextmanager

@@ -3,14 +3,16 @@
 import hashlib
 import json
 import os
+from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
+from .._model.coverage import Coverage
 from .._model.findings import Finding, Mention
-from .._model.graph import graph_of
-from .._model.records import Outline, Place, Step
+from .._model.graph import Graph
+from .._model.records import Place
 from .._model.text import Line, counted, printable
 from .._rules import RULES
 from .diagnostics import diagnostic, tally
@@ -19,33 +21,30 @@ from .mermaid import mermaid
 
 @dataclass
 class CheckReport:
-    outlines: list[Outline]
+    coverage: Coverage
     findings: list[Finding]
     accepted: int
+    graphs: list[Graph]
 
     def unchecked(self) -> dict[str, list[Place]]:
-        """What only a run can reveal. Each place counts once, however often its role is loaded."""
-        handlers = [handler for outline in self.outlines for handler in outline.handlers]
-        steps = [*(s for outline in self.outlines for s in outline.tasks), *(p for h in handlers for p in h.parts)]
-        kinds: dict[str, list[Step]] = {
-            "dynamic_includes": [step for step in steps if step.opaque],
-            "templated_notifies": [step for step in steps if not all(entry.literal for entry in step.notify)],
-            "notifies_after_dynamic_includes": [step for step in steps if step.notify and step.behind_opaque],
-            "templated_handler_names": [handler for handler in handlers if handler.naming == "unknown"],
-        }
-        return {kind: sorted({step.place for step in found}) for kind, found in kinds.items()}
+        """What only a run can reveal."""
+        return {kind: sorted(places) for kind, places in self.coverage.blind.items()}
 
     def checked(self) -> dict[str, int]:
+        coverage = self.coverage
         return {
-            "plays": len(self.outlines),
-            "handlers": len({handler.place for outline in self.outlines for handler in outline.handlers}),
-            "notifying_tasks": len({step.place for outline in self.outlines for step in outline.tasks if step.notify}),
+            "plays": coverage.plays,
+            "handlers": len(coverage.handlers),
+            "notifying_tasks": len(coverage.notifying_tasks),
         }
 
     def summary(self) -> list[Line]:
         checked = ", ".join(counted(count, kind[:-1].replace("_", " ")) for kind, count in self.checked().items())
         accepted = f", and {self.accepted} accepted by the baseline" if self.accepted else ""
         lines = [Line(f"Checked {checked}: {tally(self.findings) or 'no findings'}{accepted}.")]
+        if gaps := Counter(kind for kind, _name in {(gap.kind, gap.name) for gap in self.coverage.gaps.values()}):
+            kinds = (counted(count, kind.replace("vault", "vault file")) for kind, count in sorted(gaps.items()))
+            lines.append(Line(f"Could not read {', '.join(kinds)}.", "warning"))
         if blind := [f"{kind.replace('_', ' ')}: {len(at)}" for kind, at in self.unchecked().items() if at]:
             lines.append(Line(f"Not fully checked until a run reveals them ({'; '.join(blind)})."))
         return lines
@@ -57,13 +56,17 @@ class CheckReport:
         return "".join(printable(line.text) + "\n" for line in self.lines())
 
     def as_mermaid(self) -> str:
-        return mermaid([graph_of(outline) for outline in self.outlines])
+        return mermaid(self.graphs)
 
     def as_json(self) -> str:
         unchecked = {kind: [place._asdict() for place in places] for kind, places in self.unchecked().items()}
         findings = [finding.as_data() for finding in self.findings]
         report = {"findings": findings, "accepted": self.accepted, "checked": self.checked(), "unchecked": unchecked}
-        return json.dumps({"format": 1, **report}, indent=2) + "\n"
+        gaps = [
+            {"kind": gap.kind, "name": gap.name, **gap.place._asdict(), "why": gap.why}
+            for gap in sorted(self.coverage.gaps.values(), key=lambda gap: (gap.place, gap.name))
+        ]
+        return json.dumps({"format": 1, **report, "gaps": gaps}, indent=2) + "\n"
 
     def as_sarif(self) -> str:
         rules = [

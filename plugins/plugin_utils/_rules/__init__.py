@@ -10,6 +10,7 @@ _NAMES = """
     validate_after_apply shadowed_handler inherited_condition never_fires backward_notify duplicate_listener
     dead_rescue flush_filtered inert_declaration lost_handler cosmetic_change fires_every_run failed_before_handler
     notify_order_ignored restart_and_reload unchanged_item_notified unpinned_notifier unused_handler
+    load_failure unchecked
 """
 MODULES = tuple(import_module(f"{__name__}.{name}") for name in _NAMES.split())
 RULES: dict[str, Rule] = {module.RULE.id: module.RULE for module in MODULES}

@@ -144,7 +144,7 @@ class PlayView:
         """Whether something that we cannot read may notify any handler."""
         steps = (*self.outline.tasks, *(part for handler in self.table.handlers for part in handler.parts))
         hidden = any(step.opaque or not all(entry.literal for entry in step.notify) for step in steps)
-        return hidden or self.outline.partial
+        return hidden or self.outline.partial or self.outline.is_fragment or bool(self.outline.gaps)
 
     @cached_property
     def declared_order(self) -> tuple[list[Edge], list[list[Edge]]]:

@@ -27,10 +27,17 @@ class Baseline:
     """Each entry accepts one cause, so a second mistake of the same kind is still reported."""
 
     def __init__(self, entries: Iterable[Entry] = (), playbook_folder: str = ".") -> None:
-        self._unused = Counter(entries)
-        self._masked = [entry for entry in self._unused if any(_MASK in field for field in entry)]
+        self._entries = Counter(entries)
+        self._used: Counter[Entry] = Counter()
+        self._masked = [entry for entry in self._entries if any(_MASK in field for field in entry)]
         self._folder = playbook_folder
         self.accepted: set[object] = set()
+
+    def afresh(self, playbook_folder: str) -> "Baseline":
+        """The same entries, none of them used yet."""
+        fresh = Baseline((), playbook_folder)
+        fresh._entries, fresh._masked = self._entries, self._masked
+        return fresh
 
     def entry(self, finding: Finding) -> Entry:
         first = finding.mentions[0]
@@ -42,11 +49,11 @@ class Baseline:
         return finding.rule, file or os.path.relpath(first.place.file, self._folder), name, finding.subject
 
     def accepts(self, finding: Finding) -> bool:
-        if finding.cause not in self.accepted and self._unused:
+        if finding.cause not in self.accepted and self._entries:
             entry = self.entry(finding)
             candidates = (entry, *(masked for masked in self._masked if _could_be(masked, entry)))
-            if match := next((each for each in candidates if self._unused[each] > 0), None):
-                self._unused[match] -= 1
+            if match := next((each for each in candidates if self._entries[each] > self._used[each]), None):
+                self._used[match] += 1
                 self.accepted.add(finding.cause)
         return finding.cause in self.accepted
 

@@ -3,33 +3,32 @@
 from collections.abc import Iterator
 
 from .._model.findings import Finding, Mention
+from .._model.templates import is_template
 from ._rule import Rule
 from ._view import PlayView
 
 RULE = Rule("unchecked", "note", "Something that could hold handlers or notifiers could not be read")
 _NOUNS = {"vault": "vault file", "play": "play at"}
-_ADVICE = {
-    "role": "install the role, or add its folder to `roles_path`",
-    "vault": "give its password, as with --vault-password-file",
-    "play": "split the play",
-}
 _COST = {
     "handlers": "a notify that it may answer is not judged",
     "tasks": "its tasks are not judged, and a later notify that nothing known answers is only a warning",
-    "variables": "a name that depends on a variable is not judged",
-    "plays": "its plays are not judged",
+    "variables": "a handler's name that uses a variable is not judged",
+    "plays": "nothing in it is judged",
 }
+_REMEDIES = {"role": "install it or name it in `roles_path`", "vault": "give its password"}
 
 
 def check(view: PlayView) -> Iterator[Finding]:
     for gap in view.outline.gaps:
         if not gap.is_broken:
-            advice = _ADVICE.get(gap.kind, "if a variable names it, give that with -e")
-            if "missing" in gap.why or "only a run" not in gap.why and gap.kind not in _ADVICE:
-                advice = "make it readable here"
+            remedy = "give a variable in its name with -e" if is_template(gap.name) else _REMEDIES.get(gap.kind)
             yield RULE.finding(
                 f"the {_NOUNS.get(gap.kind, gap.kind)} `{gap.name}` was not checked: {gap.why}",
-                Mention("not read", gap.place, gap.name, gap.step),
-                help=f"{advice}; until then {_COST[gap.hides]}",
+                Mention(gap.kind, gap.place, gap.name, gap.step),
+                help=_COST[gap.hides] + (f"; to have it read, {remedy}" if remedy else ""),
                 subject=gap.name,
             )
+
+
+def is_about_a_role(finding: Finding) -> bool:
+    return finding.rule == RULE.id and finding.mentions[0].part == "role" and not is_template(finding.subject)

@@ -6,10 +6,11 @@ from difflib import get_close_matches
 
 from .._model.events import StepFinished
 from .._model.findings import Finding, Mention, mention
+from .._model.near_misses import is_near_miss
 from .._model.notifications import source_text
-from .._model.records import Handler, Step, Unreached
+from .._model.records import Choice, Handler, Hidden, Notify, Step, Unreached
 from .._model.resolver import HandlerTable, spellings
-from .._model.templates import could_render_as, is_template, squeeze
+from .._model.templates import could_render_as, has_fixed_text, is_template, squeeze
 from ._rule import Rule
 from ._view import PlayView, Sender
 
@@ -20,16 +21,21 @@ Diagnosis = tuple[list[Mention], str]
 
 def check(view: PlayView) -> Iterator[Finding]:
     any_opaque = any(step.opaque for step in view.outline.tasks)
+    hidden = {gap.hides for gap in view.outline.gaps if not (gap.step and gap.step.in_handlers)}
+    behind_all: Hidden | None = "handlers" if "handlers" in hidden else "tasks" if "tasks" in hidden else None
     for sender in view.senders:
         step = sender.step
         table = view.table if sender.within else view.table_of(step.blocks_loaded)
-        if step.behind_opaque or (sender.within and any_opaque):
+        behind, is_hidden = (behind_all, any_opaque) if sender.within else (step.behind, step.behind_opaque)
+        # A run judges a notify behind an include when it gets there. A role that is not here may well answer.
+        if (is_hidden and behind is None) or behind == "handlers" or (sender.within and view.outline.is_fragment):
             continue
         for entry in step.notify:
             if entry.literal and not table.resolve(entry.text) and not table.may_yet_answer(entry.text):
                 unreached = _unreached(view, sender)
                 if not (sender.within and view.outline.partial and unreached):
-                    yield report(view, step, entry.text, unreached=unreached)
+                    finding = report(view, step, entry.text, unreached=unreached)
+                    yield _doubted(finding, _doubt(view, step, entry.text, behind))
             elif not entry.literal and (twin := _unusable_twin(table, entry.text, entry.guess)):
                 yield RULE.finding(
                     f"nothing answers `{entry.text}`",
@@ -39,6 +45,48 @@ def check(view: PlayView) -> Iterator[Finding]:
                     certain=False,
                     subject=entry.text,
                 )
+            else:
+                unanswered = (each for each in entry.choices or () if not _may_be_answered(each.name, table))
+                yield from (_report_choice(view, step, entry, each) for each in unanswered)
+
+
+def _doubt(view: PlayView, step: Step, name: str, behind: Hidden | None) -> str | None:
+    """Why something that `check` has not seen may answer after all."""
+    if behind:
+        return "an include that could not be read may load the handler"
+    if not (view.outline.alone or step.is_guessed):
+        return None
+    for handler in view.table.handlers:
+        texts = (*spellings(handler, handler.name), *handler.listen)
+        if _out_of_reach(handler, name) or any(is_near_miss(name, text) for text in texts if not is_template(text)):
+            return None
+    return "the role's caller may have the handler" if view.outline.alone else "the include may never load this file"
+
+
+def _doubted(finding: Finding, doubt: str | None) -> Finding:
+    if doubt is None or finding.severity != "error":
+        return finding
+    return replace(finding, severity="warning", help=f"{finding.help} (only a warning, because {doubt})")
+
+
+def _may_be_answered(name: str, table: HandlerTable) -> bool:
+    if not is_template(name):
+        return bool(table.resolve(name)) or table.may_yet_answer(name)
+    is_open = not has_fixed_text(name) or any(handler.naming == "unknown" for handler in table.handlers)
+    return is_open or any(could_render_as(name, known) for known in table.names)
+
+
+def _report_choice(view: PlayView, step: Step, entry: Notify, choice: Choice) -> Finding:
+    """The inventory may give the variable another value, so this is never an error."""
+    if is_template(choice.name):
+        message, advice = f"nothing can answer `{entry.text}`", "no handler's name or topic has this form"
+        return RULE.finding(message, mention("notified", step), help=advice, certain=False, subject=entry.text)
+    # Only this entry can have given the name, and a loop item that is written in the playbook is no secret.
+    finding = report(view, replace(step, notify=(entry,), loops=False), choice.name, certain=False)
+    if choice.name not in finding.message:
+        return finding
+    named = [Mention("named", choice.place, choice.name)] if choice.place else []
+    return replace(finding, mentions=(finding.mentions[0], *named, *finding.mentions[1:]), subject=choice.name)
 
 
 def observe(event: StepFinished, view: PlayView) -> Iterator[Finding]:
@@ -74,7 +122,7 @@ def report(view: PlayView, step: Step, name: str, certain: bool = True, unreache
         # A block's or an import's notify is one mistake, however many tasks inherit it.
         shared = replace(step, place=step.notify_inherited_from, name="notify", source_name="notify")
         notified = [mention("notified", shared), mention("inherits it", step)]
-    if step.role and not any(each.part in ("closest", "loaded later") for each in mentions):
+    if step.role and not view.outline.alone and not any(each.part in ("closest", "loaded later") for each in mentions):
         # A role's notify may be answered in every play but this one.
         mentions.append(Mention("in the play", view.outline.place, view.outline.name))
     can_fire = view.outline.missing_handler_is_fatal and not step.effects.never_changes

@@ -1,27 +1,29 @@
-"""`check`: applies the rules to playbooks, with no host contacted."""
+"""`check`: applies the rules to playbooks and roles, with no host contacted."""
 
 import os
-from collections import Counter
 from collections.abc import Sequence
+from contextlib import closing
 
 from ..._core.caller import Caller, VerdictError
 from ..._core.environment import configured_options
-from ..._core.reading.isolation import isolated
-from ..._core.reading.playbooks import inspect_playbook
+from ..._core.progress import Progress
+from ..._core.reading.discovery import is_playbook
+from ..._core.reading.survey import Selection, Subject, survey
+from ..._model.coverage import Coverage
 from ..._model.errors import BelfryError
-from ..._model.findings import Finding
+from ..._model.graph import graph_of
 from ..._model.options import PLAY_OPTIONS, read_words
-from ..._model.records import Outline
 from ..._model.text import Line, counted
 from ..._render.check_report import CheckReport
 from ..._render.diagnostics import tally
-from ..._rules.baseline import Baseline, Entry, baseline_text, load_baseline
-from ..._rules.checker import Checker, unknown_rules
+from ..._rules.audit import Audit
+from ..._rules.baseline import baseline_text, load_baseline
+from ..._rules.checker import unknown_rules
 
 
 def check(
     caller: Caller,
-    playbooks: Sequence[str],
+    paths: Sequence[str],
     *,
     format: str,
     output: str | None,
@@ -31,54 +33,63 @@ def check(
     baseline: str | None,
     write_baseline: str | None,
     fail_on: str | None = None,
+    fail_on_unchecked: bool = False,
 ) -> None:
     options, terminal = configured_options(), caller.terminal
     for problem in options.problems_with(*PLAY_OPTIONS, *([] if baseline else ["baseline"])):
         raise BelfryError(problem)
     for problem in unknown_rules(options):
         terminal.warn(problem)
-    names = list(dict.fromkeys(map(os.path.expanduser, playbooks)))
+    names = list(dict.fromkeys(map(os.path.expanduser, paths))) or [os.curdir]
     for flag, path in (("output", output), ("write_baseline", write_baseline)):
-        for name in names:
-            if path and os.path.realpath(os.path.expanduser(path)) == os.path.realpath(name):
-                raise BelfryError(f"{caller.flag(flag)} would overwrite the playbook {name}")
+        file = os.path.realpath(os.path.expanduser(path or ""))
+        if path and (file in map(os.path.realpath, filter(os.path.isfile, names)) or is_playbook(file)):
+            raise BelfryError(f"{caller.flag(flag)} would overwrite the playbook {path}")
 
-    outlines: list[Outline] = []
-    found: list[tuple[Finding, str]] = []
-    accepted: set[object] = set()
-    entries: Counter[Entry] = Counter()
-    for name in names:
-        folder, plays = _read(caller, name, read_words(tags), read_words(skip_tags), limit)
-        # Each playbook meets the baseline afresh, as it does in a run.
-        known = load_baseline(None if write_baseline else baseline or options.baseline, folder)
-        checker = Checker(options, known, for_run=False)
-        views = [checker.view(play, plays) for play in plays]
-        here = [(finding, fail_on or view.options.fail_on) for view in views for finding in checker.check(view)]
-        entries |= Counter(map(known.entry, checker.unreported(finding for finding, _level in here)))
-        outlines += plays
-        found += here
-        accepted |= known.accepted
-    findings = Checker(options, Baseline(), for_run=False).unreported(finding for finding, _level in found)
-    findings.sort(key=lambda finding: (-finding.weight, finding.cause))
-    report = CheckReport(outlines, findings, len(accepted))
+    audit = Audit(options, fail_on)
+    selection = Selection(read_words(tags), read_words(skip_tags), limit, caller.flag("limit"))
+    accepting = None if write_baseline else baseline or options.baseline
+    report = _read(caller, names, selection, audit, accepting, with_graphs=format == "mermaid")
+    findings, coverage = report.findings, report.coverage
+    where = ", ".join(names) if paths else os.getcwd()
+    if coverage.is_empty and not coverage.gaps:
+        raise BelfryError(f"nothing was checked: there is no playbook or role in {where}")
 
     if output or format != "text":
         caller.publish(getattr(report, f"as_{format}")(), output)
     terminal.show(report.lines() if output or format == "text" else report.summary())
+    if audit.has_failed and not write_baseline:
+        raise VerdictError(f"{where}: {tally(findings)}")
+    if fail_on_unchecked and not coverage.is_whole and not write_baseline:
+        verdict = f"not everything was checked, and {caller.flag('fail_on_unchecked')} is set"
+        terminal.show([Line(f"Failed: {verdict}.", "error")] if caller.is_command else [])
+        raise VerdictError(f"{where}: {verdict}")
+    if coverage.is_empty:
+        raise BelfryError(f"nothing was checked: no task or handler of {where} could be read")
     if write_baseline:
-        caller.publish(baseline_text(entries.elements()), write_baseline)
+        caller.publish(baseline_text(audit.entries.elements()), write_baseline)
         terminal.show([Line(f"The baseline {write_baseline} now accepts {counted(len(findings), 'finding')}.")])
-    elif any(finding.stops(level) for finding, level in found):
-        raise VerdictError(f"{', '.join(names)}: {tally(findings)}")
 
 
 def _read(
-    caller: Caller, name: str, tags: Sequence[str], skip_tags: Sequence[str], limit: str
-) -> tuple[str, list[Outline]]:
-    # Here, since the child has no terminal to ask for a vault's password.
-    manager = caller.variable_manager
-    try:
-        return isolated(lambda: inspect_playbook(manager, name, tags, skip_tags, limit))
-    except BelfryError as error:
-        cause = str(error).replace("belfry_limit `", f"{caller.flag('limit')} `", 1)
-        raise BelfryError(f"cannot load the playbook {name}: {cause}") from None
+    caller: Caller, names: list[str], selection: Selection, audit: Audit, baseline: str | None, with_graphs: bool
+) -> CheckReport:
+    coverage, graphs = Coverage(), []
+    known, heading, plays = load_baseline(baseline, os.curdir), "", 0
+    # The variables are loaded here, since the child has no terminal to ask for a vault's password.
+    with closing(survey(caller.variable_manager, names, selection)) as parts, closing(Progress(caller)) as progress:
+        for part in parts:
+            if isinstance(part, Subject):
+                audit.end_playbook(known)
+                known, plays = known.afresh(part.folder), 0
+                heading = f"Checking {part.number} of {part.total}: {part.name}"
+                progress.show(heading)
+                continue
+            audit.add(*part)
+            plays += 1
+            if part.outline:
+                coverage.add(part.outline)
+                graphs += [graph_of(part.outline)] if with_graphs else []
+                progress.show(f"{heading}, play {plays}")
+        audit.end_playbook(known)
+    return CheckReport(coverage, audit.findings, len(audit.accepted), graphs)

@@ -28,7 +28,7 @@ def run(parser: argparse.ArgumentParser, words: Sequence[str]) -> int:
         if known.verb == "deliver":
             return deliver(plain(rest), *plain([known.only, known.force, known.tags, known.skip_tags]))
         with command_caller(parser, words) as (caller, flags):
-            warn_of_another_version(copy_for(flags.get("playbooks", ["site.yml"])))
+            warn_of_another_version(copy_for(flags.get("paths") or ["site.yml"]))
             _call(caller, flags)
         return 0
     except VerdictError:
@@ -49,7 +49,8 @@ def _call(caller: Caller, flags: dict[str, Any]) -> None:
 
     if flags["verb"] == "check":
         selection = {**given("tags", "skip_tags"), "limit": flags["subset"] or ""}
-        check(caller, **given("playbooks", "format", "output", "fail_on", "baseline", "write_baseline"), **selection)
+        verdict = given("fail_on", "fail_on_unchecked", "baseline", "write_baseline")
+        check(caller, flags["paths"], **given("format", "output"), **verdict, **selection)
     elif flags["verb"] == "owed":
         owed(caller, **given("all_scopes", "format", "output", "exit_code"))
     elif flags["verb"] == "forget":

@@ -4,7 +4,7 @@ import glob
 import os
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cache
 from itertools import product
 from typing import Any, NamedTuple
@@ -18,7 +18,7 @@ from ..._model.records import Choice, Step
 from ..._model.templates import could_render_as, has_fixed_text, is_template
 from ..compat import text
 from . import surroundings
-from .discovery import YAML_ENDINGS, holds_plays, read_text, read_yaml
+from .discovery import YAML_ENDINGS, Contents, holds_plays, read_text, read_yaml
 from .includes import paths_for
 from .isolation import Renderer
 from .places import place_of, position_of
@@ -190,21 +190,31 @@ def task_files_in(role: str) -> list[str]:
 
 
 def roles_of(
-    include: Any, variables: Variables, known_roles: Any
+    include: Any, variables: Variables, roles: Callable[[], Contents]
 ) -> tuple[list[tuple[str, dict[str, str]]], bool]:
     """The roles and files that an `include_role` may load, and whether it can load no other."""
     names, is_whole = [], True
+    here, entry = os.path.abspath(place_of(include).file), include._from_files.get("tasks", "main")
     for shape in shapes_of(include._role_name, include, variables):
         if ANYTHING not in shape:
             names.append(include._role_name if shape == include._role_name else shape)
-        elif has_fixed_text(shape) and (matches := [name for name in known_roles() if could_render_as(shape, name)]):
-            names += matches
+        elif has_fixed_text(shape) and (
+            matches := [name for name in roles().role_names if could_render_as(shape, name)]
+        ):
+            names += [name for name in matches if _has_entry(roles().role_named(name, here), entry)]
         else:
             is_whole = False
     options = [shapes_of(name, include, variables) or [ANYTHING] for name in include._from_files.values()]
-    options = [[was] if each == [was] else each for was, each in zip(include._from_files.values(), options, strict=True)]
+    options = [
+        [was] if each == [was] else each for was, each in zip(include._from_files.values(), options, strict=True)
+    ]
     files = [dict(zip(include._from_files, each, strict=True)) for each in product(*options)]
-    return list(product(dict.fromkeys(names), files)), is_whole
+    return list(product(dict.fromkeys(names), files)), is_whole and bool(names)
+
+
+def _has_entry(role: str | None, entry: str) -> bool:
+    paths = (os.path.join(role or "", "tasks", entry + ending) for ending in ("", *YAML_ENDINGS))
+    return role is not None and (is_template(entry) or any(map(os.path.isfile, paths)))
 
 
 def role_files_like(shape: str, role: str) -> list[Candidate]:

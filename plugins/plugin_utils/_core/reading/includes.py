@@ -90,11 +90,14 @@ def paths_for(include: Any, play: Any, target: str) -> list[str]:
 
 
 def load_file(include: Any, play: Any, path: str) -> Loaded:
-    known = len(play.handlers)
+    copy, known = _copy_of(include), len(play.handlers)
+    if is_template(copy.args.get("_raw_params")):
+        # Core renders it again to find what the file imports.
+        copy.args = {**copy.args, "_raw_params": path}
     blocks = load_list_of_blocks(
         load_tasks_file(play.get_loader(), path),
         play=play,
-        parent_block=_copy_of(include).build_parent_block(),
+        parent_block=copy.build_parent_block(),
         role=include._role,
         use_handlers=isinstance(include, CoreHandler),
         loader=play.get_loader(),

@@ -74,7 +74,8 @@ class Repository:
     def collection_of(self, role: str) -> tuple[str, str] | None:
         """The name of the collection whose role this is, and the role's path as core knows it there."""
         folder, name = os.path.split(role)
-        if os.path.basename(folder) == "roles" and (collection := self._named.get(os.path.dirname(folder))):
+        collection = self._named.get(os.path.dirname(folder))
+        if collection and os.path.basename(folder) == "roles" and name.isidentifier():
             tree = os.path.join(self._scratch, "collections", "ansible_collections")
             return collection, os.path.join(tree, *collection.split("."), "roles", name)
         return None

@@ -1,7 +1,7 @@
 """Spares core's loader work whose result it does not use. For the isolated child, which never runs a task."""
 
 import copy
-from collections import ChainMap, UserDict
+from collections import ChainMap, UserList
 from collections.abc import Callable
 from functools import cached_property
 from typing import Any
@@ -56,13 +56,13 @@ def _copy_containers(value: Any, copies: dict[int, Any]) -> Any:
     return copies[id(value)]
 
 
-class _Later(UserDict[str, Any]):
+class _Later(UserList[dict[str, Any]]):
     def __init__(self, compute: Callable[[], dict[str, Any]]) -> None:
         self._compute = compute
 
     @cached_property
-    def data(self) -> dict[str, Any]:  # type: ignore[override]
-        return self._compute()
+    def data(self) -> list[dict[str, Any]]:  # type: ignore[override]
+        return [self._compute()]
 
 
 def _variables_on_demand(get_vars: Any, manager: Any, *args: Any, **kwargs: Any) -> Any:
@@ -71,4 +71,7 @@ def _variables_on_demand(get_vars: Any, manager: Any, *args: Any, **kwargs: Any)
     # Only the loader asks without naming a host. Rendering `vars_files` can show that a lookup is needed.
     if args or "host" in kwargs or play is None or holds_template(play.vars_files):
         return get_vars(manager, *args, **kwargs)
-    return ChainMap(_Later(lambda: get_vars(manager, **kwargs)))
+    # Core's templating takes a dict or a ChainMap, and no class of ours.
+    variables: Any = ChainMap()
+    variables.maps = _Later(lambda: get_vars(manager, **kwargs))
+    return variables

@@ -3,7 +3,7 @@
 import os
 import sys
 import tempfile
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import closing
 from typing import Any, NamedTuple
 
@@ -39,6 +39,8 @@ class Selection(NamedTuple):
     tags: Sequence[str]
     skip_tags: Sequence[str]
     limit: str
+    # As the caller spells it.
+    limit_flag: str
 
 
 class Subject(NamedTuple):
@@ -46,7 +48,6 @@ class Subject(NamedTuple):
 
     name: str
     folder: str
-    is_role: bool
     number: int
     total: int
 
@@ -58,7 +59,7 @@ class Part(NamedTuple):
     outline: Outline | None = None
 
 
-def survey(manager: Any, names: Sequence[str], selection: Selection) -> Iterator[Subject | Part]:
+def survey(manager: Any, names: Sequence[str], selection: Selection) -> Generator[Subject | Part, None, None]:
     """Raises BelfryError for a name that leads nowhere. What cannot be read comes as an outline with gaps."""
     with tempfile.TemporaryDirectory(prefix="belfry-") as scratch:
         parts = isolated_each(lambda: _Survey(manager, names, selection, os.path.realpath(scratch)).read())
@@ -101,7 +102,7 @@ class _Survey:
         inventory.clear_pattern_cache()
         if limit and not inventory.get_hosts("all") and not inventory.get_hosts("localhost"):
             empty = "" if inventory.hosts else ", which is empty; give one with -i"
-            raise BelfryError(f"belfry_limit `{limit}` matches no host of the inventory{empty}")
+            raise BelfryError(f"{self._selection.limit_flag} `{limit}` matches no host of the inventory{empty}")
 
     def _add(self, name: str, path: str | None) -> None:
         if path is None:
@@ -121,13 +122,13 @@ class _Survey:
         for number, path in enumerate(playbooks + roles):
             is_role = number >= len(playbooks)
             folder = path if is_role else os.path.dirname(path)
-            yield Subject(shown_path(path), folder, is_role, number + 1, len(playbooks) + len(roles))
+            yield Subject(shown_path(path), folder, number + 1, len(playbooks) + len(roles))
             self._repository.enter(folder)
             _config.default_collection = None if is_role else _get_collection_name_from_path(path)
             yield from self._read_role(path) if is_role else self._read_playbook(path)
         for error in (error for each in self._found for error in each.unreadable):
             name = shown_path(error.filename)
-            yield Subject(name, error.filename, False, 0, 0)
+            yield Subject(name, error.filename, len(playbooks + roles), len(playbooks + roles))
             yield _outline_of_gaps([Gap("file", name, Place(name, 1), f"{error.strerror}".lower(), "plays")])
 
     def _may_be_a_playbook(self, path: str) -> bool:
@@ -223,7 +224,11 @@ class _Survey:
             return
         collection, name = self._repository.collection_of(path), os.path.basename(path)
         self._loader.set_basedir(_playbook_folder_for(path))
-        data = {"name": f"the role {name}", "hosts": "all", "roles": [f"{collection[0]}.{name}" if collection else path]}
+        data = {
+            "name": f"the role {name}",
+            "hosts": "all",
+            "roles": [f"{collection[0]}.{name}" if collection else path],
+        }
         play = self._load_play(data, variable_manager=self._manager, loader=self._loader)
         role = play.roles[0]
         role._role_name = name

@@ -146,8 +146,7 @@ class ThoroughReader(PlayReader):
         return [_Way(shown_path(each.path), partial(load, each.path), each.is_guessed) for each in files], is_whole
 
     def _role_ways(self, task: Any) -> tuple[list[_Way], bool]:
-        contents = self._tolerance.repository
-        uses, is_whole = candidates.roles_of(task, self._possible, lambda: contents.contents.role_names)
+        uses, is_whole = candidates.roles_of(task, self._possible, lambda: self._tolerance.repository.contents)
         ways = {}
         for name, files in uses:
             found = list(self._entries(task, name, files))

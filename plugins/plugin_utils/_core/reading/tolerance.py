@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from typing import Any
 
+from ansible import errors
 from ansible.errors import AnsibleError, AnsibleFileNotFound, AnsibleParserError, AnsibleUndefinedVariable
 from ansible.parsing.dataloader import DataLoader
 from ansible.parsing.mod_args import ModuleArgsParser
@@ -31,6 +32,7 @@ MOST_TASKS = 100_000
 MOST_VALUES = 1_000_000
 _MOST_DEPTH = 60
 _HIDDEN_BY: dict[str, Hidden] = {"tasks": "tasks", "vars": "variables", "defaults": "variables"}
+_IN_A_TEMPLATE = (getattr(errors, "AnsibleTemplateError", AnsibleUndefinedVariable), TemplateError)
 _REMOVED = ("include", "ansible.builtin.include", "ansible.legacy.include")
 
 
@@ -66,7 +68,7 @@ def gap_for(error: BaseException, kind: Any, name: str, place: Place, hides: Hid
         if isinstance(cause, RecursionError):
             raise TooLarge("its roles, imports or values contain each other", is_broken=True)
     why, blamed = explain(error)
-    if any(isinstance(cause, (AnsibleUndefinedVariable, TemplateError)) for cause in _causes(error)):
+    if any(isinstance(cause, _IN_A_TEMPLATE) for cause in _causes(error)):
         return Gap(kind, name, place, "its name needs a variable, a lookup or a plugin that only a run has", hides)
     if any(isinstance(cause, AnsibleFileNotFound) for cause in _causes(error)):
         return Gap(kind, name, place, "the file is missing", hides)
@@ -210,7 +212,10 @@ class Tolerance:
         return name if name and isinstance(name, str) else read_name(definition, written)
 
     def _find_role(self, find: Any, definition: Any, name: str) -> tuple[str, str]:
-        place, why = position_of(name) or position_of(definition._ds) or place_of(definition._play), "it is not installed"
+        place, why = (
+            position_of(name) or position_of(definition._ds) or place_of(definition._play),
+            "it is not installed",
+        )
         try:
             found: tuple[str, str] = find(definition, name)
             if any(os.path.isdir(os.path.join(found[1], part)) for part in ROLE_PARTS) or _has_files(found[1]):

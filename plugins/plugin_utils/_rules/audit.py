@@ -1,0 +1,74 @@
+"""Applies the rules to all that `check` reads, play by play, and keeps of a play only what the report needs."""
+
+import os
+from collections import Counter
+from functools import cache
+
+from .._model.findings import Finding
+from .._model.options import Options
+from .._model.records import Handler, Outline
+from . import unchecked, unknown_handler
+from .baseline import Baseline, Entry
+from .checker import Checker
+
+_real_path = cache(os.path.realpath)
+
+
+class Audit:
+    def __init__(self, options: Options, fail_on: str | None) -> None:
+        self.entries: Counter[Entry] = Counter()
+        self.accepted: set[object] = set()
+        self.has_failed = False
+        self._checker = Checker(options, Baseline(), for_run=False)
+        self._fail_on = fail_on
+        self._reported: dict[object, Finding] = {}
+        # By a play's key: its findings with the level at which they fail, and its handlers for the other plays.
+        self._found: dict[object, tuple[list[Finding], str]] = {}
+        self._handlers: dict[object, Outline] = {}
+        self._copies: dict[object, Handler] = {}
+        self._keys: list[object] = []
+        # These have a notify that another play of the playbook may explain.
+        self._waiting: dict[object, Outline] = {}
+
+    @property
+    def findings(self) -> list[Finding]:
+        return sorted(self._reported.values(), key=lambda finding: (-finding.weight, finding.cause))
+
+    def add(self, key: object, outline: Outline | None) -> None:
+        """Without an outline, the play has been added before."""
+        self._keys.append(key)
+        if outline is None:
+            return
+        handlers = {self._copies.setdefault((each.place, each.name), each): None for each in outline.handlers}
+        self._handlers[key] = Outline(outline.uid, outline.name, outline.place, handler_blocks=[list(handlers)])
+        view = self._checker.view(outline)
+        self._found[key] = self._checker.check(view), self._fail_on or view.options.fail_on
+        if any(finding.rule == unknown_handler.RULE.id for finding in self._found[key][0]):
+            self._waiting[key] = outline
+
+    def end_playbook(self, baseline: Baseline) -> None:
+        """Each playbook meets the baseline afresh, as it does in a run."""
+        keys = list(dict.fromkeys(self._keys))
+        others = [self._handlers[key] for key in keys]
+        for key, outline in self._waiting.items() if len(keys) > 1 else ():
+            findings, level = self._found[key]
+            view = self._checker.view(outline, others)
+            kept = [finding for finding in findings if finding.rule != unknown_handler.RULE.id]
+            self._found[key] = self._checker.admit(unknown_handler.check(view), view) + kept, level
+        here = {}
+        for findings, level in map(self._found.__getitem__, keys):
+            for finding in (each for each in findings if not baseline.accepts(each)):
+                here[finding.cause] = finding
+                self.has_failed |= finding.stops(level)
+                self._report(finding)
+        for entry, count in Counter(map(baseline.entry, here.values())).items():
+            self.entries[entry] = max(self.entries[entry], count)
+        self.accepted |= baseline.accepted
+        self._keys, self._waiting = [], {}
+
+    def _report(self, finding: Finding) -> None:
+        """Once, at its worst, by whichever path it was reached. A role is missing once, however many want it."""
+        place = finding.place._replace(file=_real_path(finding.place.file))
+        cause = finding.message if unchecked.is_about_a_role(finding) else (finding.rule, place, finding.subject)
+        if cause not in self._reported or self._reported[cause].weight < finding.weight:
+            self._reported[cause] = finding
