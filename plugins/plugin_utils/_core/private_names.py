@@ -8,6 +8,7 @@ from ansible.playbook import Playbook
 from ansible.playbook.block import Block
 from ansible.playbook.handler import Handler
 from ansible.playbook.role import Role
+from ansible.playbook.role.definition import RoleDefinition
 from ansible.playbook.role_include import IncludeRole
 from ansible.utils.collection_loader import _collection_finder
 
@@ -39,6 +40,12 @@ TO_STEER = {
     " cur_task end_play",
     "HostState": "_blocks handlers cur_handlers_task update_handlers",
 }
+TO_CHECK = {
+    "constants": "_ACTION_IMPORT_PLAYBOOK",
+    "Block": "_resolve_action _resolve_group",
+    "Role": "_load_role_data _load_role_yaml",
+    "RoleDefinition": "_load_role_name _load_role_path _role_collection",
+}
 TO_COMMAND = {"CLI": "_play_prereqs"}
 
 
@@ -65,6 +72,10 @@ def lacking_to_steer(strategy: Any, stock: Any, iterator: Any, lockstep: bool) -
     owners = {"StrategyBase": stock, "StrategyModule": strategy, "PlayIterator": iterator, "HostState": HostState([])}
     owners |= {"linear": stock} if lockstep else {"free": strategy}
     return _lacking(TO_STEER, owners | {"TaskQueueManager": getattr(strategy, "_tqm", None)})
+
+
+def lacking_to_check() -> str | None:
+    return _lacking(TO_CHECK, {"constants": C, "Block": Block(), "Role": Role(), "RoleDefinition": RoleDefinition()})
 
 
 def lacking_to_command(cli: Any) -> str | None:

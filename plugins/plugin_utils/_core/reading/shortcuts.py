@@ -21,7 +21,8 @@ def wrap(owner: Any, name: str, wrapper: Callable[..., Any]) -> None:
 
 def take_shortcuts() -> None:
     wrap(DataLoader, "load_from_file", _load_without_deep_copy)
-    wrap(Role, "_load_role_yaml", _share_variables)
+    if hasattr(Role, "_load_role_yaml"):
+        wrap(Role, "_load_role_yaml", _share_variables)
     wrap(VariableManager, "get_vars", _variables_on_demand)
 
 

@@ -21,6 +21,7 @@ from ansible.utils.collection_loader._collection_finder import (
 from ..._model.errors import BelfryError
 from ..._model.records import Gap, Outline, Place
 from ..compat import C, load_tasks_file, text
+from ..private_names import lacking_to_check
 from . import discovery
 from .candidates import task_files_in
 from .isolation import isolated_each
@@ -61,6 +62,8 @@ class Part(NamedTuple):
 
 def survey(manager: Any, names: Sequence[str], selection: Selection) -> Generator[Subject | Part, None, None]:
     """Raises BelfryError for a name that leads nowhere. What cannot be read comes as an outline with gaps."""
+    if problem := lacking_to_check():
+        raise BelfryError(problem)
     with tempfile.TemporaryDirectory(prefix="belfry-") as scratch:
         parts = isolated_each(lambda: _Survey(manager, names, selection, os.path.realpath(scratch)).read())
         with closing(parts):
