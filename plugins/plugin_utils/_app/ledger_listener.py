@@ -11,6 +11,7 @@ from .._core.following.follower import Follower
 from .._core.operator import operator_of_run
 from .._core.steering.arming import carry_out
 from .._core.steering.delivering import deliver_only
+from .._ledger.asks import Asks
 from .._ledger.batch import Batch
 from .._ledger.book import Book
 from .._ledger.context import Context
@@ -31,7 +32,7 @@ from .._render import debts as wording
 def _why_not_delivered(debt: Debt, errand: Errand) -> str:
     if not errand.is_chosen(debt):
         return debt.why
-    if debt.terms.unresolved:
+    if debt.terms.unresolved and not debt.evidence.asked_by:
         return f'only "{debt.terms.task.name}" can tell which handler it is of; run the playbook'
     return f"the delivery did not come to this handler on this host; it was lost by {debt.terms.playbook}"
 
@@ -51,7 +52,7 @@ class LedgerListener:
         self._batch: Batch | None = None
         self._playbook = ""
         operator = cache(lambda: operator_of_run(self._playbook))
-        self._run = Context(self._book, options, cache(self._terminal.warn), operator)
+        self._run = Context(self._book, options, cache(self._terminal.warn), operator, Asks(self._book))
         self._verdicts = self._run.verdicts
         if not self._checking:
             store.prune_history(scope.name, time.time() - options.keep_history)
@@ -70,6 +71,7 @@ class LedgerListener:
             self.has_begun = True
             self._begin_play(event)
         elif isinstance(event, events.RunEnded):
+            self._run.asks.close()
             self._book.commit(retry=True)
             self._book.store.close()
         elif self._batch:
@@ -119,7 +121,10 @@ class LedgerListener:
         if self._run.errand:
             return _why_not_delivered(debt, self._run.errand)
         missed = f'"{debt.terms.task.name}" did not succeed on it in this run, or no longer reaches this handler'
-        why = objection_of_options(debt, self._options, time.time()) or f"{missed}; {wording.WITHOUT_ITS_TASK}"
+        missed += f"; {wording.WITHOUT_ITS_TASK}"
+        if debt.evidence.asked_by:
+            missed = f"no play of this run had this handler for {debt.host}; run one that has"
+        why = objection_of_options(debt, self._options, time.time()) or missed
         return f"a --check run delivers nothing, and a real one would keep it: {why}" if self._checking else why
 
     def closing_lines(self, tracing: bool) -> list[Line]:

@@ -13,6 +13,7 @@ from .._core.compat import CORE_VERSION, mask_secrets
 from .._core.following.follower import Follower
 from .._core.reading.places import shown_path
 from .._core.steering.arming import carry_out
+from .._core.steering.carrying import Carrier
 from .._core.terminal import Terminal
 from .._model.dispatch import Dispatcher, Guard
 from .._model.errors import BelfryError
@@ -44,6 +45,8 @@ class Session:
         self.follower = Follower(self._dispatcher, self._terminal, self)
         self.steering_guard = Guard(self._lose_steering)
         self._ledger_guard = Guard(self._lose_ledger)
+        self._carrying_guard = Guard(self._lose_carrying)
+        self._carrier: Carrier | None = None
         self._enabled: set[str] = set()
         self._listeners: list[Emit] = []
         self._ledger: LedgerListener | None = None
@@ -84,6 +87,8 @@ class Session:
         self._listen(self._show_finding, "showing findings")
         self._listen(self._watch_rolling, self._ledger_guard if self._ledger else "checking `belfry_serial`")
         self._listen(self._check_holds, self._ledger_guard if self._ledger else "checking `belfry_hold`")
+        self._carrier = self._carrier or Carrier(self.follower, self._carrying_guard, bool(self._ledger))
+        self._listen(self._carrier.hear, self._carrying_guard)
         if self._ledger:
             self._listen(self._carry_out, self._ledger_guard)
             self._listen(self._ledger.hear, self._ledger_guard)
@@ -219,6 +224,12 @@ class Session:
         if "ledger" in self._enabled:
             self._ledger_guard.trip(lost)
         self.steering_guard.trip(lost)
+
+    def _lose_carrying(self, error: Exception) -> None:
+        """Whoever has promised payloads and cancelling cannot go on without them."""
+        if self._ledger:
+            self._ledger_guard.trip(error)
+        self.steering_guard.trip(error)
 
     def _lose_steering(self, error: Exception) -> None:
         if not self.follower.guard.failed:

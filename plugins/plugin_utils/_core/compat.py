@@ -24,6 +24,11 @@ Origin = _optional("ansible._internal._datatag._tags", "Origin")
 mask_secrets: Callable[[str], str] = _optional("ansible.module_utils.secrets", "mask_secrets") or str
 
 
+def as_data(value: object) -> Any:
+    """Never to be rendered. From 2.19 that holds for all that is not marked as trusted."""
+    return value if Origin else _optional("ansible.utils.unsafe_proxy", "wrap_var")(value)
+
+
 def text(value: object) -> str:
     """A built-in str, without core's tags or trust."""
     return str.__str__(value if isinstance(value, str) else str(value))

@@ -20,6 +20,8 @@ from .witness import Witness
 
 class Batch:
     def __init__(self, run: Context, tracker: Tracker, names: Names, witness: Witness, checking: bool) -> None:
+        self._asks = run.asks
+        run.asks.begin_play(tracker, names, run.plays)
         self._run, self._book, self._verdicts = run, run.book, run.verdicts
         self._tracker, self._names, self._witness, self._play = tracker, names, witness, names.play
         self._checking, self._kept_before = checking, dict(run.verdicts.kept)
@@ -51,6 +53,8 @@ class Batch:
         recorder, courier, connected = self._recorder, self.courier, self._run.connected
         match event:
             case events.StepStarted():
+                if event.step.declared.notify:
+                    self._asks.step_started(event)
                 recorder.step_started(event)
                 changed = courier.step_started(event)
                 if event.run and event.run.handler is event.step and not self._checking:
@@ -76,6 +80,10 @@ class Batch:
                     self._settler.task_failed(event.host, event.step)
                 connected.update([event.host] * result.connected)
                 self._holds.step_finished(event)
+                if event.step.declared.notify:
+                    self._asks.step_finished(event, event.host in connected)
+                if result.changed:
+                    self._warn_of_unread(event.step)
                 recorder.step_finished(event, event.host in connected)
                 courier.step_finished(event)
             case events.Outcome() if event.status != "not_notified":
@@ -90,13 +98,26 @@ class Batch:
                 self._begin()
             case events.FlushNear():
                 self._holds.flush_near()
+                if event.is_explicit:
+                    self._asks.explicit_flush()
                 courier.flush_near()
                 self._progress.flush_near()
+            case events.SectionEnded() if event.host not in self._play.removed:
+                self._begin()
+                self._holds.flush_near()
+                courier.section_ended(event.host, self._asks.section_ended(event.host, event.section))
+            case events.Cancelled() if not self._checking:
+                self._settler.cancelled(event)
+                self._book.commit()
             case events.Rolled():
                 self._progress.rolled(event)
             case events.Redirected():
                 recorder.redirected(event)
                 self._replays.redirected(event)
+
+    def _warn_of_unread(self, step: Step) -> None:
+        for problem in (each for each in step.declared.problems if each.variable == "belfry_notify"):
+            self._run.warn(f"{problem.message} ({step.place}), so NO OTHER HOST IS NOTIFIED; {problem.help}")
 
     def _orders_of(self, errand: Errand, event: events.Event) -> list[events.Event]:
         if isinstance(event, events.StepDropped) and event.step:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 from .._model.options import Options
 from .._model.records import Outline
+from .asks import Asks
 from .book import Book
 from .debt import Debt
 from .errand import Errand
@@ -37,6 +38,7 @@ class Context:
     warn: Callable[[str], None]
     # Who has started the run, for the history.
     operator: Callable[[], Mapping[str, str | None]]
+    asks: Asks
     errand: Errand | None = None
     plays: list[Outline] = field(default_factory=list)
     verdicts: Verdicts = field(default_factory=Verdicts)

@@ -58,6 +58,16 @@ class Courier:
             self._inquiry.step_dropped(host, step)
             self._review(host)
 
+    def section_ended(self, host: str, asks: list[Debt]) -> None:
+        """`asks` are the debts of `belfry_notify` that this play has handlers for."""
+        if self._pretends:
+            self._verdicts.would_deliver |= dict.fromkeys(asks)
+        elif asks and self._book.claim(asks):
+            for debt in asks:
+                self._inquiry.resolve(debt, self._play.table.reached_by([debt.terms.notification]))
+        self._inquiry.section_ended(host)
+        self._review(host)
+
     def step_finished(self, event: events.StepFinished) -> None:
         step, result = event.step, event.result
         run = self._tracker.host(event.host).run
@@ -67,6 +77,8 @@ class Courier:
         for host in self._indebted() if for_all else [event.host] * bool(self._book.standing.get(event.host)):
             self._inquiry.step_finished(host, event)
             resolved = result.status == "ok" and step.notify and self._resolve_doubts(host, event)
+            if step.declared.payload and result.status == "ok" and not step.in_handlers:
+                self._inquiry.narrow_doubts(host, event)
             if step.in_handlers and resolved:
                 self._review(host, only_adds=True)
             elif not step.in_handlers and result.status in ("ok", "skipped", "failed"):

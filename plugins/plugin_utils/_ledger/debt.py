@@ -4,11 +4,13 @@ import hashlib
 import json
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import Enum
 from functools import cached_property
 from typing import Any, Literal, NamedTuple
 
+from .._model.doings import Payload
+from .._model.payloads import distinct
 from .fingerprint import Fingerprint
 
 HELD_BACK = "`belfry_hold` kept it back"
@@ -16,6 +18,10 @@ HELD_BACK = "`belfry_hold` kept it back"
 
 def digest(*parts: object) -> str:
     return hashlib.sha256(json.dumps(parts).encode()).hexdigest()[:20]
+
+
+def key_of_an_ask(target: str) -> str:
+    return digest("belfry_notify", target)
 
 
 class State(str, Enum):
@@ -107,6 +113,19 @@ class Evidence:
     failed_at: tuple[tuple[str, str], ...] = ()
     # A rollout had begun its sequence on the host.
     half_done: bool = False
+    # As JSON, and why there were more than these.
+    payloads: tuple[str, ...] = ()
+    gap: Literal["", "no_log", "cut_off", "suspected"] = ""
+    # For a task that was cut off, of the variables that its payloads come from.
+    sources: Fingerprint | None = None
+    # The hosts whose `belfry_notify` it comes from. It named the handler outright, so no fingerprint must match.
+    asked_by: tuple[str, ...] = ()
+
+    def carrying(self, payloads: Iterable[Payload]) -> "Evidence":
+        if not (given := distinct(payloads)):
+            return self
+        gap = "no_log" if any(each.is_secret for each in given) else self.gap
+        return replace(self, payloads=tuple(each.text for each in given if not each.is_secret), gap=gap)
 
     @cached_property
     def text(self) -> str:
@@ -115,6 +134,10 @@ class Evidence:
             "candidates": {key: each.as_data() for key, each in self.candidates.items()},
             "failed_at": self.failed_at,
             "half_done": self.half_done,
+            "payloads": self.payloads,
+            "gap": self.gap,
+            "sources": self.sources and self.sources.as_data(),
+            "asked_by": self.asked_by,
         }
         return json.dumps({key: value for key, value in data.items() if value})
 
@@ -126,6 +149,10 @@ class Evidence:
             {key: Fingerprint.from_data(each) for key, each in data.get("candidates", {}).items()},
             tuple((name, action) for name, action in data.get("failed_at", ())),
             data.get("half_done", False),
+            tuple(data.get("payloads", ())),
+            data.get("gap", ""),
+            Fingerprint.from_data(data["sources"]) if "sources" in data else None,
+            tuple(data.get("asked_by", ())),
         )
 
 
@@ -159,6 +186,12 @@ class Debt:
         handler, fingerprint = self.terms.handler, self.evidence.fingerprint
         act = fingerprint.act(bool(handler.role)) if fingerprint else ()
         return digest(self.scope, self.host, handler.key, handler.instance, handler.home, *act)[:8]
+
+    @property
+    def ids(self) -> set[str]:
+        """A debt of `belfry_notify` gets a new id once its handler is known, and still answers to the first."""
+        first = digest(self.scope, self.host, key_of_an_ask(self.terms.notification), "", "")[:8]
+        return {self.id, first} if self.evidence.asked_by else {self.id}
 
     def has_expired(self, max_age: float, now: float) -> bool:
         return self.state is not State.HELD and now - self.recorded > max_age

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from .._model.options import Options
 from .._model.records import Handler, Step
+from .._model.text import listed
 from .debt import HELD_BACK, Debt, State
 from .fingerprint import Difference
 from .relations import Relations, Sequel, is_config_test, is_look_up, is_reboot, names_set_by, natures
@@ -43,6 +44,7 @@ class Case:
     caution: str | None = None
     is_asked_for: bool = False
     is_forced: bool = False
+    reads_payloads: bool = False
 
 
 @dataclass
@@ -117,6 +119,15 @@ def never_replayed(
     return None
 
 
+def _gap_in_payloads(debt: Debt) -> str | None:
+    task, suspects = debt.terms.task.name, listed(debt.evidence.payloads, 5)
+    return {
+        "no_log": f'"{task}" is `no_log`, so its payloads were not stored; {BY_HAND}',
+        "cut_off": f'"{task}" was cut off, and may have changed items whose payloads are not known; {BY_HAND}',
+        "suspected": f'"{task}" was cut off, and may have changed {suspects}; use `deliver --force`, or forget it',
+    }.get(debt.evidence.gap)
+
+
 class _Judge:
     def __init__(self, situation: Situation) -> None:
         self._at, self._relations, self._cases = situation, situation.relations, situation.cases
@@ -135,8 +146,12 @@ class _Judge:
         """What speaks against the debt by itself."""
         debt = case.debt
         held = (each for each in self._cases if each.debt.state is State.HELD and each.debt.id == debt.id)
-        if not self._at.is_delivery and (case.is_held or any(held)):
+        # A new change runs the handler anyway, which settles a held debt. With payloads, that takes handing them over.
+        joins_a_change = case.reads_payloads and case.handler in self._at.notified
+        if not self._at.is_delivery and (case.is_held or (any(held) and not joins_a_change)):
             return HELD_BACK
+        if case.reads_payloads and (why := _gap_in_payloads(debt)):
+            return why
         if why := never_replayed(case.handler, self._relations, case.replay, case.is_asked_for):
             return f"{why}; {BY_HAND}"
         if why := case.caution or objection_of_options(debt, self._at.options, self._at.now):

@@ -50,10 +50,13 @@ class Errand:
         owed = debt.terms.handler
         handlers = (handler for play in self._plays for handler in play.handlers if handler.label == owed.label)
         by_topic = any(answers_to(handler, target) for handler in handlers for target in self._only)
-        return by_topic or not {debt.id, owed.name, owed.label}.isdisjoint(self._only)
+        return by_topic or not {*debt.ids, owed.name, owed.label}.isdisjoint(self._only)
 
     def is_chosen(self, debt: Debt) -> bool:
-        return not self._only or debt.id in self._request.force or self.is_asked_for(debt)
+        return not self._only or self._is_forced(debt) or self.is_asked_for(debt)
+
+    def _is_forced(self, debt: Debt) -> bool:
+        return not debt.ids.isdisjoint(self._request.force)
 
     def visits(self, play_uid: str, hosts: list[str]) -> set[str]:
         """A play that adds hosts, or is the controller's own, may be what leads to the others."""
@@ -105,7 +108,7 @@ class Errand:
         """Add what the delivery knows to the case."""
         debt = case.debt
         case.is_ready &= self.is_chosen(debt)
-        case.is_forced, case.is_asked_for = debt.id in self._request.force, self.is_asked_for(debt)
+        case.is_forced, case.is_asked_for = self._is_forced(debt), self.is_asked_for(debt)
         case.caution = (
             self._needed_result(case, witness) or self._blocked.get(debt.host) or self._failed_test(debt, play)
         )

@@ -8,6 +8,7 @@ from functools import partial
 
 from .._model import events
 from .._model.errors import BelfryError, required
+from .._model.payloads import reads_payloads
 from .._model.records import Handler, Step
 from .context import Context
 from .debt import Debt, Evidence, Terms
@@ -22,6 +23,13 @@ _SAYS_NOTHING_OF_THE_TARGET = re.compile(
     r"ansible_(date_time|facts|uptime_seconds)|__service_\w+"
     r"|belfry_service_(validate|health_\w+|keep_stopped|serial|drain|undrain)"
 )
+
+
+def _with_a_hint(difference: Difference, results: set[str], handler: Handler) -> Difference:
+    paths = (path for part in handler.parts for path in part.inputs.acting.paths)
+    if difference.variable in results and any(path[:2] == (difference.variable, "results") for path in paths):
+        return difference._replace(why=f"{difference.why} (`belfry_payload` would have kept the changed items)")
+    return difference
 
 
 @dataclass
@@ -64,6 +72,8 @@ class Inquiry:
         progress.statuses[step] = status
         progress.registrars |= dict.fromkeys(step.registers, step)
         for debt in self._book.old(host):
+            if debt.evidence.asked_by:
+                continue
             if status == "ok" and step.notify and self._matcher.belongs_to(debt, step, event.named):
                 progress.ready[debt] = (step, event.named)
             elif self._options.replay == "all" and status in ("ok", "skipped") and self._has_waited(debt, step):
@@ -74,7 +84,7 @@ class Inquiry:
         progress = self._progress[host]
         if step:
             progress.registrars |= dict.fromkeys(step.registers, step)
-        for debt in self._book.old(host):
+        for debt in (each for each in self._book.old(host) if not each.evidence.asked_by):
             if step and step.notify and self._matcher.belongs_to(debt, step):
                 progress.ready[debt] = (step, ())
             elif step is None and not self._matcher.has_its_task_ahead(debt):
@@ -114,10 +124,45 @@ class Inquiry:
         def terms_and_evidence(handler: Handler) -> tuple[Terms, Evidence]:
             identity = self._names.of(handler, doubt.is_legacy)
             lost = None if doubt.is_legacy else doubt.evidence.candidates.get(identity.key) or self._unrecorded(handler)
-            return replace(doubt.terms, handler=identity, unresolved=False), Evidence(lost)
+            evidence = replace(doubt.evidence, fingerprint=lost, candidates={}, failed_at=())
+            return replace(doubt.terms, handler=identity, unresolved=False), evidence
 
         ready = self._progress[doubt.host].ready
-        ready |= dict.fromkeys(self._book.resolve(doubt, map(terms_and_evidence, handlers)), ready[doubt])
+        turn = ready.get(doubt, (None, ()))
+        ready |= dict.fromkeys(self._book.resolve(doubt, map(terms_and_evidence, handlers)), turn)
+
+    def section_ended(self, host: str) -> None:
+        """The task of a debt that another host has asked for never comes round here."""
+        asked = (debt for debt in self._book.old(host) if debt.evidence.asked_by and self.handlers_of(debt))
+        self._progress[host].ready |= dict.fromkeys(asked, (None, ()))
+
+    def narrow_doubts(self, host: str, event: events.StepFinished) -> None:
+        """A task that was cut off has come round with the same variables, and shows which payloads it can have had."""
+        step, ready = event.step, self._progress[host].ready
+        own = [debt for debt in self._book.old(host) if ready.get(debt, (None,))[0] is step]
+        items = [each for each in event.parts if each.payload]
+        now = self._witness.of_notify(step, step.payload_templates, host)
+        for doubt in (debt for debt in own if debt.evidence.gap == "cut_off" and not debt.terms.unresolved):
+            lost = doubt.evidence.sources
+            if self._pretends or not lost or differences(lost, now, (), self._matcher.may_have_moved(lost.project)):
+                continue
+            known = {
+                text for debt in own if debt.id == doubt.id and not debt.in_doubt for text in debt.evidence.payloads
+            }
+            reaching = (
+                each for each in items if {*self.handlers_of(doubt)} & {*self.play.table.reached_by(each.notify)}
+            )
+            suspects = [
+                each.payload
+                for each in reaching
+                if each.payload and not each.changed and each.payload.text not in known
+            ]
+            if not suspects:
+                self._book.settle(host, [doubt])
+            else:
+                # With one item there is no question which was in flight, so it is a doubt like any other.
+                evidence = replace(doubt.evidence, gap="suspected" if len(items) > 1 else "")
+                self._book.amend(doubt, evidence.carrying(suspects))
 
     def _unrecorded(self, handler: Handler) -> Fingerprint:
         members = relations_in(self.play.table).act_of(handler)
@@ -162,7 +207,11 @@ class Inquiry:
                 *dict.fromkeys([*siblings, *(each for group in together if handler in group for each in group)])
             ]
         about = (siblings, found, changed, self._replay_word(handler, debt.host), self._gate(debt, tasks))
-        return Case(debt, handler, debt in progress.ready, tasks[debt], *about)
+        reads = self.hands_payloads_to(debt, handler)
+        return Case(debt, handler, debt in progress.ready, tasks[debt], *about, reads_payloads=reads)
+
+    def hands_payloads_to(self, debt: Debt, handler: Handler) -> bool:
+        return bool(debt.evidence.payloads or debt.evidence.gap) and reads_payloads(handler, self.play, debt.host)
 
     def _replay_word(self, handler: Handler, host: str) -> str | None:
         own = handler.declared.replay
@@ -187,6 +236,8 @@ class Inquiry:
         self, debt: Debt, handler: Handler, changed: frozenset[str] = frozenset(), now: Fingerprint | None = None
     ) -> list[Difference]:
         """What stands between the lost act and what this handler would do."""
+        if debt.evidence.asked_by:
+            return []
         if self._results is None:
             steps = [step for play in self._plays for step in (*play.tasks, *play.handlers)]
             steps += self.play.table.handlers
@@ -197,7 +248,7 @@ class Inquiry:
             # Within one play, other text is an edit.
             found = [each for each in found if each.variable != "environment"]
         if handler.declared.replay != "always":
-            return found
+            return [_with_a_hint(each, self._results, handler) for each in found]
         # The user vouches for what cannot be shown. A setting that names another target is still another act.
         settings = (each for each in found if each.certain and each.acting and each.variable not in self._results)
         return [each for each in settings if not _SAYS_NOTHING_OF_THE_TARGET.fullmatch(each.variable)]

@@ -131,6 +131,9 @@ class Recorder:
         # A handler that changes nothing will notify again when it is replayed.
         if not known and not (run and step.effects.nature == "reads"):
             stakes = [((step, entry.text), self._evidence_of_notify(step, entry, host))]
+        if step.declared.payload and self._book.store.salt:
+            sources = self._witness.of_notify(step, step.payload_templates, host)
+            stakes = [(owed, replace(each, gap="cut_off", sources=sources)) for owed, each in stakes]
         reason = self._names.mask(f'in doubt: "{step.title}" started and never reported') if run else ""
         return [
             self._add(host, owed, terms, evidence, in_doubt=True, reason=reason)
@@ -157,7 +160,12 @@ class Recorder:
     def item_changed(self, event: events.ItemChanged) -> None:
         if event.notification.simulated:
             return
-        self.record(event.host, event.notification, [match.handler for match in event.matches])
+        pending = (each for waiting in self._pending[event.host].values() for each in waiting)
+        known = [each.debt for each in pending if each.notification is event.notification]
+        for debt in known:
+            self._book.amend(debt, debt.evidence.carrying(event.notification.payloads))
+        if not known:
+            self.record(event.host, event.notification, [match.handler for match in event.matches])
         self._items_recorded[event.host][event.notification.name] = event.matches
         self._book.commit()
 
@@ -193,14 +201,17 @@ class Recorder:
     def record(self, host: str, notification: Notification, handlers: Iterable[Handler]) -> None:
         for handler in () if notification.simulated else dict.fromkeys(handlers):
             for terms in self._all_terms(handler, notification.roots):
-                doubts = self._doubts.get(host, [])
+                # A later item may hand over another payload, so such a doubt stands until the task has ended.
+                is_plain = not (notification.step.declared.payload or notification.asked_by)
+                doubts = self._doubts.get(host, []) if is_plain else []
                 if doubt := next((each for each in doubts if each.terms is terms), None):
                     doubts.remove(doubt)
-                debt = (
-                    self._book.confirm(doubt)
-                    if doubt
-                    else self._add(host, handler, terms, self._evidence(handler, host))
-                )
+                evidence = (doubt.evidence if doubt else self._evidence(handler, host)).carrying(notification.payloads)
+                if asked_by := tuple(dict.fromkeys(name for root in notification.roots for name in root.asked_by)):
+                    evidence = replace(evidence, asked_by=asked_by)
+                debt = self._book.confirm(doubt) if doubt else self._add(host, handler, terms, evidence)
+                if doubt and asked_by:
+                    self._book.amend(debt, replace(debt.evidence, asked_by=asked_by))
                 self._pending[host][handler].append(_Pending(notification, debt))
 
     def step_finished(self, event: events.StepFinished, has_connected: bool) -> None:

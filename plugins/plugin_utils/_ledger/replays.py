@@ -4,7 +4,7 @@ from collections import defaultdict
 from dataclasses import dataclass
 
 from .._model import events
-from .._model.doings import Notification
+from .._model.doings import Notification, Payload
 from .._model.orders import Arm, Withdraw
 from .._model.records import Handler, Place, Step
 from .._model.tracker import Tracker
@@ -12,6 +12,9 @@ from .book import Book
 from .debt import Debt
 from .decision import Case, Deliver
 from .recorder import Recorder
+
+# It puts a debt's payloads ahead of this run's, with the older debt's first.
+_LONG_AGO = 2**40
 
 
 @dataclass(eq=False)
@@ -31,13 +34,15 @@ class Replays:
 
     def send(self, case: Case, plan: Deliver) -> None:
         debt, task = case.debt, case.debt.terms.task
-        replay = Replay(case, plan, {})
+        replay, carried = Replay(case, plan, {}), debt.evidence.payloads
         self.under_way[debt.host].append(replay)
         for handler in dict.fromkeys((*plan.ahead, case.handler, *plan.behind)):
             step = case.task or Step("", task.name, "", Place(task.file, task.line))
             notification = replay.waiting[handler] = self._tracker.notification(step, "", "replayed")
             notification.shown, notification.timing = debt.terms.notification, "delayed"
             notification.source, notification.target, notification.handler = debt.host, debt.host, handler
+            notification.payloads = [Payload(text, False, int(debt.recorded) - _LONG_AGO) for text in carried]
+            notification.asked_by = debt.evidence.asked_by
             self._by_notification[notification] = replay
             self._recorder.note_replay(notification, debt.terms)
             self._tracker.emit(Arm(notification))

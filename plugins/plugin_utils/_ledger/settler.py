@@ -3,6 +3,7 @@
 import time
 
 from .._model import events, explanations
+from .._model.payloads import canonical, names_payloads, payloads_of
 from .._model.records import Handler, Step
 from .._model.tracker import Tracker
 from .context import Context
@@ -54,7 +55,7 @@ class Settler:
                 self._book.note(replay.case.debt, "held", HELD_BACK)
         elif outcome.simulated:
             self._keep(outcome, own, "lost", None)
-        elif outcome.has_run or outcome.reason == "absorbed" or has_rebooted(outcome):
+        elif outcome.has_run or outcome.reason in ("absorbed", "cancelled") or has_rebooted(outcome):
             self._settle(outcome, own, now)
         elif outcome.status == "skipped" and not failed_guard:
             self._skipped(outcome, own)
@@ -77,8 +78,31 @@ class Settler:
             debt for debt in self._owed_to(host, handler) if debt not in sent and not self._must_follow(debt, handler)
         ]
         in_part = bool(skipped) or any(part.loops for part in handler.parts)
+        if outcome.has_run:
+            others = [debt for debt in others if self._has_been_handed_over(debt, outcome)]
         paid += [debt for debt in others if self._is_paid_by(debt, handler, now, in_part)]
         self._deliver(host, [*paid, *self._absorbed_by(outcome)])
+
+    def _has_been_handed_over(self, debt: Debt, outcome: events.Outcome) -> bool:
+        if not self._inquiry.hands_payloads_to(debt, outcome.handler):
+            return True
+        handed = {canonical(each.text) for each in payloads_of(outcome.notifications)}
+        return debt.evidence.gap in ("", "suspected") and handed >= set(map(canonical, debt.evidence.payloads))
+
+    def cancelled(self, event: events.Cancelled) -> None:
+        """What the handler had set off in an earlier run goes with it, as the steps of our service role do."""
+        host, table = event.host, self._tracker.table()
+        paid = [
+            debt for debt in self._owed_to(host, event.handler) if self._is_paid_by(debt, event.handler, None, False)
+        ]
+        for handler in relations_in(table).set_off_by(event.handler):
+            for debt in self._owed_to(host, handler):
+                is_its_doing = table.reached_by([debt.terms.notification]) == [event.handler]
+                if is_its_doing and not debt.evidence.half_done and self._is_paid_by(debt, handler, None, False):
+                    paid.append(debt)
+        for replay in [each for each in self._replays.under_way[host] if each.case.debt in paid]:
+            self._book.remove(self._replays.withdraw(replay))
+        self._deliver(host, list(dict.fromkeys(paid)))
 
     def _is_paid_by(self, debt: Debt, handler: Handler, now: Fingerprint | None, in_part: bool) -> bool:
         """A handler that ran whole has done its work, whatever made it run."""
@@ -135,6 +159,8 @@ class Settler:
     def _would_have_been_skipped(self, case: Case) -> bool:
         """Its task had not changed, or it is the idle one of several, such as one handler for each system."""
         lost, handler = case.debt.evidence.fingerprint, case.handler
+        if names_payloads(handler) and not (handler.conditions or case.debt.evidence.payloads):
+            return True
         if lost is None or handler.declared.replay == "always" or not is_skipped_by_its_variables(handler, handler):
             return False
         asked = {name: lost.values.get(f"{name}.changed") for name in changes_asked_by(handler)}

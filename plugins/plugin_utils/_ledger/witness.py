@@ -10,7 +10,16 @@ from functools import cache
 from typing import Any
 
 from .._model.errors import BelfryError
-from .._model.inputs import IS_DEFINED, Path, Reads, is_secret, may_name_a_secret, reads_in, without_secrets
+from .._model.inputs import (
+    IS_DEFINED,
+    Path,
+    Reads,
+    is_secret,
+    may_name_a_secret,
+    paths_behind,
+    reads_in,
+    without_secrets,
+)
 from .._model.play import RunningPlay
 from .._model.records import Handler, Step
 from .fingerprint import CHANGED, UNCHANGED, UNSET, Fingerprint, Side
@@ -22,6 +31,7 @@ _BESIDE_THE_POINT = frozenset(
         *("omit", "role_path", "role_uuid", "inventory_dir", "inventory_file", "inventory_hostname"),
         *("inventory_hostname_short", "ansible_check_mode", "ansible_diff_mode", "ansible_verbosity", "ansible_forks"),
         *("ansible_config_file", "ansible_search_path", "ansible_playbook_python", "ansible_version"),
+        *("belfry_payloads", "belfry_batch"),
     )
 )
 _ABSENT = object()
@@ -77,7 +87,7 @@ class _Survey:
         if len(path) > 2 and path[2] in self._supplied:
             # A flag that a handler sets on each notified host. This host's is the one that is owed.
             return [(path[2:], host, False)]
-        self.unknown = "it reads the variables of hosts that it picks as it runs"
+        self.unknown = "it reads the variables of hosts that it picks as it runs, which `belfry_notify` can replace"
         return []
 
     def _read(self, prefix: Path, path: Path, scope: Variables, step: Step) -> Reads:
@@ -167,8 +177,8 @@ class Witness:
                 acting.note_value(keyword, value, {}, owner)
             set_ahead = set_ahead | part.sets
 
-    def of_notify(self, step: Step, template: str, host: str) -> Fingerprint:
-        """Of the variables that choose whom a task notifies."""
+    def of_notify(self, step: Step, template: object, host: str) -> Fingerprint:
+        """Of the variables that choose whom a task notifies, or with what."""
         survey = _Survey(self, host, (), ())
         try:
             survey.follow(reads_in(template), cache(lambda: self.play.variables(step, host)), step, ())
@@ -177,18 +187,10 @@ class Witness:
         return Fingerprint(survey.side, project=survey.project)
 
     def paths_behind(self, paths: Iterable[Path], step: Step, host: str) -> set[Path]:
-        """These paths, and those that the values of their variables refer to."""
-        found, waiting = set(paths), list(paths)
         try:
-            variables = self.play.variables(step, host)
+            return paths_behind(paths, self.play.variables(step, host))
         except BelfryError:
-            return found
-        while waiting:
-            name = waiting.pop()[0]
-            fresh = set() if name in ("hostvars", "vars") else reads_in(variables.get(name)).paths - found
-            found |= fresh
-            waiting += fresh
-        return found
+            return set(paths)
 
     def names_behind(self, names: Iterable[str], step: Step, host: str) -> set[str]:
         return Reads(frozenset(self.paths_behind([(name,) for name in names], step, host))).names

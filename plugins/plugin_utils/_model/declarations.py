@@ -40,6 +40,13 @@ class Problem(NamedTuple):
     certain: bool = True
 
 
+class Address(NamedTuple):
+    """One entry of `belfry_notify`."""
+
+    handler: str
+    hosts: str
+
+
 @dataclass(frozen=True)
 class Declarations:
     after: tuple[str, ...] = ()
@@ -57,6 +64,10 @@ class Declarations:
     timing: Mapping[str | None, str] = field(default_factory=dict)
     changed_items_only: bool = False
     needed: bool | None = None
+    # Whether it has one. The value is rendered by the worker, for each item.
+    payload: bool = False
+    notify: tuple[Address, ...] = ()
+    cancels: tuple[str, ...] = ()
     ignore: tuple[str, ...] = ()
     problems: tuple[Problem, ...] = ()
 
@@ -113,6 +124,19 @@ def _sizes(value: object) -> tuple[str, ...]:
     return sizes
 
 
+def _addresses(value: object) -> tuple[Address, ...]:
+    expected, found = ValueError("`{handler: NAME, hosts: PATTERN}`, or a list of them"), []
+    for entry in value if isinstance(value, (list, tuple)) else [value]:
+        if not isinstance(entry, Mapping) or set(entry) != {"handler", "hosts"}:
+            raise expected
+        try:
+            pattern = _name(",".join(_targets(entry["hosts"])))
+            found += [Address(name, pattern) for name in _targets(entry["handler"])]
+        except ValueError:
+            raise expected from None
+    return tuple(found)
+
+
 def _timing(value: object) -> dict[str | None, str]:
     entries = value.items() if isinstance(value, Mapping) else [(None, value)]
     if not all(isinstance(timing, str) and timing in _TIMINGS for _name, timing in entries):
@@ -138,6 +162,9 @@ _READERS: dict[str, tuple[Callable[[object], object], Kind | None]] = {
     "belfry_serial": (_sizes, "handler"),
     "belfry_timing": (_timing, "task"),
     "belfry_changed_items_only": (read_boolean, "task"),
+    "belfry_payload": (lambda _value: True, "task"),
+    "belfry_notify": (_addresses, "task"),
+    "belfry_cancels": (_targets, "task"),
     "belfry_needed": (read_boolean, None),
     "belfry_only": (_targets, "flush"),
     "belfry_ignore": (_rule_ids, None),
@@ -165,7 +192,7 @@ def read_declarations(variables: Mapping[str, object], kind: Kind) -> Declaratio
     problems = []
     for variable, value in variables.items():
         problem = _misplaced(variable, kind)
-        if not problem and holds_template(value):
+        if not problem and variable != "belfry_payload" and holds_template(value):
             advice = "write a literal, or use play, role or extra variables"
             problem = Problem(variable, f"`{variable}` cannot be rendered without a host or a lookup", advice, False)
         if problem:
@@ -187,7 +214,7 @@ def _misplaced(variable: str, kind: Kind) -> Problem | None:
         advice = f"did you mean `{close[0]}`?" if close else "the declarations are " + ", ".join(_READERS)
         return Problem(variable, f"`{variable}` is not a declaration", advice)
     home = _READERS[variable][1]
-    if home in (None, kind):
+    if home in (None, kind) or (variable in ("belfry_payload", "belfry_notify") and kind in ("handler", "step")):
         return None
     message = f"`{variable}` does nothing on {_KIND_NAMES[kind]}"
     return Problem(variable, message, f"write it on {_KIND_NAMES[str(home)]}")

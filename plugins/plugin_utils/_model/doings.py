@@ -9,6 +9,16 @@ from typing import Literal, NamedTuple
 from .records import Condition, Handler, Place, Step
 
 
+class Payload(NamedTuple):
+    """One value of `belfry_payload`, as JSON."""
+
+    text: str
+    # It is neither stored nor shown.
+    is_secret: bool = False
+    # On the notifications' clock. What an earlier run has left comes first.
+    sequence: int = 0
+
+
 @dataclass(slots=True)
 class Result:
     """A task's or a loop item's result on one host, with none of its content."""
@@ -38,6 +48,9 @@ class Result:
     connected: bool = False
     # The kinds of whitespace that its diff consists of, if that is all that changed.
     cosmetic: tuple[str, ...] = ()
+    payload: Payload | None = None
+    # For a service module with `belfry_cancels`: whether the service has certainly been started.
+    has_started: bool | None = None
 
 
 @dataclass(eq=False, slots=True)
@@ -63,6 +76,10 @@ class Notification:
     # For a notifying handler: the run that it was part of, and the tasks that began the chain.
     run: Run | None = None
     origins: tuple[Notification, ...] = ()
+    payloads: list[Payload] = field(default_factory=list)
+    # For `belfry_notify`: the hosts that asked, and the pattern that they named.
+    asked_by: tuple[str, ...] = ()
+    pattern: str = ""
 
     @property
     def roots(self) -> tuple[Notification, ...]:

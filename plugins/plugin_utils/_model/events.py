@@ -71,7 +71,10 @@ class StepStarted(Event):
 
 @dataclass(slots=True)
 class StepFinished(Event):
-    """`named` is all that the step's `notify` gave, and `idle` what only unchanged loop items asked for."""
+    """`named` is all that the step's `notify` gave, and `idle` what only unchanged loop items asked for.
+
+    `parts` are the results of its loop's items, or else its one result.
+    """
 
     host: str
     step: Step
@@ -79,6 +82,7 @@ class StepFinished(Event):
     named: tuple[str, ...] = ()
     fired: tuple[Notification, ...] = ()
     idle: tuple[str, ...] = ()
+    parts: tuple[Result, ...] = ()
 
 
 @dataclass(slots=True)
@@ -111,6 +115,9 @@ class Redirected(Event):
 class FlushNear(Event):
     """Core is about to flush on some host or all, and has not yet looked at what is pending."""
 
+    # It is a `meta` task with no condition, and for all handlers.
+    is_explicit: bool = False
+
 
 @dataclass(slots=True)
 class Armed(Event):
@@ -125,6 +132,34 @@ class StepDropped(Event):
     """A delivery has come to the place of a task that it does not run or, with None, to the end of a section."""
 
     step: Step | None
+
+
+@dataclass(slots=True)
+class SectionEnded(Event):
+    """The host has done the last task of `tasks` or `post_tasks`, and that section's flush is next."""
+
+    host: str
+    section: str
+
+
+@dataclass(slots=True)
+class Asked(Event):
+    """A change on `host` has asked for a handler on other hosts."""
+
+    host: str
+    step: Step
+    handler: str
+    pattern: str
+    targets: list[str]
+
+
+@dataclass(slots=True)
+class Cancelled(Event):
+    """The step has done this handler's work on the host, whether or not it was pending."""
+
+    host: str
+    handler: Handler
+    step: Step
 
 
 @dataclass(slots=True)

@@ -2,11 +2,12 @@
 
 from .doings import Cause, Flush, Notification
 from .events import Outcome
+from .payloads import payloads_of
 from .records import Step
 from .resolver import Match
-from .text import listed
+from .text import host_list, listed
 
-_LONGEST_CHAIN = 6
+_LONGEST_CHAIN, _MOST_ASKERS = 6, 10
 _CAUSES = {
     "host_failed": "host failed at {step}",
     "handler_failed": "queued behind {step}, which failed",
@@ -31,6 +32,7 @@ _CAUSES = {
     "ignored": "failed at {step}; the error was ignored",
     "spared": "failed at {step}; the run went on, because a replay fails only one run",
     "absorbed": "absorbed by {step}",
+    "cancelled": "cancelled by {step}",
     "unchanged": "{step} reported no change",
     "task_skipped": "{step} was skipped",
     "task_failed": "{step} failed, and a failed task notifies nothing",
@@ -115,7 +117,15 @@ def chain(notification: Notification, handler_name: str) -> str:
 
 def notified_by(outcome: Outcome, most: int | None) -> str:
     chains = list(dict.fromkeys(chain(notification, outcome.handler.title) for notification in outcome.notifications))
-    return "<- " + listed(chains, most) if chains else ""
+    askers = [host for each in outcome.notifications for host in each.asked_by]
+    asked = f" on {host_list(askers, most is None or len(askers) <= _MOST_ASKERS)}" if askers else ""
+    return f"<- {listed(chains, most)}{asked}" if chains else ""
+
+
+def handed(outcome: Outcome, most: int | None) -> str:
+    values = ["(no_log)" if each.is_secret else each.text for each in payloads_of(outcome.notifications)]
+    shown = [text if most is None or len(text) <= 40 else f"{text[:37]}..." for text in values]
+    return f"(payloads: {listed(shown, most)})" if shown else ""
 
 
 def flush_name(flush: Flush) -> str:

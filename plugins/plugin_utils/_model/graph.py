@@ -57,6 +57,14 @@ class Graph:
         return ", ".join(f"{status.replace('_', ' ')} {counts[status]}" for status in STATUSES if counts[status])
 
 
+def topic_of(name: str, has_payload: bool = False, pattern: str = "") -> str:
+    return name + (f" on {pattern}" if pattern else "") + (" (with payloads)" if has_payload else "")
+
+
+def cancelling(name: str) -> str:
+    return f"cancels {name}"
+
+
 def _node(step: Step) -> Node:
     return Node(step.title, step.role.name if step.role else None, *step.place)
 
@@ -68,5 +76,12 @@ def graph_of(outline: Outline) -> Graph:
     for source, step in senders + [(handler, part) for handler in table.handlers for part in handler.parts]:
         for entry in step.notify:
             reached: list[Node | None] = [_node(handler) for handler in table.reached_by(entry.names)]
-            graph.links |= dict.fromkeys(Link(_node(source), entry.text, handler) for handler in reached or [None])
+            topic = topic_of(entry.text, step.declared.payload)
+            graph.links |= dict.fromkeys(Link(_node(source), topic, handler) for handler in reached or [None])
+        declared = [
+            (each.handler, topic_of(each.handler, step.declared.payload, each.hosts)) for each in step.declared.notify
+        ]
+        for name, topic in (*declared, *((name, cancelling(name)) for name in step.declared.cancels)):
+            reached = [_node(handler) for handler in table.reached_by([name])]
+            graph.links |= dict.fromkeys(Link(_node(source), topic, handler) for handler in reached or [None])
     return graph

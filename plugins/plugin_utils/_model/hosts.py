@@ -14,6 +14,8 @@ class Attempt:
     """The step that a host is working on, if any, and the loop items that have reported so far."""
 
     step: Step | None = None
+    # When it began, on the notifications' clock.
+    began: int = 0
     items: list[Result] = field(default_factory=list)
     # By name, the first notification of the loop's changed items.
     of_items: dict[str, Notification] = field(default_factory=dict)
@@ -61,6 +63,8 @@ class HostLog:
     # Notifications that were named and not sent, because their task did not change.
     quiet: dict[Notification, None] = field(default_factory=dict)
     fired: set[object] = field(default_factory=set)
+    # By their definitions, the handlers that `belfry_cancels` has dropped, with the time on the notifications' clock.
+    cancelled: dict[object, int] = field(default_factory=dict)
     # The task for which `before` handlers have just run.
     predicted: Step | None = None
     run: Run | None = None
@@ -79,10 +83,23 @@ class HostLog:
         return taken
 
     def awaits(self, handler: Handler, table: HandlerTable) -> bool:
-        return handler in self.due or handler in table.reached_by(each.name for each, _matches in self.queued)
+        return handler in self.due or bool(self.queued_for(handler, table))
+
+    def queued_for(self, handler: Handler, table: HandlerTable) -> list[Notification]:
+        live = (each for each, _matches in self.queued if not self._is_cancelled(each, handler))
+        return [each for each in live if any(match.handler is handler for match in table.resolve(each.name))]
+
+    def pending_for(self, handler: Handler, table: HandlerTable) -> list[Notification]:
+        """All that the handler's next run will answer."""
+        stranded = (each for each, _cause in self.stranded if (each, handler.definition) not in self.fired)
+        reaching = (each for each in stranded if handler in table.reached_by([each.name]))
+        return [*self.due.get(handler, ()), *self.queued_for(handler, table), *reaching]
+
+    def _is_cancelled(self, notification: Notification, handler: Handler) -> bool:
+        return not notification.handler and notification.sequence < self.cancelled.get(handler.definition, 0)
 
     def make_due(self, notification: Notification, matches: tuple[Match, ...]) -> None:
-        for handler in dict.fromkeys(match.handler for match in matches):
+        for handler in dict.fromkeys(m.handler for m in matches if not self._is_cancelled(notification, m.handler)):
             self.due.setdefault(handler, []).append(notification)
             self.fired.add(handler.definition)
             self.setbacks.dropped.pop(handler, None)

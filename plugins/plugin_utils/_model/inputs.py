@@ -86,6 +86,17 @@ def reads_in_expression(value: object) -> Reads:
     return reads_in([text if is_template(text) else "{{ " + text + " }}" for text in strings_in(value)])
 
 
+def paths_behind(paths: Iterable[Path], variables: Mapping[str, object]) -> set[Path]:
+    """These paths, and those that the values of their variables refer to."""
+    found, waiting = set(paths), list(paths)
+    while waiting:
+        name = waiting.pop()[0]
+        fresh = set() if name in ("hostvars", "vars") else reads_in(variables.get(name)).paths - found
+        found |= fresh
+        waiting += fresh
+    return found
+
+
 @lru_cache(maxsize=4096)
 def _reads(template: str) -> Reads:
     tree = parsed(template)

@@ -44,6 +44,11 @@ class Hold(Event):
 
 
 @dataclass(slots=True)
+class MarkSections(Event):
+    """In answer to `PlayStarted`: have `SectionEnded` emitted in this batch."""
+
+
+@dataclass(slots=True)
 class Seed(Event):
     """Give the hosts a result that says "unchanged" under each of these names."""
 

@@ -32,6 +32,10 @@ class RunningPlay:
         """The host's `belfry_hold`, rendered now. None if it has none. Raises BelfryError if it cannot be rendered."""
         return None
 
+    def hosts_matching(self, pattern: str) -> list[str]:
+        """In the whole inventory, whatever the limit."""
+        return []
+
     def excerpt(self, tasks: list[Step], strays: Sequence[tuple[str, Place]] = ()) -> Outline:
         """An outline of these tasks alone, among the play's present handlers."""
         return replace(self.outline, tasks=tasks, handler_blocks=list(self.blocks), strays=list(strays), partial=True)

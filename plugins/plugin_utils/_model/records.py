@@ -103,6 +103,8 @@ class Step:
     registers: frozenset[str] = frozenset()
     facts: frozenset[str] = frozenset()
     fact_templates: tuple[str, ...] = ()
+    # With a `belfry_payload`, the templates in that and in its loop.
+    payload_templates: tuple[str, ...] = ()
     notify: tuple[Notify, ...] = ()
     notify_inherited_from: Place | None = None
     declared: Declarations = NO_DECLARATIONS
@@ -134,6 +136,11 @@ class Step:
     @property
     def sets(self) -> frozenset[str]:
         return self.registers | self.facts
+
+    @property
+    def bears_on_handlers(self) -> bool:
+        """Whether its change notifies or cancels one."""
+        return bool(self.notify or self.declared.notify or self.declared.cancels)
 
     @property
     def runs(self) -> bool:
@@ -207,6 +214,10 @@ class Outline:
     # Declarations written on a block, an import or a role, where nothing reads them.
     strays: list[tuple[str, Place]] = field(default_factory=list)
     holds: list[HoldSetting] = field(default_factory=list)
+    has_ledger: bool = False
+    # For `belfry_notify`: the hosts of these patterns whatever the limit, or None for a name that is not known.
+    patterns: dict[str, frozenset[str] | None] = field(default_factory=dict)
+    pattern: str = ""
     # Set when the tasks are only those that an include has just revealed.
     partial: bool = False
 

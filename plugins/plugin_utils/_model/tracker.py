@@ -7,6 +7,7 @@ from itertools import count
 
 from .doings import Cause, Flush, Notification, Result, Run
 from .events import (
+    Cancelled,
     Emit,
     FlushStarted,
     HostStopped,
@@ -20,7 +21,7 @@ from .events import (
 )
 from .hosts import Attempt, Ending, HostLog
 from .notifications import at_stake, shown_text, source_text
-from .outcomes import outcomes_at_close, outcomes_of_run, result_of_steps, skipped_as_absorbed
+from .outcomes import has_done_its_work, outcomes_at_close, outcomes_of_run, result_of_steps, skipped_as_absorbed
 from .records import SECTIONS, Handler, Step
 from .resolver import HandlerTable, Match
 
@@ -35,6 +36,7 @@ class Tracker:
         self.ending = Ending(implicit_flushes=implicit_flushes)
         # Only our strategies act on `belfry_timing` and `belfry_changed_items_only`.
         self.obeys_declarations = False
+        self.obeys_cancels = False
         self._hosts: dict[str, HostLog] = {}
         self._last_flush: Step | None = None
         self._quiet: dict[tuple[Step, str, str], Notification] = {}
@@ -63,13 +65,17 @@ class Tracker:
         elif isinstance(step, Handler) and step in self.table().rank:
             self.finish_include(name)
             host.run = self._take(host, step)
-        host.attempt = Attempt(step)
+        host.attempt = Attempt(step, next(_clock))
         self.emit(StepStarted(name, step, simulated, host.run))
 
     def item_finished(self, name: str, step: Step, result: Result) -> None:
         host = self.host(name)
         host.attempt.items.append(result)
         if result.status == "ok" and result.changed:
+            for notification in (each for text, each in host.attempt.of_items.items() if text in result.notify):
+                if result.payload and result.simulated == notification.simulated:
+                    notification.payloads.append(result.payload._replace(sequence=next(_clock)))
+                    self.emit(ItemChanged(name, notification, self.table().resolve(notification.name)))
             # `check_mode` can differ between items, and a real change counts for more.
             known = [text for text, each in host.attempt.of_items.items() if result.simulated or not each.simulated]
             for notification in self._notifications(host, step, result, but=known):
@@ -78,7 +84,7 @@ class Tracker:
 
     def step_finished(self, name: str, step: Step, result: Result) -> None:
         host = self.host(name)
-        items, of_items = host.attempt.items, host.attempt.of_items
+        items, of_items, began = host.attempt.items, host.attempt.of_items, host.attempt.began
         host.attempt = Attempt()
         named = tuple(dict.fromkeys(text for each in items or [result] for text in each.notify))
         fired: dict[str, Notification] = {}
@@ -107,7 +113,25 @@ class Tracker:
         if step.in_handlers and host.run:
             self._advance_run(host, host.run, step, result)
         idle = tuple(text for text in fired if text not in of_items) if items else ()
-        self.emit(StepFinished(name, step, result, named, tuple(fired.values()), idle))
+        self.emit(StepFinished(name, step, result, named, tuple(fired.values()), idle, tuple(items or [result])))
+        if step.declared.cancels and has_done_its_work(result, items):
+            self._cancel(host, step, began, result.simulated)
+
+    def _cancel(self, host: HostLog, step: Step, began: int, simulated: bool) -> None:
+        """What the step has notified itself still counts."""
+        for handler in self.table().reached_by(step.declared.cancels) if self.obeys_cancels else ():
+            copies = dict.fromkeys((handler, *(each for each in host.due if each.definition == handler.definition)))
+            pending = {copy: host.pending_for(copy, self.table()) for copy in copies}
+            if simulated and not all(each.simulated for sent in pending.values() for each in sent):
+                continue
+            host.cancelled[handler.definition] = began
+            for copy, sent in pending.items():
+                host.due.pop(copy, None)
+                host.take_stranded(copy, self.table())
+                if earlier := [each for each in sent if each.sequence < began or each.handler]:
+                    self.emit(Outcome(host.name, copy, "skipped", "cancelled", earlier, cause=Cause("cancelled", step)))
+                if not simulated:
+                    self.emit(Cancelled(host.name, copy, step))
 
     def _note_unforeseen(self, host: HostLog, step: Step, changes: list[Result]) -> None:
         for text in dict.fromkeys(text for change in changes for text in change.notify):
@@ -127,6 +151,8 @@ class Tracker:
         for notification in notifications:
             notification.source = notification.target = host.name
             notification.delegate = result.delegate
+            if result.payload and result.changed:
+                notification.payloads.append(result.payload._replace(sequence=next(_clock)))
             if step.in_handlers and host.run:
                 notification.run, notification.origins = host.run, host.run.origins
         return [notification for notification in notifications if notification.timing != "before"]

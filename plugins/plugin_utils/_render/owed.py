@@ -1,5 +1,6 @@
 """The listing of `owed`, as terminal lines and as plain data."""
 
+import json
 import shlex
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
@@ -63,6 +64,8 @@ def owed_entry(owed: Owed) -> dict[str, Any]:
         "why": owed.why,
         "since": iso_time(first.recorded),
         "playbook": first.terms.playbook,
+        "payloads": [json.loads(text) for text in dict.fromkeys(t for d in owed.debts for t in d.evidence.payloads)],
+        "asked_by": list(dict.fromkeys(host for debt in owed.debts for host in debt.evidence.asked_by)),
         "notifiers": [dict(zip(("task", "file", "line", "notification"), each, strict=True)) for each in notifiers],
     }
 

@@ -71,6 +71,7 @@ class Recap:
         parts = [explanations.why(outcome)]
         if outcome.has_run or (self.verbose and outcome.status != "not_notified"):
             parts.append(explanations.notified_by(outcome, None if self.verbose else 2))
+        parts.append(explanations.handed(outcome, None if self.verbose else 5))
         if outcome.ran_on:
             parts.append(f"(once, on {outcome.ran_on})")
         if outcome.delegates:

@@ -7,6 +7,7 @@ from .._model.findings import Finding, Mention, mention
 from .._model.records import Step, Unreached
 from .._model.rollouts import obstacles_in
 from .._model.templates import could_render_as, holds_template
+from ._addresses import miss_of
 from ._rule import Rule
 from ._view import PlayView
 
@@ -59,6 +60,15 @@ def _problems(view: PlayView, step: Step, unreached: Unreached | None) -> Iterat
     if None in declared.timing and not written:
         yield report("`belfry_timing` is on a task that notifies nothing", "add a `notify`", "belfry_timing", False)
     targets = (*declared.after, *declared.before, *declared.absorbs, *declared.guards, *(declared.only or ()))
+    targets += declared.cancels
+    if declared.payload and not (written or declared.notify):
+        yield report("`belfry_payload` is on a task that notifies nothing", "add a `notify`", "belfry_payload", False)
+    if declared.payload and declared.times("before"):
+        advice = "it runs ahead of the change, so `belfry_payloads` is empty for it"
+        yield report("`belfry_payload` does not reach a `before` handler", advice, "belfry_payload", False)
+    for address in declared.notify:
+        if miss := miss_of(address, view):
+            yield report(miss.message, miss.help, f"{address.handler} on {address.hosts}", miss.certain)
     for name in targets:
         if not view.table.resolve(name) and not view.table.may_yet_answer(name) and not _may_load_more(view):
             names = [handler.title for handler in view.table.handlers if handler.name]

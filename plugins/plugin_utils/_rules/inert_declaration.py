@@ -10,10 +10,25 @@ from ._view import PlayView
 RULE = Rule("inert-declaration", "warning", "The enabled plugins cannot honour a declaration")
 
 
+def _unhonoured(view: PlayView) -> Iterator[Finding]:
+    outline = view.outline
+    steps = (*outline.tasks, *(part for handler in view.table.handlers for part in handler.parts))
+    for step in () if outline.has_ledger else steps:
+        declared, needs = step.declared, "the belfry.handlers.ledger callback"
+        names = ["belfry_notify"] if declared.notify else []
+        if not names and not outline.has_our_strategy:
+            names = ["belfry_payload"] * declared.payload + ["belfry_cancels"] * bool(declared.cancels)
+            needs += " or a belfry.handlers strategy"
+        for name in names:
+            message = f"`{name}` does nothing without {needs}"
+            yield RULE.finding(message, mention("declared", step), help="enable that in ansible.cfg", subject=name)
+
+
 def check(view: PlayView) -> Iterator[Finding]:
     outline = view.outline
     if obstacle := stock_obstacle(outline, view.table):
         yield RULE.finding(obstacle.message, *obstacle.mentions, help=obstacle.help, subject="belfry_serial")
+    yield from _unhonoured(view)
     if not outline.pins_strategy or outline.has_our_strategy:
         return
     steps = [step for step in (*outline.tasks, *view.table.handlers) if step.declared.needs_strategy]

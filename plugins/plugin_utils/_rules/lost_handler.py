@@ -21,7 +21,8 @@ def observe(event: Outcome | FlagUnread, view: PlayView) -> Iterator[Finding]:
             f"`{event.handler.label}` only set a fact, and the run stopped before `{event.step.title}` acted on it",
             mention("handler", event.handler),
             mention("not done", event.step),
-            help=f"a rerun will not set the fact again, so do the task's work by hand on {hosts}",
+            help=f"a rerun will not set the fact again, so do the task's work by hand on {hosts};"
+            " `belfry_notify`, `belfry_payload` or `belfry_serial` can replace such a flag",
             subject=f"fact for {event.step.source_name or event.step.action}",
         )
     elif event.status == "lost" and not event.host_failed and event.reason != "interrupted":

@@ -112,7 +112,7 @@ class Review:
 
     def approach(self, step: Step) -> None:
         """Check a task that is about to start, if an include had kept it from being checked in full."""
-        if step in self._checked or step.in_handlers or not (step.notify or step.declared.problems):
+        if step in self._checked or step.in_handlers or not (step.bears_on_handlers or step.declared.problems):
             return
         play = required(self._play)
         self._checked.add(step)

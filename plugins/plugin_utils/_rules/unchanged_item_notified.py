@@ -20,5 +20,5 @@ def observe(event: StepFinished, view: PlayView) -> Iterator[Finding]:
                 f"an unchanged item of `{event.step.title}` fired a handler, because another item changed",
                 mention("loops", event.step),
                 *(mention("fired", handler) for handler in needless[:3]),
-                help="declare `belfry_changed_items_only: true` on the task",
+                help="declare `belfry_changed_items_only: true` on the task, or use one handler and `belfry_payload`",
             )

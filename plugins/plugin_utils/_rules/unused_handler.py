@@ -14,6 +14,9 @@ def check(view: PlayView) -> Iterator[Finding]:
     if view.has_blind_spots:
         return
     used = {each.place for sender in view.senders for _text, m in sender.matches() for each in (m.handler, *m.hides)}
+    plays = view.others or [view.outline]
+    steps = (step for play in plays for step in (*play.tasks, *(part for h in play.handlers for part in h.parts)))
+    used |= {each.place for each in view.table.reached_by(a.handler for step in steps for a in step.declared.notify)}
     unused = [h for h in view.table.handlers if h.role is None and h.place not in used and h.naming != "unknown"]
     # Where a notify was meant for the handler and misses it, that is the one mistake.
     missed = (

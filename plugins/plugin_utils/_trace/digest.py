@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from .._model.errors import BelfryError
 from .._model.explanations import BEFORE_ADVICE
-from .._model.graph import TROUBLE, Graph, Link, Node
+from .._model.graph import TROUBLE, Graph, Link, Node, cancelling, topic_of
 from .encoding import Data
 
 _CUT_SHORT = "the trace ends here: the run was killed, or is still going"
@@ -71,6 +71,11 @@ def _source(notifier: Data) -> Node:
     return _node(notifier["from_handler"], "handler") if "from_handler" in notifier else _node(notifier, "task")
 
 
+def _topic(notifier: Data) -> str:
+    has_payload = bool(notifier.get("payloads") or notifier.get("hidden_payloads"))
+    return topic_of(notifier["notification"], has_payload, notifier.get("pattern", ""))
+
+
 def _flush(flush: Data | None) -> tuple[int, str] | None:
     if not flush:
         return None
@@ -104,6 +109,9 @@ class PlayDigest:
             self.hidden.update(_node(each, "handler") for each in event["handlers"] if each.get("name_hidden"))
         elif kind == "notification":
             self._notified(event)
+        elif kind == "ask":
+            topic = topic_of(event["notification"], pattern=event["pattern"])
+            self.graph.links[Link(_node(event, "task"), topic, None)] = None
         elif kind == "rollout":
             turn = self.rollouts[event["number"], event["name"]].setdefault(event["host"], Turn())
             turn.state, turn.batch, moment = event["state"], event.get("batch"), _moment(event.get("time", ""))
@@ -113,15 +121,17 @@ class PlayDigest:
             for handler in event["handlers"]:
                 self.doubts[_node(handler, "handler"), _node(event, "task")].append(event["host"])
         elif kind == "outcome":
-            notifiers = tuple(dict.fromkeys((_source(each), each["notification"]) for each in event["notifiers"]))
+            notifiers = tuple(dict.fromkeys((_source(each), _topic(each)) for each in event["notifiers"]))
             words = str(event.get("explanation", event["reason"] or "")), event.get("advice", "")
             handler, flush = _node(event, "handler"), _flush(event.get("flush"))
+            if event["reason"] == "cancelled" and {"task", "file", "line"} <= event.get("cause", {}).keys():
+                self.graph.links[Link(_node(event["cause"], "task"), cancelling(handler.name), handler)] = None
             if span := _span(event):
                 self.spans[span.host, len(self.timelines[span.host])] = span
             self._tell(event["host"], Story(handler, event["status"], event["reason"], *words, notifiers, flush))
 
     def _notified(self, event: Data) -> None:
-        source, topic, pending = _source(event), event["notification"], self._pending[event["host"]]
+        source, topic, pending = _source(event), _topic(event), self._pending[event["host"]]
         for link in [link for link in pending if link[:2] == (source, topic)] if event.get("again") else ():
             del pending[link]
         links = [Link(source, topic, _node(handler, "handler")) for handler in event["resolved"]]

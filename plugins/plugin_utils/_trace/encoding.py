@@ -1,11 +1,13 @@
 """Events as the JSON objects of schemas/trace.schema.json."""
 
+import json
 from datetime import datetime, timezone
 from typing import Any
 
 from .._model import events, explanations
 from .._model.doings import Flush, Notification
 from .._model.graph import TROUBLE
+from .._model.payloads import distinct
 from .._model.records import Handler, Step
 
 FORMAT = 1
@@ -42,7 +44,15 @@ def _notification(notification: Notification) -> Data:
         data["inherited_from"] = notification.step.notify_inherited_from._asdict()
     if notification.timing != "delayed":
         data["timing"] = notification.timing
-    return data | _present(check_mode=notification.simulated, delegated_to=notification.delegate)
+    payloads = distinct(notification.payloads)
+    return data | _present(
+        check_mode=notification.simulated,
+        delegated_to=notification.delegate,
+        payloads=[json.loads(each.text) for each in payloads if not each.is_secret],
+        hidden_payloads=sum(each.is_secret for each in payloads),
+        asked_by=list(notification.asked_by),
+        pattern=notification.pattern,
+    )
 
 
 def _present(**fields: object) -> Data:
@@ -109,6 +119,9 @@ def encode(event: events.Event, has_ledger: bool = False) -> tuple[str, Data] | 
         case events.Reordered(move=move):
             moved = {"direction": move.direction, "other": _step(move.other, "handler"), "why": move.why}
             return "reorder", {**_step(move.handler, "handler"), **moved, "flush": _flush(event.flush)}
+        case events.Asked():
+            where = {"notification": event.handler, "pattern": event.pattern, "targets": event.targets}
+            return "ask", {**_step(event.step, "task"), **where}
         case events.Rolled():
             where = _present(batch=event.batch, at=event.step and _step(event.step, "task"))
             return "rollout", {"number": event.rollout, "name": event.name, "state": event.state, **where}

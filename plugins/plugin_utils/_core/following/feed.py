@@ -83,7 +83,7 @@ class PlayFeed:
             self._meta = _Meta(step, len(self.live.removed))
         self.emit(StepAnnounced(step))
         if step.meta == "flush_handlers":
-            self.emit(FlushNear())
+            self.emit(FlushNear(not step.conditions and step.declared.only is None))
 
     def _finish_meta(self, meta: _Meta) -> None:
         step = meta.step
@@ -122,14 +122,14 @@ class PlayFeed:
     def step_started(self, host: Any, task: Any) -> None:
         self.catch_up()
         step, name = self.live.start(task), name_of(host)
-        self.tracker.step_started(name, step, bool(step.notify) and is_simulated(task, step))
+        self.tracker.step_started(name, step, step.bears_on_handlers and is_simulated(task, step))
         if step in self.live.table.rank and self.live.lockstep and runs_once(task):
             self._may_cover[name] = [name_of(other) for other in task.notified_hosts]
 
     def item_finished(self, core: Any, status: str) -> None:
         # This runs on core's results thread, so it must not catch up with a meta task that is still at work.
         step = self.live.step(task_of(core))
-        if step.notify:
+        if step.bears_on_handlers:
             self.tracker.item_finished(host_name(core), step, _read(core, step, status))
 
     def step_finished(self, core: Any, status: str, ignored: bool = False) -> None:

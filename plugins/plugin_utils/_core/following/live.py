@@ -13,6 +13,8 @@ from ..reading.describe import Describer, notification_names
 from ..reading.includes import handler_with_steps
 from ..reading.isolation import Renderer, isolated
 from ..reading.outline import read_revealed
+from ..reading.patterns import hosts_matching
+from .results import runs_once
 from .variables import Variables
 
 # In a delivery, by their uids: the tasks that it has hollowed out, as they were. None stands for a section's end.
@@ -51,8 +53,17 @@ class LivePlay(RunningPlay):
         variables: Mapping[str, Any] = self._variables.of(step and self.core_task(step), self.core_host(host))
         return variables
 
+    def runs_once_on(self, handler: Handler, host: str) -> bool:
+        task = self._core_handlers[handler]
+        if is_template(task.run_once):
+            return self._variables.is_true(task.run_once, task, self.core_host(host))
+        return runs_once(task)
+
     def hold_on(self, host: str) -> object:
         return self._variables.hold(self.core_host(host))
+
+    def hosts_matching(self, pattern: str) -> list[str]:
+        return hosts_matching(self._inventory, pattern)
 
     def core_host(self, name: str) -> Any:
         """`meta: refresh_inventory` replaces every host."""

@@ -7,14 +7,17 @@ from typing import Any
 
 from ansible.plugins.loader import action_loader
 
-from ..._model.doings import Result
+from ..._model.doings import Payload, Result
 from ..._model.effects import short_module_name
 from ..._model.records import Step
+from ..._model.starts import SERVICE_MODULES, has_started
 from ..._model.templates import is_template
-from ..compat import content_of, host_of, name_of, task_of, text
+from ..compat import content_of, host_of, mask_secrets, name_of, task_of, text
 from ..reading import surroundings
 from ..reading.describe import notification_names
 
+# Where a result's task has its rendered `belfry_payload`: JSON in hexadecimal, so that nothing takes it for a template.
+RENDERED_PAYLOAD = "__belfry_payload"
 _NEED_NO_CONNECTION = frozenset(
     (
         *("debug", "set_fact", "set_stats", "assert", "fail", "include_vars", "pause", "add_host", "group_by"),
@@ -34,7 +37,11 @@ def read_result(core: Any, step: Step, status: Any, ignored: bool = False) -> Re
     result.sets_variables = bool(step.sets) or (status == "ok" and _gives_facts(short_module_name(step.action)))
     if step.notify:
         result.notify = notification_names(task.notify)
-    if step.notify or step.in_handlers:
+    if step.declared.payload:
+        result.payload = payload_in(task, step)
+    if step.declared.cancels and short_module_name(step.action) in SERVICE_MODULES:
+        result.has_started = status == "ok" and has_started(task.args, content_of(core), bool(task.changed_when))
+    if step.bears_on_handlers or step.in_handlers:
         result.simulated = is_simulated(task, step)
         result.delegated, result.delegate = bool(task.delegate_to), _delegate(task, step)
     if step.in_handlers and status == "ok":
@@ -50,6 +57,13 @@ def read_result(core: Any, step: Step, status: Any, ignored: bool = False) -> Re
     elif step.in_handlers:
         _explain_skip(result, core, step)
     return result
+
+
+def payload_in(task: Any, step: Step) -> Payload | None:
+    if RENDERED_PAYLOAD not in task.vars:
+        return None
+    value = bytes.fromhex(task.vars[RENDERED_PAYLOAD]).decode()
+    return Payload(value, bool(task.no_log) or step.no_log or mask_secrets(value) != value)
 
 
 def _delegate(task: Any, step: Step) -> str | None:

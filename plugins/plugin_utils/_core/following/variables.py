@@ -11,7 +11,7 @@ from ansible.template import Templar
 from ..._model.errors import BelfryError
 from ..._model.templates import holds_template
 from ..compat import plain, text
-from ..reading.isolation import isolated, lookups_refused
+from ..reading.isolation import Renderer, isolated, lookups_refused
 
 
 class Variables:
@@ -47,6 +47,10 @@ class Variables:
         except AnsibleError as error:
             raise BelfryError(f"`belfry_hold` cannot be rendered: {' '.join(text(error).split())}") from None
         return plain(value) or []
+
+    def is_true(self, template: object, task: Any, host: Any) -> bool:
+        """Rendered in the child, so False where it takes a lookup."""
+        return isolated(lambda: Renderer(self._play, host).render(template, task)) == ("rendered", True)
 
     def _get(self, task: Any, host: Any) -> Any:
         manager = self._play.get_variable_manager()

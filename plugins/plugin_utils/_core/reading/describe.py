@@ -8,9 +8,10 @@ from typing import Any, NamedTuple
 from ansible.playbook.handler import Handler as CoreHandler
 from ansible.playbook.task_include import TaskInclude
 
-from ..._model.declarations import Kind, is_declaration, read_declarations
+from ..._model.declarations import Kind, Problem, is_declaration, read_declarations
 from ..._model.effects import Effects, Unit, bears_on_handlers, effects_of, is_inert, short_module_name
 from ..._model.records import Handler, Naming, Notify, Role, Step
+from ..._model.starts import always_changes
 from ..._model.templates import (
     holds_template,
     is_template,
@@ -133,8 +134,19 @@ class Describer:
 
     def _fill(self, step: Step, task: Any, kind: Kind) -> None:
         written = {**(handed_down(task, step.role) if kind == "handler" else {}), **task.vars}
-        declared = {text(name): self._render(value, task) for name, value in written.items() if is_declaration(name)}
+        declared = {
+            text(name): None if name == "belfry_payload" else self._render(value, task)
+            for name, value in written.items()
+            if is_declaration(name)
+        }
         step.declared = read_declarations(declared, kind)
+        if step.declared.cancels and always_changes(short_module_name(step.action), task.args, bool(task.changed_when)):
+            message = f"`belfry_cancels` is on a `{short_module_name(step.action)}` task that always reports a change"
+            problem = Problem("belfry_cancels", message, "give the task `changed_when` or `creates`")
+            step.declared = replace(step.declared, cancels=(), problems=(*step.declared.problems, problem))
+        if step.declared.payload:
+            sources = strings_in([task.vars["belfry_payload"], task.loop])
+            step.payload_templates = tuple(text(each) for each in sources if is_template(each))
         entries = [] if step.includes or step.meta else as_list(task.notify)
         if (entries or step.in_handlers) and (around := surroundings.ignored_around(task)):
             step.declared = replace(step.declared, ignore=step.declared.ignore + around)
@@ -144,10 +156,11 @@ class Describer:
         if short_module_name(step.action) == "set_fact":
             step.facts = frozenset(map(text, task.args)) - {"cacheable"}
             step.fact_templates = tuple(text(each) for each in strings_in(task.args) if is_template(each))
-        if entries or step.in_handlers or bears_on_handlers(step.action, task.args):
+        if entries or step.declared.notify or step.in_handlers or bears_on_handlers(step.action, task.args):
             step.effects = self._effects(task)
-        if entries:
+        if entries or step.bears_on_handlers:
             step.no_log = bool(task.no_log) or bool(C.DEFAULT_NO_LOG)
+        if entries:
             step.notify = tuple(self._notify(entry, task) for entry in entries)
             if not surroundings.own(task, "notify"):
                 source = next(

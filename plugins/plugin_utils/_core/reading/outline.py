@@ -20,6 +20,7 @@ from .describe import Describer
 from .holds import holds_in
 from .includes import handler_with_steps, load_include
 from .isolation import Renderer
+from .patterns import note_patterns
 from .places import place_of, place_of_keyword
 
 _ENDS = ("end_play", "end_host", "end_batch", "end_role")
@@ -38,6 +39,7 @@ def outline_plays(plays: list[Any], basedir: str | None, start_at: str | None = 
         if (count := seen[outline.place.file, outline.key]) > 1:
             outline.key += f" #{count}"
         outlines.append(outline)
+    note_patterns(plays, outlines)
     return outlines
 
 
@@ -56,6 +58,7 @@ def bare_outline(play: Any) -> Outline:
     outline = Outline(uid, text(play.get_name()), place_of(play), key, strategy=text(play.strategy))
     outline.pins_strategy = "strategy" in source
     outline.missing_handler_is_fatal = bool(C.ERROR_ON_MISSING_HANDLER)
+    outline.has_ledger = "belfry.handlers.ledger" in as_list(C.CALLBACKS_ENABLED)
     return outline
 
 

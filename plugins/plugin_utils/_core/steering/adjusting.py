@@ -5,6 +5,7 @@ from functools import partial
 from typing import Any
 
 from ..._model.orders import Adjust, Seed
+from ..._model.records import Step
 from ..following.feed import PlayFeed
 from ..reading.surroundings import parents_of, roles_of
 
@@ -24,6 +25,10 @@ def adjust(feed: PlayFeed, order: Adjust) -> None:
         for owner in (*parents_of(task), *roles_of(task)):
             feed.undo_at_next_event(_swap(vars(owner), "_when", []))
         feed.undo_at_next_event(_swap(vars(task), "_when", [False]))
+
+
+def hide_output(feed: PlayFeed, step: Step) -> None:
+    feed.undo_at_next_event(_swap(vars(feed.live.core_task(step)), "_no_log", True))
 
 
 def seed(feed: PlayFeed, order: Seed) -> None:

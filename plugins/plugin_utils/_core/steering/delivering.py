@@ -5,7 +5,6 @@ from collections.abc import Callable
 from typing import Any
 
 from ansible.executor.playbook_executor import PlaybookExecutor
-from ansible.playbook.block import Block
 from ansible.playbook.handler import Handler
 from ansible.playbook.task import Task
 
@@ -15,6 +14,7 @@ from ..compat import name_of, text
 from ..following.live import DROPPED
 from ..private_names import lacking_to_deliver
 from ..reading.errands import is_dropped, needed_of
+from .marks import make_a_noop, mark_end
 
 
 def deliver_only(request: Request, visits: Callable[[str, list[str]], set[str]]) -> None:
@@ -40,8 +40,8 @@ def deliver_only(request: Request, visits: Callable[[str, list[str]], set[str]])
     def get_serialized_batches(self: Any, play: Any) -> list[list[Any]]:
         batches = stock_batches(self, play)
         wanted = visits(text(play._uuid), [name_of(host) for batch in batches for host in batch])
-        for section in (play.tasks, play.post_tasks):
-            section.append(_end_mark(play))
+        for section in ("tasks", "post_tasks"):
+            DROPPED[mark_end(play, section)] = None
         return [some for batch in batches if (some := [host for host in batch if host.name in wanted])]
 
     core_task.evaluate_tags, executor._get_serialized_batches = evaluate_tags, get_serialized_batches
@@ -50,21 +50,4 @@ def deliver_only(request: Request, visits: Callable[[str, list[str]], set[str]])
 def _hollow_out(task: Any) -> None:
     """What is left prints nothing and forks nothing, but tells the callback that its place has been reached."""
     DROPPED[task._uuid] = task.copy()
-    _make_a_noop(task)
-
-
-def _make_a_noop(task: Any) -> None:
-    task.action, task.args, task.implicit = "meta", {"_raw_params": "noop"}, True
-    task._parent, task.name, task.when, task.vars, task.notify = None, "", [], {}, []
-    task.loop = task.loop_with = task.delegate_to = task.register = None
-    task.run_once = False
-
-
-def _end_mark(play: Any) -> Any:
-    """Core passes over a flush with nothing pending, so a debt with no task of its own needs a place before it."""
-    block: Any = Block(play=play)
-    task: Any = Task()
-    _make_a_noop(task)
-    task.set_loader(play.get_loader())
-    block.block, DROPPED[task._uuid] = [task], None
-    return block
+    make_a_noop(task)
