@@ -117,7 +117,7 @@ class Asks:
         self._passed[host] |= {"pre_tasks", "tasks", section}
         self._notify(host, None)
         old = (debt for debt in self._book.old(host) if debt.evidence.asked_by and debt.terms.unresolved)
-        return [debt for debt in old if self._is_due(host, debt.terms.notification)]
+        return [debt for debt in old if self._is_due(host, debt.terms.notification, is_old=True)]
 
     def explicit_flush(self) -> None:
         """It counts for the changes of its own play, as it does for `notify`."""
@@ -125,14 +125,16 @@ class Asks:
             if host in self._play.hosts and host not in self._play.removed:
                 self._notify(host, self._play.outline)
 
-    def _is_due(self, host: str, name: str) -> bool:
+    def _is_due(self, host: str, name: str, is_old: bool = False) -> bool:
+        """Under `free` a target may always finish first, so an earlier run's debt does not wait for the others."""
         if not self._play.table.resolve(name):
             return False
         asking = [step for step in self._asking if any(each.handler == name for each in step.declared.notify)]
         for step in asking:
             if step.in_handlers and "post_tasks" not in self._passed[host]:
                 return False
-            others = (each for each in self._play.hosts if each not in self._play.removed and not step.in_handlers)
+            hosts = () if step.in_handlers else [host] if is_old else self._play.hosts
+            others = (each for each in hosts if each not in self._play.removed)
             # In lockstep the others have come as far as this host, though they may not have said so yet.
             if not (self._play.lockstep and step.section in self._passed[host]) and any(
                 self._passed[each].isdisjoint((step.place, step.section)) for each in others
