@@ -5,7 +5,7 @@ import os
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from functools import cache
+from functools import cache, partial
 from itertools import product
 from typing import Any, NamedTuple
 
@@ -23,6 +23,7 @@ from .includes import paths_for
 from .isolation import Renderer
 from .places import place_of, position_of
 
+_MOST_SETTERS = 20
 _NAMED_FILE = re.compile(r"(?:_tasks|\bfile|tasks_from)[\"']?:\s*[\"']?([\w./-]+)[\"']?[ \t]*(?:$|[#,}])", re.M)
 
 
@@ -37,38 +38,44 @@ class Variables:
 
     def __init__(self, renderer: Renderer) -> None:
         self._renderer = renderer
-        self._facts: dict[str, list[Any]] = defaultdict(list)
+        # The tasks that have set each variable so far.
+        self._setters: dict[str, list[Any]] = defaultdict(list)
         self._has_loaded_more = False
 
     def note(self, task: Any, step: Step) -> None:
         for name in step.sets:
-            value = task.args.get(name) if name in step.facts else ANYTHING
-            # A fact keeps what its template gave in another task, with that task's variables.
-            values = possible_values(value, self.at(task)) if is_template(value) and not step.loops else [value]
-            is_open = step.loops or len(self._facts[name]) > 20
-            self._facts[name] = [ANYTHING] if is_open else self._facts[name] + values
+            self._setters[name].append(task)
         self._has_loaded_more |= short_module_name(step.action) == "include_vars"
 
-    def at(self, task: Any, may_be_overridden: bool = False) -> Any:
+    def at(self, task: Any, may_be_overridden: bool = False) -> Callable[[str], Sequence[Any] | None]:
         """With `may_be_overridden`, what the inventory could replace may be anything else too."""
+        return partial(self._values_of, task, may_be_overridden)
 
-        def values_of(name: str) -> Sequence[Any] | None:
-            owners = (task, *filter(surroundings.is_dynamic, surroundings.parents_of(task)))
-            if looping := next((each for each in owners if _loop_variable(each) == name), None):
-                return _items_of(looping, self.at(looping, may_be_overridden), name)
-            if name == "role_path" and task._role:
-                return [text(task._role._role_path)]
-            variables = self._renderer.variables(task)
-            values = [variables[name]] if name in variables else []
-            if self._is_fixed(name, task):
-                return values
-            values += self._facts.get(name, ())
-            is_open = may_be_overridden or self._has_loaded_more or self._renderer.lacks_variables
-            is_open &= name not in self._facts and not any(name in each.vars for each in (task, *parents))
-            return [*values, *([ANYTHING] if is_open else [])] if values else None
+    def _values_of(self, task: Any, may_be_overridden: bool, name: str) -> Sequence[Any] | None:
+        owners = (task, *surroundings.parents_of(task))
+        if looping := next((each for each in owners if _loop_variable(each) == name), None):
+            return _items_of(looping, self.at(looping, may_be_overridden), name)
+        if name == "role_path" and task._role:
+            return [text(task._role._role_path)]
+        variables = self._renderer.variables(task)
+        values = [variables[name]] if name in variables else []
+        if self._is_fixed(name, task):
+            return values or None
+        if name in self._setters:
+            return values + self._facts(name, may_be_overridden)
+        is_open = may_be_overridden or self._has_loaded_more or self._renderer.lacks_variables
+        is_open &= not any(name in each.vars for each in owners)
+        return [*values, *([ANYTHING] if is_open else [])] if values else None
 
-        parents = list(surroundings.parents_of(task))
-        return values_of
+    def _facts(self, name: str, may_be_overridden: bool) -> list[Any]:
+        """A fact keeps what its template gave in the task that set it, and may be built on its own last value."""
+        setters, self._setters[name] = self._setters[name], []
+        try:
+            given = ((task.args.get(name, ANYTHING), self.at(task, may_be_overridden)) for task in setters)
+            is_open = not setters or len(setters) > _MOST_SETTERS
+            return [ANYTHING] if is_open else [value for each in given for value in possible_values(*each)]
+        finally:
+            self._setters[name] = setters
 
     def _is_fixed(self, name: str, task: Any) -> bool:
         scopes = [parent.vars for parent in surroundings.parents_of(task) if surroundings.is_dynamic(parent)]
@@ -79,7 +86,7 @@ class Variables:
 
 
 def _loop_variable(task: Any) -> str | None:
-    return None if task.loop is None else text(getattr(task.loop_control, "loop_var", None) or "item")
+    return None if getattr(task, "loop", None) is None else text(getattr(task.loop_control, "loop_var", None) or "item")
 
 
 def _items_of(task: Any, values_of: Any, own: str) -> list[Any]:

@@ -3,14 +3,24 @@
 import copy
 from collections import ChainMap, UserList
 from collections.abc import Callable
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 from ansible.parsing.dataloader import DataLoader
+from ansible.playbook.block import Block
+from ansible.playbook.handler import Handler
 from ansible.playbook.role import Role
+from ansible.playbook.task import Task
+from ansible.utils import vars as variables
 from ansible.vars.manager import VariableManager
 
 from ..._model.templates import holds_template
+from .places import position_of
+
+_STRUCTURE = frozenset(
+    ("block", "rescue", "always", "pre_tasks", "tasks", "post_tasks", "handlers", "roles", "dependencies")
+) | {"collections", "tags"}
+_compiling: list[object] = []
 
 
 def wrap(owner: Any, name: str, wrapper: Callable[..., Any]) -> None:
@@ -21,40 +31,76 @@ def wrap(owner: Any, name: str, wrapper: Callable[..., Any]) -> None:
 
 def take_shortcuts() -> None:
     wrap(DataLoader, "load_from_file", _load_without_deep_copy)
-    if hasattr(Role, "_load_role_yaml"):
-        wrap(Role, "_load_role_yaml", _share_variables)
     wrap(VariableManager, "get_vars", _variables_on_demand)
-
-
-_shared: list[bool] = []
+    wrap(variables, "merge_hash", _merge_what_differs)
+    wrap(Block, "copy", _copy_unless_compiling)
+    for kind in (Task, Handler):
+        wrap(kind, "load", partial(_load_once, {}))
+    for method in ("compile", "get_handler_blocks"):
+        wrap(Role, method, _compile_in_place)
 
 
 def _load_without_deep_copy(load: Any, loader: Any, file_name: str, *args: Any, **kwargs: Any) -> Any:
-    if args or kwargs.pop("unsafe", False):
-        return load(loader, file_name, *args, **kwargs, **({} if args else {"unsafe": True}))
-    data = load(loader, file_name, unsafe=True, **kwargs)
-    return data if _shared else _copy_containers(data, {})
+    if args or kwargs.get("unsafe"):
+        return load(loader, file_name, *args, **kwargs)
+    data = load(loader, file_name, **{**kwargs, "unsafe": True})
+    # A mapping is a file of variables, which core never changes, or a role's `meta`.
+    return data if isinstance(data, dict) and _STRUCTURE.isdisjoint(data) else _copy_structure(data)
 
 
-def _share_variables(load: Any, role: Any, subdir: str, *args: Any, **kwargs: Any) -> Any:
-    """Core changes the tasks that it loads, but never a role's variables."""
-    _shared[:] = [True] if subdir in ("vars", "defaults") else []
-    try:
-        return load(role, subdir, *args, **kwargs)
-    finally:
-        _shared.clear()
-
-
-def _copy_containers(value: Any, copies: dict[int, Any]) -> Any:
-    """Strings cannot change, and copying their tags is most of the cost of a deep copy."""
+def _copy_structure(value: Any) -> Any:
+    """Core changes plays, tasks and a few of their keywords as it loads them, but no arguments or variables."""
     if not isinstance(value, (dict, list)):
         return value
-    if id(value) not in copies:
-        copies[id(value)] = new = copy.copy(value)
-        for key, item in value.items() if isinstance(value, dict) else enumerate(value):
-            if isinstance(item, (dict, list)):
-                new[key] = _copy_containers(item, copies)
-    return copies[id(value)]
+    new = copy.copy(value)
+    for key in range(len(value)) if isinstance(value, list) else _STRUCTURE.intersection(value):
+        new[key] = _copy_structure(value[key])
+    return new
+
+
+def _load_once(
+    loaded: dict[object, Any], load: Any, data: Any, block: Any = None, role: Any = None, **context: Any
+) -> Any:
+    """A role or a file that is used again gives the same tasks, below other parents."""
+    if not position_of(data):
+        return load(data, block=block, role=role, **context)
+    # The file's cache keeps these objects, and so their ids.
+    key = tuple((id(name), repr(value) if name in _STRUCTURE else id(value)) for name, value in data.items())
+    if key not in loaded:
+        first = load(data, block=block, role=role, **context)
+        loaded[key] = _twin(first, None, None)
+        return first
+    return _twin(loaded[key], context.get("task_include") or block, role)
+
+
+def _twin(task: Any, parent: Any, role: Any) -> Any:
+    twin = object.__new__(type(task))
+    vars(twin).update(vars(task), _parent=parent, _role=role, _uuid=variables.get_unique_id())
+    return twin
+
+
+def _merge_what_differs(merge: Any, low: Any, high: Any, *args: Any, **kwargs: Any) -> Any:
+    """Under `hash_behaviour = merge`, core merges a role's defaults with themselves for each use of the role."""
+    if args or kwargs or not (isinstance(low, dict) and isinstance(high, dict)):
+        return merge(low, high, *args, **kwargs)
+    merged = {**low, **high}
+    for name in low.keys() & high.keys():
+        if (old := low[name]) is not (new := high[name]) and isinstance(old, dict) and isinstance(new, dict):
+            merged[name] = merge(old, new)
+    return merged
+
+
+def _compile_in_place(compile: Any, role: Any, *args: Any, **kwargs: Any) -> Any:
+    """Each use of a role has loaded blocks of its own, and nothing here needs them as they were."""
+    _compiling.append(role)
+    try:
+        return compile(role, *args, **kwargs)
+    finally:
+        _compiling.pop()
+
+
+def _copy_unless_compiling(make_copy: Any, block: Any, *args: Any, **kwargs: Any) -> Any:
+    return block if _compiling else make_copy(block, *args, **kwargs)
 
 
 class _Later(UserList[dict[str, Any]]):
@@ -73,6 +119,6 @@ def _variables_on_demand(get_vars: Any, manager: Any, *args: Any, **kwargs: Any)
     if args or "host" in kwargs or play is None or holds_template(play.vars_files):
         return get_vars(manager, *args, **kwargs)
     # Core's templating takes a dict or a ChainMap, and no class of ours.
-    variables: Any = ChainMap()
-    variables.maps = _Later(lambda: get_vars(manager, **kwargs))
-    return variables
+    chain: Any = ChainMap()
+    chain.maps = _Later(lambda: get_vars(manager, **kwargs))
+    return chain
