@@ -20,6 +20,7 @@ TO_FOLLOW = {
     "Playbook": "_basedir _file_name",
     "DataLoader": "_FILE_CACHE",
     "VariableManager": "_inventory _loader",
+    "InventoryManager": "_sources",
     "Play": "_ds _uuid _loader _variable_manager _included_path _removed_hosts handlers",
     "Block": "_uuid _parent _dep_chain _play _use_handlers _when _rescue _always",
     "Handler": "_uuid _parent _role _when _notify _check_mode _ignore_errors"
@@ -50,6 +51,7 @@ def lacking_to_follow(play: Any) -> str | None:
         "Playbook": Playbook(play.get_loader()),
     }
     given |= {"DataLoader": play.get_loader(), "VariableManager": play.get_variable_manager()}
+    given["InventoryManager"] = getattr(given["VariableManager"], "_inventory", None)
     block, handler = Block(), Handler()
     # A keyword has its private name only once it is set.
     for owner, keywords in ((block, "when rescue always"), (handler, "when notify check_mode ignore_errors")):

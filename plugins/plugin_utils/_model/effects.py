@@ -16,9 +16,9 @@ from .declarations import read_boolean
 from .switches import switches_in
 from .templates import could_render_as, is_template, squeeze, strings_in, substitute, variables_in
 
-_SERVICE_MODULES = frozenset(("service", "systemd", "systemd_service", "sysvinit", "win_service"))
-_COMMAND_MODULES = frozenset(("command", "shell", "raw", "win_command", "win_shell"))
-_FILE_MODULES = frozenset(
+SERVICE_MODULES = frozenset(("service", "systemd", "systemd_service", "sysvinit", "win_service"))
+COMMAND_MODULES = frozenset(("command", "shell", "raw", "win_command", "win_shell"))
+FILE_MODULES = frozenset(
     ("template", "copy", "file", "lineinfile", "blockinfile", "replace", "ini_file", "get_url", "assemble")
 )
 _PACKAGE_MODULES = frozenset(
@@ -77,7 +77,7 @@ class Effects:
     acts: tuple[Act, ...] = ()
     unit_files: tuple[Unit, ...] = ()
     installs_latest: bool = False
-    # `changed_when` or `module`: why the task can never report a change.
+    # `changed_when`, `module` or `arguments`: why the task can never report a change.
     never_changes: str | None = None
     always_changes: bool = False
     # `reads` changes nothing; `tests` only tests a config; `refreshes` only restarts or reloads; `tells` sends word.
@@ -99,7 +99,7 @@ def short_module_name(action: str) -> str:
 def bears_on_handlers(action: str, args: Mapping[str, object]) -> bool:
     """Whether a task that notifies nothing can matter to a rule. Most cannot, and are not examined."""
     module = short_module_name(action)
-    return module in _SERVICE_MODULES or (module in _COMMAND_MODULES and "daemon-re" in _command_line(args))
+    return module in SERVICE_MODULES or (module in COMMAND_MODULES and "daemon-re" in command_line(args))
 
 
 def installs_packages(action: str) -> bool:
@@ -123,8 +123,10 @@ def effects_of(
 ) -> Effects:
     """`bind` ties a unit's name to the variables that it is written with. `user` is whom the task becomes."""
     module = short_module_name(action)
-    verdicts = [_literal_boolean(expression) for expression in changed_when]
+    verdicts = [literal_boolean(expression) for expression in changed_when]
     silent = "changed_when" if False in verdicts else "module" if module in _NEVER_CHANGE and not verdicts else None
+    if not verdicts and _changes_nothing(module, args):
+        silent = "arguments"
 
     def named(text: str) -> Iterator[Unit]:
         for item in loop if isinstance(loop, list) and loop_var in variables_in(text) else [None]:
@@ -139,14 +141,14 @@ def effects_of(
 
     acts = tuple(
         Act(operation.verb, unit, operation.starts)
-        for operation in _operations(module, args)
+        for operation in operations_of(module, args)
         for unit in units(operation.subject, operation.user_scope)
     )
     unit_files = tuple(
         unit
-        for path in (named(_written_path(args)) if module in _FILE_MODULES else ())
-        if (match := _UNIT_FILE.search(path.name))
-        for unit in units(match.group(1), "systemd/user" in path.name)
+        for path in (named(written_path(args)) if module in FILE_MODULES else ())
+        if (file := unit_of_file(path.name))
+        for unit in units(file, "systemd/user" in path.name)
     )
     latest = module in _PACKAGE_MODULES and args.get("state") == "latest"
     switches = switches_in(" ".join(strings_in(args)))
@@ -159,39 +161,54 @@ def _nature(module: str, args: Mapping[str, object], switches: frozenset[str]) -
         return "reads"
     if module.rpartition(".")[2] in _MESSENGERS:
         return "tells"
-    line = _command_line(args) if module in (*_COMMAND_MODULES, "script") else ""
+    line = command_line(args) if module in (*COMMAND_MODULES, "script") else ""
     if module.rpartition(".")[2] in ("reboot", "win_reboot", "shutdown") or reboots(line):
         return "reboots"
     if module != "script" and only_tests(line):
         return "tests"
-    only_reloads_units = module in _SERVICE_MODULES and not args.get("state")
+    only_reloads_units = module in SERVICE_MODULES and not args.get("state")
     refreshes = args.get("state") in ("restarted", "reloaded") or args.get("restart") is True or only_reloads_units
     return "refreshes" if refreshes or (_REFRESH.search(line) and not switches) else "other"
 
 
-def _written_path(args: Mapping[str, object]) -> str:
+def _changes_nothing(module: str, args: Mapping[str, object]) -> bool:
+    """With these arguments, a module that can report a change does not."""
+    if args.keys() & {"_variable_params", "_raw_params"}:
+        return False
+    if module in ("systemd", "systemd_service"):
+        return all(args.get(key) is None for key in ("state", "enabled", "masked"))
+    return module == "uri" and args.get("dest") is None
+
+
+def unit_of_file(path: str) -> str | None:
+    """The unit whose file or drop-in this is."""
+    match = _UNIT_FILE.search(path)
+    return match.group(1) if match else None
+
+
+def written_path(args: Mapping[str, object]) -> str:
     path = str(args.get("dest") or args.get("path") or "")
     is_folder = path.endswith(("/", "/systemd/system", "/systemd/user"))
     return join(path, basename(str(args.get("src") or ""))) if is_folder else path
 
 
-def _command_line(args: Mapping[str, object]) -> str:
+def command_line(args: Mapping[str, object]) -> str:
     argv = args.get("argv")
     if isinstance(argv, list):
         return " ".join(f'"{word}"' for word in argv)
     return str(args.get("_raw_params") or args.get("cmd") or "")
 
 
-def _operations(module: str, args: Mapping[str, object]) -> Iterator[Operation]:
+def operations_of(module: str, args: Mapping[str, object]) -> Iterator[Operation]:
     name, state = str(args.get("name") or args.get("service") or args.get("unit") or ""), str(args.get("state"))
-    if module in _COMMAND_MODULES:
-        for operation in operations_in(_command_line(args)):
+    if module in COMMAND_MODULES:
+        for operation in operations_in(command_line(args)):
             # `creates` and `removes` make a command conditional.
             yield Operation("unknown", operation.subject) if args.keys() & {"creates", "removes"} else operation
-    elif module in _SERVICE_MODULES:
+    elif module in SERVICE_MODULES:
         user_scope = args.get("scope") == "user"
         reloads = (args.get(key, False) for key in ("daemon_reload", "daemon-reload", "daemon_reexec", "daemon-reexec"))
-        if any(_literal_boolean(value) is not False for value in reloads):
+        if any(literal_boolean(value) is not False for value in reloads):
             yield Operation("daemon-reload", user_scope=user_scope)
         if name and state in _STATES:
             instance = args.get("arguments") or args.get("args")
@@ -205,7 +222,7 @@ def _operations(module: str, args: Mapping[str, object]) -> Iterator[Operation]:
         yield Operation("unknown", name)
 
 
-def _literal_boolean(value: object) -> bool | None:
+def literal_boolean(value: object) -> bool | None:
     try:
         return read_boolean(value)
     except ValueError:

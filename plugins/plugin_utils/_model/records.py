@@ -9,6 +9,7 @@ from .declarations import NO_DECLARATIONS, Declarations
 from .effects import NO_EFFECTS, Effects
 from .inputs import Inputs, Reads
 from .templates import is_template
+from .traits import NO_TRAITS, Traits
 
 SECTIONS = ("pre_tasks", "tasks", "post_tasks")
 
@@ -107,6 +108,7 @@ class Step:
     notify_inherited_from: Place | None = None
     declared: Declarations = NO_DECLARATIONS
     effects: Effects = NO_EFFECTS
+    traits: Traits = NO_TRAITS
     unreached: Unreached | None = None
     # Tagged `never`, so leaving it out is the author's wish.
     opted_out: bool = False

@@ -32,9 +32,26 @@ class Sender(NamedTuple):
     def handlers(self, certain: bool = False) -> list[Handler]:
         return sorted({match.handler for _text, match in self.matches(certain)}, key=self.table.rank.__getitem__)
 
+    def cascade(self) -> dict[Handler, int]:
+        """All that it may set off, each with the number of flushes that it must wait. A flush only goes forward."""
+        waits = dict.fromkeys(self.handlers(), 0)
+        unseen = list(waits)
+        while unseen:
+            source = unseen.pop()
+            for target in () if source.effects.never_changes and not source.steps else self.table.notified_by(source):
+                wait = waits[source] + (self.table.rank[target] <= self.table.rank[source])
+                if wait < waits.get(target, math.inf):
+                    waits[target] = wait
+                    unseen.append(target)
+        return waits
+
 
 def acts_of(handler: Handler) -> list[Act]:
     return [act for part in handler.parts for act in part.effects.acts]
+
+
+def likely_acts_of(handler: Handler) -> list[Act]:
+    return [act for part in handler.parts for act in part.traits.acts]
 
 
 def is_conditional(handler: Handler) -> bool:
@@ -90,6 +107,26 @@ class PlayView:
         for number, stretch in enumerate(self.stretches):
             senders += [Sender(s, self.table_of(loaded_after[stretch[-1]]), number) for s in stretch if s.notify]
         return senders
+
+    def pending(self, stretch: int) -> dict[Handler, list[Step]]:
+        """The handlers that may run at the end of this stretch, each with the tasks that can set it off."""
+        return self._pending.get(stretch, {})
+
+    @cached_property
+    def _pending(self) -> dict[int, dict[Handler, list[Step]]]:
+        pending: dict[int, dict[Handler, list[Step]]] = defaultdict(dict)
+        for sender in self.task_senders:
+            if sender.step.runs and not sender.step.effects.never_changes:
+                for handler in sender.table.with_chains(sender.handlers()):
+                    pending[sender.stretch].setdefault(handler, []).append(sender.step)
+        return pending
+
+    @cached_property
+    def variables_set(self) -> set[str]:
+        """What any task or handler of the playbook registers or sets."""
+        outlines = {self.outline, *self.others}
+        steps = (step for each in outlines for step in (*each.tasks, *(p for h in each.handlers for p in h.parts)))
+        return {name for step in steps for name in step.sets}
 
     def moment(self, sender: Sender, handler: Handler) -> float:
         """When in its stretch a task's notification has the handler run, counted in tasks. Equal means one flush."""
@@ -149,3 +186,9 @@ class PlayView:
     @cached_property
     def declared_order(self) -> tuple[list[Edge], list[list[Edge]]]:
         return split_cycles(declared_edges(self.table))
+
+
+def cancels(view: PlayView, task: Step, handler: Handler) -> bool:
+    """Whether the task's `belfry_cancels` calls off this handler, or one that sets it off."""
+    named = view.table.reached_by(getattr(task.declared, "cancels", ()))
+    return any(each.definition == handler.definition for each in view.table.with_chains(named))

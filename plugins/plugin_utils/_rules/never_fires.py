@@ -1,8 +1,11 @@
 """The `never-fires` rule."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 
-from .._model.findings import Finding, mention
+from .._model.effects import short_module_name
+from .._model.findings import Finding, Mention, mention
+from .._model.records import Place, Step
 from ._rule import Rule
 from ._view import PlayView
 
@@ -10,15 +13,41 @@ RULE = Rule("never-fires", "warning", "A task can never report a change, so its 
 
 
 def check(view: PlayView) -> Iterator[Finding]:
-    for sender in view.senders:
-        step = sender.step
-        if step.effects.never_changes and not step.notify_inherited_from:
-            if step.effects.never_changes == "changed_when":
-                cause, advice = "it has `changed_when: false`", "say in `changed_when` when it changes"
-            else:
-                cause, advice = f"`{step.action}` never reports a change", "add a `changed_when`"
-            yield RULE.finding(
-                f"`{step.title}` never notifies, because {cause}",
-                mention("notifies", step),
-                help=f"{advice}, or remove the `notify`",
-            )
+    heirs: dict[Place, list[Step]] = defaultdict(list)
+    for step in (sender.step for sender in view.senders):
+        if step.notify_inherited_from:
+            heirs[step.notify_inherited_from].append(step)
+        elif step.effects.never_changes:
+            yield _report(step, *_diagnosis(step), advisory=step.effects.never_changes == "arguments")
+    for step in (*view.outline.tasks, *view.table.handlers):
+        if step.traits.misplaced and step.traits.misplaced.how == "meta":
+            yield _report(step, "Ansible sends no notification from `meta`", "notify from another task", advisory=True)
+    if not view.outline.partial and not any(step.opaque for step in view.outline.tasks):
+        for place, steps in heirs.items():
+            if all(step.effects.never_changes for step in steps):
+                yield RULE.finding(
+                    "none of the tasks that inherit this `notify` can report a change",
+                    Mention("notifies", place, "notify"),
+                    *(mention("never changes", step) for step in steps[:3]),
+                    help="give one of them a `changed_when`, or remove the `notify`",
+                    advisory=True,
+                )
+
+
+def _diagnosis(step: Step) -> tuple[str, str]:
+    if step.effects.never_changes == "changed_when":
+        return "it has `changed_when: false`", "say in `changed_when` when it changes"
+    if step.effects.never_changes == "module":
+        return f"`{step.action}` never reports a change", "add a `changed_when`"
+    if short_module_name(step.action) == "uri":
+        return f"`{step.action}` reports a change only when it writes a `dest`", "add a `changed_when`"
+    return "reloading systemd is never reported as a change", "notify from the task that writes the unit"
+
+
+def _report(step: Step, cause: str, advice: str, advisory: bool) -> Finding:
+    return RULE.finding(
+        f"`{step.title}` never notifies, because {cause}",
+        mention("notifies", step),
+        help=f"{advice}, or remove the `notify`",
+        advisory=advisory,
+    )

@@ -4,10 +4,13 @@ from collections.abc import Iterator
 from itertools import pairwise
 
 from .._model.findings import Finding, mention
+from .._model.records import Handler
 from ._rule import Rule
-from ._view import PlayView
+from ._view import PlayView, likely_acts_of
 
-RULE = Rule("notify-order-ignored", "note", "A notify list is in another order than the handlers run")
+RULE = Rule(
+    "notify-order-ignored", "note", "A notify list is in another order than the handlers run, and that can matter"
+)
 
 
 def check(view: PlayView) -> Iterator[Finding]:
@@ -17,7 +20,7 @@ def check(view: PlayView) -> Iterator[Finding]:
         reached = [sender.table.reached_by([entry.text]) for entry in sender.step.notify if entry.literal]
         for listed_first, listed_next in pairwise(filter(None, reached)):
             early, late = listed_next[-1], listed_first[0]
-            if sender.table.rank[early] < sender.table.rank[late]:
+            if sender.table.rank[early] < sender.table.rank[late] and _may_matter(early, late):
                 yield RULE.finding(
                     f"the notify lists `{late.title}` first, but `{early.title}` runs before it",
                     mention("notifies", sender.step),
@@ -26,3 +29,18 @@ def check(view: PlayView) -> Iterator[Finding]:
                     help="handlers run in the order of their definitions; if the order matters, declare `belfry_after`",
                 )
                 break
+
+
+def _may_matter(early: Handler, late: Handler) -> bool:
+    """`late` is listed first. False where the two are independent, or where the order that runs is the right one."""
+    first, then = ({act.verb for act in likely_acts_of(each)} for each in (early, late))
+    natures = [{part.effects.nature for part in each.parts if not part.includes} for each in (early, late)]
+    if {"tells"} in natures or natures[1] == {"reboots"}:
+        return False
+    if first and first <= {"daemon-reload", "test", "stop"}:
+        return False
+    if then & {"daemon-reload", "test", "stop"}:
+        return True
+    return not all(
+        nature == {"refreshes"} or verbs == {"start"} for nature, verbs in zip(natures, (first, then), strict=True)
+    )

@@ -15,11 +15,16 @@ def check(view: PlayView) -> Iterator[Finding]:
     for sender in view.senders:
         for _text, match in sender.matches() if sender.step.runs else ():
             winner = match.handler
-            for loser in match.shadowed:
+            for loser in (each for each in match.shadowed if not _do_the_same(winner, each)):
                 # Two conditional includes may exclude each other. If both load, the run reports it.
                 exclusive = all(h.unreached not in (None, view.outline.unreached) for h in (winner, loser))
                 if winner.runs and (view.outline.partial or not exclusive) and _is_meant(sender.step, match, loser):
                     yield _report(sender.step, match, loser)
+
+
+def _do_the_same(one: Handler, other: Handler) -> bool:
+    ours, theirs = ([part.traits.behaviour for part in handler.parts] for handler in (one, other))
+    return ours == theirs and all(ours) and not one.opaque and not other.opaque
 
 
 def _kinship(step: Step, handler: Handler) -> int:
@@ -46,7 +51,7 @@ def _report(step: Step, match: Match, loser: Handler) -> Finding:
     winner = match.handler
     if winner.place == loser.place:
         message = f"`{loser.title}` runs once, with the parameters of the role's last use"
-        advice = "put the parameter in the handler's name, and in the `notify`"
+        advice = "put the parameter in the handler's name and in the `notify`, or hand it over with `belfry_payload`"
     else:
         message = f"`{loser.label}` never runs for this notify, because another handler has the same name"
         advice = "rename one of them"

@@ -26,6 +26,7 @@ from .errands import errand_of
 from .inputs import inputs_of, module_defaults_of
 from .isolation import Renderer
 from .places import place_of, place_of_keyword
+from .traits import TraitReader
 
 _EXPRESSIONS = ("when", "changed_when", "failed_when", "until")
 # These can differ between the start of the run and the moment when core renders a name.
@@ -49,6 +50,7 @@ class Describer:
         self.renderer = renderer
         self.incomplete = False
         self.uid_prefix = ""
+        self._traits = TraitReader(play, renderer)
         self._roles: dict[tuple[int, ...], tuple[Role, object]] = {}
         self._volatile = _VOLATILE | {
             text(prompt.get("name")) for prompt in as_list(play.vars_prompt) if isinstance(prompt, Mapping)
@@ -69,6 +71,7 @@ class Describer:
         if step.meta:
             kind = "flush" if step.meta == "flush_handlers" else "meta"
         self._fill(step, task, kind)
+        step.traits = self._traits.read(task, step)
         if delivery_request():
             step.errand, step.effects = errand_of(task), self._effects(task)
         return step
@@ -84,6 +87,7 @@ class Describer:
         handler.runs_once = bool(task.run_once)
         handler.no_log = bool(task.no_log) or bool(C.DEFAULT_NO_LOG)
         handler.inputs = inputs_of(task, nested)
+        handler.traits = self._traits.read(task, handler)
         if surroundings.is_set_around(task, "belfry_replay") and not nested and handler.declared.replay != "never":
             handler.declared = replace(handler.declared, replay="unclear")
         self.incomplete |= handler.includes and not nested

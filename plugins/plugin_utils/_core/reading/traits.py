@@ -1,0 +1,165 @@
+"""Reads a task's traits: what it probably does, as whom, and with which variables."""
+
+import os
+import re
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+from ansible.playbook.handler import Handler as CoreHandler
+
+from ..._model.effects import literal_boolean, short_module_name
+from ..._model.inputs import merged, reads_in, reads_in_expression
+from ..._model.records import Handler, Step
+from ..._model.spelling import meant_by
+from ..._model.templates import holds_template, is_template, squeeze, strings_in, variables_in, variables_in_expression
+from ..._model.traits import NO_TRAITS, Become, Stranger, Traits, has_traits, traits_of
+from ..._model.values import UNKNOWN, filled, guarded_variables, loop_items
+from ..compat import C, plain, text
+from . import hearsay, surroundings
+from .inputs import module_defaults_of
+from .isolation import Renderer
+from .misplaced import misplaced_notify
+from .scopes import Scopes, loop_variable
+
+_GIVEN_BY_CORE = re.compile(
+    r"(ansible|belfry|inventory|playbook|role|facter|ohai|discovered_interpreter|getent|molecule|awx|tower)_.*"
+    r"|hostvars|groups|group_names|play_hosts|vars|environment|omit|services|packages"
+    r"|range|dict|lipsum|cycler|joiner|namespace|now|undef|lookup|query|q|loop"
+)
+_OF_A_RESULT = ("changed", "failed", "skipped", "rc", "stdout", "stdout_lines", "stderr", "stderr_lines", "results")
+_EXPRESSIONS = ("when", "changed_when", "failed_when", "until")
+# Keywords that decide what a handler does, beside its module and arguments.
+_ACTING_KEYWORDS = (
+    *("loop", "loop_with", "notify", "register", "become", "become_user", "remote_user", "connection", "delegate_to"),
+    *("run_once", "environment", "ignore_errors", "check_mode", "async_val", "changed_when", "failed_when", "until"),
+)
+# They look for files in their own role first.
+_READS_ROLE_FILES = ("template", "copy", "script", "unarchive", "assemble", "include_vars", "patch")
+
+
+class TraitReader:
+    """What needs files or plugins is read only with a renderer, which is to say in the child."""
+
+    def __init__(self, play: Any, renderer: Renderer | None) -> None:
+        self._play, self._thorough = play, renderer is not None
+        self._scopes = Scopes(play, renderer)
+
+    def read(self, task: Any, step: Step) -> Traits:
+        traits, scope = NO_TRAITS, self._scopes.of(task)
+        if (step.in_handlers or has_traits(step.action, task.args)) and surroundings.own(task, "check_mode") != [True]:
+            name = loop_variable(task)
+            items = loop_items(task.loop, task.loop_with, scope) if name else [UNKNOWN]
+            args = {**module_defaults_of(task), **task.args} if step.in_handlers or step.notify else task.args
+            delegate = task.delegate_to
+            traits = traits_of(step.action, args, scope, items, name, squeeze(text(delegate)) if delegate else "")
+        more: dict[str, Any] = {}
+        if misplaced := misplaced_notify(task, self._thorough):
+            more["misplaced"] = misplaced
+        if self._thorough and (step.notify or traits.needs_root):
+            more["become"] = self._become(task, scope, traits.needs_root)
+        if traits.writes and False in map(literal_boolean, surroundings.own(task, "changed_when")):
+            more["is_silenced"] = True
+        includes = filter(surroundings.is_dynamic, surroundings.parents_of(task) if step.registers else ())
+        if include := next(includes, None):
+            more["include_gates"] = surroundings.gates_of(include)
+        if step.notify:
+            more["own_variables"] = _own_variables(task)
+        if isinstance(step, Handler):
+            more["behaviour"] = _behaviour(task, step, scope)
+            more["strangers"] = self._strangers(task, step, scope) if self._thorough else ()
+        return replace(traits, **more) if more else traits
+
+    def _become(self, task: Any, scope: Mapping[str, Any], needs_root: bool) -> Become:
+        if literal_boolean(task.become):
+            return "root" if task.become_user in (None, "root") else "other"
+        if not needs_root or C.DEFAULT_BECOME or task.delegate_to or surroundings.own(task, "connection"):
+            return "other"
+        owners = (task, *surroundings.parents_of(task), *surroundings.roles_of(task))
+        chosen = task.become or any(surroundings.own(owner, "become") for owner in owners) or "ansible_become" in scope
+        users = (task.remote_user, C.DEFAULT_REMOTE_USER, scope.get("ansible_user"), scope.get("ansible_ssh_user"))
+        is_root = any(isinstance(user, str) and filled(user, scope) == "root" for user in users)
+        return "other" if chosen or is_root or self._inventory.gives_root else "unset"
+
+    @property
+    def _folder(self) -> str:
+        return os.path.abspath(text(self._play.get_loader().get_basedir()))
+
+    @property
+    def _inventory(self) -> hearsay.Hearsay:
+        return hearsay.from_inventory(self._play.get_variable_manager()._inventory, self._folder)
+
+    def _strangers(self, task: Any, handler: Handler, scope: Mapping[str, Any]) -> tuple[Stranger, ...]:
+        conditions = [*plain(task.when), *(each for key in _EXPRESSIONS[1:] for each in surroundings.own(task, key))]
+        conditions = [text(each) for each in conditions if isinstance(each, str)]
+        templates = [text(each) for each in strings_in([task.args, task.loop, task.delegate_to]) if is_template(each)]
+        if not conditions and not templates:
+            return ()
+        own = {text(each) for each in surroundings.own(task, "when")}
+        inherited = {each.expression for each in handler.conditions if each.inherited}
+        read = [each for each in conditions if each in own or surroundings.expression_text(each) not in inherited]
+        # Of its own variables, only those that it uses are ever rendered.
+        used = surroundings.reachable(variables_in(templates) | variables_in_expression(read), task.vars)
+        templates += [text(each) for name in used for each in strings_in(task.vars.get(name))]
+        paths = merged([reads_in(templates), reads_in_expression(read)]).paths
+        names = {path[0] for path in paths if not _GIVEN_BY_CORE.fullmatch(path[0]) and path[0] not in scope}
+        names -= {*handler.registers, getattr(task.loop_control, "index_var", None)}
+        if names:
+            names -= guarded_variables([*templates, *("{{ " + each + " }}" for each in conditions)])
+            names -= {
+                text(prompt.get("name")) for prompt in self._play.vars_prompt or () if isinstance(prompt, Mapping)
+            }
+        if names:
+            names -= self._inventory.names
+            for home in (self._folder, *(text(role._role_path) for role in surroundings.roles_of(task))):
+                names -= hearsay.from_vars_folder(home)
+        words = hearsay.words_of_role(handler.role.path) if names and handler.role else frozenset()
+        results = {path[0] for path in paths if path[1:2] and path[1] in _OF_A_RESULT}
+        return tuple(
+            Stranger(name, name in results, name in words, None if name in words else meant_by(name, (*scope, "omit")))
+            for name in sorted(names)
+        )
+
+
+def _own_variables(task: Any) -> frozenset[str]:
+    owners = (task, *surroundings.parents_of(task))
+    names = [name for owner in owners for name in (*owner.vars, loop_variable(owner))]
+    names += [name for role in surroundings.roles_of(task) for name in role._role_params]
+    return frozenset(map(text, filter(None, names)))
+
+
+def _behaviour(task: Any, handler: Handler, scope: Mapping[str, Any]) -> str:
+    """An include's own is only a beginning, to which its steps add theirs."""
+    module = short_module_name(handler.action).replace("systemd_service", "systemd")
+    if handler.inputs.unknown:
+        return ""
+    args = {} if handler.includes else {**module_defaults_of(task), **task.args}
+    written = {key: _spelt_alike(filled(value, scope)) for key, value in args.items()}
+    keywords = {key: plain(value) for key in _ACTING_KEYWORDS if (value := getattr(task, key, None))}
+    keywords["when"] = sorted(c.expression for c in handler.conditions if not c.inherited or c.for_handlers)
+    names = variables_in([written, keywords]) | variables_in_expression([keywords.get(key) for key in _EXPRESSIONS])
+    if module == "template":
+        names |= handler.inputs.acting.names
+    names = surroundings.reachable(names, scope) if names else names
+    values = {name: scope[name] for name in names if scope.get(name, UNKNOWN) is not UNKNOWN}
+    looks_in_role = module in _READS_ROLE_FILES or handler.inputs.acting.lookups or names & {"role_path", "role_name"}
+    home = handler.role.path if handler.role and looks_in_role else ""
+    if module in ("service", "systemd") and written.keys() <= {"name", "state", "enabled"}:
+        module, written["name"] = "service", str(written.get("name")).removesuffix(".service")
+    if any(each in scope and _is_item_of_an_include(task, each) for each in names):
+        return ""
+    return surroundings.digest([module, written, keywords, values, home])
+
+
+def _is_item_of_an_include(task: Any, name: str) -> bool:
+    includes = (parent for parent in surroundings.parents_of(task) if not isinstance(parent, CoreHandler))
+    return name != loop_variable(task) and any(loop_variable(each) == name for each in includes)
+
+
+def _spelt_alike(value: Any) -> Any:
+    """`key=value` arguments are all text."""
+    value = plain(value)
+    if isinstance(value, str) and holds_template(value):
+        return squeeze(value)
+    truth = literal_boolean(value) if isinstance(value, (str, bool)) and not str(value).isdigit() else None
+    return truth if truth is not None else str(value) if isinstance(value, int) else value

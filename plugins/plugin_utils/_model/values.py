@@ -1,0 +1,82 @@
+"""Fills templates with the values that are written beside them, without rendering anything.
+
+An inventory may override any of them, so the result is only what is likely.
+"""
+
+import re
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any
+
+from jinja2 import nodes
+
+from .templates import is_template, parsed, strings_in
+
+_OUTPUT = re.compile(r"\{\{(?:(?!\}\}).)*\}\}", re.DOTALL)
+_MAX_DEPTH = 8
+_MAX_ITEMS = 50
+_UNCHANGING_FILTERS = ("default", "d", "string", "list", "trim", "mandatory")
+UNKNOWN: Any = object()
+
+
+def filled(value: Any, values: Mapping[str, Any], depth: int = 0) -> Any:
+    """A tag whose value is not known stays as it is. Lists and mappings are not entered."""
+    if not is_template(value) or depth > _MAX_DEPTH or "{%" in value:
+        return value
+    if _OUTPUT.fullmatch(value.strip()):
+        whole = _value_of_tag(value.strip(), values, depth)
+        return value if whole is UNKNOWN else whole
+
+    def fill(tag: re.Match[str]) -> str:
+        found = _value_of_tag(tag.group(), values, depth)
+        return str(found) if isinstance(found, (str, int)) else tag.group()
+
+    return _OUTPUT.sub(fill, value)
+
+
+def _value_of_tag(tag: str, values: Mapping[str, Any], depth: int) -> Any:
+    tree = parsed(str.__str__(tag))
+    expression = next(next(tree.iter_child_nodes()).iter_child_nodes(), None) if tree and tree.body else None
+    return _value_of(expression, values, depth)
+
+
+def _value_of(node: nodes.Node | None, values: Mapping[str, Any], depth: int) -> Any:
+    found = UNKNOWN
+    match node:
+        case nodes.Const():
+            return node.value
+        case nodes.Name():
+            found = values.get(node.name, UNKNOWN)
+        case nodes.Getattr() | nodes.Getitem():
+            owner = _value_of(node.node, values, depth)
+            key = node.attr if isinstance(node, nodes.Getattr) else _value_of(node.arg, values, depth)
+            found = owner.get(key, UNKNOWN) if isinstance(owner, Mapping) and isinstance(key, str) else UNKNOWN
+        case nodes.Filter() if node.name in _UNCHANGING_FILTERS:
+            return _value_of(node.node, values, depth)
+        case nodes.Concat() | nodes.Add():
+            parts = [_value_of(part, values, depth) for part in node.iter_child_nodes()]
+            return "".join(parts) if all(isinstance(part, str) for part in parts) else UNKNOWN
+    return filled(found, values, depth + 1)
+
+
+def loop_items(loop: object, lookup: str | None, values: Mapping[str, Any]) -> list[Any]:
+    """The items of `loop` or `with_<lookup>`, or one unknown item."""
+    items = filled(loop, values)
+    if lookup == "dict" and isinstance(items, Mapping):
+        return [{"key": key, "value": value} for key, value in items.items()][:_MAX_ITEMS] or [UNKNOWN]
+    if lookup not in (None, "items", "list") or not isinstance(items, list):
+        return [UNKNOWN]
+    items = [filled(item, values) for item in items[:_MAX_ITEMS]]
+    flat = [each for item in items for each in (item if lookup == "items" and isinstance(item, list) else [item])]
+    return flat[:_MAX_ITEMS] or [UNKNOWN]
+
+
+def guarded_variables(templates: Iterable[str]) -> set[str]:
+    """The variables that may be undefined, since a `default` or an `is defined` stands behind them."""
+    trees = filter(None, (parsed(each) for each in strings_in(list(templates)) if is_template(each)))
+    guards = (node for tree in trees for node in tree.find_all((nodes.Filter, nodes.Test)))
+    names = ("default", "d", "defined", "undefined")
+    return {name for guard in guards if guard.name in names and guard.node for name in _names_in(guard.node)}
+
+
+def _names_in(node: nodes.Node) -> Iterator[str]:
+    return (each.name for each in (node, *node.find_all(nodes.Name)) if isinstance(each, nodes.Name))

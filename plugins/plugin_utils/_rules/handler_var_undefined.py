@@ -1,0 +1,38 @@
+"""The `handler-var-undefined` rule."""
+
+from collections.abc import Iterator
+
+from .._model.findings import Finding, mention
+from .._model.spelling import meant_by
+from ._rule import Rule
+from ._view import PlayView
+
+RULE = Rule(
+    "handler-var-undefined",
+    "warning",
+    "A handler reads a misspelt variable, or a result that no task registers",
+    advisory=True,
+)
+
+
+def check(view: PlayView) -> Iterator[Finding]:
+    handlers = () if view.outline.partial else {each.definition: each for each in view.table.handlers}.values()
+    for handler, part in ((each, part) for each in handlers for part in each.parts):
+        for stranger in part.traits.strangers:
+            name = stranger.name
+            if stranger.is_mentioned or name in view.variables_set:
+                continue
+            if any(name in sender.step.traits.own_variables for sender in view.setters.get(handler.definition, [])):
+                continue
+            meant = stranger.meant or meant_by(name, view.variables_set)
+            # It may be registered in a play that does notify this handler, or in a file that we cannot read.
+            is_in_view = handler.definition in view.setters and not any(step.opaque for step in view.outline.tasks)
+            if meant or (stranger.is_read_as_result and is_in_view):
+                yield RULE.finding(
+                    f"`{part.title}` reads `{name}`, which nothing defines",
+                    mention("reads it", part),
+                    help=f"did you mean `{meant}`?"
+                    if meant
+                    else f"add `register: {name}` to the task that it is about",
+                    subject=name,
+                )
