@@ -5,7 +5,7 @@ import re
 import pytest
 import yaml
 from ansible_collections.belfry.handlers.plugins.plugin_utils._rules import RULES
-from harness import LINEAR, ROOT, Project, change, handler, play
+from harness import LINEAR, ROOT, Project, change, handler, mark, play
 
 FIXTURES, DOCS = ROOT / "tests" / "rules", ROOT / "docs" / "rules"
 IDS = sorted(path.name for path in FIXTURES.iterdir() if path.is_dir())
@@ -168,3 +168,32 @@ def test_ignore_drops_a_rule_everywhere_and_belfry_ignore_where_it_is_written(pr
     )
     _run, report = project.check(settings={"ignore": "unused-handler"})
     assert [(each["rule"], each["places"][0]["text"]) for each in report["findings"]] == [("never-fires", "nowhere")]
+
+
+def test_advisory_findings_fail_check_and_stop_no_run(project):
+    project.write("systemctl", "#!/bin/sh\n").chmod(0o755)
+    project.write("systemd/system/app.service", "")
+    project.write("systemd/system/db.service", "")
+
+    def unit(path, notify):
+        return {"copy": {"content": "[Service]", "dest": path}, "notify": notify}
+
+    tasks = [
+        unit("systemd/system/app.service", "restart app"),
+        unit("{{ db_unit }}", ["reload systemd", "restart db"]),
+        {"command": "./systemctl stop db"},
+        {"debug": {"notify": "restart db"}, "when": "false"},
+        {"meta": "noop", "notify": "restart db"},
+        mark("end"),
+    ]
+    lines = {"restart app": "restart app", "restart db": "restart db", "reload systemd": "daemon-reload"}
+    handlers = [{"name": name, "command": f"./systemctl {line}"} for name, line in lines.items()]
+    project.site(play(tasks, handlers, vars={"db_unit": "systemd/system/db.service"}))
+    expected = {"missing-daemon-reload", "restart-before-daemon-reload", "restart-revives-stopped"}
+    expected |= {"misplaced-notify", "never-fires"}
+
+    run = project.run(strategy=LINEAR, inventory="h1,", fail_on="warning")
+    assert (run.rc, run.timeline(), len(run.of("outcome", status="ran"))) == (0, ["@end"], 3)
+    assert {rule for rule, severity in run.findings if severity != "note"} == expected
+    assert all(f"[{rule}]" in run.output for rule in expected)
+    assert project.command("check", "site.yml").rc == 2

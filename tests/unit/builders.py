@@ -1,5 +1,6 @@
 """Small plays as plain records, and what the rules say of them."""
 
+from dataclasses import replace
 from itertools import count
 
 from ansible_collections.belfry.handlers.plugins.plugin_utils._model.declarations import read_declarations
@@ -16,6 +17,7 @@ from ansible_collections.belfry.handlers.plugins.plugin_utils._model.records imp
     Role,
     Step,
 )
+from ansible_collections.belfry.handlers.plugins.plugin_utils._model.traits import traits_of
 from ansible_collections.belfry.handlers.plugins.plugin_utils._rules import RULE_IDS
 from ansible_collections.belfry.handlers.plugins.plugin_utils._rules.baseline import Baseline
 from ansible_collections.belfry.handlers.plugins.plugin_utils._rules.checker import Checker
@@ -38,7 +40,7 @@ def when(expression, inherited=False, **fields):
 
 
 def _build(record, kind, name, notify, action="command", args=None, changed_when=(), **fields):
-    """Keywords that begin with `belfry_` are declarations, and the others are fields of the record."""
+    """Keywords that begin with `belfry_` are declarations, `values` are variables, and the others are fields."""
     variables = {key: fields.pop(key) for key in list(fields) if key.startswith("belfry_")}
     defaults = {
         "place": place(),
@@ -46,6 +48,7 @@ def _build(record, kind, name, notify, action="command", args=None, changed_when
         "notify": tuple(map(Notify, notify)),
         "declared": read_declarations(variables, kind),
         "effects": effects_of(action, args or {}, list(changed_when)),
+        "traits": replace(traits_of(action, args or {}, fields.pop("values", {})), **fields.pop("traits", {})),
     }
     return record(str(next(_numbers)), name, action, **defaults | fields)
 

@@ -10,7 +10,7 @@ from ._rule import Rule
 from ._view import PlayView, cancels
 
 RULE = Rule(
-    "restart-revives-stopped", "warning", "A pending handler starts a service that a task has stopped", advisory=True
+    "restart-revives-stopped", "warning", "A pending handler starts a service that a task stops", advisory=True
 )
 
 
@@ -70,10 +70,10 @@ def _variables(gates: Iterable[str]) -> set[str]:
 
 
 def _report(stop: Step, handler: Handler, notifier: Step, is_likely: bool) -> Finding:
-    verb = "has stopped" if is_likely else "may have stopped"
+    verb = "stops" if is_likely else "may stop"
     names = ", ".join(f"`{name}`" for name in sorted(stop.traits.state_variables))
     return RULE.finding(
-        f"`{handler.title}` starts the service that `{stop.title}` {verb}",
+        f"`{handler.title}` starts a service that `{stop.title}` {verb}",
         mention("starts", handler),
         mention("stops", stop),
         mention("notifies", notifier),

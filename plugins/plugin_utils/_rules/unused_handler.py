@@ -14,6 +14,9 @@ def check(view: PlayView) -> Iterator[Finding]:
     if view.has_blind_spots:
         return
     used = {each.place for sender in view.senders for _text, m in sender.matches() for each in (m.handler, *m.hides)}
+    # A misplaced `notify` is the one mistake, too.
+    misplaced = (name for step in view.outline.tasks if step.traits.misplaced for name in step.traits.misplaced.names)
+    used |= {handler.place for handler in view.table.reached_by(misplaced)}
     unused = [h for h in view.table.handlers if h.role is None and h.place not in used and h.naming != "unknown"]
     # Where a notify was meant for the handler and misses it, that is the one mistake.
     missed = (

@@ -21,3 +21,24 @@
   handlers:
     - name: restart app
       debug:
+
+- name: A daemon-reload, a request, a flush and a whole block
+  hosts: all
+  gather_facts: false
+  tasks:
+    - name: Reload systemd
+      systemd: daemon_reload=yes
+      notify: restart app
+    - name: Post the settings
+      uri: {url: "http://app.example", method: POST}
+      notify: restart app
+    - name: Flush
+      meta: flush_handlers
+      notify: restart app
+    - notify: restart app
+      block:
+        - name: Look
+          stat: {path: /etc/app.conf}
+  handlers:
+    - name: restart app
+      debug:

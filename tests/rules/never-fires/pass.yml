@@ -18,7 +18,11 @@
     - block:
         - stat: {path: /etc/app.conf}
         - command: /bin/true
+        - meta: flush_handlers
       notify: restart app
+    - {systemd: {name: app, enabled: true, daemon_reload: true}, notify: restart app}
+    - {systemd: {daemon_reload: true}, changed_when: true, notify: restart app}
+    - {uri: {url: "http://app.example", dest: /etc/app.conf}, notify: restart app}
   handlers:
     - name: restart app
       debug:

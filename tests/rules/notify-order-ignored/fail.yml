@@ -8,6 +8,6 @@
       notify: [build, publish]
   handlers:
     - name: publish
-      debug:
+      command: /opt/app/publish
     - name: build
-      debug:
+      command: /opt/app/build

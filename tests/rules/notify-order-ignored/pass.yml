@@ -11,3 +11,18 @@
       debug:
     - name: publish
       debug:
+
+- name: Independent, or already in the right order
+  hosts: all
+  gather_facts: false
+  tasks:
+    - name: Deploy
+      command: /bin/true
+      notify: [restart app, reload proxy, reload systemd]
+  handlers:
+    - name: reload systemd
+      systemd: {daemon_reload: true}
+    - name: reload proxy
+      service: {name: proxy, state: reloaded}
+    - name: restart app
+      service: {name: app, state: restarted}

@@ -10,3 +10,8 @@
   roles:
     - {role: worker, queue: mail, size: 1}
     - {role: worker, queue: mail, size: 2}
+
+- name: Two handlers that do the same
+  hosts: all
+  gather_facts: false
+  roles: [shop, basket]

@@ -71,7 +71,9 @@ def test_order_cycle_spares(handlers):
 )
 def test_backward_notify(target, fields, of_play, fires):
     source = handler("source", target, **fields)
-    play = outline([step("write", "source")], [handler("above"), source, handler("below")], **of_play)
+    play = outline(
+        [step("write", "source", section="post_tasks")], [handler("above"), source, handler("below")], **of_play
+    )
     assert verdicts("backward-notify", play) == [("warning", source.place)] * fires
 
 

@@ -14,12 +14,20 @@ LEFT_OUT = flush(unreached="tags")
         (step("a quiet module", "restart", action="ansible.builtin.debug"), True),
         (step("made to change", "restart", action="debug", changed_when=[True]), False),
         (step("an expression", "restart", changed_when=["result.rc == 2"]), False),
-        (step("inherits it", "restart", action="debug", notify_inherited_from=place()), False),
+        (step("only a daemon-reload", "restart", action="systemd", args={"daemon_reload": True}), True),
+        (step("unknown arguments", "restart", action="systemd", args={"_variable_params": "{{ all }}"}), False),
         (step("no notify", changed_when=[False]), False),
     ],
 )
 def test_never_fires(task, fires):
     assert verdicts("never-fires", outline([task], [handler("restart")])) == [("warning", task.place)] * fires
+
+
+@pytest.mark.parametrize(("action", "fires"), [("stat", True), ("command", False)])
+def test_never_fires_on_a_block_only_if_none_of_its_tasks_can_change(action, fires):
+    block = place()
+    tasks = [step("inherits it", "restart", action=each, notify_inherited_from=block) for each in ("debug", action)]
+    assert verdicts("never-fires", outline(tasks, [handler("restart")])) == [("warning", block)] * fires
 
 
 @pytest.mark.parametrize(

@@ -1,0 +1,2 @@
+---
+basket_unit: shop

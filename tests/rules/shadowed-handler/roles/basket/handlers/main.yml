@@ -1,0 +1,3 @@
+---
+- name: restart app
+  ansible.builtin.systemd: state=restarted name={{ basket_unit }}.service
