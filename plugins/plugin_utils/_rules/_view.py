@@ -4,6 +4,7 @@ import math
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from functools import cached_property
+from itertools import takewhile
 from typing import NamedTuple
 
 from .._model.effects import Act
@@ -123,8 +124,8 @@ class PlayView:
 
     @cached_property
     def variables_set(self) -> set[str]:
-        """What any task or handler of the playbook registers or sets."""
-        outlines = {self.outline, *self.others}
+        """What any task or handler of this play or an earlier one registers or sets."""
+        outlines = [*takewhile(lambda each: each.uid != self.outline.uid, self.others), self.outline]
         steps = (step for each in outlines for step in (*each.tasks, *(p for h in each.handlers for p in h.parts)))
         return {name for step in steps for name in step.sets}
 
