@@ -37,7 +37,7 @@ test-quick: .venv/ready link
 lint: .venv/ready link
 	.venv/bin/ruff check .
 	.venv/bin/ruff format --check .
-	cd "$(COLLECTIONS)" && MYPYPATH="$(CURDIR)/src" "$(CURDIR)/.venv/bin/mypy" --config-file "$(CURDIR)/pyproject.toml" -p ansible_collections.belfry.handlers.plugins -p belfry_handlers
+	cd "$(COLLECTIONS)" && MYPYPATH="$(CURDIR)/src" "$(CURDIR)/.venv/bin/mypy" --config-file "$(CURDIR)/pyproject.toml" -p ansible_collections.belfry.handlers.plugins -p belfry_handlers -p ansible_lint_rule
 	PYTHONPATH=plugins .venv/bin/lint-imports --no-cache
 	.venv/bin/antsibull-changelog lint
 	.venv/bin/ansible-lint --offline --profile production $(wildcard playbooks roles)
