@@ -16,6 +16,8 @@ from ansiblelint.rules import AnsibleLintRule
 from ansiblelint.skip_utils import get_rule_skips_from_line
 
 _logger = logging.getLogger(__name__)
+# `python -m` would import from the repository that is being checked.
+_COMMAND = "import sys; sys.path = [*filter(None, sys.path)]; import belfry_handlers.__main__ as m; sys.exit(m.main())"
 _FAILED = "belfry[check-failed]"
 
 
@@ -60,7 +62,7 @@ class BelfryRule(AnsibleLintRule):
         paths = [str(each.path) for each in named if each.kind == "playbook" or each.path.is_dir()]
         # A file of tasks means something only within what uses it.
         is_partial = len(paths) < len(named)
-        command = [sys.executable, "-I", "-m", "belfry_handlers", "check", "--format", "json", "--fail-on", "never"]
+        command = [sys.executable, "-c", _COMMAND, "check", "--format", "json", "--fail-on", "never"]
         command += ["-e", json.dumps(options.extra_vars)] if options.extra_vars else []
         done = subprocess.run(
             [*command, "--", *([os.curdir] if is_partial else []), *paths],

@@ -31,13 +31,28 @@ def installed(package, tmp_path):
     subprocess.run(["uv", "pip", "install", "--quiet", "--python", venv, "ansible-core", package], check=True)
     env = {name: value for name, value in os.environ.items() if not name.startswith("ANSIBLE_")}
     env["PATH"] = f"{venv / 'bin'}{os.pathsep}{env['PATH']}"
+    env["PRE_COMMIT_HOME"] = str(tmp_path / "pre-commit")
 
-    def run(*words, cwd):
+    def run(*words, cwd, rc=0):
         done = subprocess.run(words, cwd=cwd, env=env, stdin=subprocess.DEVNULL, capture_output=True, text=True)
-        assert done.returncode == 0, done.stdout + done.stderr
+        assert done.returncode == rc, done.stdout + done.stderr
         return done.stdout + done.stderr
 
     return run
+
+
+def commit_all(run, folder, rc=0):
+    author = ("-c", "user.name=Test", "-c", "user.email=test@example.invalid", "-c", "commit.gpgsign=false")
+    run("git", "init", cwd=folder)
+    run("git", "add", ".", cwd=folder)
+    return run("git", *author, "commit", "-m", "Change", cwd=folder, rc=rc)
+
+
+def lone_role(folder, notify):
+    for kind, step in (("tasks", change("Write", notify)), ("handlers", handler("restart"))):
+        (folder / kind).mkdir(parents=True, exist_ok=True)
+        (folder / kind / "main.yml").write_text(yaml.dump([step]))
+    return folder
 
 
 def test_galaxy_importer(checkout, tmp_path):
@@ -64,9 +79,7 @@ def test_sanity(checkout, tmp_path):
 def test_pip_gives_the_command_and_the_plugins(checkout, tmp_path, source):
     run = installed("ansible-core", tmp_path)
     if source == "git":
-        author = ("-c", "user.name=Test", "-c", "user.email=test@example.invalid", "-c", "commit.gpgsign=false")
-        for words in (("init",), ("add", "."), (*author, "commit", "-m", "Release")):
-            run("git", *words, cwd=checkout)
+        commit_all(run, checkout)
     run("pip", "install", "." if source == "path" else f"git+{checkout.as_uri()}", cwd=checkout)
     shutil.rmtree(tmp_path / "ansible_collections")
 
@@ -91,3 +104,27 @@ def test_pip_gives_the_command_and_the_plugins(checkout, tmp_path, source):
     assert "Forgot `restart`" in belfry("forget", "--all", "-i", "h1,")
     assert "PLAY RECAP" in belfry("deliver", "site.yml", "-i", "h1,")
     assert "DEMO" in run("ansible-playbook", "belfry.handlers.demo", "-i", "h1,", cwd=tmp_path)
+
+
+def test_pre_commit_refuses_a_commit_until_the_typo_is_fixed(checkout, tmp_path):
+    run = installed("pre-commit", tmp_path)
+    commit_all(run, checkout)
+    role = lone_role(tmp_path / "app", "Restart")
+    revision = run("git", "rev-parse", "HEAD", cwd=checkout).strip()
+    hooks = {"repos": [{"repo": str(checkout), "rev": revision, "hooks": [{"id": "belfry-check"}]}]}
+    (role / ".pre-commit-config.yaml").write_text(yaml.dump(hooks))
+    run("git", "init", cwd=role)
+    run("pre-commit", "install", cwd=role)
+    assert "error[unknown-handler]: nothing answers `Restart`" in commit_all(run, role, rc=1)
+    assert "Passed" in commit_all(run, lone_role(role, "restart"))
+    assert run("git", "status", "--short", "--ignored", cwd=role) == ""
+
+
+def test_the_wheel_gives_ansible_lint_an_opt_in_rule_and_sarif_its_help(checkout, tmp_path):
+    run = installed("ansible-lint", tmp_path)
+    run("pip", "install", ".", cwd=checkout)
+    role = lone_role(tmp_path / "app", "Restart")
+    assert "belfry" not in run("ansible-lint", "--offline", cwd=role, rc=2)
+    assert "belfry[unknown-handler]" in run("ansible-lint", "--offline", "--enable-list", "belfry", cwd=role, rc=2)
+    assert "belfry[never-fires]" in run("ansible-lint", "--offline", "--list-tags", cwd=role)
+    assert "## Fix" in run("belfry", "check", "--format", "sarif", cwd=role, rc=2)
