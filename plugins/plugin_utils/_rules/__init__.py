@@ -12,6 +12,7 @@ _NAMES = """
     misplaced_notify missing_daemon_reload handler_without_become handler_var_out_of_scope handler_var_undefined
     overwritten_result restart_revives_stopped missing_notify start_then_restart
     notify_order_ignored restart_and_reload unchanged_item_notified unpinned_notifier unused_handler
+    load_failure unchecked
 """
 MODULES = tuple(import_module(f"{__name__}.{name}") for name in _NAMES.split())
 RULES: dict[str, Rule] = {module.RULE.id: module.RULE for module in MODULES}
