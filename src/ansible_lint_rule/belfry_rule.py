@@ -39,7 +39,8 @@ class BelfryRule(AnsibleLintRule):
     @classmethod
     def ids(cls) -> dict[str, str]:
         rules = import_module("belfry_handlers.collection.plugins.plugin_utils._rules").RULES
-        return {f"belfry[{rule.id}]": rule.summary for rule in rules.values()} | {_FAILED: "`belfry check` failed"}
+        tags = {f"belfry[{rule.id}]": rule.summary for rule in rules.values()}
+        return {cls.id: cls.description, **tags, _FAILED: "`belfry check` failed"}
 
     def matchyaml(self, file: Lintable) -> list[MatchError]:
         return self.matchdir(file)

@@ -1,22 +1,17 @@
 """The result of `check` as text, JSON or SARIF 2.1.0."""
 
-import hashlib
 import json
-import os
 from collections import Counter
 from dataclasses import dataclass
-from pathlib import Path
-from typing import Any
-from urllib.parse import quote
 
 from .._model.coverage import Coverage
-from .._model.findings import Finding, Mention
+from .._model.findings import Finding
 from .._model.graph import Graph
 from .._model.records import Place
 from .._model.text import Line, counted, printable
-from .._rules import RULES
 from .diagnostics import diagnostic, tally
 from .mermaid import mermaid
+from .sarif import sarif
 
 
 @dataclass
@@ -69,43 +64,4 @@ class CheckReport:
         return json.dumps({"format": 1, **report, "gaps": gaps}, indent=2) + "\n"
 
     def as_sarif(self) -> str:
-        rules = [
-            {
-                "id": rule.id,
-                "shortDescription": {"text": rule.summary},
-                "defaultConfiguration": {"level": rule.severity},
-            }
-            for rule in RULES.values()
-        ]
-        run = {
-            "tool": {"driver": {"name": "belfry.handlers", "rules": rules}},
-            "results": [_result(finding) for finding in self.findings],
-            "properties": {"unchecked": {kind: len(places) for kind, places in self.unchecked().items()}},
-        }
-        schema = "https://json.schemastore.org/sarif-2.1.0.json"
-        return json.dumps({"$schema": schema, "version": "2.1.0", "runs": [run]}, indent=2) + "\n"
-
-
-def _result(finding: Finding) -> dict[str, Any]:
-    identity = json.dumps([finding.rule, finding.place.file, finding.mentions[0].text, finding.subject])
-    return {
-        "ruleId": finding.rule,
-        "ruleIndex": list(RULES).index(finding.rule),
-        "level": finding.severity,
-        "message": _message(f"{finding.message}; {finding.help}"),
-        "locations": [_location(finding.mentions[0])],
-        "relatedLocations": [{"id": number, **_location(each)} for number, each in enumerate(finding.mentions[1:], 1)],
-        "partialFingerprints": {"belfry/v1": hashlib.sha256(identity.encode()).hexdigest()},
-    }
-
-
-def _message(text: str) -> dict[str, str]:
-    # SARIF reads square brackets as links.
-    return {"text": printable(text).replace("[", "\\[").replace("]", "\\]")}
-
-
-def _location(mention: Mention) -> dict[str, Any]:
-    file, line = mention.place
-    uri = Path(file).as_uri() if os.path.isabs(file) else quote(file)
-    physical = {"artifactLocation": {"uri": uri}, "region": {"startLine": max(line, 1)}}
-    return {"physicalLocation": physical, "message": _message(f"{mention.part}: {mention.text}")}
+        return sarif(self.findings, {"unchecked": {kind: len(places) for kind, places in self.unchecked().items()}})

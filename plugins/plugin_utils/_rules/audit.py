@@ -26,6 +26,8 @@ class Audit:
         self._found: dict[object, tuple[list[Finding], str]] = {}
         self._handlers: dict[object, Outline] = {}
         self._copies: dict[object, Handler] = {}
+        # The variables that each play registers or sets, which the handlers of later plays may read.
+        self._sets: dict[object, set[str]] = {}
         self._keys: list[object] = []
         # These have a notify that another play of the playbook may explain.
         self._waiting: dict[object, Outline] = {}
@@ -42,6 +44,8 @@ class Audit:
         handlers = {self._copies.setdefault((each.place, each.name), each): None for each in outline.handlers}
         self._handlers[key] = Outline(outline.uid, outline.name, outline.place, handler_blocks=[list(handlers)])
         view = self._checker.view(outline)
+        self._sets[key] = set(view.variables_set)
+        view.variables_set.update(*(self._sets[each] for each in self._keys))
         self._found[key] = self._checker.check(view), self._fail_on or view.options.fail_on
         if any(finding.rule == unknown_handler.RULE.id for finding in self._found[key][0]):
             self._waiting[key] = outline

@@ -9,9 +9,7 @@ from .._model.templates import terms_of, variables_in_expression
 from ._rule import Rule
 from ._view import PlayView, cancels
 
-RULE = Rule(
-    "restart-revives-stopped", "warning", "A pending handler starts a service that a task stops", advisory=True
-)
+RULE = Rule("restart-revives-stopped", "warning", "A pending handler starts a service that a task stops", advisory=True)
 
 
 def check(view: PlayView) -> Iterator[Finding]:
