@@ -126,6 +126,7 @@ def traits_of(
     writes: list[Write] = []
     may_stop: list[Unit] = []
     disables = False
+    place = delegate + (" windows" if module.startswith("win_") else "")
     needs_root = module == "reboot" or (installs_packages(action) and module in _SYSTEM_PACKAGES)
     state = args.get("state") if module in SERVICE_MODULES else None
     choosers = frozenset(variables_in(state) - {loop_var})
@@ -136,9 +137,9 @@ def traits_of(
             writes += _writes(module, given, delegate)
             continue
         for each in operations_of(module, given):
-            acts.append(Act(each.verb, _unit(each.subject, each.user_scope, delegate), each.starts))
+            acts.append(Act(each.verb, _unit(each.subject, each.user_scope, place), each.starts))
         if choosers and given.get("name") and _may_be_stopped(state, given["state"]):
-            may_stop.append(_unit(str(given["name"]), given.get("scope") == "user", delegate))
+            may_stop.append(_unit(str(given["name"]), given.get("scope") == "user", place))
         disables |= literal_boolean(given.get("enabled")) is False or literal_boolean(given.get("masked")) is True
         needs_root |= _controls_the_system(module, given)
     needs_root |= any(write.path.startswith(("/etc/", "/boot/", "/lib/", "/usr/lib/")) for write in writes)

@@ -191,5 +191,5 @@ class PlayView:
 
 def cancels(view: PlayView, task: Step, handler: Handler) -> bool:
     """Whether the task's `belfry_cancels` calls off this handler, or one that sets it off."""
-    named = view.table.reached_by(getattr(task.declared, "cancels", ()))
+    named = view.table.reached_by(task.declared.cancels)
     return any(each.definition == handler.definition for each in view.table.with_chains(named))

@@ -1,5 +1,6 @@
 """The `handler-without-become` rule."""
 
+from collections import Counter
 from collections.abc import Iterator
 
 from .._model.findings import Finding, mention
@@ -31,6 +32,7 @@ def check(view: PlayView) -> Iterator[Finding]:
 def _expects_root(view: PlayView, notifier: Step) -> bool:
     """Where most tasks that need root have no `become` either, root comes from the login or from the role's caller."""
     home = notifier.role.path if notifier.role else None
-    peers = (step for step in view.outline.tasks if (step.role.path if step.role else None) == home)
-    needs = [step.traits.become for step in peers if step.traits.needs_root]
-    return needs.count("unset") > max(needs.count("root"), 1)
+    needy = [step for step in view.outline.tasks if step.traits.needs_root]
+    peers = [step for step in needy if (step.role.path if step.role else None) == home]
+    counts = (Counter(step.traits.become for step in steps) for steps in (peers, needy))
+    return any(count["unset"] > max(count["root"], 1) for count in counts)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from .._model.effects import short_module_name
 from .._model.findings import Finding, mention
 from .._model.ordering import Edge
 from .._model.records import Handler, Step
@@ -51,6 +52,7 @@ def _faults(view: PlayView) -> Iterator[tuple[Step, Handler, Handler, bool]]:
         plain: list[Handler] = []
         for unit in writer.effects.unit_files:
             restarts = [h for h in pending if any(a.verb in _VERBS and unit.defines(a.unit) for a in acts_of(h))]
+            restarts = [each for each in restarts if short_module_name(each.action) != "win_service"]
             plain += _too_early(view, sender, restarts, reloads[0], dict.fromkeys(own, 0))
         yield from ((writer, restart, reloads[0], True) for restart in plain)
         waits = sender.cascade() if view.order == "defined" else dict.fromkeys(own, 0)
