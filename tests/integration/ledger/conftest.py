@@ -7,7 +7,7 @@ from stores import Ledger, end_processes_of, postgres_binaries, postgres_server
 
 
 def pytest_addoption(parser):
-    parser.addoption("--crash-rounds", type=int, help="rounds of the crash test on each store")
+    parser.addoption("--crash-rounds", type=int, help="rounds of each crash test")
     parser.addoption("--crash-seed", type=int, help="the seed of the crash test")
 
 

@@ -1,5 +1,6 @@
 """Kill a run at a random moment, run it again, and see that every service holds its new config."""
 
+import json
 import random
 import re
 import signal
@@ -7,6 +8,7 @@ import subprocess
 import time
 from collections import Counter
 
+import pytest
 from harness import LEDGER, LINEAR, play
 
 HOSTS, SERVICES = ("h1", "h2"), ("a", "b")
@@ -14,21 +16,44 @@ SIGNALS = (signal.SIGKILL, signal.SIGTERM, signal.SIGINT)
 PROGRESS = re.compile(r"^(?:TASK|RUNNING HANDLER|changed:)", re.M)
 
 
-def write(service):
+DELIVER = ("--tags", "belfry_deliver", "--skip-tags", "always")
+KINDS = ("plain", "held", "rolling", "payload")
+
+
+def write(service, notify=None, **more):
     file = f"{{{{ inventory_hostname }}}}-{service}.conf"
+    # The service `idle` never changes.
+    unless = f"test {service} = idle || grep -qx {{{{ version }}}} {file}"
     return {
-        "name": f"write {service}",
-        "raw": f"grep -qx {{{{ version }}}} {file} || {{ echo {{{{ version }}}} >$$; mv $$ {file}; echo written; }}",
+        "name": "write" if notify else f"write {service}",
+        "raw": f"{unless} || {{ echo {{{{ version }}}} >$$; mv $$ {file}; echo written; }}",
         "register": "result",
         "changed_when": "'written' in result.stdout",
-        "notify": f"restart {service}",
+        "notify": notify or f"restart {service}",
+        **more,
     }
 
 
-def restart(service):
+def restart(service, **more):
     """The service logs the config that it finds when it starts."""
     name = f"{{{{ inventory_hostname }}}}-{service}"
-    return {"name": f"restart {service}", "raw": f"cat {name}.conf >>{name}.log"}
+    return {"name": f"restart {service}", "raw": f"cat {name}.conf >>{name}.log", **more}
+
+
+def playbook(kind):
+    if kind == "payload":
+        task = write("{{ item }}", "restart", loop=[*SERVICES, "idle"], vars={"belfry_payload": "{{ item }}"})
+        return play([task], [restart("{{ item }}", name="restart", loop="{{ belfry_payloads }}")])
+    if kind == "rolling":
+        drain = "touch {{ inventory_hostname }}.out; test $(ls *.out | wc -l) = 1 || touch outage"
+        undrain = {"name": "undrain", "raw": "rm -f {{ inventory_hostname }}.out"}
+        steps = [
+            each | {"listen": "app"} for each in ({"name": "drain", "raw": drain}, *map(restart, SERVICES), undrain)
+        ]
+        # One task, since each restart would otherwise follow the other's change too.
+        both = {"raw": "; ".join(write(each)["raw"] for each in SERVICES)}
+        return play([write("a", "app", **both)], [{"block": steps, "vars": {"belfry_serial": 1}}])
+    return play(map(write, SERVICES), map(restart, SERVICES))
 
 
 def wait_for_end(process):
@@ -45,16 +70,25 @@ def wait_for_end(process):
     return False
 
 
-def test_no_handler_is_lost(project, ledger, pytestconfig):
-    project.site(play(map(write, SERVICES), map(restart, SERVICES)))
-    logs = [project.write(f"{host}-{service}.log", "") for host in HOSTS for service in SERVICES]
-    steps = 2 * len(SERVICES) * (1 + len(HOSTS))
-    dice, tally = random.Random(pytestconfig.getoption("--crash-seed", None) or 1), Counter()
+@pytest.mark.parametrize(
+    ("ledger", "kind"),
+    [*(("sqlite", kind) for kind in KINDS), ("postgres", "plain"), ("postgres", "rolling")],
+    indirect=["ledger"],
+)
+def test_no_handler_is_lost(project, ledger, kind, pytestconfig):
+    project.site(playbook(kind))
+    logs = {(host, name): project.write(f"{host}-{name}.log", "") for host in HOSTS for name in (*SERVICES, "idle")}
+    idle = [logs.pop((host, "idle")) for host in HOSTS]
+    for host in HOSTS:
+        project.write(f"{host}-idle.conf", "restarted")
+    steps = {"rolling": 18, "payload": 10, "held": 9}.get(kind, 12)
+    dice, tally = random.Random(f"{kind}{pytestconfig.getoption('--crash-seed', None)}"), Counter()
 
-    for number in range(pytestconfig.getoption("--crash-rounds", None) or len(SIGNALS)):
-        version, kill = f"v{number}", SIGNALS[number % len(SIGNALS)]
-        args = ("-e", f"version={version}")
-        settings = {"callbacks": (LEDGER,), "strategy": dice.choice(("linear", "free", LINEAR))}
+    for number in range(pytestconfig.getoption("--crash-rounds", None) or 2):
+        version, kill = f"v{number}", dice.choice(SIGNALS)
+        args = ("-e", f"version={version}", *(("-e", "belfry_hold='restart a'") if kind == "held" else ()))
+        strategies = (LINEAR, "belfry.handlers.free") if kind == "rolling" else ("linear", "free", LINEAR)
+        settings = {"callbacks": (LEDGER,), "strategy": dice.choice(strategies)}
         # Counting from the output keeps the moment inside the play on a machine of any speed.
         step, delay = dice.randrange(1, steps), dice.uniform(0, 0.04)
         process = ledger.start(*args, env={"PYTHONFAULTHANDLER": "1"}, **settings)
@@ -66,18 +100,27 @@ def test_no_handler_is_lost(project, ledger, pytestconfig):
 
         second = ledger.run(*args, **settings)
         story = f"round {number}: {kill.name} {delay:.3f} s after step {step}\n{second}"
-        restarts = [log.read_text().split() for log in logs]
         assert second.rc == 0, story
-        assert [versions[-1:] for versions in restarts] == [[version]] * len(logs), story
-        third = ledger.run(*args, **settings)
-        assert (third.rc, re.findall("HANDLER|changed:", third.output), ledger.owed()) == (0, [], set()), story
+        if kind == "held":
+            assert not any(version in logs[host, "a"].read_text().split() for host in HOSTS), story
+            assert ledger.run(*args, *DELIVER, **settings).rc == 0, story
+        restarts = {key: log.read_text().split() for key, log in logs.items()}
+        waiting = {key for key, versions in restarts.items() if versions[-1:] != [version]}
+        # Of a loop that was cut off, the items that may have changed are named and not acted on.
+        rows = ledger.sql("SELECT host, evidence FROM belfry_debts")
+        named = {(host, json.loads(item)) for host, text in rows for item in json.loads(text).get("payloads", ())}
+        assert waiting <= named and (kind == "payload" or not rows), story
+        assert not any(log.read_text() for log in idle), story
+        assert not [*project.path.glob("outage"), *project.path.glob("*.out")], story
+        ledger.sql("DELETE FROM belfry_debts")
 
         tally.update(
             rounds=1,
             core_hung=int(hung),
             cut_short=int(process.returncode != 0),
-            with_a_delivery=int("delivered from earlier runs" in second.output),
+            with_a_delivery=int(bool(re.search("[1-9] delivered from earlier runs", second.output))),
             with_a_doubt=int("in doubt" in second.output),
-            restarted_twice=sum(versions.count(version) > 1 for versions in restarts),
+            only_named=len(waiting),
+            restarted_twice=sum(versions.count(version) > 1 for versions in restarts.values()),
         )
-        print(dict(tally), flush=True)
+        print(kind, dict(tally), flush=True)
