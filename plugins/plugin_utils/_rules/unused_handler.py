@@ -14,6 +14,9 @@ def check(view: PlayView) -> Iterator[Finding]:
     if view.has_blind_spots:
         return
     used = {each.place for sender in view.senders for _text, m in sender.matches() for each in (m.handler, *m.hides)}
+    # A misplaced `notify` is the one mistake, too.
+    misplaced = (name for step in view.outline.tasks if step.traits.misplaced for name in step.traits.misplaced.names)
+    used |= {handler.place for handler in view.table.reached_by(misplaced)}
     plays = view.others or [view.outline]
     steps = (step for play in plays for step in (*play.tasks, *(part for h in play.handlers for part in h.parts)))
     used |= {each.place for each in view.table.reached_by(a.handler for step in steps for a in step.declared.notify)}
