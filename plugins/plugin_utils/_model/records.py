@@ -19,6 +19,8 @@ Naming = Literal["literal", "rendered", "undefined", "unknown"]
 Unreached = Literal["tags", "limit", "no_host", "when", "loop", "rescue", "end", "start_at", "repeat", "unnotified"]
 # What a gap keeps from `check`. Hidden tasks may load a role, so they may hide handlers as well.
 Hidden = Literal["handlers", "tasks", "variables", "plays"]
+# A candidate is `guessed` if nothing but its folder says that the include means it.
+Candidacy = Literal["matched", "guessed"]
 
 
 class Place(NamedTuple):
@@ -134,9 +136,9 @@ class Step:
     # How many blocks of handlers the play has loaded when it gets here, and whether an opaque include may add more.
     blocks_loaded: int = 0
     behind_opaque: bool = False
-    # For `check`: what an earlier gap hides, and whether only a guess at an include's file has put the step here.
+    # For `check`: what an earlier gap hides, and whether the step is in one of several files that an include may load.
     behind: Hidden | None = None
-    is_guessed: bool = False
+    candidacy: Candidacy | None = None
     # Set only in a delivery.
     errand: Errand | None = None
 

@@ -7,6 +7,7 @@ from functools import cache
 from .._model.findings import Finding
 from .._model.options import Options
 from .._model.records import Handler, Outline
+from .._model.resolver import HandlerTable
 from . import unchecked, unknown_handler
 from .baseline import Baseline, Entry
 from .checker import Checker
@@ -18,10 +19,9 @@ class Audit:
     def __init__(self, options: Options, fail_on: str | None) -> None:
         self.entries: Counter[Entry] = Counter()
         self.accepted: set[object] = set()
-        self.has_failed = False
         self._checker = Checker(options, Baseline(), for_run=False)
         self._fail_on = fail_on
-        self._reported: dict[object, Finding] = {}
+        self._standing: dict[int, tuple[Finding, str]] = {}
         # By a play's key: its findings with the level at which they fail, and its handlers for the other plays.
         self._found: dict[object, tuple[list[Finding], str]] = {}
         self._handlers: dict[object, Outline] = {}
@@ -32,9 +32,17 @@ class Audit:
         # These have a notify that another play of the playbook may explain.
         self._waiting: dict[object, Outline] = {}
 
-    @property
-    def findings(self) -> list[Finding]:
-        return sorted(self._reported.values(), key=lambda finding: (-finding.weight, finding.cause))
+    def verdict(self) -> tuple[list[Finding], bool]:
+        """Each finding once, at its worst, and whether any fails the check."""
+        answered = set(HandlerTable([list(self._copies.values())]).names)
+        reported: dict[object, Finding] = {}
+        has_failed = False
+        for finding, level in self._standing.values():
+            finding = unknown_handler.among(finding, answered)
+            has_failed |= finding.stops(level)
+            if (earlier := reported.get(cause := _cause_of(finding))) is None or earlier.weight < finding.weight:
+                reported[cause] = finding
+        return sorted(reported.values(), key=lambda finding: (-finding.weight, finding.cause)), has_failed
 
     def add(self, key: object, outline: Outline | None) -> None:
         """Without an outline, the play has been added before."""
@@ -63,16 +71,15 @@ class Audit:
         for findings, level in map(self._found.__getitem__, keys):
             for finding in (each for each in findings if not baseline.accepts(each)):
                 here[finding.cause] = finding
-                self.has_failed |= finding.stops(level)
-                self._report(finding)
+                self._standing[id(finding)] = finding, level
         for entry, count in Counter(map(baseline.entry, here.values())).items():
             self.entries[entry] = max(self.entries[entry], count)
         self.accepted |= baseline.accepted
         self._keys, self._waiting = [], {}
 
-    def _report(self, finding: Finding) -> None:
-        """Once, at its worst, by whichever path it was reached. A role is missing once, however many want it."""
-        place = finding.place._replace(file=_real_path(finding.place.file))
-        cause = finding.message if unchecked.is_about_a_role(finding) else (finding.rule, place, finding.subject)
-        if cause not in self._reported or self._reported[cause].weight < finding.weight:
-            self._reported[cause] = finding
+
+def _cause_of(finding: Finding) -> object:
+    """The same by whichever path its file was reached. A role is missing once, however many plays want it."""
+    if unchecked.is_about_a_role(finding):
+        return finding.message
+    return finding.rule, _real_path(finding.place.file), finding.place.line, finding.subject

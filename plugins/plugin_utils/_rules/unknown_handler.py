@@ -1,6 +1,6 @@
 """The `unknown-handler` rule."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Container, Iterator
 from dataclasses import replace
 from difflib import get_close_matches
 
@@ -54,7 +54,7 @@ def _doubt(view: PlayView, step: Step, name: str, behind: Hidden | None) -> str 
     """Why something that `check` has not seen may answer after all."""
     if behind:
         return "an include that could not be read may load the handler"
-    if not (view.outline.alone or step.is_guessed):
+    if not (view.outline.alone or step.candidacy == "guessed"):
         return None
     for handler in view.table.handlers:
         texts = (*spellings(handler, handler.name), *handler.listen)
@@ -67,6 +67,20 @@ def _doubted(finding: Finding, doubt: str | None) -> Finding:
     if doubt is None or finding.severity != "error":
         return finding
     return replace(finding, severity="warning", help=f"{finding.help} (only a warning, because {doubt})")
+
+
+def among(finding: Finding, answered: Container[str]) -> Finding:
+    """A candidate file whose handler is in some other play may be meant only for that play's hosts."""
+    step = next((each.step for each in reversed(finding.mentions[:2]) if each.step and not each.step.in_handlers), None)
+    if finding.rule != RULE.id or not (step and step.candidacy) or finding.subject not in answered:
+        return finding
+    finding = _doubted(finding, "this play's hosts may never load the file")
+    is_far_fetched = step.candidacy == "guessed" and not step.behind
+    return (
+        replace(finding, severity="note", help=finding.help.replace("a warning", "a note"))
+        if is_far_fetched
+        else finding
+    )
 
 
 def _may_be_answered(name: str, table: HandlerTable) -> bool:

@@ -49,7 +49,7 @@ def check(
     audit = Audit(options, fail_on)
     selection = Selection(read_words(tags), read_words(skip_tags), limit, caller.flag("limit"))
     accepting = None if write_baseline else baseline or options.baseline
-    report = _read(caller, names, selection, audit, accepting, with_graphs=format == "mermaid")
+    report, has_failed = _read(caller, names, selection, audit, accepting, with_graphs=format == "mermaid")
     findings, coverage = report.findings, report.coverage
     where = ", ".join(names) if paths else os.getcwd()
     if coverage.is_empty and not coverage.gaps:
@@ -58,7 +58,7 @@ def check(
     if output or format != "text":
         caller.publish(getattr(report, f"as_{format}")(), output)
     terminal.show(report.lines() if output or format == "text" else report.summary())
-    if audit.has_failed and not write_baseline:
+    if has_failed and not write_baseline:
         raise VerdictError(f"{where}: {tally(findings)}")
     if fail_on_unchecked and not coverage.is_whole and not write_baseline:
         verdict = f"not everything was checked, and {caller.flag('fail_on_unchecked')} is set"
@@ -73,7 +73,7 @@ def check(
 
 def _read(
     caller: Caller, names: list[str], selection: Selection, audit: Audit, baseline: str | None, with_graphs: bool
-) -> CheckReport:
+) -> tuple[CheckReport, bool]:
     coverage, graphs = Coverage(), []
     known, heading, plays = load_baseline(baseline, os.curdir), "", 0
     # The variables are loaded here, since the child has no terminal to ask for a vault's password.
@@ -92,4 +92,5 @@ def _read(
                 graphs += [graph_of(part.outline)] if with_graphs else []
                 progress.show(f"{heading}, play {plays}")
         audit.end_playbook(known)
-    return CheckReport(coverage, audit.findings, len(audit.accepted), graphs)
+    findings, has_failed = audit.verdict()
+    return CheckReport(coverage, findings, len(audit.accepted), graphs), has_failed

@@ -22,6 +22,7 @@ from .discovery import YAML_ENDINGS, Contents, holds_plays, read_text, read_yaml
 from .includes import paths_for
 from .isolation import Renderer
 from .places import place_of, position_of
+from .scopes import Scopes, loop_variable
 
 _MOST_SETTERS = 20
 _NAMED_FILE = re.compile(r"(?:_tasks|\bfile|tasks_from)[\"']?:\s*[\"']?([\w./-]+)[\"']?[ \t]*(?:$|[#,}])", re.M)
@@ -36,8 +37,8 @@ class Candidate(NamedTuple):
 class Variables:
     """What a play's variables may hold at a task, as far as the files tell."""
 
-    def __init__(self, renderer: Renderer) -> None:
-        self._renderer = renderer
+    def __init__(self, renderer: Renderer, scopes: Scopes) -> None:
+        self._renderer, self._scopes = renderer, scopes
         # The tasks that have set each variable so far.
         self._setters: dict[str, list[Any]] = defaultdict(list)
         self._has_loaded_more = False
@@ -53,11 +54,13 @@ class Variables:
 
     def _values_of(self, task: Any, may_be_overridden: bool, name: str) -> Sequence[Any] | None:
         owners = (task, *surroundings.parents_of(task))
-        if looping := next((each for each in owners if _loop_variable(each) == name), None):
+        if looping := next((each for each in owners if loop_variable(each) == name), None):
             return _items_of(looping, self.at(looping, may_be_overridden), name)
         if name == "role_path" and task._role:
             return [text(task._role._role_path)]
-        variables = self._renderer.variables(task)
+        if name == "playbook_dir":
+            return [os.path.abspath(self._renderer.play.get_loader().get_basedir())]
+        variables = self._scopes.of(task)
         values = [variables[name]] if name in variables else []
         if self._is_fixed(name, task):
             return values or None
@@ -82,11 +85,7 @@ class Variables:
         scopes += [role._role_params for role in surroundings.roles_of(task)]
         scopes += [task.vars] if isinstance(task, TaskInclude) else []
         extra = self._renderer.play.get_variable_manager().extra_vars
-        return name == "playbook_dir" or any(name in scope for scope in (extra, *scopes))
-
-
-def _loop_variable(task: Any) -> str | None:
-    return None if getattr(task, "loop", None) is None else text(getattr(task.loop_control, "loop_var", None) or "item")
+        return any(name in scope for scope in (extra, *scopes))
 
 
 def _items_of(task: Any, values_of: Any, own: str) -> list[Any]:
@@ -158,11 +157,11 @@ def _matching(shape: str, folders: list[str]) -> Iterator[Candidate]:
     if shape == ANYTHING:
         return
     pattern = re.sub(r"\*+", "*", "*".join(map(glob.escape, shape.split(ANYTHING))))
-    is_guessed = not has_fixed_text(os.path.splitext(os.path.basename(shape))[0]) and os.sep not in shape
+    is_guessed = not has_fixed_text(os.path.splitext(os.path.basename(shape))[0])
     for folder in folders:
         paths = sorted(filter(_is_task_file, glob.glob(os.path.join(glob.escape(folder), pattern))))
         # A file that its neighbours name has a place of its own, and is read there.
-        paths = [path for path in paths if not (is_guessed and _stem(path) in _named_in(folder))]
+        paths = [path for path in paths if not (is_guessed and _stem(path) in _named_in(os.path.dirname(path)))]
         if paths:
             yield from (Candidate(os.path.normpath(path), is_guessed) for path in paths)
             return

@@ -21,6 +21,7 @@ _STRUCTURE = frozenset(
     ("block", "rescue", "always", "pre_tasks", "tasks", "post_tasks", "handlers", "roles", "dependencies")
 ) | {"collections", "tags"}
 _compiling: list[object] = []
+_counts = {"gathered": 0}
 
 
 def wrap(owner: Any, name: str, wrapper: Callable[..., Any]) -> None:
@@ -79,6 +80,24 @@ def _twin(task: Any, parent: Any, role: Any) -> Any:
     return twin
 
 
+def twins_of(blocks: list[Any], role: Any, play: Any) -> list[Any]:
+    """A role's blocks as another use of the role would load them."""
+    twins: dict[int, Any] = {}
+
+    def twin_of(node: Any) -> Any:
+        if node is not None and id(node) not in twins:
+            twin = twins[id(node)] = _twin(node, None, role)
+            twin._parent = twin_of(node._parent)
+            if isinstance(node, Block):
+                twin._play = play
+                for section in ("_block", "_rescue", "_always"):
+                    if isinstance(tasks := vars(node).get(section), list):
+                        setattr(twin, section, list(map(twin_of, tasks)))
+        return twins.get(id(node))
+
+    return list(map(twin_of, blocks))
+
+
 def _merge_what_differs(merge: Any, low: Any, high: Any, *args: Any, **kwargs: Any) -> Any:
     """Under `hash_behaviour = merge`, core merges a role's defaults with themselves for each use of the role."""
     if args or kwargs or not (isinstance(low, dict) and isinstance(high, dict)):
@@ -112,13 +131,23 @@ class _Later(UserList[dict[str, Any]]):
         return [self._compute()]
 
 
+def variables_gathered() -> int:
+    """While this stays the same, what is loaded depends on no variable."""
+    return _counts["gathered"]
+
+
 def _variables_on_demand(get_vars: Any, manager: Any, *args: Any, **kwargs: Any) -> Any:
     """Core gathers every variable for each role and include, to render a name that is rarely a template."""
+
+    def gather() -> Any:
+        _counts["gathered"] += 1
+        return get_vars(manager, *args, **kwargs)
+
     play = kwargs.get("play")
     # Only the loader asks without naming a host. Rendering `vars_files` can show that a lookup is needed.
     if args or "host" in kwargs or play is None or holds_template(play.vars_files):
-        return get_vars(manager, *args, **kwargs)
+        return gather()
     # Core's templating takes a dict or a ChainMap, and no class of ours.
     chain: Any = ChainMap()
-    chain.maps = _Later(lambda: get_vars(manager, **kwargs))
+    chain.maps = _Later(gather)
     return chain

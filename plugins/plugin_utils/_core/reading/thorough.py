@@ -9,13 +9,15 @@ from typing import Any, NamedTuple
 from ansible.playbook.role_include import IncludeRole
 
 from ..._model.possibilities import ANYTHING
-from ..._model.records import Condition, Gap, Handler, Hidden, Outline, Step
+from ..._model.records import Candidacy, Condition, Gap, Handler, Hidden, Outline, Step
 from ..._model.templates import holds_template, is_template
 from ..compat import text
 from . import candidates, includes
 from .includes import Loaded
 from .outline import PlayReader
 from .places import place_of, shown_path
+from .repeats import Repeats
+from .scopes import Scopes
 from .tolerance import Tolerance
 
 
@@ -31,9 +33,11 @@ class ThoroughReader(PlayReader):
     def __init__(self, play: Any, tolerance: Tolerance, alone: bool) -> None:
         super().__init__(play, None)
         self._tolerance = tolerance
-        self._possible = candidates.Variables(self.renderer)
+        scopes = Scopes(play, self.renderer)
+        self._possible = candidates.Variables(self.renderer, scopes)
+        self._repeats = Repeats(play, self.describer, scopes)
         self._behind: Hidden | None = None
-        self._is_guessing = False
+        self._candidacy: Candidacy | None = None
         self.outline.alone = self._exports_late = alone
         play.get_vars_files()
         self._take_gaps()
@@ -63,24 +67,24 @@ class ThoroughReader(PlayReader):
         return fragment
 
     def _look_closer(self, task: Any, step: Step) -> None:
-        step.behind, step.is_guessed = self._behind, self._is_guessing
+        step.behind, step.candidacy = self._behind, self._candidacy
         self._resolve_notify(task, step)
         self._possible.note(task, step)
         if not step.includes:
             return
-        was_guessing, tasks = self._is_guessing, self.outline.tasks
+        outer, tasks = self._candidacy, self.outline.tasks
         ways = self._ways(task, step)
         for way in ways:
             known, first = len(self.play.roles), len(tasks)
             if loaded := self._try(task, way, step):
-                self._is_guessing = was_guessing or way.is_guessed
+                self._candidacy = "guessed" if way.is_guessed else outer or ("matched" if len(ways) > 1 else None)
                 blocks = len(self.outline.handler_blocks)
                 self._enter(task, loaded, known, step.unreached or ("when" if len(ways) > 1 else None))
                 if includes.varies_by_item(task, loaded):
                     self._doubt_looped_names(blocks)
             for each in tasks[first:] if len(ways) > 1 else ():
                 each.gates |= {_choosing(way)}
-        self._is_guessing = was_guessing
+        self._candidacy = outer
 
     def _doubt_looped_names(self, first_block: int) -> None:
         for block in self.outline.handler_blocks[first_block:]:
@@ -88,7 +92,7 @@ class ThoroughReader(PlayReader):
                 handler.naming, handler.name = "unknown", handler.source_name
 
     def _handler(self, task: Any, nested: bool = False) -> Handler:
-        handler = self.describer.handler(task, nested)
+        handler = self.describer.handler(task, nested) if nested else self._repeats.handler(task)
         self._resolve_notify(task, handler)
         if handler.includes:
             ways = self._ways(task, handler)

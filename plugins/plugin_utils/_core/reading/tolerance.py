@@ -9,7 +9,7 @@ from ansible import errors
 from ansible.errors import AnsibleError, AnsibleFileNotFound, AnsibleParserError, AnsibleUndefinedVariable
 from ansible.parsing.dataloader import DataLoader
 from ansible.parsing.mod_args import ModuleArgsParser
-from ansible.playbook import block, task
+from ansible.playbook import block, role, task
 from ansible.playbook.base import FieldAttributeBase
 from ansible.playbook.play import Play
 from ansible.playbook.role import Role
@@ -26,7 +26,7 @@ from .discovery import MOST_BYTES, ROLE_PARTS, is_sealed
 from .isolation import Renderer, explain
 from .places import place_of, position_of, shown_path
 from .repository import Repository
-from .shortcuts import wrap
+from .shortcuts import twins_of, variables_gathered, wrap
 
 MOST_TASKS = 100_000
 MOST_VALUES = 1_000_000
@@ -94,10 +94,12 @@ class Tolerance:
         self.visited: set[str] = set()
         self._files: dict[str, Gap | None] = {}
         self._vars_files: dict[str, list[str]] = {}
+        self._handlers: dict[object, list[Any]] = {}
         self._tasks = self._depth = 0
         wrap(DataLoader, "load_from_file", self._load_file)
         wrap(Play, "get_vars_files", self._readable_vars_files)
         wrap(block, "load_list_of_tasks", self._load_tasks)
+        wrap(role, "load_list_of_blocks", self._load_handlers_once)
         wrap(RoleDefinition, "_load_role_name", self._name_role)
         wrap(RoleDefinition, "_load_role_path", self._find_role)
         wrap(Role, "_load_role_data", self._load_role)
@@ -163,6 +165,20 @@ class Tolerance:
             raise AnsibleFileNotFound(file_name=names[-1])
         preprocess_vars(load_tasks_file(loader, path))
         return text(path)
+
+    def _load_handlers_once(self, load: Any, entries: Any, **context: Any) -> list[Any]:
+        """A role that only holds handlers may be imported thousands of times."""
+        role = context["role"]
+        key = (role._role_path, role._from_files.get("handlers"))
+        if not context.get("use_handlers"):
+            return list(load(entries, **context))
+        if key not in self._handlers:
+            before = (len(self.gaps), variables_gathered())
+            blocks = list(load(entries, **context))
+            if before != (len(self.gaps), variables_gathered()):
+                return blocks
+            self._handlers[key] = twins_of(blocks, None, None)
+        return twins_of(self._handlers[key], role, context["play"])
 
     def _load_tasks(self, load: Any, entries: Any, **context: Any) -> list[Any]:
         if not isinstance(entries, list):

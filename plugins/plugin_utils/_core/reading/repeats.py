@@ -1,0 +1,114 @@
+"""Describes a handler once, however many roles and plays load a copy of it that nothing sets apart."""
+
+import copy
+from collections.abc import Iterator
+from itertools import takewhile
+from typing import Any
+
+from ansible.playbook.handler import Handler as CoreHandler
+
+from ..._model.effects import short_module_name
+from ..._model.records import Handler, Role
+from ..._model.templates import is_template, variables_in, variables_in_expression
+from ..compat import as_list, text
+from . import surroundings
+from .describe import Describer
+from .scopes import Scopes
+
+# What a handler inherits and its description tells.
+_INHERITED = """
+    become become_user remote_user connection delegate_to run_once any_errors_fatal ignore_errors ignore_unreachable
+    no_log check_mode environment module_defaults notify async_val loop vars_prompt
+""".split()  # noqa: SIM905
+_EXPRESSIONS = ("when", "changed_when", "failed_when", "until")
+_ABOUT_THE_USER = ("ansible_become", "ansible_user", "ansible_ssh_user")
+_ABSENT = object()
+
+# By the id of a handler's source, which is held here: the variables that it uses, or None if it is never repeated.
+_sources: dict[int, tuple[object, frozenset[str] | None]] = {}
+_contexts: dict[object, int] = {}
+_described: dict[object, Handler] = {}
+
+
+class Repeats:
+    """For one play."""
+
+    def __init__(self, play: Any, describer: Describer, scopes: Scopes) -> None:
+        self._play, self._describer, self._scopes = play, describer, scopes
+        # These hold their owners, so that no id is used again.
+        self._around: dict[int, tuple[int, frozenset[str], object]] = {}
+        self._uses: dict[int, tuple[object, Role | None, Any, Any, object]] = {}
+
+    def handler(self, task: Any) -> Handler:
+        names = _names_in(task)
+        if names is None or task._role is None or any(each.vars for each in _among_handlers(task)):
+            return self._describer.handler(task)
+        context, inherited, _owner = self._context(task._parent)
+        use, role, scope, parameters, _role = self._use(task)
+        values = []
+        for name in sorted(surroundings.reachable(names | inherited, scope)) if names or inherited else ():
+            if (value := scope.get(name, _ABSENT)) is not _ABSENT:
+                values.append((name, repr(value), name in parameters))
+        key = (id(task._ds), context, use, *values)
+        if key not in _described:
+            handler = self._describer.handler(task)
+            if handler.traits.strangers:
+                return handler
+            _described[key] = handler
+        handler = copy.copy(_described[key])
+        handler.uid, handler.role = self._describer.uid_prefix + task._uuid, role
+        return handler
+
+    def _context(self, owner: Any) -> tuple[int, frozenset[str], object]:
+        """A number that is equal for equal chains of parents, and the variables that they hand down the use of."""
+        if id(owner) not in self._around:
+            parent = getattr(owner, "_parent", None)
+            outer, names, _parent = self._context(parent) if parent is not None else (0, frozenset(), None)
+            own, more = _keywords_of(owner)
+            number = _contexts.setdefault((outer, own), len(_contexts) + 1) if own else outer
+            self._around[id(owner)] = number, names | more, owner
+        return self._around[id(owner)]
+
+    def _use(self, task: Any) -> tuple[object, Role | None, Any, Any, object]:
+        """What all the handlers of one use of a role have in common."""
+        if id(task._role) not in self._uses:
+            scope, owners = self._scopes.of(task), (*surroundings.roles_of(task), self._play)
+            keywords = tuple(own for own, _names in map(_keywords_of, owners) if own)
+            user = repr([scope.get(name) for name in _ABOUT_THE_USER])
+            parameters = surroundings.parameters_of(task)
+            use = (task._role._role_path, self._play.get_loader().get_basedir(), keywords, user, bool(parameters))
+            number = _contexts.setdefault(use, len(_contexts) + 1)
+            self._uses[id(task._role)] = number, surroundings.describe_role(task), scope, parameters, task._role
+        return self._uses[id(task._role)]
+
+
+def _among_handlers(task: Any) -> Iterator[Any]:
+    return takewhile(_is_among_handlers, surroundings.parents_of(task))
+
+
+def _is_among_handlers(owner: Any) -> bool:
+    return isinstance(owner, CoreHandler) or bool(getattr(owner, "_use_handlers", False))
+
+
+def _keywords_of(owner: Any) -> tuple[tuple[object, ...], frozenset[str]]:
+    """A condition or a name counts by its id, since a finding shows where it was written."""
+    given = vars(owner)
+    values = [(key, value) for key in _INHERITED if (value := as_list(given.get(f"_{key}")))]
+    is_among_handlers = _is_among_handlers(owner)
+    values += [each for each in owner.vars.items() if each[0].startswith("belfry_")]
+    written = [*as_list(given.get("_when")), *filter(None, as_list(is_among_handlers and given.get("_name")))]
+    has_sections = bool(as_list(given.get("_rescue")) or as_list(given.get("_always"))) and is_among_handlers
+    own = (*map(repr, values), *map(id, written), *([owner._uuid] if has_sections else []))
+    deciding = variables_in_expression(as_list(given.get("_when"))) if is_among_handlers else set()
+    return own, frozenset(variables_in([value for _key, value in values]) | deciding)
+
+
+def _names_in(task: Any) -> frozenset[str] | None:
+    source = task._ds
+    if id(source) not in _sources:
+        # These depend on files, or on all the play's variables.
+        is_special = is_template(task.name) or short_module_name(text(task.action)).endswith("template")
+        is_special |= bool(task.vars) or hasattr(task, "statically_loaded")
+        names = variables_in(source) | variables_in_expression([source[key] for key in _EXPRESSIONS if key in source])
+        _sources[id(source)] = source, None if is_special else frozenset(names)
+    return _sources[id(source)][1]
