@@ -25,7 +25,7 @@ from ..private_names import lacking_to_check
 from . import discovery
 from .candidates import task_files_in
 from .isolation import isolated_each
-from .places import place_of, position_of, shown_path
+from .places import position_of, shown_path
 from .repository import Repository
 from .shortcuts import wrap
 from .surroundings import digest
@@ -178,10 +178,12 @@ class _Survey:
         if gaps := self._tolerance.take_gaps():
             yield _outline_of_gaps(gaps)
         for stand_in in plays:
-            place = place_of(stand_in)
+            # Core keeps no positions in a JSON file.
+            place = position_of(stand_in._ds) or Place(name, 0)
             added = [stand_in.vars, sorted(map(text, stand_in.tags)), stand_in.tasks[0].when]
             folder = os.path.realpath(self._later[stand_in._uuid][0])
-            key = (os.path.realpath(place.file), place.line, folder, digest([stand_in._ds, added]))
+            key: tuple[object, ...] = (os.path.realpath(place.file), place.line, folder, digest([stand_in._ds, added]))
+            key = key if place.line else (*key, stand_in._uuid)
             if key in self._seen:
                 yield Part(key)
             else:
