@@ -2,8 +2,9 @@
 
 from dataclasses import dataclass, field
 
-from .records import Gap, Outline, Place, Step
+from .records import Gap, Notify, Outline, Place, Step
 from .resolver import HandlerTable
+from .templates import is_template
 
 _BLIND = ("dynamic_includes", "templated_notifies", "notifies_after_dynamic_includes", "templated_handler_names")
 
@@ -29,7 +30,7 @@ class Coverage:
         for step in (*outline.tasks, *(part for handler in handlers for part in handler.parts)):
             if step.opaque:
                 self.blind["dynamic_includes"].add(step.place)
-            if not all(entry.is_known for entry in step.notify):
+            if not all(_is_known(entry, table) for entry in step.notify):
                 self.blind["templated_notifies"].add(step.place)
             if step.behind_opaque and not _is_answered(step, table):
                 self.blind["notifies_after_dynamic_includes"].add(step.place)
@@ -41,6 +42,12 @@ class Coverage:
     @property
     def is_whole(self) -> bool:
         return not self.gaps and not any(self.blind.values())
+
+
+def _is_known(entry: Notify, table: HandlerTable) -> bool:
+    if entry.choices is None:
+        return entry.literal
+    return all(not is_template(each.name) and (each.is_sure or table.resolve(each.name)) for each in entry.choices)
 
 
 def _is_answered(step: Step, table: HandlerTable) -> bool:

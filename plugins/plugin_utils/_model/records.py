@@ -52,6 +52,8 @@ class Choice(NamedTuple):
 
     name: str
     place: Place | None = None
+    # False where a file of variables that was not read may replace it.
+    is_sure: bool = True
 
 
 class Notify(NamedTuple):
@@ -69,10 +71,6 @@ class Notify(NamedTuple):
     @property
     def names(self) -> tuple[str, ...]:
         return (self.text,) if self.literal else self.guess
-
-    @property
-    def is_known(self) -> bool:
-        return self.literal or (self.choices is not None and not any(is_template(each.name) for each in self.choices))
 
 
 class Errand(NamedTuple):

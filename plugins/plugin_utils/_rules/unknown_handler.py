@@ -46,7 +46,7 @@ def check(view: PlayView) -> Iterator[Finding]:
                     subject=entry.text,
                 )
             else:
-                unanswered = (each for each in entry.choices or () if not _may_be_answered(each.name, table))
+                unanswered = (each for each in entry.choices or () if not _may_be_answered(each, table))
                 yield from (_report_choice(view, step, entry, each) for each in unanswered)
 
 
@@ -83,9 +83,11 @@ def among(finding: Finding, answered: Container[str]) -> Finding:
     )
 
 
-def _may_be_answered(name: str, table: HandlerTable) -> bool:
+def _may_be_answered(choice: Choice, table: HandlerTable) -> bool:
+    name = choice.name
     if not is_template(name):
-        return bool(table.resolve(name)) or table.may_yet_answer(name)
+        is_replaced = not choice.is_sure and not any(is_near_miss(name, known) for known in table.names)
+        return bool(table.resolve(name)) or table.may_yet_answer(name) or is_replaced
     is_open = not has_fixed_text(name) or any(handler.naming == "unknown" for handler in table.handlers)
     return is_open or any(could_render_as(name, known) for known in table.names)
 

@@ -65,10 +65,14 @@ class Variables:
         if self._is_fixed(name, task):
             return values or None
         if name in self._setters:
-            return values + self._facts(name, may_be_overridden)
-        is_open = may_be_overridden or self._has_loaded_more or self._renderer.lacks_variables
-        is_open &= not any(name in each.vars for each in owners)
+            return (values if may_be_overridden else []) + self._facts(name, may_be_overridden)
+        is_open = may_be_overridden and not any(name in each.vars for each in owners)
         return [*values, *([ANYTHING] if is_open else [])] if values else None
+
+    @property
+    def are_incomplete(self) -> bool:
+        """Whether a file that has not been read may have replaced some."""
+        return self._has_loaded_more or self._renderer.lacks_variables
 
     def _facts(self, name: str, may_be_overridden: bool) -> list[Any]:
         """A fact keeps what its template gave in the task that set it, and may be built on its own last value."""
@@ -102,7 +106,8 @@ def _items_of(task: Any, values_of: Any, own: str) -> list[Any]:
 
 def choices_of(notify: str, task: Any, variables: Variables) -> tuple[Choice, ...]:
     names = [each for each in possible_items(notify, variables.at(task)) if each not in (None, "")]
-    found = (Choice(text(each), position_of(each)) if isinstance(each, str) else Choice(ANYTHING) for each in names)
+    is_sure = not (variables.are_incomplete and any(ANYTHING in each for each in shapes_of(notify, task, variables)))
+    found = (Choice(text(n), position_of(n), is_sure) if isinstance(n, str) else Choice(ANYTHING) for n in names)
     return tuple({choice.name: choice for choice in found}.values())
 
 
