@@ -46,8 +46,7 @@ class Asks:
         self._tracker, self._names, self._play, self._plays = tracker, names, names.play, plays
         outline, hosts = self._play.outline, set(self._play.hosts)
         self._seen[outline.uid] |= hosts
-        steps = (*outline.tasks, *(part for handler in outline.handlers for part in handler.parts))
-        self._asking = [step for step in steps if step.declared.notify and step.runs]
+        self._asking = [step for step in outline.steps if step.declared.notify and step.runs]
         self._passed: dict[str, set[object]] = defaultdict(set)
         owed = any(debt.evidence.asked_by for host in hosts for debt in self._book.standing.get(host, ()))
         if self._asking or owed or any(key[0] in hosts for key in self._waiting):

@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
-from .declarations import NO_DECLARATIONS, Declarations
+from .declarations import NO_DECLARATIONS, Address, Declarations
 from .effects import NO_EFFECTS, Effects
 from .inputs import Inputs, Reads
 from .templates import is_template
@@ -250,7 +250,8 @@ class Outline:
     has_ledger: bool = False
     # For `belfry_notify`: the hosts of these patterns whatever the limit, or None for a name that is not known.
     patterns: dict[str, frozenset[str] | None] = field(default_factory=dict)
-    pattern: str = ""
+    # Its own hosts whatever the limit, where they can be told.
+    all_hosts: frozenset[str] | None = None
     # Set when the tasks are only those that an include has just revealed.
     partial: bool = False
     # The rest is set only by `check`.
@@ -263,6 +264,14 @@ class Outline:
     @property
     def handlers(self) -> list[Handler]:
         return [handler for block in self.handler_blocks for handler in block]
+
+    @property
+    def steps(self) -> list[Step]:
+        return [*self.tasks, *(part for handler in self.handlers for part in handler.parts)]
+
+    @property
+    def addresses(self) -> list[Address]:
+        return [address for step in self.steps for address in step.declared.notify]
 
     @property
     def has_our_strategy(self) -> bool:

@@ -7,11 +7,14 @@ from functools import cache
 from .._model.findings import Finding
 from .._model.options import Options
 from .._model.records import Handler, Outline
-from . import unchecked, unknown_handler
+from . import bad_declaration, unchecked, unknown_handler, unused_handler
+from ._addresses import adds_hosts_or_handlers
 from .baseline import Baseline, Entry
 from .checker import Checker
 
 _real_path = cache(os.path.realpath)
+# What these say of a play can depend on the playbook's other plays.
+_ACROSS_PLAYS = {rule.RULE.id: rule for rule in (unknown_handler, bad_declaration, unused_handler)}
 
 
 class Audit:
@@ -29,7 +32,7 @@ class Audit:
         # The variables that each play registers or sets, which the handlers of later plays may read.
         self._sets: dict[object, set[str]] = {}
         self._keys: list[object] = []
-        # These have a notify that another play of the playbook may explain.
+        # These have a finding that another play of the playbook may explain.
         self._waiting: dict[object, Outline] = {}
 
     @property
@@ -42,12 +45,20 @@ class Audit:
         if outline is None:
             return
         handlers = {self._copies.setdefault((each.place, each.name), each): None for each in outline.handlers}
-        self._handlers[key] = Outline(outline.uid, outline.name, outline.place, handler_blocks=[list(handlers)])
+        telling = [step for step in outline.steps if step.declared.notify or adds_hosts_or_handlers(step)]
+        self._handlers[key] = Outline(
+            outline.uid,
+            outline.name,
+            outline.place,
+            tasks=telling,
+            handler_blocks=[list(handlers)],
+            all_hosts=outline.all_hosts,
+        )
         view = self._checker.view(outline)
         self._sets[key] = set(view.variables_set)
         view.variables_set.update(*(self._sets[each] for each in self._keys))
         self._found[key] = self._checker.check(view), self._fail_on or view.options.fail_on
-        if any(finding.rule == unknown_handler.RULE.id for finding in self._found[key][0]):
+        if outline.addresses or any(finding.rule in _ACROSS_PLAYS for finding in self._found[key][0]):
             self._waiting[key] = outline
 
     def end_playbook(self, baseline: Baseline) -> None:
@@ -57,8 +68,9 @@ class Audit:
         for key, outline in self._waiting.items() if len(keys) > 1 else ():
             findings, level = self._found[key]
             view = self._checker.view(outline, others)
-            kept = [finding for finding in findings if finding.rule != unknown_handler.RULE.id]
-            self._found[key] = self._checker.admit(unknown_handler.check(view), view) + kept, level
+            kept = [finding for finding in findings if finding.rule not in _ACROSS_PLAYS]
+            again = (finding for rule in _ACROSS_PLAYS.values() for finding in rule.check(view))
+            self._found[key] = self._checker.admit(again, view) + kept, level
         here = {}
         for findings, level in map(self._found.__getitem__, keys):
             for finding in (each for each in findings if not baseline.accepts(each)):

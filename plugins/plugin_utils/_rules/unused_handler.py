@@ -17,9 +17,8 @@ def check(view: PlayView) -> Iterator[Finding]:
     # A misplaced `notify` is the one mistake, too.
     misplaced = (name for step in view.outline.tasks if step.traits.misplaced for name in step.traits.misplaced.names)
     used |= {handler.place for handler in view.table.reached_by(misplaced)}
-    plays = view.others or [view.outline]
-    steps = (step for play in plays for step in (*play.tasks, *(part for h in play.handlers for part in h.parts)))
-    used |= {each.place for each in view.table.reached_by(a.handler for step in steps for a in step.declared.notify)}
+    asked = (address.handler for play in view.others or [view.outline] for address in play.addresses)
+    used |= {handler.place for handler in view.table.reached_by(asked)}
     unused = [h for h in view.table.handlers if h.role is None and h.place not in used and h.naming != "unknown"]
     # Where a notify was meant for the handler and misses it, that is the one mistake.
     missed = (

@@ -20,7 +20,7 @@ from .describe import Describer
 from .holds import holds_in
 from .includes import Loaded, handler_with_steps, load_include
 from .isolation import Renderer
-from .patterns import note_patterns
+from .patterns import patterns_in
 from .places import place_of, place_of_keyword
 
 _ENDS = ("end_play", "end_host", "end_batch", "end_role")
@@ -39,7 +39,6 @@ def outline_plays(plays: list[Any], basedir: str | None, start_at: str | None = 
         if (count := seen[outline.place.file, outline.key]) > 1:
             outline.key += f" #{count}"
         outlines.append(outline)
-    note_patterns(plays, outlines)
     return outlines
 
 
@@ -98,6 +97,7 @@ class PlayReader:
             self._note_strays(role, role._role_params)
             self.walk(role._task_blocks, outline.unreached or ("repeat" if repeat else None))
         self.walk(play.tasks + play.post_tasks, outline.unreached)
+        outline.patterns = patterns_in(outline, play.get_variable_manager()._inventory)
         if self._exports_late:
             # A public include can give a name its variables after this reading.
             for handler in outline.handlers:
@@ -128,7 +128,10 @@ class PlayReader:
     def _lack_of_hosts(self) -> Unreached | None:
         inventory, pattern = self.play.get_variable_manager()._inventory, self._render(self.play.hosts)
         try:
-            if holds_template(pattern) or not inventory.get_hosts(pattern, True, True):
+            if holds_template(pattern):
+                return "no_host"
+            self.outline.all_hosts = frozenset(map(name_of, inventory.get_hosts(pattern, True, True)))
+            if not self.outline.all_hosts:
                 return "no_host"
             self.outline.hosts = frozenset(map(name_of, inventory.get_hosts(pattern, ignore_restrictions=True)))
             return None if self.outline.hosts else "limit"
