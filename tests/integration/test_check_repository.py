@@ -161,6 +161,11 @@ CASES = {
         | role("roles/base", [], [handler("restart {{ 'app' | acme.web.loud }}")]),
         [unknown("error", "Typo")],
     ),
+    "part-of-a-playbook": (
+        {"site.yml": [{"import_playbook": "part.yml", "vars": {"service": "app"}}]}
+        | {"part.yml": [play([change("Answered", "restart app")], [handler("restart {{ service }}")])]},
+        [],
+    ),
     "many-playbooks": (
         {f"{name}.yml": [play(roles=["clock"])] * 2 for name in "abc"} | role("roles/clock", [typo()]),
         [unknown("error", "Typo")],

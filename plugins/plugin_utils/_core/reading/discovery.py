@@ -21,6 +21,7 @@ ROLE_PARTS = ("tasks", "handlers", "meta", "defaults", "vars", "files", "templat
 _NOT_SOURCE = frozenset(("node_modules", "__pycache__", "site-packages", "group_vars", "host_vars"))
 _PLAY_KEYS = frozenset(("tasks", "roles", "pre_tasks", "post_tasks", "handlers", "gather_facts", "become"))
 _PLAY_LINE = re.compile(r"""(?:^[ \t-]*|[{,]\s*)["']?(?:hosts|(?:ansible\.\w+\.)?import_playbook)["']?\s*:""", re.M)
+_IMPORT = re.compile(r"""import_playbook["']?\s*:\s*["']?(?:\{\{.*?\}\})?([\w./-]+)""")
 _STARTS_A_LIST = re.compile(r"\A(?:[ \t]*(?:[#%].*|---.*)?\n)*[ \t]*-\s")
 _LOADER: Any = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
 
@@ -62,6 +63,13 @@ def is_playbook(path: str) -> bool:
         return holds_plays(yaml.load(content, _LOADER))
     except (yaml.YAMLError, RecursionError):
         return bool(_STARTS_A_LIST.match(content))
+
+
+def imported_among(playbooks: list[str]) -> set[str]:
+    """Those whose name, whatever its folder or collection, is in another's `import_playbook`."""
+    names = (name for path in playbooks for name in _IMPORT.findall(read_text(path)))
+    stems = {re.split(r"[./]", re.sub(r"\.ya?ml$", "", name))[-1] for name in names}
+    return {path for path in playbooks if os.path.splitext(os.path.basename(path))[0] in stems}
 
 
 def is_role(folder: str) -> bool:

@@ -53,9 +53,9 @@ def _copy_structure(value: Any) -> Any:
     """Core changes plays, tasks and a few of their keywords as it loads them, but no arguments or variables."""
     if not isinstance(value, (dict, list)):
         return value
-    new = copy.copy(value)
+    new: Any = copy.copy(value)
     for key in range(len(value)) if isinstance(value, list) else _STRUCTURE.intersection(value):
-        new[key] = _copy_structure(value[key])
+        new[key] = _copy_structure(new[key])
     return new
 
 

@@ -85,7 +85,10 @@ class _Survey:
         self._repository = Repository([*paths.values()] or [os.getcwd()], self._found, scratch)
         self._repository.enter(os.getcwd())
         self._tolerance = Tolerance(self._repository)
-        self._playbooks = [path for each in self._found for path in each.playbooks]
+        found = [path for each in self._found for path in each.playbooks]
+        # A playbook may depend on the one that imports it, so that is read first.
+        self._imported = discovery.imported_among(found) - set(paths.values())
+        self._playbooks = sorted(found, key=self._imported.__contains__)
         self._roles = [path for each in self._found for path in each.roles]
         for name in names:
             if paths.get(name) not in folders:
@@ -186,8 +189,8 @@ class _Survey:
             key = key if place.line else (*key, stand_in._uuid)
             if key in self._seen:
                 yield Part(key)
-            else:
-                self._seen.add(key)
+            elif not (path in self._imported and place.line and key[:3] in self._seen):
+                self._seen |= {key, key[:3]}
                 for outline in self._guarded(place, lambda: self._read_play(stand_in, place)):  # noqa: B023
                     yield Part(key, outline)
 
