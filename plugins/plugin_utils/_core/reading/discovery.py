@@ -15,6 +15,7 @@ from ..._model.errors import BelfryError
 
 MOST_FOLDERS = 200_000
 MOST_BYTES = 10_000_000
+_MOST_IMPORTS_DEEP = 10
 YAML_ENDINGS = (".yml", ".yaml")
 VAULT_HEADER = "$ANSIBLE_VAULT"
 ROLE_PARTS = ("tasks", "handlers", "meta", "defaults", "vars", "files", "templates", "library")
@@ -65,11 +66,23 @@ def is_playbook(path: str) -> bool:
         return bool(_STARTS_A_LIST.match(content))
 
 
-def imported_among(playbooks: list[str]) -> set[str]:
-    """Those whose name, whatever its folder or collection, is in another's `import_playbook`."""
-    names = (name for path in playbooks for name in _IMPORT.findall(read_text(path)))
-    stems = {re.split(r"[./]", re.sub(r"\.ya?ml$", "", name))[-1] for name in names}
-    return {path for path in playbooks if os.path.splitext(os.path.basename(path))[0] in stems}
+def depths_of(playbooks: list[str], collections: dict[str, str]) -> dict[str, int]:
+    """How many imports deep each playbook lies below the others."""
+    depths = dict.fromkeys(playbooks, 0)
+    imports = {path: [*_imports_of(path, collections)] for path in playbooks}
+    level = set(playbooks)
+    for depth in range(1, _MOST_IMPORTS_DEEP):
+        level = {each for path in level for each in imports[path] if each in depths}
+        depths |= dict.fromkeys(level, depth)
+    return depths
+
+
+def _imports_of(path: str, collections: dict[str, str]) -> Iterator[str]:
+    for name in _IMPORT.findall(read_text(path)):
+        yield os.path.normpath(os.path.join(os.path.dirname(path), name.lstrip("/")))
+        if folder := collections.get(".".join(name.split(".")[:2])):
+            parts = re.sub(r"\.ya?ml$", "", name).split(".")[2:]
+            yield from (os.path.join(folder, "playbooks", *parts) + ending for ending in YAML_ENDINGS)
 
 
 def is_role(folder: str) -> bool:

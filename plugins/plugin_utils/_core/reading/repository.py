@@ -23,19 +23,19 @@ class Repository:
         self._paths = paths
         self._scratch = scratch
         self._beside: str | None = None
-        self._collections = {name: folder for each in found for name, folder in each.collections.items()}
+        self.collections = {name: folder for each in found for name, folder in each.collections.items()}
         for folder in {folder for path in paths for folder in (path, *upwards(path))}:
             if name := collection_name(folder):
-                self._collections[name] = folder
+                self.collections[name] = folder
                 self._add_neighbours(folder)
-        for name, folder in self._collections.items():
+        for name, folder in self.collections.items():
             # Ours is running, and core's own is not a folder.
             if name not in ("belfry.handlers", "ansible.builtin", "ansible.legacy"):
                 link = os.path.join(scratch, "collections", "ansible_collections", *name.split("."))
                 os.makedirs(os.path.dirname(link), exist_ok=True)
                 os.symlink(folder, link)
                 LINKS[link] = folder
-        self._named = {folder: name for name, folder in self._collections.items() if folder in LINKS.values()}
+        self._named = {folder: name for name, folder in self.collections.items() if folder in LINKS.values()}
 
     def _add_neighbours(self, collection: str) -> None:
         tree = os.path.dirname(os.path.dirname(collection))
@@ -43,7 +43,7 @@ class Repository:
             for namespace in filter(os.DirEntry.is_dir, os.scandir(tree)):
                 for each in os.scandir(namespace):
                     if name := collection_name(each.path):
-                        self._collections.setdefault(name, each.path)
+                        self.collections.setdefault(name, each.path)
 
     def enter(self, folder: str) -> None:
         """Set core up as `ansible-playbook` does for a playbook in this folder."""

@@ -87,8 +87,9 @@ class _Survey:
         self._tolerance = Tolerance(self._repository)
         found = [path for each in self._found for path in each.playbooks]
         # A playbook may depend on the one that imports it, so that is read first.
-        self._imported = discovery.imported_among(found) - set(paths.values())
-        self._playbooks = sorted(found, key=self._imported.__contains__)
+        depths = discovery.depths_of(found, self._repository.collections)
+        self._imported = {path for path in found if depths[path]} - set(paths.values())
+        self._playbooks = sorted(found, key=depths.__getitem__)
         self._roles = [path for each in self._found for path in each.roles]
         for name in names:
             if paths.get(name) not in folders:
