@@ -88,7 +88,7 @@ def _may_be_answered(choice: Choice, table: HandlerTable) -> bool:
     if not is_template(name):
         is_replaced = not choice.is_sure and not any(is_near_miss(name, known) for known in table.names)
         return bool(table.resolve(name)) or table.may_yet_answer(name) or is_replaced
-    is_open = not has_fixed_text(name) or any(handler.naming == "unknown" for handler in table.handlers)
+    is_open = not (table.handlers and has_fixed_text(name)) or any(each.naming == "unknown" for each in table.handlers)
     return is_open or any(could_render_as(name, known) for known in table.names)
 
 

@@ -24,11 +24,12 @@
       command: /bin/true
       notify: vacuum
 
-- name: Hidden by an include
+- name: Loaded by one of an include's candidates
   hosts: all
   gather_facts: false
   tasks:
-    - include_role: {name: '{{ engine }}'}
+    - include_role: {name: '{{ item }}'}
+      loop: [db]
     - name: Deploy
       command: /bin/true
       notify: vacuum
