@@ -7,7 +7,8 @@ version_added: 0.1.0
 author: The belfry.handlers maintainers
 description:
   - Records each notification until its handler has succeeded. When the task that notified succeeds again on that host
-    in a later run, changed or not, the handler runs at the normal flush.
+    in a later run, changed or not, the handler runs at the normal flush, if that is provably the same act.
+  - It carries out C(belfry_hold), deliveries, C(belfry_payload), C(belfry_notify) and C(belfry_cancels).
   - It works under every strategy. The C(belfry.handlers.owed) playbook lists and forgets debts.
 requirements:
   - enable in configuration

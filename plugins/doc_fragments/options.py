@@ -68,15 +68,16 @@ options:
     ini: [{section: belfry, key: ledger}]
   scope:
     description:
-      - Keeps one inventory's hosts apart from another's. Required with PostgreSQL.
-      - The default is the inventory's absolute paths, or the working directory for a host list.
+      - Keeps one inventory's hosts apart from another's. The extra variable C(belfry_scope) also sets it.
+      - The default is AWX's C(INVENTORY_ID), or the inventory's absolute paths, or the working directory for a host
+        list. PostgreSQL needs a name or an id.
     type: str
     env: [{name: ANSIBLE_BELFRY_SCOPE}]
     ini: [{section: belfry, key: scope}]
   replay:
     description:
       - V(notifier) delivers a debt when the task that notified succeeds again.
-      - V(all) delivers everything owed that the play can resolve. V(never) only reports.
+      - V(all) does not wait for that task, but needs the same proof. V(never) only reports.
     type: str
     default: notifier
     choices: [notifier, all, never]
@@ -109,6 +110,7 @@ options:
       - How long the history of handlers is kept, in the units of O(max_age).
     type: str
     default: 90d
+    version_added: 0.2.0
     env: [{name: ANSIBLE_BELFRY_KEEP_HISTORY}]
     ini: [{section: belfry, key: keep_history}]
 """

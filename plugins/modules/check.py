@@ -47,6 +47,8 @@ options:
   write_baseline:
     description: Accept every present finding into this file, and pass.
     type: str
+extends_documentation_fragment:
+  - belfry.handlers.controller
 """
 
 EXAMPLES = r"""

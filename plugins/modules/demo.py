@@ -6,6 +6,8 @@ version_added: 0.1.0
 author: The belfry.handlers maintainers
 description:
   - The action behind the C(belfry.handlers.demo) playbook. It needs no root, and removes its files.
+extends_documentation_fragment:
+  - belfry.handlers.controller
 """
 
 EXAMPLES = r"""

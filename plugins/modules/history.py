@@ -21,6 +21,10 @@ options:
   output:
     description: A file for the history.
     type: str
+requirements:
+  - psycopg 3 on the controller, for a PostgreSQL ledger
+extends_documentation_fragment:
+  - belfry.handlers.controller
 """
 
 EXAMPLES = r"""

@@ -31,6 +31,10 @@ options:
     type: bool
     default: false
     version_added: 0.2.0
+requirements:
+  - psycopg 3 on the controller, for a PostgreSQL ledger
+extends_documentation_fragment:
+  - belfry.handlers.controller
 """
 
 EXAMPLES = r"""

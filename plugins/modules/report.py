@@ -6,7 +6,6 @@ version_added: 0.1.0
 author: The belfry.handlers maintainers
 description:
   - The action behind the C(belfry.handlers.report) playbook, where each option is the variable C(belfry_<option>).
-  - It needs the Python package jsonschema on the controller.
 options:
   trace:
     description: The trace to read. By default the configured C(trace_file), or else the latest trace.
@@ -23,6 +22,10 @@ options:
   output:
     description: A file for the report. Without it, HTML goes to C(belfry-report.html) and the others to the terminal.
     type: str
+requirements:
+  - jsonschema 4 or newer, on the controller
+extends_documentation_fragment:
+  - belfry.handlers.controller
 """
 
 EXAMPLES = r"""

@@ -7,7 +7,6 @@ author: The belfry.handlers maintainers
 description:
   - Fails unless the trace shows what is expected. It ignores the run that it is part of.
   - An empty or missing trace fails, and so does a name that no play defined.
-  - It needs the Python package jsonschema, 4 or newer, on the controller.
 options:
   trace:
     description: The trace to read. By default the configured C(trace_file), or else the latest trace.
@@ -38,6 +37,10 @@ options:
     description: No handler was lost, failed or left in doubt. One that is held is not lost, and did not run.
     type: bool
     default: false
+requirements:
+  - jsonschema 4 or newer, on the controller
+extends_documentation_fragment:
+  - belfry.handlers.controller
 """
 
 EXAMPLES = r"""

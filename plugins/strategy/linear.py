@@ -1,7 +1,7 @@
 # GNU General Public License v3.0 or later (see COPYING)
 DOCUMENTATION = r"""
 name: linear
-short_description: The linear strategy, with handlers checked, ordered and timed
+short_description: The linear strategy, with handlers checked, ordered, timed and rolled
 version_added: 0.1.0
 author: The belfry.handlers maintainers
 description:

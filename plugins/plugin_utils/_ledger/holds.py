@@ -127,7 +127,7 @@ class Holds:
             return False
         unit = relations.table.with_chains([handler, *relations.sequence_of(handler)])
         if _revives(unit, self._stopped[host]):
-            self._warn(f"`{handler.label}` is not held on {host}: this run has stopped its service")
+            self._warn(f"`{handler.label}` is not held on {host}: this run stopped its service")
             return False
         return True
 

@@ -11,6 +11,7 @@ from typing import Any
 
 from .._model.errors import BelfryError
 from .._model.inputs import (
+    ENVIRONMENT,
     IS_DEFINED,
     Path,
     Reads,
@@ -69,7 +70,10 @@ class _Survey:
                 continue
             seen.add(entry)
             scope = variables() if is_own else self._witness.play.variables(None, host)
-            if path[0] == "hostvars":
+            if path[0] == ENVIRONMENT:
+                if path[1] not in skip:
+                    self._read((), path, {ENVIRONMENT: os.environ, "playbook_dir": scope.get("playbook_dir")}, step)
+            elif path[0] == "hostvars":
                 waiting += self._through_hostvars(path, host, scope)
             elif path[0] == "vars":
                 self.unknown = "it reads a variable whose name it computes"

@@ -12,6 +12,8 @@ from .templates import is_template, parsed, strings_in
 # A variable's name and the keys below it. A key that is computed is `{name}` if it is a variable, or else `{}`.
 Path = tuple[str, ...]
 IS_DEFINED = "(is defined)"
+# In the place of a variable's name: the controller's environment, which can be read without running the `env` lookup.
+ENVIRONMENT = "(env)"
 _ASKED_BY_TEST = {
     **dict.fromkeys(("changed", "change"), "changed"),
     **dict.fromkeys(("failed", "failure", "success", "succeeded", "successful"), "failed"),
@@ -144,6 +146,8 @@ def _call(node: nodes.Call, below: Path) -> Iterator[Path | str]:
         lookup = keys[0].rpartition(".")[2] if keys and keys[0][0] != "{" else "computed"
         if lookup == "vars" and all(key[0] != "{" for key in keys):
             yield from ((key,) for key in keys[1:])
+        elif lookup == "env" and all(key[0] != "{" for key in keys):
+            yield from ((ENVIRONMENT, key) for key in keys[1:])
         elif not is_pure(lookup):
             yield lookup
     for child in node.iter_child_nodes(exclude=("node",)):

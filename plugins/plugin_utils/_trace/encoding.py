@@ -1,4 +1,4 @@
-"""Events as the JSON objects of schemas/trace.schema.json."""
+"""Events as the JSON objects of meta/trace.schema.json."""
 
 import json
 from datetime import datetime, timezone

@@ -12,7 +12,7 @@ from .._model.errors import BelfryError
 from .encoding import FORMAT, Data
 
 MAX_BYTES = 256 * 2**20
-_SCHEMA = Path(__file__).parents[3] / "schemas" / "trace.schema.json"
+_SCHEMA = Path(__file__).parents[3] / "meta" / "trace.schema.json"
 
 
 def _fields_with_choices(schema: Any) -> Iterator[str]:

@@ -70,7 +70,7 @@ def test_a_hold_never_leaves_a_service_stopped(project):
     tasks = [edit("write", ["stop a", "start a"]), stop]
     machine.site(play(tasks, [{"name": "bring b back", "command": "systemctl start b"}], roles=[guarded("a")]))
     run = machine.run("-e", "first=1", *hold(["start a", "bring b back"]), **both)
-    assert (machine.log(), "this run has stopped its service" in run.stderr) == (["stop b", "test a", "start b"], True)
+    assert (machine.log(), "this run stopped its service" in run.stderr) == (["stop b", "test a", "start b"], True)
     machine.run(*DELIVER, **both)
     assert (machine.log(), machine.owed()) == (["test a", "stop a", "start a"], [])
 

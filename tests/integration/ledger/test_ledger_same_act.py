@@ -238,3 +238,11 @@ def test_no_printed_command_runs_the_playbook_and_each_owed_line_has_its_id(proj
     project.write("both.yml", [forget, {"import_playbook": "site.yml"}])
     run = sqlite.run(playbook="both.yml")
     assert (run.timeline(), "still owed" in run.output, sqlite.owed()) == ([], False, set())
+
+
+def test_the_controllers_environment_is_compared_like_a_variable(project, sqlite):
+    project.site(play([edit("write", "restart"), breakdown()], [acts_on("restart", "{{ lookup('env', 'APP') }}")]))
+    sqlite.first(env={"APP": "shop"}, **ONE)
+    other = sqlite.run(env={"APP": "blog"}, **ONE)
+    assert (other.timeline(), "`(env).APP` differs" in other.recap) == ([], True)
+    assert (sqlite.run(env={"APP": "shop"}, **ONE).timeline(), sqlite.owed()) == (["restart shop"], set())

@@ -25,7 +25,7 @@ _NEED_NO_CONNECTION = frozenset(
     )
 )
 _DROPPED = re.compile(
-    r"(shared )?connection to \S+ closed|broken pipe|client_loop|server \S+ not responding|data could not be sent",
+    r"(shared )?connection to \S+ closed|broken pipe|client_loop|server \S+ not responding|connection reset",
     re.IGNORECASE,
 )
 

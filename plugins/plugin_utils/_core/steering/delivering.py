@@ -33,8 +33,9 @@ def deliver_only(request: Request, visits: Callable[[str, list[str]], set[str]])
         if selected and os.getpid() == controller:
             if is_dropped(task):
                 _hollow_out(task)
-            elif not needed_of(task):
-                task.notify = []
+            elif task.notify and not needed_of(task):
+                # Its `notify` stays, since that is how a debt knows its task.
+                task.changed_when = [False]
         return selected
 
     def get_serialized_batches(self: Any, play: Any) -> list[list[Any]]:
