@@ -181,6 +181,11 @@ CASES = {
         | role("roles/wall", [], RESTART),
         [],
     ),
+    "templated-import": (
+        site([{"import_tasks": "{{ kind }}/run.yml", "become": True}, typo()], RESTART, vars_files=["gone.yml"])
+        | {"one/run.yml": [typo("Inside")]},
+        [unknown("error", "Inside"), unknown("error", "Typo")],
+    ),
     "first-found": (
         site([include("{{ item }}", with_first_found=["os/{{ os }}.yml", "other.yml"]), typo()], RESTART)
         | {"os/a.yml": [typo("A")], "other.yml": [typo("Other")]},

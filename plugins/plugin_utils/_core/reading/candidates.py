@@ -15,7 +15,7 @@ from ansible.playbook.task_include import TaskInclude
 from ..._model.effects import short_module_name
 from ..._model.possibilities import ANYTHING, first_found_files, pairs_of, possible_items, possible_values
 from ..._model.records import Choice, Step
-from ..._model.templates import could_render_as, has_fixed_text, is_template
+from ..._model.templates import could_render_as, has_fixed_text, holds_template, is_template
 from ..compat import text
 from . import surroundings
 from .discovery import YAML_ENDINGS, Contents, holds_plays, read_text, read_yaml
@@ -41,7 +41,7 @@ class Variables:
         self._renderer, self._scopes = renderer, scopes
         # The tasks that have set each variable so far.
         self._setters: dict[str, list[Any]] = defaultdict(list)
-        self._has_loaded_more = False
+        self._has_loaded_more = holds_template(renderer.play.vars_files)
 
     def note(self, task: Any, step: Step) -> None:
         for name in step.sets:
@@ -120,32 +120,29 @@ def files_of(include: Any, play: Any, variables: Variables) -> tuple[list[Candid
     """The files that an `include_tasks` may load, and whether it can load no other."""
     shapes = shapes_of(include.args.get("_raw_params"), include, variables)
     found: dict[str, Candidate] = {}
+    is_whole = True
     for shape in shapes:
         if ANYTHING in shape:
             matches = list(_matching(shape, _folders_of(include, play)))
         else:
             paths = [*paths_for(include, play, shape), *(os.path.join(f, shape) for f in _folders_of(include, play))]
             matches = [Candidate(path) for path in filter(os.path.isfile, paths)][:1]
+        is_whole &= not _can_lead_anywhere(shape) or any(not match.is_guessed for match in matches)
         for match in matches:
             found.setdefault(os.path.realpath(match.path), match)
     if is_template(include.args.get("_raw_params")):
         for parent in (include, *surroundings.parents_of(include)):
             found.pop(os.path.realpath(place_of(parent).file), None)
     is_optional = not shapes or (_searches(include) and not any(ANYTHING in shape for shape in shapes))
-    return list(found.values()), all(map(_says_where, shapes)) and bool(found or is_optional)
+    return list(found.values()), is_whole and bool(found or is_optional)
 
 
 def _searches(include: Any) -> bool:
     return "first_found" in f"{include.loop_with} {include.loop} {include.args.get('_raw_params')}"
 
 
-def _says_where(shape: str) -> bool:
-    """False where a variable can lead to any folder."""
-    return ANYTHING not in shape or (shape != ANYTHING and not shape.startswith(f"{ANYTHING}/")) or _is_below(shape)
-
-
-def _is_below(shape: str) -> bool:
-    return shape == f"{ANYTHING}/main.yml"
+def _can_lead_anywhere(shape: str) -> bool:
+    return shape == ANYTHING or shape.startswith(f"{ANYTHING}/")
 
 
 def _folders_of(include: Any, play: Any) -> list[str]:
@@ -154,7 +151,9 @@ def _folders_of(include: Any, play: Any) -> list[str]:
         part = "handlers" if isinstance(include, CoreHandler) else "tasks"
         folders[:0] = [os.path.join(role._role_path, part)]
         folders[2:2] = [os.path.join(role._role_path, "tasks"), role._role_path]
-    return [text(folder) for folder in folders]
+    outer = (parent for parent in surroundings.parents_of(include) if isinstance(parent, TaskInclude))
+    folders += [os.path.dirname(os.path.abspath(place_of(parent).file)) for parent in outer]
+    return list(dict.fromkeys(map(text, folders)))
 
 
 def _matching(shape: str, folders: list[str]) -> Iterator[Candidate]:

@@ -54,6 +54,17 @@ class ThoroughReader(PlayReader):
                     self._behind_opaque = True
                     self._behind = "handlers" if "handlers" in (gap.hides, self._behind) else "tasks"
 
+    def read(self) -> Outline:
+        outline = super().read()
+        notifies = (entry for step in outline.steps for entry in step.notify)
+        if all(entry.literal for entry in notifies) and all(each.naming == "literal" for each in outline.handlers):
+            # No name depends on them.
+            is_idle = {
+                gap: gap.hides == "variables" and gap.kind == "file" and not gap.is_broken for gap in outline.gaps
+            }
+            outline.gaps = [gap for gap in outline.gaps if not is_idle[gap]]
+        return outline
+
     def read_fragment(self, include: Any, path: str) -> Outline:
         """A further tasks file, as if it came after the play's last flush."""
         whole = self.outline

@@ -15,6 +15,7 @@ from ansible.playbook.play import Play
 from ansible.playbook.role import Role
 from ansible.playbook.role.definition import RoleDefinition
 from ansible.playbook.role.include import RoleInclude
+from ansible.playbook.task_include import TaskInclude
 from ansible.vars.manager import preprocess_vars
 from jinja2 import TemplateError
 
@@ -150,13 +151,16 @@ class Tolerance:
                 place = position_of(entry) or place_of(play)
                 name = " or ".join(map(text, as_list(entry)))
                 with self.noting("file", name, place, "variables"):
-                    kept.append(self._first_of(as_list(entry), play))
+                    kept += self._first_of(as_list(entry), play)
         return self._vars_files[play._uuid]
 
-    def _first_of(self, names: list[Any], play: Any) -> str:
+    def _first_of(self, names: list[Any], play: Any) -> list[str]:
         loader, path = play.get_loader(), ""
         for name in names:
             naming, name = Renderer(play).render(name) if is_template(name) else ("rendered", name)
+            if naming == "undefined":
+                # Core leaves it out too, until it has a host.
+                return []
             if naming != "rendered":
                 raise AnsibleUndefinedVariable(name)
             with suppress(AnsibleFileNotFound):
@@ -164,7 +168,7 @@ class Tolerance:
         if not path:
             raise AnsibleFileNotFound(file_name=names[-1])
         preprocess_vars(load_tasks_file(loader, path))
-        return text(path)
+        return [text(path)]
 
     def _load_handlers_once(self, load: Any, entries: Any, **context: Any) -> list[Any]:
         """A role that only holds handlers may be imported thousands of times."""
@@ -200,7 +204,7 @@ class Tolerance:
             place = position_of(entry) or place_of(context["block"])
             why = "`include` was removed in ansible-core 2.16; use `include_tasks` or `import_tasks`"
             self.gaps.append(Gap("file", place.file, place, why, "plays", is_broken=True))
-            entry["include_tasks"] = entry.pop(removed)
+            entry = _as_an_include(entry, removed, context)
         try:
             return list(load([entry], **context))
         except Exception as error:
@@ -215,8 +219,7 @@ class Tolerance:
             gap = gap_for(error, "role" if "import_role" in keys else "include", text(name), place, hides)
         if gap.kind == "include" and "import_tasks" in keys and hides == "tasks" and is_template(name):
             # Its candidates can be followed as those of a dynamic include.
-            entry["include_tasks"] = entry.pop(keys["import_tasks"])
-            return self._load_task(load, entry, context)
+            return self._load_task(load, _as_an_include(entry, keys["import_tasks"], context), context)
         if gap.kind == "include" and not holds_template(name) and os.sep not in text(name):
             gap = gap._replace(kind="file", name=place.file, why=f"it imports {name}, which is missing", is_broken=True)
         self.gaps.append(gap)
@@ -276,6 +279,15 @@ class Tolerance:
             self.gaps.append(Gap("file", place.file, place, why, hides, is_broken=True))
             return None
         return data
+
+
+def _as_an_include(entry: Any, action: str, context: dict[str, Any]) -> Any:
+    """An `include_tasks` hands nothing down, so a block around it does that."""
+    entry["include_tasks"] = entry.pop(action)
+    own = {"include_tasks", "listen", *TaskInclude.VALID_INCLUDE_KEYWORDS} - {"tags"}
+    others = {key: entry.pop(key) for key in list(entry) if key not in own and not key.startswith("with_")}
+    handed_down = {key: value for key, value in others.items() if key in block.Block.fattributes}
+    return entry if context.get("use_handlers") else {"block": [entry], **handed_down}
 
 
 def _has_files(folder: str) -> bool:
