@@ -7,7 +7,7 @@ from .._model.events import StepFinished
 from .._model.findings import Finding, Mention, mention
 from .._model.notifications import source_text
 from .._model.records import Choice, Hidden, Notify, Step, Unreached
-from .._model.resolver import HandlerTable
+from .._model.resolver import HandlerTable, spellings
 from .._model.templates import could_render_as, has_fixed_text, is_template, squeeze
 from ._diagnosis import Diagnosis, diagnose, is_meant_for_a_known_handler, template_cause
 from ._rule import Rule
