@@ -1,6 +1,6 @@
 """The `unknown-handler` rule."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Container, Iterator
 from dataclasses import replace
 from difflib import get_close_matches
 
@@ -46,7 +46,7 @@ def check(view: PlayView) -> Iterator[Finding]:
                     subject=entry.text,
                 )
             else:
-                unanswered = (each for each in entry.choices or () if not _may_be_answered(each.name, table))
+                unanswered = (each for each in entry.choices or () if not _may_be_answered(each, table))
                 yield from (_report_choice(view, step, entry, each) for each in unanswered)
 
 
@@ -54,7 +54,7 @@ def _doubt(view: PlayView, step: Step, name: str, behind: Hidden | None) -> str 
     """Why something that `check` has not seen may answer after all."""
     if behind:
         return "an include that could not be read may load the handler"
-    if not (view.outline.alone or step.is_guessed):
+    if not (view.outline.alone or step.candidacy == "guessed"):
         return None
     for handler in view.table.handlers:
         texts = (*spellings(handler, handler.name), *handler.listen)
@@ -69,9 +69,25 @@ def _doubted(finding: Finding, doubt: str | None) -> Finding:
     return replace(finding, severity="warning", help=f"{finding.help} (only a warning, because {doubt})")
 
 
-def _may_be_answered(name: str, table: HandlerTable) -> bool:
+def among(finding: Finding, answered: Container[str]) -> Finding:
+    """A candidate file whose handler is in some other play may be meant only for that play's hosts."""
+    step = next((each.step for each in reversed(finding.mentions[:2]) if each.step and not each.step.in_handlers), None)
+    if finding.rule != RULE.id or not (step and step.candidacy) or finding.subject not in answered:
+        return finding
+    finding = _doubted(finding, "this play's hosts may never load the file")
+    is_far_fetched = step.candidacy == "guessed" and not step.behind
+    return (
+        replace(finding, severity="note", help=finding.help.replace("a warning", "a note"))
+        if is_far_fetched
+        else finding
+    )
+
+
+def _may_be_answered(choice: Choice, table: HandlerTable) -> bool:
+    name = choice.name
     if not is_template(name):
-        return bool(table.resolve(name)) or table.may_yet_answer(name)
+        is_replaced = not choice.is_sure and not any(is_near_miss(name, known) for known in table.names)
+        return bool(table.resolve(name)) or table.may_yet_answer(name) or is_replaced
     is_open = not has_fixed_text(name) or any(handler.naming == "unknown" for handler in table.handlers)
     return is_open or any(could_render_as(name, known) for known in table.names)
 

@@ -15,12 +15,14 @@ from ..._model.errors import BelfryError
 
 MOST_FOLDERS = 200_000
 MOST_BYTES = 10_000_000
+_MOST_IMPORTS_DEEP = 10
 YAML_ENDINGS = (".yml", ".yaml")
 VAULT_HEADER = "$ANSIBLE_VAULT"
 ROLE_PARTS = ("tasks", "handlers", "meta", "defaults", "vars", "files", "templates", "library")
 _NOT_SOURCE = frozenset(("node_modules", "__pycache__", "site-packages", "group_vars", "host_vars"))
 _PLAY_KEYS = frozenset(("tasks", "roles", "pre_tasks", "post_tasks", "handlers", "gather_facts", "become"))
 _PLAY_LINE = re.compile(r"""(?:^[ \t-]*|[{,]\s*)["']?(?:hosts|(?:ansible\.\w+\.)?import_playbook)["']?\s*:""", re.M)
+_IMPORT = re.compile(r"""import_playbook["']?\s*:\s*["']?(?:\{\{.*?\}\})?([\w./-]+)""")
 _STARTS_A_LIST = re.compile(r"\A(?:[ \t]*(?:[#%].*|---.*)?\n)*[ \t]*-\s")
 _LOADER: Any = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
 
@@ -62,6 +64,25 @@ def is_playbook(path: str) -> bool:
         return holds_plays(yaml.load(content, _LOADER))
     except (yaml.YAMLError, RecursionError):
         return bool(_STARTS_A_LIST.match(content))
+
+
+def depths_of(playbooks: list[str], collections: dict[str, str]) -> dict[str, int]:
+    """How many imports deep each playbook lies below the others."""
+    depths = dict.fromkeys(playbooks, 0)
+    imports = {path: [*_imports_of(path, collections)] for path in playbooks}
+    level = set(playbooks)
+    for depth in range(1, _MOST_IMPORTS_DEEP):
+        level = {each for path in level for each in imports[path] if each in depths}
+        depths |= dict.fromkeys(level, depth)
+    return depths
+
+
+def _imports_of(path: str, collections: dict[str, str]) -> Iterator[str]:
+    for name in _IMPORT.findall(read_text(path)):
+        yield os.path.normpath(os.path.join(os.path.dirname(path), name.lstrip("/")))
+        if folder := collections.get(".".join(name.split(".")[:2])):
+            parts = re.sub(r"\.ya?ml$", "", name).split(".")[2:]
+            yield from (os.path.join(folder, "playbooks", *parts) + ending for ending in YAML_ENDINGS)
 
 
 def is_role(folder: str) -> bool:

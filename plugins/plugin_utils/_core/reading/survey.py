@@ -25,7 +25,7 @@ from ..private_names import lacking_to_check
 from . import discovery
 from .candidates import task_files_in
 from .isolation import isolated_each
-from .places import place_of, position_of, shown_path
+from .places import position_of, shown_path
 from .repository import Repository
 from .shortcuts import wrap
 from .surroundings import digest
@@ -85,7 +85,11 @@ class _Survey:
         self._repository = Repository([*paths.values()] or [os.getcwd()], self._found, scratch)
         self._repository.enter(os.getcwd())
         self._tolerance = Tolerance(self._repository)
-        self._playbooks = [path for each in self._found for path in each.playbooks]
+        found = [path for each in self._found for path in each.playbooks]
+        # A playbook may depend on the one that imports it, so that is read first.
+        depths = discovery.depths_of(found, self._repository.collections)
+        self._imported = {path for path in found if depths[path]} - set(paths.values())
+        self._playbooks = sorted(found, key=depths.__getitem__)
         self._roles = [path for each in self._found for path in each.roles]
         for name in names:
             if paths.get(name) not in folders:
@@ -178,14 +182,16 @@ class _Survey:
         if gaps := self._tolerance.take_gaps():
             yield _outline_of_gaps(gaps)
         for stand_in in plays:
-            place = place_of(stand_in)
+            # Core keeps no positions in a JSON file.
+            place = position_of(stand_in._ds) or Place(name, 0)
             added = [stand_in.vars, sorted(map(text, stand_in.tags)), stand_in.tasks[0].when]
             folder = os.path.realpath(self._later[stand_in._uuid][0])
-            key = (os.path.realpath(place.file), place.line, folder, digest([stand_in._ds, added]))
+            key: tuple[object, ...] = (os.path.realpath(place.file), place.line, folder, digest([stand_in._ds, added]))
+            key = key if place.line else (*key, stand_in._uuid)
             if key in self._seen:
                 yield Part(key)
-            else:
-                self._seen.add(key)
+            elif not (path in self._imported and place.line and key[:3] in self._seen):
+                self._seen |= {key, key[:3]}
                 for outline in self._guarded(place, lambda: self._read_play(stand_in, place)):  # noqa: B023
                     yield Part(key, outline)
 
