@@ -3,7 +3,8 @@ minor_changes:
   - >-
     rules - add ``misplaced-notify``, ``missing-daemon-reload``, ``handler-without-become``,
     ``handler-var-out-of-scope``, ``handler-var-undefined``, ``overwritten-result``, ``restart-revives-stopped``,
-    ``missing-notify`` and ``start-then-restart``. They can fail ``check``. In a run they are shown and stop nothing.
+    ``filtered-notify``, ``misspelt-service``, ``missing-notify`` and ``start-then-restart``.
+    They can fail ``check``. In a run they are shown and stop nothing.
   - >-
     rules - ``restart-before-daemon-reload`` follows variables and backward notifies, and ``never-fires`` covers a task
     that only reloads systemd, ``uri``, ``meta`` and whole blocks. These findings stop no run either.

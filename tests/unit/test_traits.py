@@ -14,6 +14,7 @@ VALUES = {"unit": "app", "folder": "/etc/{{ unit }}", "app": {"port": 80}, "loop
         ("{{ folder }}/{{ app.port }}/{{ app['port'] }}", "/etc/app/80/80"),
         ("{{ unit ~ '.service' }}", "app.service"),
         ("{{ unit | default('other') }}", "app"),
+        ("{{ lookup('env', 'APP') | default(folder, true) }}", "/etc/app"),
         ("{{ app }}", {"port": 80}),
         ("{{ folder }}/{{ host }}", "/etc/app/{{ host }}"),
         ("{{ unit | upper }}", "{{ unit | upper }}"),

@@ -36,6 +36,8 @@ _TELLING_ARGUMENTS = frozenset(
     )
 )
 _WRITERS = FILE_MODULES | {"merge_configs", "merge_yaml", "win_template", "win_copy", "win_lineinfile"}
+# These write a file of their own choosing into a fixed folder.
+_FOLDERS = {"yum_repository": "/etc/yum.repos.d", "apt_repository": "/etc/apt/sources.list.d"}
 _SYSTEM_PACKAGES = frozenset(("package", "apt", "yum", "dnf", "dnf5", "apk", "zypper", "pacman"))
 _ROOT_COMMANDS = re.compile(
     r"(^|[;&|]\s*)(/\S*/)?(update-(grub2?|initramfs|ca-certificates|ca-trust)|grub2?-mkconfig|dracut|newaliases"
@@ -66,6 +68,8 @@ class Stranger(NamedTuple):
 
     name: str
     is_read_as_result: bool = False
+    # It stands in the `until` of a handler that registers nothing, so the result is meant to be the handler's own.
+    is_own_result: bool = False
     # Its role has this word outside its handlers.
     is_mentioned: bool = False
     # The variable in scope that it looks like a slip for.
@@ -92,6 +96,10 @@ class Traits:
     own_variables: frozenset[str] = frozenset()
     # For a task that registers: the conditions without which it is not even loaded.
     include_gates: frozenset[str] = frozenset()
+    # For each include above it that picks one of several files: that include, and the file.
+    branches: frozenset[tuple[str, str]] = frozenset()
+    # Sets of results, of each of which one must have changed for its `when` to hold.
+    awaited: tuple[frozenset[str], ...] = ()
     strangers: tuple[Stranger, ...] = ()
     misplaced: Misplaced | None = None
     # A digest that is equal for handlers that do the same, or empty where that cannot be told.
@@ -99,6 +107,11 @@ class Traits:
 
     def does(self, verb: str) -> bool:
         return any(act.verb == verb for act in self.acts)
+
+    def excludes(self, other: Traits) -> bool:
+        """Whether one include would have to pick two files for both steps to run."""
+        ours = dict(self.branches)
+        return any(ours.get(include, file) != file for include, file in other.branches)
 
 
 NO_TRAITS = Traits()
@@ -109,7 +122,7 @@ def has_traits(action: str, args: Mapping[str, Any]) -> bool:
     module = short_module_name(action)
     if module in COMMAND_MODULES:
         return bool(re.search(r"start|stop|reload|reexec|--now", command_line(args)))
-    return module in _WRITERS or module in SERVICE_MODULES
+    return module in _WRITERS or module in _FOLDERS or module in SERVICE_MODULES
 
 
 def traits_of(
@@ -133,6 +146,9 @@ def traits_of(
     for item in items:
         scope: Mapping[str, Any] = ChainMap({loop_var: item}, values)  # type: ignore[arg-type]
         given = {key: _plain(filled(value, scope)) for key, value in args.items() if key in _TELLING_ARGUMENTS}
+        if module in _FOLDERS:
+            writes.append(Write(f"{_FOLDERS[module]}/{module}"))
+            continue
         if module in _WRITERS:
             writes += _writes(module, given, delegate)
             continue

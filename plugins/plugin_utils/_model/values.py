@@ -50,6 +50,9 @@ def _value_of(node: nodes.Node | None, values: Mapping[str, Any], depth: int) ->
             owner = _value_of(node.node, values, depth)
             key = node.attr if isinstance(node, nodes.Getattr) else _value_of(node.arg, values, depth)
             found = owner.get(key, UNKNOWN) if isinstance(owner, Mapping) and isinstance(key, str) else UNKNOWN
+        case nodes.Filter(name="default" | "d", node=nodes.Call(), args=[fallback, _]):
+            # An environment variable, as a rule, that stands in for the usual value.
+            return _value_of(fallback, values, depth)
         case nodes.Filter() if node.name in _UNCHANGING_FILTERS:
             return _value_of(node.node, values, depth)
         case nodes.Concat() | nodes.Add():
@@ -80,3 +83,27 @@ def guarded_variables(templates: Iterable[str]) -> set[str]:
 
 def _names_in(node: nodes.Node) -> Iterator[str]:
     return (each.name for each in (node, *node.find_all(nodes.Name)) if isinstance(each, nodes.Name))
+
+
+def awaited_results(condition: str) -> set[str]:
+    """The results of which one must have changed for the condition to hold. Empty if it can hold otherwise."""
+    tree = parsed("{{ " + condition + " }}") if "change" in condition else None
+    return _awaited(next(next(tree.iter_child_nodes()).iter_child_nodes())) if tree else set()
+
+
+def _awaited(node: nodes.Node) -> set[str]:
+    match node:
+        case nodes.Or():
+            left, right = _awaited(node.left), _awaited(node.right)
+            return left | right if left and right else set()
+        case nodes.And():
+            return _awaited(node.left) or _awaited(node.right)
+        case nodes.Filter(name="bool", node=nodes.Node() as subject):
+            return _awaited(subject)
+        case (
+            nodes.Getattr(attr="changed", node=nodes.Name() as result)
+            | nodes.Test(name="changed" | "change", node=nodes.Name() as result)
+            | nodes.Filter(name="changed", node=nodes.Name() as result)
+        ):
+            return {result.name}
+    return set()

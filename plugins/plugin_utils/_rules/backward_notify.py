@@ -52,5 +52,6 @@ def _flushes_after(view: PlayView, step: Step, tasks: list[Step]) -> int:
     """Core flushes at the end of each section, even of an empty one."""
     later = tasks[tasks.index(step) + 1 :] if step in tasks else []
     flushes = (each for each in later if each.meta == "flush_handlers" and each.declared.only is None and each.runs)
-    explicit = sum(each.gates <= step.gates and each.unreached != "rescue" for each in flushes)
+    sure = (each for each in flushes if each.gates <= step.gates and each.traits.branches <= step.traits.branches)
+    explicit = sum(each.unreached != "rescue" for each in sure)
     return explicit + (len(SECTIONS) - SECTIONS.index(step.section) if view.outline.implicit_flushes else 0)

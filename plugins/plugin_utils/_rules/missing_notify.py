@@ -35,7 +35,8 @@ def check(view: PlayView) -> Iterator[Finding]:
         if step.notify or step.registers or step.traits.misplaced or step.traits.is_silenced or not step.runs:
             continue
         writes = (each for each in step.traits.writes if each.kind == "file" and not _NOT_READ.search(each.path))
-        found = (pair for write in writes for key in _neighbourhoods(step, write) for pair in siblings.get(key, ()))
+        keys = (key for write in writes for key in (*_neighbourhoods(step, write), *_above_key(step, write)))
+        found = (pair for key in keys for pair in siblings.get(key, ()))
         if (pair := next(found, None)) and not _is_applied(pair[1], view.outline.tasks[position + 1 :]):
             sibling, handler = pair
             yield RULE.finding(
@@ -50,13 +51,19 @@ def check(view: PlayView) -> Iterator[Finding]:
 def _neighbourhoods(step: Step, write: Write) -> Iterator[tuple[object, ...]]:
     """The file, its unit and its folder, each within one role."""
     home = step.role.path if step.role else None, step.traits.delegate
-    if not re.search(r"\{\{item\b[^/]*\}\}$", write.path) or "/" in write.path:
-        if "{{item" not in write.path:
-            yield home, write.path
-        if write.unit:
-            yield home, write.unit
-        if write.kind == "file" and not _SHARED.fullmatch(folder := dirname(write.path)):
-            yield home, folder
+    if "{{item" not in write.path:
+        yield home, write.path
+    if write.unit:
+        yield home, write.unit
+    if write.kind == "file" and not _SHARED.fullmatch(folder := dirname(write.path)):
+        yield home, folder
+
+
+def _above_key(step: Step, write: Write) -> Iterator[tuple[object, ...]]:
+    """Keys and certificates are kept in a folder of their own, below the config that names them."""
+    above, _slash, name = dirname(write.path).rpartition("/")
+    if name in ("ssl", "tls", "certs", "pki", "keys"):
+        yield (step.role.path if step.role else None, step.traits.delegate), above
 
 
 def _is_applied(handler: Handler, later: list[Step]) -> bool:

@@ -19,6 +19,9 @@ def check(view: PlayView) -> Iterator[Finding]:
             heirs[step.notify_inherited_from].append(step)
         elif step.effects.never_changes:
             yield _report(step, *_diagnosis(step), advisory=step.effects.never_changes == "arguments")
+        elif source := _silenced_source(view, step):
+            cause = f"its `when` needs a change of `{source.title}`, which has `changed_when: false`"
+            yield _report(step, cause, "let that task report its changes", advisory=True)
     for step in (*view.outline.tasks, *view.table.handlers):
         if step.traits.misplaced and step.traits.misplaced.how == "meta":
             yield _report(step, "Ansible sends no notification from `meta`", "notify from another task", advisory=True)
@@ -32,6 +35,16 @@ def check(view: PlayView) -> Iterator[Finding]:
                     help="give one of them a `changed_when`, or remove the `notify`",
                     advisory=True,
                 )
+
+
+def _silenced_source(view: PlayView, step: Step) -> Step | None:
+    """A task whose change the step waits for, if none of those can report one."""
+    for names in () if view.outline.partial or step.in_handlers else step.traits.awaited:
+        sources = [each for each in view.outline.tasks if each.sets & names]
+        is_whole = names <= {name for each in sources for name in each.registers}
+        if is_whole and all(each.traits.is_silenced for each in sources):
+            return sources[0]
+    return None
 
 
 def _diagnosis(step: Step) -> tuple[str, str]:

@@ -32,6 +32,8 @@ def _meeting(view: PlayView, edge: Edge, one: Sender, other: Sender) -> tuple[Un
     """If these two tasks can put the edge's handlers in one flush: why a run may not, and whether it is certain."""
     if one.stretch != other.stretch or one.step.effects.never_changes or other.step.effects.never_changes:
         return None
+    if one.step.traits.excludes(other.step.traits):
+        return None
     if view.misses_flushes or view.moment(one, edge.first) != view.moment(other, edge.then):
         return None
     stretch = view.stretches[one.stretch]

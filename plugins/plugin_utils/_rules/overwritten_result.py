@@ -39,6 +39,8 @@ def check(view: PlayView) -> Iterator[Finding]:
 def _replacer(later: list[Step], notifier: Step, name: str) -> Step | None:
     """Even a task that its `when` skips registers. One in an include that is skipped does not."""
     for step in later:
+        if step.traits.excludes(notifier.traits):
+            continue
         if step.meta == "flush_handlers" or step.opaque or notifier.declared.timing:
             return None
         is_sure = step.runs and step.unreached not in ("repeat", "rescue")

@@ -42,7 +42,7 @@ def _exclude(stop: Step, notifier: Step) -> bool:
         _variables(gate for gate in one.gates if not terms_of(gate) <= _terms(other))
         for one, other in ((stop, notifier), (notifier, stop))
     )
-    return bool(theirs & stop.traits.state_variables) or bool(ours and theirs)
+    return bool(theirs & stop.traits.state_variables) or bool(ours and theirs) or stop.traits.excludes(notifier.traits)
 
 
 def _is_meant(view: PlayView, stop: Step, unit: Unit, handler: Handler, notifiers: list[Step]) -> bool:

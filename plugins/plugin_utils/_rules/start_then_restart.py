@@ -15,8 +15,11 @@ def check(view: PlayView) -> Iterator[Finding]:
     for number, stretch in enumerate(() if view.outline.partial else view.stretches):
         for position, start in enumerate(stretch):
             units = {act.unit for act in start.traits.acts if act.verb == "start" and start.runs}
-            for handler, notifiers in view.pending(number).items() if units else ():
-                if not any(act.verb == "restart" and act.unit in units for act in likely_acts_of(handler)):
+            for handler, everyone in view.pending(number).items() if units else ():
+                notifiers = [step for step in everyone if not step.traits.excludes(start.traits)]
+                if not notifiers or not any(
+                    act.verb == "restart" and act.unit in units for act in likely_acts_of(handler)
+                ):
                     continue
                 # What changes after the start needs the restart.
                 if {*notifiers}.isdisjoint(stretch[position:]) and _waits(view, start, handler, notifiers[-1]):

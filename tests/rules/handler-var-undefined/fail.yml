@@ -12,3 +12,4 @@
     - name: wait for app
       command: /opt/app/ping
       until: pinged.rc == 0
+      when: imported is changed

@@ -42,3 +42,19 @@
   handlers:
     - name: restart app
       debug:
+
+- name: It waits for a change that is never reported
+  hosts: all
+  gather_facts: false
+  tasks:
+    - name: Write the launcher
+      copy: {src: launcher, dest: /opt/app/launcher}
+      register: launcher
+      changed_when: false
+    - name: Restart for a new launcher
+      command: /bin/true
+      when: launcher.changed
+      notify: restart app
+  handlers:
+    - name: restart app
+      debug:

@@ -27,3 +27,12 @@
     - name: restart workers
       service: {name: "worker-{{ item.item }}", state: restarted}
       loop: "{{ written.results | select('changed') }}"
+
+- name: An include picks one of two files
+  hosts: all
+  tasks:
+    - include_tasks: "on-{{ ansible_os_family }}.yml"
+  handlers:
+    - name: restart workers
+      service: {name: "worker-{{ item.item }}", state: restarted}
+      loop: "{{ written.results | select('changed') }}"

@@ -118,6 +118,9 @@ def test_restart_revives_stopped(tasks, restart, fires):
     ("notifying", "silent", "fields", "fires"),
     [
         ("/etc/nginx/a.conf", "/etc/nginx/b.conf", {}, True),
+        ("/etc/nginx/a.conf", "/etc/nginx/ssl/site.key", {}, True),
+        ("/etc/nginx/a.conf", "/etc/nginx/html/index.html", {}, False),
+        ("/etc/nginx.conf", "/etc/ssl/site.key", {}, False),
         ("/etc/nginx.conf", "/etc/nginx.conf", {}, True),
         ("{{ home_of_app }}/etc/a.conf", "{{home_of_app}}/etc/b.conf", {}, True),
         (UNIT_FILE, f"{UNIT_FILE}.d/limits.conf", {}, True),

@@ -7,6 +7,7 @@ from dataclasses import replace
 from typing import Any
 
 from ansible.playbook.handler import Handler as CoreHandler
+from ansible.playbook.task_include import TaskInclude
 
 from ..._model.effects import literal_boolean, short_module_name
 from ..._model.inputs import merged, reads_in, reads_in_expression
@@ -14,12 +15,13 @@ from ..._model.records import Handler, Step
 from ..._model.spelling import meant_by
 from ..._model.templates import holds_template, is_template, squeeze, strings_in, variables_in, variables_in_expression
 from ..._model.traits import NO_TRAITS, Become, Stranger, Traits, has_traits, traits_of
-from ..._model.values import UNKNOWN, filled, guarded_variables, loop_items
+from ..._model.values import UNKNOWN, awaited_results, filled, guarded_variables, loop_items
 from ..compat import C, plain, text
 from . import hearsay, surroundings
 from .inputs import module_defaults_of
 from .isolation import Renderer
 from .misplaced import misplaced_notify
+from .places import place_of
 from .scopes import Scopes, loop_variable
 
 _GIVEN_BY_CORE = re.compile(
@@ -58,15 +60,18 @@ class TraitReader:
             more["misplaced"] = misplaced
         if self._thorough and (step.notify or traits.needs_root):
             more["become"] = self._become(task, scope, traits.needs_root)
-        if traits.writes and False in map(literal_boolean, surroundings.own(task, "changed_when")):
+        if (traits.writes or step.registers) and False in map(literal_boolean, surroundings.own(task, "changed_when")):
             more["is_silenced"] = True
         includes = filter(surroundings.is_dynamic, surroundings.parents_of(task) if step.registers else ())
         if include := next(includes, None):
             more["include_gates"] = surroundings.gates_of(include)
+        if (step.notify or step.registers or step.meta or traits.acts) and (branches := _branches(task)):
+            more["branches"] = branches
         if step.notify:
-            more["own_variables"] = _own_variables(task)
+            more["own_variables"], more["awaited"] = _own_variables(task), _awaited(task)
         if isinstance(step, Handler):
             more["behaviour"] = _behaviour(task, step, scope)
+            more["awaited"] = _awaited(task)
             more["strangers"] = self._strangers(task, step, scope) if self._thorough else ()
         return replace(traits, **more) if more else traits
 
@@ -115,10 +120,30 @@ class TraitReader:
                 names -= hearsay.from_vars_folder(home)
         words = hearsay.words_of_role(handler.role.path) if names and handler.role else frozenset()
         results = {path[0] for path in paths if path[1:2] and path[1] in _OF_A_RESULT}
+        judging = set() if task.register else variables_in_expression(plain(surroundings.own(task, "until")))
+        slips = {name: meant_by(name, (*scope, "omit")) for name in names - words}
         return tuple(
-            Stranger(name, name in results, name in words, None if name in words else meant_by(name, (*scope, "omit")))
-            for name in sorted(names)
+            Stranger(name, name in results, name in judging, name in words, slips.get(name)) for name in sorted(names)
         )
+
+
+def _branches(task: Any) -> frozenset[tuple[str, str]]:
+    branches, below = set(), task
+    for parent in surroundings.parents_of(task):
+        if isinstance(parent, TaskInclude):
+            picks_one = parent.loop is None or parent.loop_with == "first_found"
+            # As written, since the arguments of a followed include hold the file that was picked.
+            target = [value for key, value in parent._ds.items() if "include" in key]
+            if picks_one and holds_template(target):
+                branches.add((str(place_of(parent)), place_of(below).file))
+            below = parent
+    return frozenset(branches)
+
+
+def _awaited(task: Any) -> tuple[frozenset[str], ...]:
+    conditions = (text(each) for each in surroundings.own(task, "when") if isinstance(each, str))
+    found = filter(None, map(awaited_results, conditions))
+    return tuple(frozenset(surroundings.reachable(names, task.vars)) for names in found)
 
 
 def _own_variables(task: Any) -> frozenset[str]:
