@@ -40,7 +40,7 @@ def check(view: PlayView) -> Iterator[Finding]:
         if (pair := next(found, None)) and not _is_applied(pair[1], view.outline.tasks[position + 1 :]):
             sibling, handler = pair
             yield RULE.finding(
-                f"`{step.title}` writes beside `{sibling.title}`, but does not notify `{handler.title}`",
+                f"`{step.title}` writes beside `{sibling.title}`, but does not notify `{sibling.notify[-1].text}`",
                 mention("no notify", step),
                 mention("notifies", sibling),
                 mention("handler", handler),
