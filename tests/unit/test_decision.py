@@ -59,6 +59,13 @@ def test_a_drain_a_restart_and_an_undrain_go_together_or_not_at_all(kept):
     assert running(handlers, cases) == []
 
 
+def test_once_a_replay_has_failed_a_run_the_hosts_other_replays_fail_none():
+    handlers = [service("restart a", "restarted"), service("restart b", "restarted")]
+    for first, spared in ((State.OWED, False), (State.FAILING, True)):
+        cases = [case(handlers[0], [], first), case(handlers[1], [])]
+        assert decide(Situation(Relations(HandlerTable([handlers])), cases))[cases[1]].spares_the_run is spared
+
+
 def test_only_a_parked_debt_stays_as_it_is_for_good():
     assert next_state(State.OWED, "replay failed") is State.FAILING
     assert next_state(State.FAILING, "another replay failed") is State.FAILING

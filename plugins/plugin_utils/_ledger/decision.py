@@ -323,6 +323,8 @@ class _Judge:
             *(each.handler for each in (*self._leads(case), *(c for c in going if self._failed_before(c, case)))),
             *(each for each in case.siblings if relations.is_before(each, handler) and "other" in natures(each)),
         }
-        spares = case.debt.state in (State.SUSPECT, State.FAILING) and self._can_spare(case)
+        # Or each handler that stays broken would cost the host one more run.
+        has_cost_a_run = case.debt.state is State.SUSPECT or any(c.debt.state is State.FAILING for c in self._cases)
+        spares = has_cost_a_run and self._can_spare(case)
         about = (spares and not self._at.is_delivery, self._overridden.get(case))
         return Deliver(tuple(ahead), tuple(self._behind(case)), frozenset(needs), *about)
