@@ -30,7 +30,7 @@ from .values import UNKNOWN, filled
 
 _TELLING_ARGUMENTS = frozenset(
     (
-        *("dest", "path", "src", "name", "service", "unit", "state", "scope", "enabled", "masked", "force", "create"),
+        *("dest", "path", "src", "name", "service", "unit", "state", "scope", "enabled", "masked", "force", "mode"),
         *("daemon_reload", "daemon-reload", "daemon_reexec", "daemon-reexec", "arguments", "args"),
         *("_raw_params", "_variable_params", "cmd", "argv", "creates", "removes"),
     )
@@ -54,6 +54,7 @@ class Write(NamedTuple):
     kind: Literal["file", "link", "removal"] = "file"
     # The systemd unit whose file or drop-in this is.
     unit: Unit | None = None
+    is_executable: bool = False
 
 
 class Misplaced(NamedTuple):
@@ -185,7 +186,10 @@ def _writes(module: str, args: Mapping[str, Any], delegate: str) -> list[Write]:
     # avahi and others have `.service` files too.
     name = unit_of_file(path) if "systemd" in path or path.startswith("{{") else None
     unit = _unit(name, "systemd/user" in path, delegate) if name and ".wants/" not in path else None
-    return [Write(path, "file" if module != "file" else "link" if state == "link" else "removal", unit)]
+    mode = args.get("mode")
+    is_executable = bool(mode & 0o100 if isinstance(mode, int) else re.fullmatch(r"0?[57]\d\d|.*x.*", str(mode)))
+    kind: Any = "file" if module != "file" else "link" if state == "link" else "removal"
+    return [Write(path, kind, unit, is_executable and not is_template(mode))]
 
 
 def _may_be_stopped(written: object, likely: object) -> bool:

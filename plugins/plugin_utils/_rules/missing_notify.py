@@ -20,7 +20,9 @@ _SHARED = re.compile(
     r"|/etc/(default|sysconfig|conf\.d|init|init\.d|rc\.d|cron\.\w+|logrotate\.d|sudoers\.d|profile\.d|pam\.d|security)"
     r"|/etc/(ssl|pki/tls)(/certs|/private)?|\{\{[^/]*(home|HOME|tmp|temp|bin)[^/]*\}\}"
 )
-_NOT_READ = re.compile(r"(readme[^/]*|\.(md|bak|backup|orig|old|example|sample|dist|log|lock|pid|sh))$", re.IGNORECASE)
+_NOT_READ = re.compile(
+    r"(readme[^/]*|makefile|/\.git\w*|\.(md|bak|backup|orig|old|example|sample|dist|log|lock|pid|sh))$", re.IGNORECASE
+)
 
 
 def check(view: PlayView) -> Iterator[Finding]:
@@ -34,7 +36,7 @@ def check(view: PlayView) -> Iterator[Finding]:
         # A task that registers, or is told never to change, has been thought about.
         if step.notify or step.registers or step.traits.misplaced or step.traits.is_silenced or not step.runs:
             continue
-        writes = (each for each in step.traits.writes if each.kind == "file" and not _NOT_READ.search(each.path))
+        writes = (each for each in step.traits.writes if _may_be_config(each))
         keys = (key for write in writes for key in (*_neighbourhoods(step, write), *_above_key(step, write)))
         found = (pair for key in keys for pair in siblings.get(key, ()))
         if (pair := next(found, None)) and not _is_applied(pair[1], view.outline.tasks[position + 1 :]):
@@ -48,10 +50,15 @@ def check(view: PlayView) -> Iterator[Finding]:
             )
 
 
+def _may_be_config(write: Write) -> bool:
+    is_script = write.is_executable and not write.unit and not re.search(r"\.\w+$", write.path)
+    return write.kind == "file" and not is_script and not _NOT_READ.search(write.path)
+
+
 def _neighbourhoods(step: Step, write: Write) -> Iterator[tuple[object, ...]]:
     """The file, its unit and its folder, each within one role."""
     home = step.role.path if step.role else None, step.traits.delegate
-    if "{{item" not in write.path:
+    if write.kind == "file" and "{{item" not in write.path:
         yield home, write.path
     if write.unit:
         yield home, write.unit

@@ -1,5 +1,6 @@
 """The `restart-revives-stopped` rule."""
 
+import re
 from collections.abc import Iterable, Iterator
 
 from .._model.effects import Unit
@@ -32,8 +33,11 @@ def _starts(handler: Handler, unit: Unit, stop: Step) -> bool:
 
 def _may_hold_back(part: Handler, stop: Step) -> bool:
     """Any condition may stand for the wanted state, unless it is only about the platform or the kind of run."""
-    asked = _variables(gate for gate in part.gates if gate not in stop.gates)
-    return bool(asked & _variables(stop.gates)) or not all(name.startswith("ansible_") for name in asked)
+    gates = part.gates - stop.gates
+    asked = _variables(gates)
+    # A fact can tell the state as well.
+    is_about_state = any(re.search(r"enabled|state|active|running|start|stop", gate) for gate in gates)
+    return is_about_state or bool(asked & _variables(stop.gates)) or any(not n.startswith("ansible_") for n in asked)
 
 
 def _exclude(stop: Step, notifier: Step) -> bool:

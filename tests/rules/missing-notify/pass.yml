@@ -6,6 +6,7 @@
       template: {src: app.j2, dest: /etc/app/app.conf}
       notify: restart app
     - file: {path: /etc/app/plugins, state: directory}
+    - copy: {src: hook, dest: /etc/app/on-connect, mode: "0755"}
     - copy: {src: README, dest: /etc/app/README}
     - copy: {src: local.conf, dest: /etc/app/local.conf, force: false}
     - {copy: {src: stamp, dest: /etc/app/stamp}, changed_when: false}

@@ -97,6 +97,12 @@ CONFIG = write("/etc/nginx/nginx.conf", "restart")
             id="idle",
         ),
         pytest.param([CONFIG, put("stopped")], command("restart", "systemctl try-restart nginx"), False, id="try"),
+        pytest.param(
+            [CONFIG, put("stopped")],
+            service("restart", "restarted", **gated("ansible_local.enabled")),
+            False,
+            id="fact",
+        ),
         pytest.param([CONFIG, flush(), put("stopped")], RESTART, False, id="flushed"),
         pytest.param([CONFIG, put("stopped"), put("started")], RESTART, False, id="started again"),
         pytest.param([CONFIG, put("stopped", "restart")], RESTART, False, id="notifies it"),

@@ -133,7 +133,7 @@ def _branches(task: Any) -> frozenset[tuple[str, str]]:
         if isinstance(parent, TaskInclude):
             picks_one = parent.loop is None or parent.loop_with == "first_found"
             # As written, since the arguments of a followed include hold the file that was picked.
-            target = [value for key, value in parent._ds.items() if "include" in key]
+            target = [value for key, value in (getattr(parent, "_ds", None) or {}).items() if "include" in key]
             if picks_one and holds_template(target):
                 branches.add((str(place_of(parent)), place_of(below).file))
             below = parent
