@@ -97,6 +97,12 @@ CONFIG = write("/etc/nginx/nginx.conf", "restart")
             id="idle",
         ),
         pytest.param([CONFIG, put("stopped")], command("restart", "systemctl try-restart nginx"), False, id="try"),
+        pytest.param(
+            [CONFIG, put("stopped")],
+            service("restart", "restarted", **gated("ansible_local.enabled")),
+            False,
+            id="fact",
+        ),
         pytest.param([CONFIG, flush(), put("stopped")], RESTART, False, id="flushed"),
         pytest.param([CONFIG, put("stopped"), put("started")], RESTART, False, id="started again"),
         pytest.param([CONFIG, put("stopped", "restart")], RESTART, False, id="notifies it"),
@@ -118,6 +124,9 @@ def test_restart_revives_stopped(tasks, restart, fires):
     ("notifying", "silent", "fields", "fires"),
     [
         ("/etc/nginx/a.conf", "/etc/nginx/b.conf", {}, True),
+        ("/etc/nginx/a.conf", "/etc/nginx/ssl/site.key", {}, True),
+        ("/etc/nginx/a.conf", "/etc/nginx/html/index.html", {}, False),
+        ("/etc/nginx.conf", "/etc/ssl/site.key", {}, False),
         ("/etc/nginx.conf", "/etc/nginx.conf", {}, True),
         ("{{ home_of_app }}/etc/a.conf", "{{home_of_app}}/etc/b.conf", {}, True),
         (UNIT_FILE, f"{UNIT_FILE}.d/limits.conf", {}, True),
