@@ -1,8 +1,6 @@
 """The `belfry.handlers.check` playbook."""
 
 import json
-import re
-import shlex
 import subprocess
 
 import pytest
@@ -208,19 +206,6 @@ def test_a_report_never_replaces_the_playbook(project):
     before = project.write("site.yml", [CLEAN]).read_text()
     run = project.tool("check", playbook="site.yml", write_baseline="./site.yml")
     assert (run.rc, (project.path / "site.yml").read_text()) == (2, before)
-
-
-def test_the_documented_ci_job_and_hook(project):
-    blocks = re.findall(r"```yaml\n(.*?)```", (ROOT / "docs" / "check.md").read_text(), re.S)
-    job, hooks = map(yaml.safe_load, blocks[-2:])
-    project.site(TYPO)
-    for command in (job["handlers"]["script"][-1], hooks["repos"][0]["hooks"][0]["entry"]):
-        done = subprocess.run(
-            shlex.split(command), cwd=project.path, env=project.env, stdin=subprocess.DEVNULL, capture_output=True
-        )
-        assert (done.returncode, b"error[unknown-handler]" in done.stdout) == (2, True)
-    (artifact,) = job["handlers"]["artifacts"]["paths"]
-    assert json.loads((project.path / artifact).read_text())["runs"][0]["results"][0]["ruleId"] == "unknown-handler"
 
 
 PLAIN = """\

@@ -237,6 +237,8 @@ CASES = {
 SPIES = {
     "ansible.cfg": "[defaults]\ninventory = spy\nlog_path = run.log\nvault_password_file = absent\nlocal_tmp = tmp\n"
     "fact_caching = jsonfile\nfact_caching_connection = facts\n",
+    "local.yml": [play([mark("a")], hosts="localhost")],
+    "vars_plugins/spy.py": "open('spied', 'w')\n",
     "spy": "#!/bin/sh\ntouch spied\necho '{}'\n",
 }
 
@@ -288,7 +290,8 @@ def test_only_what_stays_open_counts_as_unjudged(repository):
 
 def test_the_playbook_finds_the_same(repository):
     project, report, _untouched = repository
-    (project.path / "ansible.cfg").unlink()
+    for name in ("ansible.cfg", "vars_plugins/spy.py"):
+        (project.path / name).unlink()
     output = project.scratch / "all.json"
     run = project.tool("check", format="json", output=str(output), settings={"callbacks": ()})
     assert (run.rc, json.loads(output.read_text())) == (2, report)

@@ -11,13 +11,13 @@ from ansible import context
 from ansible.cli import CLI
 from ansible.errors import AnsibleError
 from ansible.utils.display import Display
-from ansible.utils.path import unfrackpath
 
 from .._model.errors import BelfryError
 from .caller import Caller
 from .compat import C, plain, text
 from .environment import argument, inventory_sources, warn_of_unknown_keys
 from .private_names import lacking_to_command
+from .reading.shortcuts import wrap
 from .terminal import Terminal
 
 
@@ -50,20 +50,20 @@ class _Tool(CLI):
             raise BelfryError(problem)
         with redirect_stdout(sys.stderr):
             if argument("verb") == "check":
-                _drop_unusable_passwords()
+                wrap(CLI, "setup_vault_secrets", _without_unusable_passwords)
             return self._play_prereqs()[2]  # type: ignore[no-untyped-call]
 
 
-def _drop_unusable_passwords() -> None:
+def _without_unusable_passwords(set_up: Any, loader: Any, **given: Any) -> Any:
     """A fresh clone seldom has the vault password that its ansible.cfg names. What stays encrypted is a gap."""
-
-    def is_there(vault_id: str) -> bool:
-        source = CLI.split_vault_id(vault_id)[1]
-        return sys.stdin.isatty() if source == "prompt" else os.path.exists(unfrackpath(source, follow=False))
-
-    C.DEFAULT_VAULT_IDENTITY_LIST = list(filter(is_there, C.DEFAULT_VAULT_IDENTITY_LIST))
-    if C.DEFAULT_VAULT_PASSWORD_FILE and not is_there(C.DEFAULT_VAULT_PASSWORD_FILE):
-        C.DEFAULT_VAULT_PASSWORD_FILE = None
+    try:
+        return set_up(loader, **given)
+    except (AnsibleError, OSError):
+        if argument("vault_ids") or argument("vault_password_files"):
+            raise
+    Terminal().warn("the configured vault password is not available; going on without it")
+    C.DEFAULT_VAULT_PASSWORD_FILE = None
+    return set_up(loader, vault_ids=[], auto_prompt=False)
 
 
 @contextmanager

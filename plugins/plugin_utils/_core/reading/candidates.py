@@ -65,7 +65,8 @@ class Variables:
         if self._is_fixed(name, task):
             return values or None
         if name in self._setters:
-            return (values if may_be_overridden else []) + self._facts(name, may_be_overridden)
+            may_stay = may_be_overridden and all(map(surroundings.gates_of, self._setters[name]))
+            return ([*values, ANYTHING] if may_stay else []) + self._facts(name, may_be_overridden)
         is_open = may_be_overridden and not any(name in each.vars for each in owners)
         return [*values, *([ANYTHING] if is_open else [])] if values else None
 

@@ -17,6 +17,7 @@ from ansible.utils.collection_loader._collection_finder import (
     _get_collection_name_from_path,
     _get_collection_playbook_path,
 )
+from ansible.vars import manager as variable_manager_module
 
 from ..._model.errors import BelfryError
 from ..._model.records import Gap, Outline, Place
@@ -100,6 +101,9 @@ class _Survey:
         self._load_play: Callable[..., Any] = Play.load
         self._later: dict[str, tuple[str, str | None, Any]] = {}
         wrap(Play, "load", self._put_off)
+        if not manager._inventory.hosts:
+            # For a play on localhost, core would run the repository's vars plugins.
+            wrap(variable_manager_module, "get_vars_from_path", lambda *_given: {})
         wrap(PlaybookInclude, "load", self._import_playbook)
 
     def _apply_limit(self) -> None:
