@@ -89,7 +89,7 @@ def is_role(folder: str) -> bool:
     mains = (
         f"{part}/main{ending}" for part in ("tasks", "handlers", "meta") for ending in (*YAML_ENDINGS, ".json", "")
     )
-    if os.path.basename(os.path.dirname(folder)) == "roles":
+    if os.path.dirname(folder).endswith("roles"):
         return any(os.path.isdir(os.path.join(folder, part)) for part in ("tasks", "handlers", "meta", "defaults"))
     return any(os.path.isfile(os.path.join(folder, main)) for main in mains)
 
