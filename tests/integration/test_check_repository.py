@@ -77,6 +77,16 @@ CASES = {
         | {"vars/v.yml": SEALED},
         [unknown("error", "Typo"), gap("vaulted-variables/vars/v.yml")],
     ),
+    "vaulted-value": (
+        site([typo(), change("Secret", "{{ s }}"), include("{{ s }}")], roles=["locked"])
+        | role("roles/locked", [], [{"name": "restart app", "command": "x {{ s }}"}])
+        | {"roles/locked/defaults/main.yml": "s: !vault |\n  " + SEALED.replace("\n", "\n  ")},
+        [unknown("error", "Typo"), gap("{{ s }}")],
+    ),
+    "broken-block": (
+        role("roles/block", [{"block": [mark("a")], "loop": [1]}, typo()], RESTART),
+        [broken("roles/block/tasks/main.yml"), unknown("warning", "Typo")],
+    ),
     "vaulted-handlers": (
         site(roles=["sealed"]) | role("roles/sealed", [typo()], **{"handlers/main.yml": SEALED}),
         [gap("vaulted-handlers/roles/sealed/handlers/main.yml")],
@@ -124,6 +134,11 @@ CASES = {
             + "".join(f"    a{n + 1}: &a{n + 1} [*a{n}, *a{n}]\n" for n in range(40))
         },
         [gap("alias-bomb/bomb.yml")],
+    ),
+    "large-file": (site([include("a.yml")]) | {"a.yml": "#" * 2_000_001}, [gap("large-file/a.yml")]),
+    "large-play": (
+        site([include("a.yml")]) | {"a.yml": "[&t {debug: }" + ", *t" * 50_000 + "]"},
+        [gap("large-play/site.yml:1")],
     ),
     "not-playbooks": (
         {
@@ -283,7 +298,7 @@ def test_it_writes_nothing_and_runs_no_inventory(repository):
 
 def test_only_what_stays_open_counts_as_unjudged(repository):
     cases = {kind: {each["file"].split("/")[0] for each in at} for kind, at in repository[1]["unchecked"].items()}
-    assert cases["templated_notifies"] == {"name-of-no-known-form", "name-in-loaded-variables"}
+    assert cases["templated_notifies"] == {"name-of-no-known-form", "name-in-loaded-variables", "vaulted-value"}
     assert {"hidden", "absent-role"} <= cases["notifies_after_dynamic_includes"]
     assert not {"per-os", "first-found", "roles-in-a-loop", "includes-itself"} & cases["dynamic_includes"]
 

@@ -65,6 +65,9 @@ class _Evaluator:
         self._steps += 1
         if self._steps > _MOST_STEPS:
             raise _TooMuchError
+        if not (value is None or isinstance(value, (str, int, float, list, Mapping))):
+            # Such as a vaulted value, which must not even be compared.
+            return [ANYTHING]
         if not is_template(value) or _is_open(value):
             return [value]
         tree = parsed(value.strip() if value.lstrip().startswith(("{{", "{%")) else value)

@@ -14,7 +14,7 @@ import yaml
 from ..._model.errors import BelfryError
 
 MOST_FOLDERS = 200_000
-MOST_BYTES = 10_000_000
+MOST_BYTES = 2_000_000
 _MOST_IMPORTS_DEEP = 10
 YAML_ENDINGS = (".yml", ".yaml")
 VAULT_HEADER = "$ANSIBLE_VAULT"

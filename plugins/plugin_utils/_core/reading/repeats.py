@@ -10,7 +10,7 @@ from ansible.playbook.handler import Handler as CoreHandler
 from ..._model.effects import short_module_name
 from ..._model.records import Handler, Role
 from ..._model.templates import is_template, variables_in, variables_in_expression
-from ..compat import as_list, text
+from ..compat import as_list, plain, text
 from . import surroundings
 from .describe import Describer
 from .scopes import Scopes
@@ -48,7 +48,7 @@ class Repeats:
         values = []
         for name in sorted(surroundings.reachable(names | inherited, scope)) if names or inherited else ():
             if (value := scope.get(name, _ABSENT)) is not _ABSENT:
-                values.append((name, repr(value), name in parameters))
+                values.append((name, repr(plain(value)), name in parameters))
         key = (id(task._ds), context, use, *values)
         if key not in _described:
             handler = self._describer.handler(task)
@@ -74,7 +74,7 @@ class Repeats:
         if id(task._role) not in self._uses:
             scope, owners = self._scopes.of(task), (*surroundings.roles_of(task), self._play)
             keywords = tuple(own for own, _names in map(_keywords_of, owners) if own)
-            user = repr([scope.get(name) for name in _ABOUT_THE_USER])
+            user = repr(plain([scope.get(name) for name in _ABOUT_THE_USER]))
             parameters = surroundings.parameters_of(task)
             use = (task._role._role_path, self._play.get_loader().get_basedir(), keywords, user, bool(parameters))
             number = _contexts.setdefault(use, len(_contexts) + 1)
@@ -98,7 +98,7 @@ def _keywords_of(owner: Any) -> tuple[tuple[object, ...], frozenset[str]]:
     values += [each for each in owner.vars.items() if each[0].startswith("belfry_")]
     written = [*as_list(given.get("_when")), *filter(None, as_list(is_among_handlers and given.get("_name")))]
     has_sections = bool(as_list(given.get("_rescue")) or as_list(given.get("_always"))) and is_among_handlers
-    own = (*map(repr, values), *map(id, written), *([owner._uuid] if has_sections else []))
+    own = (*map(repr, plain(values)), *map(id, written), *([owner._uuid] if has_sections else []))
     deciding = variables_in_expression(as_list(given.get("_when"))) if is_among_handlers else set()
     return own, frozenset(variables_in([value for _key, value in values]) | deciding)
 

@@ -126,6 +126,9 @@ class _Later(UserList[dict[str, Any]]):
     def __init__(self, compute: Callable[[], dict[str, Any]]) -> None:
         self._compute = compute
 
+    def __getitem__(self, index: Any) -> Any:
+        return self.data[index]
+
     @cached_property
     def data(self) -> list[dict[str, Any]]:  # type: ignore[override]
         return [self._compute()]

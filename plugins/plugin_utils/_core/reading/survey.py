@@ -25,13 +25,14 @@ from ..compat import C, load_tasks_file, text
 from ..private_names import lacking_to_check
 from . import discovery
 from .candidates import task_files_in
+from .gaps import TooLarge, gap_for
 from .isolation import isolated_each
 from .places import position_of, shown_path
 from .repository import Repository
 from .shortcuts import wrap
 from .surroundings import digest
 from .thorough import ThoroughReader
-from .tolerance import Tolerance, TooLarge
+from .tolerance import Tolerance
 
 MOST_PLAYS = 20_000
 _config: Any = AnsibleCollectionConfig
@@ -97,7 +98,7 @@ class _Survey:
                 self._add(name, paths.get(name))
         self._seen: set[object] = set()
         self._importing: list[str] = []
-        self._plays = 0
+        self._plays, self._is_loaded = 0, False
         self._load_play: Callable[..., Any] = Play.load
         self._later: dict[str, tuple[str, str | None, Any]] = {}
         wrap(Play, "load", self._put_off)
@@ -201,10 +202,17 @@ class _Survey:
 
     def _guarded(self, place: Place, read: Callable[[], Iterator[Outline]]) -> Iterator[Outline]:
         self._tolerance.begin_play()
+        self._is_loaded = False
         try:
-            with self._tolerance.noting("play", str(place), place, "plays"):
+            try:
                 yield from read()
                 return
+            except Exception as error:
+                gap = gap_for(error, "play", str(place), place, "plays")
+                # Once core has loaded the play, an error is no proof that the play is at fault.
+                self._tolerance.gaps.append(
+                    Gap("play", str(place), place, gap.why, "plays") if self._is_loaded else gap
+                )
         except TooLarge as stop:
             self._tolerance.gaps.append(Gap("play", str(place), place, stop.why, "plays", stop.is_broken))
         yield Outline("", "", place, gaps=self._tolerance.take_gaps())
@@ -220,6 +228,7 @@ class _Survey:
         yield self._reader(play, _tests_a_role(os.path.abspath(place.file))).read()
 
     def _reader(self, play: Any, alone: bool) -> ThoroughReader:
+        self._is_loaded = True
         play.only_tags = set(self._selection.tags or C.TAGS_RUN or ["all"])
         play.skip_tags = set(self._selection.skip_tags or C.TAGS_SKIP or [])
         return ThoroughReader(play, self._tolerance, alone)

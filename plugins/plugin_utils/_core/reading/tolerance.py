@@ -5,8 +5,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from typing import Any
 
-from ansible import errors
-from ansible.errors import AnsibleError, AnsibleFileNotFound, AnsibleParserError, AnsibleUndefinedVariable
+from ansible.errors import AnsibleError, AnsibleFileNotFound, AnsibleUndefinedVariable
 from ansible.parsing.dataloader import DataLoader
 from ansible.parsing.mod_args import ModuleArgsParser
 from ansible.playbook import block, role, task
@@ -17,74 +16,27 @@ from ansible.playbook.role.definition import RoleDefinition
 from ansible.playbook.role.include import RoleInclude
 from ansible.playbook.task_include import TaskInclude
 from ansible.vars.manager import preprocess_vars
-from jinja2 import TemplateError
 
 from ..._model.effects import short_module_name
 from ..._model.records import Gap, Hidden, Place
 from ..._model.templates import holds_template, is_template
-from ..compat import as_list, load_tasks_file, text
-from .discovery import MOST_BYTES, ROLE_PARTS, is_sealed
-from .isolation import Renderer, explain
+from ..compat import as_list, load_tasks_file, plain, text
+from .discovery import ROLE_PARTS
+from .gaps import TooLarge, UnreadableError, causes_of, gap_for, try_file
+from .isolation import Renderer
 from .places import place_of, position_of, shown_path
 from .repository import Repository
 from .shortcuts import twins_of, variables_gathered, wrap
 
-MOST_TASKS = 100_000
-MOST_VALUES = 1_000_000
+MOST_TASKS = 50_000
 _MOST_DEPTH = 60
 _HIDDEN_BY: dict[str, Hidden] = {"tasks": "tasks", "vars": "variables", "defaults": "variables"}
-_IN_A_TEMPLATE = (getattr(errors, "AnsibleTemplateError", AnsibleUndefinedVariable), TemplateError)
 _REMOVED = ("include", "ansible.builtin.include", "ansible.legacy.include")
-
-
-class TooLarge(BaseException):
-    """Ends the reading of a play. No handler of errors, core's or ours, may take it for one task's fault."""
-
-    def __init__(self, why: str, is_broken: bool = False) -> None:
-        self.why, self.is_broken = why, is_broken
-
-
-class _UnreadableError(AnsibleParserError):
-    def __init__(self, gap: Gap) -> None:
-        super().__init__(gap.why)
-        self.gap = gap
 
 
 class _EveryLookup:
     def __contains__(self, _name: str) -> bool:
         return True
-
-
-def _causes(error: BaseException | None) -> Iterator[BaseException]:
-    while error is not None:
-        yield error
-        error = error.__cause__ or error.__context__
-
-
-def gap_for(error: BaseException, kind: Any, name: str, place: Place, hides: Hidden) -> Gap:
-    """Whether the error shows a broken file, or only something that is not here."""
-    for cause in _causes(error):
-        if isinstance(cause, _UnreadableError):
-            return cause.gap._replace(hides=hides)
-        if isinstance(cause, RecursionError):
-            raise TooLarge("its roles, imports or values contain each other", is_broken=True)
-    why, blamed = explain(error)
-    if any(isinstance(cause, _IN_A_TEMPLATE) for cause in _causes(error)):
-        return Gap(kind, name, place, "its name needs a variable, a lookup or a plugin that only a run has", hides)
-    if any(isinstance(cause, AnsibleFileNotFound) for cause in _causes(error)):
-        return Gap(kind, name, place, "the file is missing", hides)
-    blamed = blamed or place
-    return Gap("file", blamed.file, blamed, why, hides, is_broken=True)
-
-
-def _size_of(value: object, sizes: dict[int, int]) -> int:
-    """With each YAML alias written out."""
-    if not isinstance(value, (dict, list)):
-        return 1
-    if id(value) not in sizes:
-        sizes[id(value)] = MOST_VALUES + 1
-        sizes[id(value)] = 1 + sum(_size_of(v, sizes) for v in (value.values() if isinstance(value, dict) else value))
-    return sizes[id(value)]
 
 
 class Tolerance:
@@ -100,6 +52,7 @@ class Tolerance:
         wrap(DataLoader, "load_from_file", self._load_file)
         wrap(Play, "get_vars_files", self._readable_vars_files)
         wrap(block, "load_list_of_tasks", self._load_tasks)
+        wrap(block.Block, "load", self._load_block)
         wrap(role, "load_list_of_blocks", self._load_handlers_once)
         wrap(RoleDefinition, "_load_role_name", self._name_role)
         wrap(RoleDefinition, "_load_role_path", self._find_role)
@@ -138,9 +91,9 @@ class Tolerance:
         kwargs.pop("cache", None)
         if path not in self._files and os.path.isfile(path):
             self.visited.add(os.path.realpath(path))
-            self._files[path] = _try_file(path, lambda: load(loader, file_name, *args, **{**kwargs, "unsafe": True}))
+            self._files[path] = try_file(path, lambda: load(loader, file_name, *args, **{**kwargs, "unsafe": True}))
         if gap := self._files.get(path):
-            raise _UnreadableError(gap)
+            raise UnreadableError(gap)
         return load(loader, file_name, *args, **kwargs)
 
     def _readable_vars_files(self, get_files: Any, play: Any) -> list[Any]:
@@ -184,12 +137,24 @@ class Tolerance:
             self._handlers[key] = twins_of(blocks, None, None)
         return twins_of(self._handlers[key], role, context["play"])
 
+    def _load_block(self, load: Any, data: Any, play: Any = None, **context: Any) -> Any:
+        try:
+            return load(data, play=play, **context)
+        except Exception as error:
+            place = position_of(data) or place_of(play)
+            may_hold_handlers = context.get("use_handlers") or "import_role" in str(plain(data))
+            self.gaps.append(gap_for(error, "file", place.file, place, "handlers" if may_hold_handlers else "tasks"))
+            return load([], play=play, **context)
+
+    def _count(self, more: int) -> None:
+        self._tasks += more
+        if self._tasks > MOST_TASKS:
+            raise TooLarge(f"it loads more than {MOST_TASKS:,} tasks, handlers and roles")
+
     def _load_tasks(self, load: Any, entries: Any, **context: Any) -> list[Any]:
         if not isinstance(entries, list):
             return list(load(entries, **context))
-        self._tasks += len(entries)
-        if self._tasks > MOST_TASKS:
-            raise TooLarge(f"it loads more than {MOST_TASKS:,} tasks and handlers")
+        self._count(len(entries))
         if self._depth > _MOST_DEPTH:
             raise TooLarge("its roles or imports contain each other", is_broken=True)
         self._depth += 1
@@ -251,6 +216,7 @@ class Tolerance:
 
     def _load_role(self, load: Any, role: Any, definition: Any, **context: Any) -> None:
         path = text(definition.get_role_path())
+        self._count(1)
         self.visited.add(os.path.realpath(path))
         if _is_among(path, context.get("parent_role")) and not role.from_include:
             place = position_of(definition._ds) or place_of(definition._play)
@@ -268,7 +234,7 @@ class Tolerance:
         except AnsibleError as error:
             place = position_of(main) or _main_of(role._role_path, part)
             gap = gap_for(error, "file", place.file, place, hides)
-            if main and not any(isinstance(cause, _UnreadableError) for cause in _causes(error)):
+            if main and not any(isinstance(cause, UnreadableError) for cause in causes_of(error)):
                 gap = Gap("include", f"{role.get_name()}: {part}/{main}", place, "the file is missing", hides)
             self.gaps.append(gap._replace(hides="plays") if main == "argument_specs" else gap)
             return None
@@ -306,21 +272,3 @@ def _is_among(path: str, role: Any) -> bool:
 def _main_of(role: str, part: str) -> Place:
     paths = [os.path.join(role, part, name) for name in ("main.yml", "main.yaml", "main.json", "main")]
     return Place(shown_path(next(filter(os.path.isfile, paths), role)), 1)
-
-
-def _try_file(path: str, load: Any) -> Gap | None:
-    name = shown_path(path)
-    gap = Gap("file", name, Place(name, 1), "", "tasks")
-    if not os.access(path, os.R_OK):
-        return gap._replace(why="there is no permission to read it")
-    if os.path.getsize(path) > MOST_BYTES:
-        return gap._replace(why=f"it is larger than {MOST_BYTES // 1_000_000} MB")
-    try:
-        if _size_of(load(), {}) > MOST_VALUES:
-            return gap._replace(why=f"it holds more than {MOST_VALUES:,} values, with its aliases written out")
-    except Exception as error:
-        if is_sealed(path) and not any("yaml" in type(cause).__module__.lower() for cause in _causes(error)):
-            return gap._replace(kind="vault", why="it is encrypted, and no password opens it")
-        why, place = explain(error)
-        return gap._replace(place=place or gap.place, why=why, is_broken=True)
-    return None
