@@ -68,7 +68,7 @@ class _Evaluator:
         if not (value is None or isinstance(value, (str, int, float, list, Mapping))):
             # Such as a vaulted value, which must not even be compared.
             return [ANYTHING]
-        if not is_template(value) or _is_open(value):
+        if not (isinstance(value, str) and is_template(value)) or _is_open(value):
             return [value]
         tree = parsed(value.strip() if value.lstrip().startswith(("{{", "{%")) else value)
         return self._body(tree.body) if tree else [ANYTHING]
