@@ -140,7 +140,7 @@ class Session:
 
     @property
     def _has_hold(self) -> bool:
-        return any(play.holds for play in self.follower.outlines)
+        return any(play.holds or "belfry_hold" in dict(play.strays) for play in self.follower.outlines)
 
     def _check_holds(self, event: Event) -> None:
         if not isinstance(event, RunStarted) or not self._has_hold or environment.delivery_request():

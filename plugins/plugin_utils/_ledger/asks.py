@@ -1,11 +1,12 @@
 """`belfry_notify`: owes a handler to other hosts, and notifies it there once the changes are over."""
 
 from collections import defaultdict
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 
 from .._model import events
 from .._model.declarations import Address
-from .._model.doings import Payload, Result
+from .._model.doings import Cause, Payload, Result
 from .._model.orders import Arm, MarkSections
 from .._model.records import Handler, Outline, Step
 from .._model.resolver import HandlerTable
@@ -29,6 +30,8 @@ class _Ask:
     debt: Debt | None = None
     # False while only loops that then failed have asked. As with `notify`, that is owed and not acted on.
     is_sound: bool = False
+    # By their definitions, the handlers whose work a task on the target has done since.
+    cancelled: dict[object, Step] = field(default_factory=dict)
 
 
 class Asks:
@@ -42,7 +45,10 @@ class Asks:
         # The hosts of each play's batches so far.
         self._seen: dict[str, set[str]] = defaultdict(set)
 
-    def begin_play(self, tracker: Tracker, names: Names, plays: list[Outline]) -> None:
+    def begin_play(
+        self, tracker: Tracker, names: Names, plays: list[Outline], is_held: Callable[[str, str], bool]
+    ) -> None:
+        self._is_held = is_held
         self._tracker, self._names, self._play, self._plays = tracker, names, names.play, plays
         outline, hosts = self._play.outline, set(self._play.hosts)
         self._seen[outline.uid] |= hosts
@@ -65,7 +71,9 @@ class Asks:
         task, shown = names.of(step), names.mask(name)
         handler = task._replace(key=key_of_an_ask(shown), home="", name=shown, role=None)
         terms = Terms(handler, task, shown, self._play.outline.key, names.playbook, unresolved=True)
-        return self._book.add(target, terms, evidence, State.PENDING, in_doubt)
+        return self._book.add(
+            target, terms, evidence, State.HELD if self._is_held(target, name) else State.PENDING, in_doubt
+        )
 
     def step_started(self, event: events.StepStarted) -> None:
         step = event.step
@@ -78,6 +86,17 @@ class Asks:
                 self._in_flight[key] = (self._owe(key, evidence, in_doubt=True), set())
             self._in_flight[key][1].add(event.host)
 
+    def item_reported(self, event: events.ItemReported) -> None:
+        for target, address in self._targets(event.step):
+            self._ask(
+                (target, address.handler, event.step, event.result.simulated), address.hosts, event.host, event.result
+            )
+
+    def cancelled(self, event: events.Cancelled) -> None:
+        for key, ask in self._waiting.items():
+            if key[0] == event.host and (event.is_whole or not ask.payloads):
+                ask.cancelled[event.handler.definition] = event.step
+
     def step_finished(self, event: events.StepFinished, has_connected: bool) -> None:
         host, step = event.host, event.step
         self._passed[host].add(step.place)
@@ -89,7 +108,8 @@ class Asks:
         for target, address in targets:
             for change in changes:
                 key = (target, address.handler, step, change.simulated)
-                self._ask(key, address.hosts, host, change)
+                if change is event.result or key not in self._waiting:
+                    self._ask(key, address.hosts, host, change)
                 self._waiting[key].is_sound |= event.result.status == "ok"
         if event.result.status == "unreachable" and has_connected:
             return
@@ -101,6 +121,7 @@ class Asks:
 
     def _ask(self, key: _Key, pattern: str, source: str, change: Result) -> None:
         ask = self._waiting.setdefault(key, _Ask(pattern, self._play.outline))
+        ask.cancelled.clear()
         ask.sources += [] if source in ask.sources else [source]
         if change.payload:
             ask.payloads.append(change.payload._replace(sequence=self._tracker.notification(key[2], "").sequence))
@@ -164,8 +185,13 @@ class Asks:
                 sent = self._tracker.notification(step, name, simulated=simulated)
                 sent.source, sent.target, sent.handler, sent.timing = ask.sources[0], host, handler, "delayed"
                 sent.asked_by, sent.pattern, sent.payloads = tuple(ask.sources), ask.pattern, list(ask.payloads)
-                self._tracker.emit(Arm(sent))
-                armed[handler] = None
+                if by := ask.cancelled.get(handler.definition):
+                    self._tracker.emit(
+                        events.Outcome(host, handler, "skipped", "cancelled", [sent], cause=Cause("cancelled", by))
+                    )
+                else:
+                    self._tracker.emit(Arm(sent))
+                    armed[handler] = None
         for key, ask in due:
             del self._waiting[key]
             self._book.settle(host, [ask.debt] if ask.debt else [])

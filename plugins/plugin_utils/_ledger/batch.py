@@ -20,18 +20,18 @@ from .witness import Witness
 
 class Batch:
     def __init__(self, run: Context, tracker: Tracker, names: Names, witness: Witness, checking: bool) -> None:
-        self._asks = run.asks
-        run.asks.begin_play(tracker, names, run.plays)
         self._run, self._book, self._verdicts = run, run.book, run.verdicts
         self._tracker, self._names, self._witness, self._play = tracker, names, witness, names.play
         self._checking, self._kept_before = checking, dict(run.verdicts.kept)
-        self._holds = holds = Holds(names.play, tracker, run.warn, is_off=run.errand is not None)
+        self._holds = holds = Holds(names.play, tracker, run)
+        self._asks = run.asks
+        run.asks.begin_play(tracker, names, run.plays, holds.covers_name)
         self._recorder = recorder = Recorder(run.book, tracker, names, witness, holds)
         self._replays = replays = Replays(run.book, tracker, recorder)
         inquiry = Inquiry(run, names, witness, checking)
         self.courier = Courier(run, tracker, inquiry, replays, holds, checking)
         self._settler = Settler(run, tracker, names, witness, inquiry, replays)
-        self._progress = Progress(run.book, recorder, inquiry, tracker.emit)
+        self._progress = Progress(run.book, recorder, inquiry, holds, tracker.emit)
         if run.errand:
             run.errand.play_begins()
         self._announced: set[Step] = set()
@@ -57,6 +57,8 @@ class Batch:
                     self._asks.step_started(event)
                 recorder.step_started(event)
                 changed = courier.step_started(event)
+                if event.run and event.run.handler is event.step and event.step.declared.sequence:
+                    self._progress.member_started(event.host, event.run.handler)
                 if event.run and event.run.handler is event.step and not self._checking:
                     self._settler.handler_started(event.host, event.run.handler, changed)
             case events.Notified():
@@ -106,7 +108,13 @@ class Batch:
                 self._begin()
                 self._holds.flush_near()
                 courier.section_ended(event.host, self._asks.section_ended(event.host, event.section))
+            case events.ItemReported():
+                self._asks.item_reported(event)
+                self._book.commit()
+            case events.Asked() if self._run.errand:
+                self._run.errand.also_visit(event.targets)
             case events.Cancelled() if not self._checking:
+                self._asks.cancelled(event)
                 self._settler.cancelled(event)
                 self._book.commit()
             case events.Rolled():

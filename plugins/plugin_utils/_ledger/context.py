@@ -1,8 +1,10 @@
 """What the ledger's parts share for the length of a run."""
 
+from collections import defaultdict
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 
+from .._model.effects import Act
 from .._model.options import Options
 from .._model.records import Outline
 from .asks import Asks
@@ -42,5 +44,7 @@ class Context:
     errand: Errand | None = None
     plays: list[Outline] = field(default_factory=list)
     verdicts: Verdicts = field(default_factory=Verdicts)
+    # By host, the services that this run has stopped and not started again.
+    stopped: dict[str, list[Act]] = field(default_factory=lambda: defaultdict(list))
     # The hosts that have answered.
     connected: set[str] = field(default_factory=set)

@@ -125,7 +125,8 @@ class Courier:
         is_sorted = enforced and self._options.for_play(self._play.outline.options).order != "defined"
         about = (self._options, time.time(), notified, self._ran[host], labels, enforced, is_sorted)
         held = [h for h in table.handlers if self._holds.is_held(host, h)] if self._holds.has_any(host) else []
-        return Situation(relations_in(table), cases, *about, self._run.errand is not None, held)
+        cancelled = [h for h in table.handlers if h.definition in log.cancelled] if log.cancelled else []
+        return Situation(relations_in(table), cases, *about, self._run.errand is not None, held, cancelled)
 
     def _carry_out(self, host: str, verdicts: dict[Case, Keep | Deliver], only_adds: bool) -> None:
         wanted = {case.debt: (case, plan) for case, plan in verdicts.items() if isinstance(plan, Deliver)}

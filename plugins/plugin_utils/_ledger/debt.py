@@ -113,6 +113,8 @@ class Evidence:
     failed_at: tuple[tuple[str, str], ...] = ()
     # A rollout had begun its sequence on the host.
     half_done: bool = False
+    # The keys of the members of its sequence that had begun.
+    ran_with: tuple[str, ...] = ()
     # As JSON, and why there were more than these.
     payloads: tuple[str, ...] = ()
     gap: Literal["", "no_log", "cut_off", "suspected"] = ""
@@ -120,6 +122,11 @@ class Evidence:
     sources: Fingerprint | None = None
     # The hosts whose `belfry_notify` it comes from. It named the handler outright, so no fingerprint must match.
     asked_by: tuple[str, ...] = ()
+
+    @property
+    def is_begun(self) -> bool:
+        """Its sequence has begun on the host, and must be finished."""
+        return self.half_done or bool(self.ran_with)
 
     def carrying(self, payloads: Iterable[Payload]) -> "Evidence":
         if not (given := distinct(payloads)):
@@ -134,6 +141,7 @@ class Evidence:
             "candidates": {key: each.as_data() for key, each in self.candidates.items()},
             "failed_at": self.failed_at,
             "half_done": self.half_done,
+            "ran_with": self.ran_with,
             "payloads": self.payloads,
             "gap": self.gap,
             "sources": self.sources and self.sources.as_data(),
@@ -149,6 +157,7 @@ class Evidence:
             {key: Fingerprint.from_data(each) for key, each in data.get("candidates", {}).items()},
             tuple((name, action) for name, action in data.get("failed_at", ())),
             data.get("half_done", False),
+            tuple(data.get("ran_with", ())),
             tuple(data.get("payloads", ())),
             data.get("gap", ""),
             Fingerprint.from_data(data["sources"]) if "sources" in data else None,

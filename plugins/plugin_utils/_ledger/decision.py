@@ -45,6 +45,8 @@ class Case:
     is_asked_for: bool = False
     is_forced: bool = False
     reads_payloads: bool = False
+    # The members of its sequence that had begun when it was lost.
+    ran_with: list[Handler] = field(default_factory=list)
 
 
 @dataclass
@@ -63,6 +65,8 @@ class Situation:
     is_delivery: bool = False
     # The handlers that `belfry_hold` covers now.
     held: Collection[Handler] = ()
+    # Those whose work a task of this play has done.
+    cancelled: Collection[Handler] = ()
 
 
 class Keep(NamedTuple):
@@ -147,7 +151,10 @@ class _Judge:
         debt = case.debt
         held = (each for each in self._cases if each.debt.state is State.HELD and each.debt.id == debt.id)
         # A new change runs the handler anyway, which settles a held debt. With payloads, that takes handing them over.
-        joins_a_change = case.reads_payloads and case.handler in self._at.notified
+        together = (case.handler, *self._relations.sequence_of(case.handler))
+        joins_a_change = case.handler in self._at.notified and any(
+            each.reads_payloads and each.handler in together for each in self._cases
+        )
         if not self._at.is_delivery and (case.is_held or (any(held) and not joins_a_change)):
             return HELD_BACK
         if case.reads_payloads and (why := _gap_in_payloads(debt)):
@@ -180,6 +187,12 @@ class _Judge:
             or (each.handler in starts and each.debt.process == case.debt.process)
         ]
 
+    def _sequence(self, case: Case) -> list[Handler]:
+        """The rest of its sequence. A member that was never notified is no part of the lost act."""
+        notified = {*case.siblings, *case.ran_with, *(each.handler for each in self._cases)}
+        done = () if case.debt.evidence.is_begun else self._at.cancelled
+        return [each for each in self._relations.sequence_of(case.handler) if each in notified and each not in done]
+
     def _failed_before(self, first: Case, case: Case) -> bool:
         """Another service's restart may fail without bearing on this one."""
         is_behind = first.debt.terms.handler.key == case.debt.behind and first.handler is not case.handler
@@ -205,7 +218,7 @@ class _Judge:
         earlier = [
             each for each in harmless if relations.is_before(each, handler) and not never_replayed(each, relations)
         ]
-        sequence = relations.sequence_of(handler)
+        sequence = self._sequence(case)
         guards = [guard for each in (handler, *sequence) for guard in relations.guards_of(each) if guard is not handler]
         return list(dict.fromkeys((*earlier, *guards, *(h for h in sequence if relations.is_before(h, handler)))))
 
@@ -220,7 +233,7 @@ class _Judge:
             # A start is of the very service that is being stopped. Nothing shows which one a restart was of.
             and (sequel.revives or sequel.handler.declared.replay == "always" or not sequel.handler.inputs.acting.paths)
         ]
-        later = (each for each in relations.sequence_of(case.handler) if relations.is_before(case.handler, each))
+        later = (each for each in self._sequence(case) if relations.is_before(case.handler, each))
         return list(dict.fromkeys((*sequels, *later)))
 
     def circumstances(self, case: Case, going: list[Case]) -> Iterator[str]:
@@ -262,7 +275,7 @@ class _Judge:
                 yield f"its guard `{guard.label}` cannot be replayed, because {why}; {BY_HAND}"
             if not relations.is_before(guard, case.handler) and not self._at.order_is_enforced:
                 yield f"its guard `{guard.label}` is defined after it, and would run too late; define it first"
-        for member in relations.sequence_of(case.handler):
+        for member in self._sequence(case):
             kept = (
                 why for each, why in self.kept.items() if each.handler is member and each.debt.state != State.PARKED
             )

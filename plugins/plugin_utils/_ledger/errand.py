@@ -12,9 +12,9 @@ from .._model.holds import answers_to, names_of
 from .._model.inputs import IS_DEFINED
 from .._model.orders import Adjust, Seed
 from .._model.play import RunningPlay
-from .._model.records import Outline, Step
+from .._model.records import Outline, Place, Step
 from .._model.text import listed
-from .debt import Debt
+from .debt import Debt, State
 from .decision import Case
 from .fingerprint import variable_of
 from .witness import Witness
@@ -34,6 +34,8 @@ class Errand:
         self._missing: dict[str, dict[str, Step]] = defaultdict(dict)
         # By host, why nothing more is delivered in this play.
         self._blocked: dict[str, str] = {}
+        # The tasks that have been dropped so far in this play, also from includes that could not be read ahead.
+        self._dropped: dict[Place, Step] = {}
 
     def begin(self, plays: list[Outline]) -> None:
         self._plays, ids = plays, {debt.id for debt in self._debts}
@@ -64,10 +66,15 @@ class Errand:
         leads_on = hosts in _CONTROLLER or any(short_module_name(task.action) == "add_host" for task in tasks)
         return set(hosts) if leads_on and self._indebted else self._indebted.intersection(hosts)
 
+    def also_visit(self, hosts: Iterable[str]) -> None:
+        """A handler that is being delivered has notified them."""
+        self._indebted.update(hosts)
+
     def play_begins(self) -> None:
-        self._blocked = {}
+        self._blocked, self._dropped = {}, {}
 
     def step_dropped(self, step: Step, play: RunningPlay) -> list[events.Event]:
+        self._dropped[step.place] = step
         for host in play.hosts:
             self._missing[host] |= dict.fromkeys(step.registers, step)
         return [Seed(list(play.hosts), step.registers)] if step.registers else []
@@ -110,9 +117,11 @@ class Errand:
         case.is_ready &= self.is_chosen(debt)
         case.is_forced, case.is_asked_for = self._is_forced(debt), self.is_asked_for(debt)
         case.caution = (
-            self._needed_result(case, witness) or self._blocked.get(debt.host) or self._failed_test(debt, play)
+            self._needed_result(case, witness) or self._blocked.get(debt.host) or self._unpassed_test(case, play)
         )
-        if not case.caution and (drains := possible_drains(play.outline, self._plays, case.task)):
+        if not case.caution and (
+            drains := possible_drains(play.outline, self._plays, case.task, self._dropped.values())
+        ):
             case.caution = (
                 f"a delivery drops {listed(list(map(located, drains)))}, which may take the host out of service;"
                 " give such tasks `belfry_needed: true`, or `false` if they do not"
@@ -130,14 +139,23 @@ class Errand:
                 return f"it {_needs(missing[variable])}"
         return None
 
-    def _failed_test(self, debt: Debt, play: RunningPlay) -> str | None:
+    def _unpassed_test(self, case: Case, play: RunningPlay) -> str | None:
         """A rerun would have to pass it before it came to the handler."""
-        failed = {name for name, _action in debt.evidence.failed_at}
-        for task in play.outline.tasks if failed else ():
+        tasks, failed = play.outline.tasks, {name for name, _action in case.debt.evidence.failed_at}
+        stops = [index for index, task in enumerate(tasks) if failed & {task.title, task.source_name}]
+        behind = tasks.index(case.task) + 1 if case.task in tasks else len(tasks)
+        # Nothing tells how far a run got that was killed.
+        first = min(stops, default=behind if case.debt.state is State.PENDING else len(tasks))
+        for index, task in enumerate(tasks[first:], first):
+            if index > first and (task.meta == "flush_handlers" or task.section != tasks[first].section):
+                break
             says_so = any(words in task.title.lower().replace("the ", "") for words in _SAYS_IT_TESTS)
             is_dropped = task.errand and task.errand.is_dropped and task.errand.needed is None
-            if is_dropped and failed & {task.title, task.source_name} and (says_so or task.effects.nature == "tests"):
-                return f"the host failed at {located(task)}, which a delivery drops; give it `belfry_needed: true`"
+            # A test of what another task has written is not this handler's.
+            is_its_own = index in stops or not any(each.notify for each in tasks[max(behind, first) + 1 : index])
+            if is_dropped and is_its_own and not task.notify and (says_so or task.effects.nature == "tests"):
+                fate = "failed at" if index in stops else "never came to"
+                return f"the host {fate} {located(task)}, which a delivery drops; give it `belfry_needed: true`"
         return None
 
 

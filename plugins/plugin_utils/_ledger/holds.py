@@ -1,16 +1,17 @@
 """Which handlers `belfry_hold` keeps back on each host in one batch of a play."""
 
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Collection, Iterable
 
 from .._model import events
-from .._model.effects import Act
+from .._model.effects import Act, gives_facts
 from .._model.errors import BelfryError
 from .._model.holds import EVERYTHING, answers_to, is_near_miss, names_of, read_targets
 from .._model.play import RunningPlay
 from .._model.records import Handler
 from .._model.rollouts import units_in
 from .._model.tracker import Tracker
+from .context import Context
 from .relations import Relations, relations_in
 
 
@@ -42,18 +43,18 @@ def held_with(named: set[Handler], relations: Relations, pending: Collection[Han
 
 
 class Holds:
-    def __init__(self, play: RunningPlay, tracker: Tracker, warn: Callable[[str], None], is_off: bool) -> None:
-        self._play, self._tracker, self._warn, self._is_off = play, tracker, warn, is_off
+    def __init__(self, play: RunningPlay, tracker: Tracker, run: Context) -> None:
+        self._play, self._tracker, self._warn, self._is_off = play, tracker, run.warn, run.errand is not None
+        self._plays, self._stopped = run.plays, run.stopped
         # None for a host with no `belfry_hold` at all.
         self._values: dict[str, object] = {}
         # The hosts whose hold is rendered anew at their next flush, since it may depend on the time.
         self._stale: set[str] = set()
         self._held: dict[str, set[Handler]] = defaultdict(set)
-        self._stopped: dict[str, list[Act]] = defaultdict(list)
 
     def step_finished(self, event: events.StepFinished) -> None:
         host, step, result = event.host, event.step, event.result
-        if result.sets_variables and (not step.sets or "belfry_hold" in step.facts) and not step.in_handlers:
+        if result.sets_variables and (gives_facts(step.action) or "belfry_hold" in step.facts) and not step.in_handlers:
             for name in list(self._values) if result.run_once else [host]:
                 self._values.pop(name, None)
         elif not step.in_handlers and self._values.get(host) is not None:
@@ -91,6 +92,12 @@ class Holds:
                 self._warn(f"`belfry_hold` names `{target}`, which is no handler; `{handler.label}` is held for it")
             named |= {*exact, *near}
         return named
+
+    def covers_name(self, host: str, name: str) -> bool:
+        """For a host of any play, and the handlers that a name reaches in any."""
+        targets = () if self._is_off else self._targets(host)
+        reached = (h for play in self._plays for h in play.handlers if targets and name in names_of(h))
+        return name in targets or any(answers_to(handler, target) for handler in reached for target in targets)
 
     def _pending(self, host: str) -> list[Handler]:
         log, table = self._tracker.host(host), self._play.table

@@ -170,6 +170,9 @@ class Inquiry:
         acting = Side(unknown="its variables were not recorded" if reads else "")
         return Fingerprint(acting, Side(), self._witness.home_of(handler), self._witness.code_of(handler))
 
+    def key_of(self, handler: Handler) -> str:
+        return self._names.of(handler).key
+
     def handlers_of(self, debt: Debt) -> list[Handler]:
         return self._matcher.handlers_of(debt)
 
@@ -208,7 +211,9 @@ class Inquiry:
             ]
         about = (siblings, found, changed, self._replay_word(handler, debt.host), self._gate(debt, tasks))
         reads = self.hands_payloads_to(debt, handler)
-        return Case(debt, handler, debt in progress.ready, tasks[debt], *about, reads_payloads=reads)
+        ran_with = [each for each in relations.sequence_of(handler) if self.key_of(each) in debt.evidence.ran_with]
+        ready = debt in progress.ready
+        return Case(debt, handler, ready, tasks[debt], *about, reads_payloads=reads, ran_with=ran_with)
 
     def hands_payloads_to(self, debt: Debt, handler: Handler) -> bool:
         return bool(debt.evidence.payloads or debt.evidence.gap) and reads_payloads(handler, self.play, debt.host)

@@ -1,4 +1,4 @@
-"""Marks the debts of a host that is inside a rolling sequence, so that a later run resumes with that host."""
+"""Notes how far a host has come in a sequence, so that a later run finishes it, and with that host first."""
 
 from dataclasses import replace
 
@@ -6,15 +6,29 @@ from .._model import events
 from .._model.records import Handler
 from .book import Book
 from .debt import Debt, State
+from .holds import Holds
 from .inquiry import Inquiry
 from .recorder import Recorder
+from .relations import relations_in
 
 
 class Progress:
-    def __init__(self, book: Book, recorder: Recorder, inquiry: Inquiry, emit: events.Emit) -> None:
-        self._book, self._recorder, self._inquiry, self._emit = book, recorder, inquiry, emit
+    def __init__(self, book: Book, recorder: Recorder, inquiry: Inquiry, holds: Holds, emit: events.Emit) -> None:
+        self._book, self._recorder, self._inquiry, self._holds, self._emit = book, recorder, inquiry, holds, emit
+        self._play = inquiry.play
         self._inside: dict[str, list[Handler]] = {}
         self._told: dict[str, list[Handler]] = {}
+
+    def _debts_of(self, host: str, handlers: list[Handler]) -> list[Debt]:
+        old = (debt for debt in self._book.standing.get(host, ()) if {*handlers} & {*self._inquiry.handlers_of(debt)})
+        return [*self._recorder.pending_for(host, handlers), *old]
+
+    def member_started(self, host: str, handler: Handler) -> None:
+        key = self._inquiry.key_of(handler)
+        for debt in self._recorder.pending_for(host, relations_in(self._play.table).sequence_of(handler)):
+            if key not in debt.evidence.ran_with:
+                self._book.amend(debt, replace(debt.evidence, ran_with=(*debt.evidence.ran_with, key)))
+        self._book.commit()
 
     def rolled(self, event: events.Rolled) -> None:
         if event.state == "begun":
@@ -30,22 +44,20 @@ class Progress:
             self._mark(host, self._inside[host], True)
 
     def _mark(self, host: str, members: list[Handler], half_done: bool) -> None:
-        old = (debt for debt in self._book.standing.get(host, ()) if set(members) & {*self._inquiry.handlers_of(debt)})
-        for debt in (*self._recorder.pending_for(host, members), *old):
+        for debt in self._debts_of(host, members):
             if debt.evidence.half_done != half_done:
                 self._book.amend(debt, replace(debt.evidence, half_done=half_done))
 
     def flush_near(self) -> None:
-        hosts = (host for host in self._inquiry.play.hosts if self._book.standing.get(host))
+        """A host of another `serial` batch, or one that a delivery passes by, is out of service all the same."""
+        indebted = (host for host, debts in self._book.standing.items() if debts)
+        hosts = (host for host in indebted if host in self._play.outline.hosts or host in self._play.hosts)
         found = {host: handlers for host in hosts if (handlers := self._left_on(host))}
         if found != self._told:
             self._told = found
             self._emit(events.HalfDone(found))
 
     def _left_on(self, host: str) -> list[Handler]:
-        return [h for debt in self._book.old(host) if _is_in_the_way(debt) for h in self._inquiry.handlers_of(debt)]
-
-
-def _is_in_the_way(debt: Debt) -> bool:
-    """A hold is the operator's word that the others are to go on."""
-    return debt.evidence.half_done and debt.state not in (State.HELD, State.PARKED)
+        """A hold that is in force is the operator's word that the others are to go on."""
+        debts = (d for d in self._book.old(host) if d.evidence.half_done and d.state is not State.PARKED)
+        return [h for debt in debts for h in self._inquiry.handlers_of(debt) if not self._holds.is_held(host, h)]

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 from .._model import events, explanations
 from .._model.doings import Notification
+from .._model.effects import gives_facts
 from .._model.inputs import reads_in_expression
 from .._model.records import Handler, Notify, Step
 from .._model.resolver import Match
@@ -116,7 +117,9 @@ class Recorder:
         setters = self._setters.pop(host, None)
         for handler, waiting in self._pending[host].items() if setters else ():
             known = waiting[0].debt.evidence.fingerprint if waiting and handler is not but else None
-            if known and any(known.variables & step.sets if step.sets else known.values for step in setters or ()):
+            if known and any(
+                known.values if gives_facts(step.action) else known.variables & step.sets for step in setters or ()
+            ):
                 fingerprint = self._witness.fingerprint(handler, host)
                 for debt in (each.debt for each in waiting if each.debt.evidence.fingerprint != fingerprint):
                     self._book.amend(debt, replace(debt.evidence, fingerprint=fingerprint))
@@ -250,6 +253,8 @@ class Recorder:
         waiting = self._pending[host].pop(handler, [])
         # What the handler notified itself is for its next run.
         later = [each for each in waiting if outcome.started and each.notification.sequence > outcome.started]
+        if outcome.reason == "cancelled":
+            later = [each for each in waiting if each.notification not in outcome.notifications]
         if later:
             self._pending[host][handler] = later
         debts = [each.debt for each in waiting if each not in later]

@@ -42,7 +42,7 @@ class Replays:
             notification.shown, notification.timing = debt.terms.notification, "delayed"
             notification.source, notification.target, notification.handler = debt.host, debt.host, handler
             notification.payloads = [Payload(text, False, int(debt.recorded) - _LONG_AGO) for text in carried]
-            notification.asked_by = debt.evidence.asked_by
+            notification.asked_by, notification.resumes = debt.evidence.asked_by, debt.evidence.is_begun
             self._by_notification[notification] = replay
             self._recorder.note_replay(notification, debt.terms)
             self._tracker.emit(Arm(notification))

@@ -78,8 +78,8 @@ class Settler:
             debt for debt in self._owed_to(host, handler) if debt not in sent and not self._must_follow(debt, handler)
         ]
         in_part = bool(skipped) or any(part.loops for part in handler.parts)
-        if outcome.has_run:
-            others = [debt for debt in others if self._has_been_handed_over(debt, outcome)]
+        # A cancelling task settles the other debts by rules of its own.
+        others = [d for d in others if outcome.reason != "cancelled" and self._has_been_handed_over(d, outcome)]
         paid += [debt for debt in others if self._is_paid_by(debt, handler, now, in_part)]
         self._deliver(host, [*paid, *self._absorbed_by(outcome)])
 
@@ -91,15 +91,19 @@ class Settler:
 
     def cancelled(self, event: events.Cancelled) -> None:
         """What the handler had set off in an earlier run goes with it, as the steps of our service role do."""
-        host, table = event.host, self._tracker.table()
-        paid = [
-            debt for debt in self._owed_to(host, event.handler) if self._is_paid_by(debt, event.handler, None, False)
-        ]
-        for handler in relations_in(table).set_off_by(event.handler):
+        host, table, paid = event.host, self._tracker.table(), []
+        for handler in (event.handler, *relations_in(table).set_off_by(event.handler)):
             for debt in self._owed_to(host, handler):
-                is_its_doing = table.reached_by([debt.terms.notification]) == [event.handler]
-                if is_its_doing and not debt.evidence.half_done and self._is_paid_by(debt, handler, None, False):
+                is_its_doing = handler is event.handler or table.reached_by([debt.terms.notification]) == [
+                    event.handler
+                ]
+                stays = debt.evidence.is_begun or (
+                    not event.is_whole and self._inquiry.hands_payloads_to(debt, handler)
+                )
+                if is_its_doing and not stays and self._is_paid_by(debt, handler, None, False):
                     paid.append(debt)
+        asked = (debt for debt in self._book.old(host) if debt.evidence.asked_by and debt.terms.unresolved)
+        paid += [d for d in asked if event.is_whole and table.reached_by([d.terms.notification]) == [event.handler]]
         for replay in [each for each in self._replays.under_way[host] if each.case.debt in paid]:
             self._book.remove(self._replays.withdraw(replay))
         self._deliver(host, list(dict.fromkeys(paid)))
@@ -137,9 +141,10 @@ class Settler:
             # Our strategies give those that are under way an outcome of their own.
             if under_way and self._tracker.obeys_declarations:
                 continue
-            for replay in under_way:
+            for replay in (each for each in under_way if self._has_been_handed_over(each.case.debt, outcome)):
                 self._book.remove(self._replays.withdraw(replay))
             old = (debt for debt in self._owed_to(host, handler) if debt.process != self._book.process)
+            old = (debt for debt in old if self._has_been_handed_over(debt, outcome))
             paid += [debt for debt in old if self._is_paid_by(debt, handler, None, in_part=False)]
         return paid
 

@@ -1,7 +1,7 @@
 """What a delivery runs of a playbook, and which of the tasks that it drops may have been a drain."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from .effects import installs_packages, short_module_name
@@ -68,7 +68,9 @@ def dropped_undoer(step: Step, plays: Sequence[Outline]) -> Step | None:
     return opposed[0] if opposed and all(map(_is_unmarked, opposed)) and _takes_out(step) else None
 
 
-def possible_drains(play: Outline, plays: Sequence[Outline], notifier: Step | None) -> list[Step]:
+def possible_drains(
+    play: Outline, plays: Sequence[Outline], notifier: Step | None, dropped: Iterable[Step]
+) -> list[Step]:
     """The dropped tasks that may have had the host out of service while the notifier's handlers ran."""
     tasks, section = play.tasks, SECTIONS.index(notifier.section if notifier else "tasks")
     start = next((index for index, task in enumerate(tasks) if notifier and task.place == notifier.place), None)
@@ -82,13 +84,17 @@ def possible_drains(play: Outline, plays: Sequence[Outline], notifier: Step | No
         len(tasks),
     )
     before, after = list(filter(_may_switch, tasks[:flush])), list(filter(_may_switch, tasks[flush:]))
+    foreseen = {task.place for task in tasks}
+    before += [task for task in dropped if task.place not in foreseen and _may_switch(task)]
+    # What these will load is not known until the handlers have run.
+    hidden = [task for task in tasks[flush:] if task.opaque and task.runs and task.section == "post_tasks"]
     delegated = list(filter(_delegate, (*before, *after)))
     found = [task for task in before if _takes_out(task) and (task.section == "pre_tasks" or _delegate(task))]
     found += [task for task in before if _delegate(task) not in ("", "localhost", "127.0.0.1")]
     if len(delegated) > 1 and delegated[0] in before:
         found += delegated
     pre, post = [t for t in before if t.section == "pre_tasks"], [t for t in after if t.section == "post_tasks"]
-    if pre and post:
+    if pre and (post or hidden):
         found += pre + post
     here = next((index for index, each in enumerate(plays) if each.place == play.place), 0)
     earlier = [task for each in plays[:here] for task in each.tasks if _may_switch(task) and _takes_out(task)]

@@ -49,7 +49,7 @@ class Result:
     # The kinds of whitespace that its diff consists of, if that is all that changed.
     cosmetic: tuple[str, ...] = ()
     payload: Payload | None = None
-    # For a service module with `belfry_cancels`: whether the service has certainly been started.
+    # For `belfry_cancels`: whether the work has certainly been done, where the result tells more than a change.
     has_started: bool | None = None
 
 
@@ -80,6 +80,8 @@ class Notification:
     # For `belfry_notify`: the hosts that asked, and the pattern that they named.
     asked_by: tuple[str, ...] = ()
     pattern: str = ""
+    # It replays part of a sequence that an earlier run had begun, which nothing may cut short.
+    resumes: bool = False
 
     @property
     def roots(self) -> tuple[Notification, ...]:

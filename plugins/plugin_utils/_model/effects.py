@@ -35,6 +35,7 @@ _NEVER_CHANGE = frozenset(
     )
 )
 _MESSENGERS = frozenset(("slack", "mail", "mattermost", "telegram", "irc", "rocketchat", "discord", "syslogger"))
+_MANAGERS = re.compile(r"daemon-re|systemctl|service |init\.d/|supervisorctl")
 _REFRESH = re.compile(r"(?<![a-z])(restart|reload|reexec)(ed)?(?![a-z])", re.IGNORECASE)
 _KNOWN_COLLECTIONS = ("ansible.builtin.", "ansible.legacy.", "ansible.windows.", "community.general.", "chocolatey.")
 _STATES = {"started": "start", "running": "start", "stopped": "stop", "restarted": "restart", "reloaded": "reload"}
@@ -99,7 +100,13 @@ def short_module_name(action: str) -> str:
 def bears_on_handlers(action: str, args: Mapping[str, object]) -> bool:
     """Whether a task that notifies nothing can matter to a rule. Most cannot, and are not examined."""
     module = short_module_name(action)
-    return module in SERVICE_MODULES or (module in COMMAND_MODULES and "daemon-re" in command_line(args))
+    return module in SERVICE_MODULES or (module in COMMAND_MODULES and bool(_MANAGERS.search(command_line(args))))
+
+
+def gives_facts(action: str) -> bool:
+    """Whether it may give any variable a new value."""
+    module = short_module_name(action)
+    return module in ("setup", "include_vars", "add_host", "group_by", "getent") or module.endswith("_facts")
 
 
 def installs_packages(action: str) -> bool:

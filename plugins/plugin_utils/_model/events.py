@@ -160,6 +160,17 @@ class Cancelled(Event):
     host: str
     handler: Handler
     step: Step
+    # Every item of its loop has changed, so none of the handler's payloads is left out.
+    is_whole: bool
+
+
+@dataclass(slots=True)
+class ItemReported(Event):
+    """An item of a loop with `belfry_notify` has changed."""
+
+    host: str
+    step: Step
+    result: Result
 
 
 @dataclass(slots=True)

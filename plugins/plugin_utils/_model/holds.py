@@ -14,6 +14,8 @@ from .resolver import HandlerTable, spellings
 from .templates import could_render_as
 
 EVERYTHING = "all"
+MISPLACED = "`belfry_hold` holds nothing in the `vars` of a task, a handler, a block or a role's use"
+WHERE_IT_BELONGS = "set it with -e, on the play or in the inventory"
 _WHERE = {"extra": "from -e", "play": "in the play", "inventory": "in the inventory"}
 
 
@@ -57,6 +59,8 @@ def mistakes_in_holds(plays: Sequence[Outline], is_only_playbook: bool) -> Itera
     """Each with whether it must stop the run."""
     users: dict[HoldSetting, list[Outline]] = defaultdict(list)
     for play in plays:
+        for place in (place for name, place in play.strays if name == "belfry_hold" and play.unreached != "limit"):
+            yield True, f"{MISPLACED} ({place}); {WHERE_IT_BELONGS}"
         for setting in play.holds:
             users[setting].append(play)
     for setting, within in users.items():
@@ -69,6 +73,8 @@ def mistakes_in_holds(plays: Sequence[Outline], is_only_playbook: bool) -> Itera
         is_sure = is_only_playbook and not any(task.opaque for play in plays for task in play.tasks)
         for target in targets:
             yield from _mistakes_in(target, setting, handlers, is_sure)
+        if setting.hides_the_inventorys and EVERYTHING not in targets:
+            yield False, f"`belfry_hold` {_WHERE[setting.origin]} replaces the inventory's, whose handlers are not held"
         yield from ((True, why) for play in within for why in _held_before(play, targets))
 
 

@@ -87,12 +87,6 @@ def _missed(host: str, acts: list[Result], notifications: list[Notification]) ->
     return tuple(name for name in dict.fromkeys(elsewhere) if name not in acted_on)
 
 
-def has_done_its_work(result: Result, items: list[Result]) -> bool:
-    """For `belfry_cancels`. Nothing says which of a loop's services the handler is for, so it takes them all."""
-    parts = [each for each in items or [result] if each.status != "skipped"]
-    return result.status == "ok" and result.changed and all(each.has_started is not False for each in parts)
-
-
 def skipped_as_absorbed(host: HostLog, handler: Handler, notifications: list[Notification], by: Handler) -> Outcome:
     return Outcome(
         host.name, handler, "skipped", "absorbed", notifications, host.flushes.current, Cause("absorbed", by)

@@ -210,6 +210,7 @@ class HoldSetting:
     value: object = field(hash=False)
     # What the command line had behind its first word.
     loose_words: str = ""
+    hides_the_inventorys: bool = False
 
 
 class Gap(NamedTuple):

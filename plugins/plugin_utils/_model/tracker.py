@@ -5,14 +5,15 @@ from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable
 from itertools import count
 
+from .cancelling import cancel
 from .doings import Cause, Flush, Notification, Result, Run
 from .events import (
-    Cancelled,
     Emit,
     FlushStarted,
     HostStopped,
     InDoubt,
     ItemChanged,
+    ItemReported,
     Notified,
     Outcome,
     Redirected,
@@ -21,7 +22,7 @@ from .events import (
 )
 from .hosts import Attempt, Ending, HostLog
 from .notifications import at_stake, shown_text, source_text
-from .outcomes import has_done_its_work, outcomes_at_close, outcomes_of_run, result_of_steps, skipped_as_absorbed
+from .outcomes import outcomes_at_close, outcomes_of_run, result_of_steps, skipped_as_absorbed
 from .records import SECTIONS, Handler, Step
 from .resolver import HandlerTable, Match
 
@@ -72,6 +73,8 @@ class Tracker:
         host = self.host(name)
         host.attempt.items.append(result)
         if result.status == "ok" and result.changed:
+            if step.declared.notify:
+                self.emit(ItemReported(name, step, result))
             for notification in (each for text, each in host.attempt.of_items.items() if text in result.notify):
                 if result.payload and result.simulated == notification.simulated:
                     notification.payloads.append(result.payload._replace(sequence=next(_clock)))
@@ -84,7 +87,7 @@ class Tracker:
 
     def step_finished(self, name: str, step: Step, result: Result) -> None:
         host = self.host(name)
-        items, of_items, began = host.attempt.items, host.attempt.of_items, host.attempt.began
+        attempt, items, of_items = host.attempt, host.attempt.items, host.attempt.of_items
         host.attempt = Attempt()
         named = tuple(dict.fromkeys(text for each in items or [result] for text in each.notify))
         fired: dict[str, Notification] = {}
@@ -114,24 +117,9 @@ class Tracker:
             self._advance_run(host, host.run, step, result)
         idle = tuple(text for text in fired if text not in of_items) if items else ()
         self.emit(StepFinished(name, step, result, named, tuple(fired.values()), idle, tuple(items or [result])))
-        if step.declared.cancels and has_done_its_work(result, items):
-            self._cancel(host, step, began, result.simulated)
-
-    def _cancel(self, host: HostLog, step: Step, began: int, simulated: bool) -> None:
-        """What the step has notified itself still counts."""
-        for handler in self.table().reached_by(step.declared.cancels) if self.obeys_cancels else ():
-            copies = dict.fromkeys((handler, *(each for each in host.due if each.definition == handler.definition)))
-            pending = {copy: host.pending_for(copy, self.table()) for copy in copies}
-            if simulated and not all(each.simulated for sent in pending.values() for each in sent):
-                continue
-            host.cancelled[handler.definition] = began
-            for copy, sent in pending.items():
-                host.due.pop(copy, None)
-                host.take_stranded(copy, self.table())
-                if earlier := [each for each in sent if each.sequence < began or each.handler]:
-                    self.emit(Outcome(host.name, copy, "skipped", "cancelled", earlier, cause=Cause("cancelled", step)))
-                if not simulated:
-                    self.emit(Cancelled(host.name, copy, step))
+        if step.declared.cancels and self.obeys_cancels:
+            for event in cancel(host, step, result, attempt, self.table()):
+                self.emit(event)
 
     def _note_unforeseen(self, host: HostLog, step: Step, changes: list[Result]) -> None:
         for text in dict.fromkeys(text for change in changes for text in change.notify):

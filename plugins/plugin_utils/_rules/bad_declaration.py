@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator
 from difflib import get_close_matches
 
 from .._model.findings import Finding, Mention, mention
+from .._model.holds import MISPLACED, WHERE_IT_BELONGS
 from .._model.records import Step, Unreached
 from .._model.rollouts import obstacles_in
 from .._model.templates import could_render_as, holds_template
@@ -25,7 +26,11 @@ def check(view: PlayView) -> Iterator[Finding]:
         yield RULE.finding(problem, play, help=advice, certain=certain, subject=option, unreached=outline.unreached)
     for obstacle in obstacles_in(outline, view.table, view.options.order):
         yield RULE.finding(obstacle.message, *obstacle.mentions, help=obstacle.help, subject="belfry_serial")
-    for variable, place in (each for each in outline.strays if each[0] != "belfry_serial"):
+    for variable, place in outline.strays:
+        if variable == "belfry_hold":
+            yield RULE.finding(MISPLACED, Mention("declared", place, variable), help=WHERE_IT_BELONGS, certain=False)
+        if variable in ("belfry_hold", "belfry_serial"):
+            continue
         yield RULE.finding(
             f"`{variable}` does nothing on a block, an import or a role",
             Mention("declared", place, variable),

@@ -120,3 +120,16 @@ def test_the_history_says_who_ran_what_for_which_change_and_is_pruned(project, l
     ledger.sql("UPDATE belfry_history SET time = time - 91 * 86400")
     idle = ledger.run(*DELIVER, **ONE)
     assert (idle.rc, "TASK" in idle.stdout, ledger.sql("SELECT * FROM belfry_history")) == (0, False, [])
+
+
+def test_a_drain_behind_a_template_and_a_test_that_was_never_reached_keep_the_debt(project, sqlite):
+    project.write("out.yml", [{"name": "leave the pool", "raw": "true"}])
+    project.write("in.yml", [{"name": "join the pool", "raw": "true"}])
+    around = {"pre_tasks": [{"include_tasks": "{{ out }}.yml"}], "post_tasks": [{"include_tasks": "{{ back }}.yml"}]}
+    hidden = play([edit("write", "restart")], [handler("restart")], vars={"out": "out", "back": "in"}, **around)
+    tasks = [edit("write", "reload"), breakdown(), {"name": "Validate the config", "raw": "true"}]
+    project.site(hidden, play(tasks, [handler("reload")]))
+    sqlite.first("-e", "belfry_hold=restart", **ONE)
+    run = sqlite.run(*DELIVER, **ONE)
+    assert (run.rc, run.timeline()) == (2, []), run
+    assert 'drops "leave the pool"' in run.recap and 'never came to "Validate the config"' in run.recap

@@ -96,3 +96,16 @@ def test_a_hold_that_cannot_be_rendered_holds_everything(project, sqlite):
     project.site(play([edit("write", "restart")], [handler("restart")], vars={"belfry_hold": "{{ no_such_window }}"}))
     run = sqlite.first(**ONE)
     assert (run.timeline(), held(sqlite), "no_such_window" in run.stderr) == ([], {"h1"}, True)
+
+
+def test_a_hold_is_heard_wherever_it_can_be_and_refused_where_it_cannot(project, sqlite):
+    project.write("more.yml", {"belfry_hold": "all"})
+    stop = play([{"raw": "true || systemctl stop b"}])
+    handlers = [handler("restart"), {"name": "start", "raw": "true || systemctl start b"}]
+    tasks = [edit("write", ["restart", "start"]), {"include_vars": "more.yml", "register": "loaded"}]
+    project.site(stop, play(tasks, handlers))
+    run = sqlite.first(inventory="h1,")
+    assert (sqlite.owed(), "`start` is not held" in run.stderr) == ({"h1 restart"}, True), run
+    project.site(play([edit("write", "restart", vars={"belfry_hold": "restart"})], handlers))
+    run = sqlite.first()
+    assert (run.rc, "TASK" in run.stdout) == (2, False), run

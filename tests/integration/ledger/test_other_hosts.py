@@ -110,3 +110,19 @@ def test_check_finds_what_cannot_be_delivered(ledger):
         ("warning", "`empty`, which matches no host"),
         ("warning", "`reload`, which no play of the playbook has for w1, w2"),
     ]
+
+
+def test_a_hold_sticks_to_what_is_owed_and_a_start_there_cancels_it(ledger):
+    start = {"debug": {}, "changed_when": "inventory_hostname == 'l1'", "vars": {"belfry_cancels": "reload"}}
+    ledger.project.site(play([asks()], hosts="web"), balancers(start))
+    assert (steps(ledger.first()), ledger.owed()) == (["l2 reload"], set())
+    ledger.first("-l", "web", "-e", "belfry_hold=all")
+    assert (steps(ledger.run()), ledger.owed()) == ([], {"l2 reload"})
+
+
+def test_a_delivery_goes_on_to_the_hosts_that_its_handlers_ask(ledger):
+    restart = handler("restart", changed_when=True, vars={"belfry_notify": {"handler": "reload", "hosts": "l1"}})
+    ledger.project.site(play([edit("write", "restart")], [restart], hosts="w1"), balancers())
+    ledger.first("-e", "belfry_hold=restart")
+    run = ledger.run(*DELIVER)
+    assert (run.rc, steps(run)) == (0, ["w1 restart", "l1 reload"]), run

@@ -137,3 +137,12 @@ def test_the_trace_alone_changes_nothing_and_says_so(project):
     project.site(play([sites("true")], [handler("restart", debug={"msg": "RAN {{ belfry_payloads is defined }}"})]))
     run = project.run(callbacks=(TRACE,))
     assert (run.timeline(), run.findings) == (["False"], [("inert-declaration", "warning")]), run
+
+
+def test_no_item_is_absorbed_or_cancelled_by_work_on_another(sqlite):
+    sqlite.project.write("steps.yml", [RESTART | {"run_once": True}])
+    handlers = [RESTART | {"vars": {"belfry_absorbs": "reload"}}, {"name": "reload", "include_tasks": "steps.yml"}]
+    start = {"debug": {}, "loop": ["a", "b"], "changed_when": "item == 'a'", "vars": {"belfry_cancels": "restart"}}
+    other = sites(f"item == ('c' if {on('h1')} else 'd')", notify="reload")
+    sqlite.project.site(play([sites("item in 'ab'"), other, start], handlers))
+    assert sqlite.run(strategy=LINEAR).timeline() == ["a b", "c d"]

@@ -128,10 +128,15 @@ def _disagreeing():
         (sequence("{{ from_the_inventory }}"), {}, "cannot be rendered"),
         (_disagreeing(), {}, "disagree on `belfry_serial`: 1 and 2"),
         ([sequence()[0], handler("stranger"), *sequence()[1:]], {}, "`stranger` stands in the middle"),
-        ([handler("app")], {"vars": {"belfry_serial": 1}}, "`belfry_serial` does nothing here"),
+        ([handler("app")], {"vars": {"belfry_serial": 1}}, "`belfry_serial` does nothing on"),
+        (
+            [handler(name, listen="app", vars={"belfry_serial": 1}) for name in ("drain", "undrain")],
+            {},
+            "every host before",
+        ),
         (sequence(), {"strategy": "linear"}, "the strategy `linear` cannot roll"),
     ],
-    ids=["size", "template", "disagreement", "stranger", "misplaced", "pinned"],
+    ids=["size", "template", "disagreement", "stranger", "misplaced", "apart", "pinned"],
 )
 def test_what_cannot_roll_is_refused_before_any_change(project, handlers, more, said):
     project.site(play([mark("earlier")]), play([change("write", "app")], handlers, **more))
@@ -155,3 +160,13 @@ def test_a_handler_that_an_include_brings_too_late_does_not_run_at_all(project, 
     project.site(play([{"set_fact": {"which": "app"}}, {"include_role": {"name": "{{ which }}"}}]))
     run = roll(project, strategy=strategy, callbacks=(TRACE, LEDGER), fail_on="never")
     assert (run.rc, steps(run)) == (2, []), run
+
+
+def test_the_inventory_can_give_the_size_but_is_no_place_for_the_declaration(project):
+    project.site(rolling_play("{{ size | default('100%') }}"))
+    project.write("group_vars/all.yml", {"size": 2})
+    assert batches(roll(project)) == ["h1 h2", "h3 h4"]
+    project.write("host_vars/h3.yml", {"size": 1})
+    assert roll(project).rc == 2
+    project.write("host_vars/h3.yml", {"belfry_serial": 1})
+    assert "or in the inventory" in " ".join(roll(project).stderr.split())

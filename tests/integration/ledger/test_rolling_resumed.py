@@ -4,11 +4,12 @@ import os
 import signal
 
 import pytest
-from harness import LINEAR, interruptible, mark, play
+from harness import LINEAR, handler, interruptible, mark, play
 from rolls import HOSTS, batches, rolling_play, sequence, steps
 from steps import FIRST, edit, gate, on, reach
 
 FREE = "belfry.handlers.free"
+DELIVER = ("--tags", "belfry_deliver", "--skip-tags", "always")
 
 
 @pytest.fixture
@@ -39,7 +40,7 @@ def test_a_killed_rollout_is_resumed_by_a_delivery(ledger, ending):
     assert ("UNFINISHED" in ledger.finish(process).output) == (ending == signal.SIGINT)
     (ledger.project.path / "wait.open").touch()
     ledger.project.site(play([edit("write", "app")], handlers))
-    run = ledger.run("--tags", "belfry_deliver", "--skip-tags", "always", "-e", "first=1")
+    run = ledger.run(*DELIVER, "-e", "first=1")
     assert (run.rc, batches(run), ledger.owed()) == (0, ["h2", "h1 h3"], set()), run
 
 
@@ -65,3 +66,36 @@ def test_a_held_host_sits_the_rollout_out(ledger):
     ledger.project.site(rolling_play(1, vars={"belfry_hold": f"{{{{ 'restart' if {on('h2')} else [] }}}}"}))
     run = ledger.first()
     assert (run.rc, batches(run), ledger.owed()) == (0, ["h1", "h3", "h4"], {"h2 drain", "h2 restart", "h2 undrain"})
+
+
+def test_a_delivery_that_failed_on_a_held_host_begins_no_other(ledger):
+    down = {"fail": {}, "when": [on("h2"), "down is defined"]}
+    ledger.project.site(rolling_play(1, on("h2"), pre_tasks=[down]))
+    ledger.first("-e", "belfry_hold=all")
+    assert batches(ledger.run(*DELIVER)) == ["h1", "h2"]
+    assert steps(ledger.run(*DELIVER, "-e", "down=1")) == []
+
+
+def test_a_half_done_host_of_a_later_serial_batch_is_not_overtaken(ledger):
+    ledger.project.site(rolling_play(1, f"{on('h3')} and broken is defined", serial=2))
+    ledger.first("-e", "broken=1")
+    run = ledger.first()
+    assert (run.rc, batches(run)) == (2, ["h3", "h4"]), run
+    assert (batches(ledger.run()), ledger.owed()) == (["h1", "h2"], set())
+
+
+def test_only_the_members_that_were_notified_are_replayed(ledger):
+    block = [handler("drain"), handler("postgres"), handler("nginx", failed_when=FIRST), handler("undrain")]
+    tasks = [edit("prepare", "drain"), edit("write", ["nginx", "undrain"])]
+    ledger.project.site(play(tasks, [{"block": block, "vars": {"belfry_serial": 1}}]))
+    ledger.first("-l", "h1")
+    assert ledger.run().timeline() == ["drain", "nginx", "undrain"]
+
+
+def test_a_start_cancels_the_restart_of_all_but_a_half_done_host(ledger):
+    start = {"debug": {}, "changed_when": "first is undefined", "vars": {"belfry_cancels": "restart"}}
+    ledger.project.site(rolling_play(1, FIRST, tasks=[start]))
+    ledger.first("-l", "h1,h2")
+    run = ledger.run()
+    assert (run.timeline("h1"), run.timeline("h2")) == (["drain", "restart", "undrain"], ["drain", "undrain"]), run
+    assert ledger.owed() == set()

@@ -8,7 +8,7 @@ from typing import Any
 from ansible.plugins.loader import action_loader
 
 from ..._model.doings import Payload, Result
-from ..._model.effects import short_module_name
+from ..._model.effects import gives_facts, short_module_name
 from ..._model.records import Step
 from ..._model.starts import SERVICE_MODULES, has_started
 from ..._model.templates import is_template
@@ -34,13 +34,18 @@ def read_result(core: Any, step: Step, status: Any, ignored: bool = False) -> Re
     task = task_of(core)
     result = Result(status, bool(core.is_changed()), ignored=ignored)
     result.run_once = task.run_once is True
-    result.sets_variables = bool(step.sets) or (status == "ok" and _gives_facts(short_module_name(step.action)))
+    result.sets_variables = bool(step.sets) or (status == "ok" and gives_facts(step.action))
     if step.notify:
         result.notify = notification_names(task.notify)
     if step.declared.payload:
         result.payload = payload_in(task, step)
     if step.declared.cancels and short_module_name(step.action) in SERVICE_MODULES:
         result.has_started = status == "ok" and has_started(task.args, content_of(core), bool(task.changed_when))
+    elif step.declared.cancels and content_of(core).get("rc"):
+        # `failed_when` has let a failed command pass.
+        result.has_started = False
+    if step.declared.cancels and _is_detached(core):
+        result.has_started = False
     if step.bears_on_handlers or step.in_handlers:
         result.simulated = is_simulated(task, step)
         result.delegated, result.delegate = bool(task.delegate_to), _delegate(task, step)
@@ -86,10 +91,6 @@ def _is_detached(core: Any) -> bool:
 def _parts(content: Mapping[str, Any]) -> list[Any]:
     """The results of a loop's items, or else the one result."""
     return [part for part in content.get("results") or [content] if hasattr(part, "get")]
-
-
-def _gives_facts(module: str) -> bool:
-    return module in ("setup", "include_vars", "add_host", "group_by", "getent") or module.endswith("_facts")
 
 
 def is_simulated(task: Any, step: Step) -> bool:

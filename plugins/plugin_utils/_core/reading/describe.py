@@ -26,6 +26,7 @@ from . import surroundings
 from .blocks import handed_down
 from .errands import errand_of
 from .inputs import inputs_of, module_defaults_of
+from .inventory import rendered_for_all_hosts
 from .isolation import Renderer
 from .places import place_of, place_of_keyword
 from .traits import TraitReader
@@ -139,9 +140,7 @@ class Describer:
     def _fill(self, step: Step, task: Any, kind: Kind) -> None:
         written = {**(handed_down(task, step.role) if kind == "handler" else {}), **task.vars}
         declared = {
-            text(name): None if name == "belfry_payload" else self._render(value, task)
-            for name, value in written.items()
-            if is_declaration(name)
+            text(name): self._declared(name, value, task) for name, value in written.items() if is_declaration(name)
         }
         step.declared = read_declarations(declared, kind)
         if step.declared.cancels and always_changes(short_module_name(step.action), task.args, bool(task.changed_when)):
@@ -171,6 +170,13 @@ class Describer:
                     (parent for parent in surroundings.parents_of(task) if surroundings.own(parent, "notify")), task
                 )
                 step.notify_inherited_from = place_of_keyword(source, "notify")
+
+    def _declared(self, name: str, value: object, task: Any) -> Any:
+        if name == "belfry_payload":
+            return None
+        if name in ("belfry_serial", "belfry_notify", "belfry_cancels") and self.renderer and holds_template(value):
+            return rendered_for_all_hosts(value, task, self.renderer)
+        return self._render(value, task)
 
     def _render(self, value: object, task: Any) -> Any:
         if not holds_template(value):

@@ -19,6 +19,7 @@ from . import surroundings
 from .describe import Describer
 from .holds import holds_in
 from .includes import Loaded, handler_with_steps, load_include
+from .inventory import is_set_for
 from .isolation import Renderer
 from .patterns import patterns_in
 from .places import place_of, place_of_keyword
@@ -109,10 +110,12 @@ class PlayReader:
         for option in PLAY_OPTIONS:
             if f"belfry_{option}" in self._variables:
                 outline.options[option] = self._render(self._variables[f"belfry_{option}"])
-        if "belfry_serial" in play.vars:
-            outline.strays.append(("belfry_serial", place_of_keyword(play, "vars", "belfry_serial")))
         outline.strategy = text(self._render(play.strategy))
         outline.unreached = self._lack_of_hosts()
+        manager = play.get_variable_manager()
+        hosts = map(manager._inventory.get_host, outline.hosts)
+        if "belfry_serial" in self._variables or is_set_for(hosts, manager, {"belfry_serial"}):
+            outline.strays.append(("belfry_serial", outline.place))
         if play.skip_tags:
             empty = Play()
             empty._loader, empty._variable_manager, empty.tags = play._loader, play._variable_manager, play.tags
@@ -154,6 +157,7 @@ class PlayReader:
             handlers = [self._handler(task) for task in block.block]
             for handler, task in zip(handlers, block.block, strict=True):
                 handler.unreached = unreached or self.outline.unreached
+                self._note_a_hold_on(task)
                 if handler.naming == "rendered" and variables_in(handler.source_name) - {
                     *surroundings.parameters_of(task)
                 }:
@@ -164,9 +168,13 @@ class PlayReader:
     def _handler(self, task: Any) -> Handler:
         return handler_with_steps(task, self.describer)
 
+    def _note_a_hold_on(self, task: Any) -> None:
+        if "belfry_hold" in task.vars:
+            self.outline.strays.append(("belfry_hold", place_of_keyword(task, "vars", "belfry_hold")))
+
     def _note_strays(self, owner: Any, variables: Any, *allowed: str) -> None:
         for name in (*variables, *owner.vars):
-            if is_known(name) and name not in ("belfry_ignore", "belfry_needed", *allowed):
+            if (is_known(name) or name == "belfry_hold") and name not in ("belfry_ignore", "belfry_needed", *allowed):
                 self.outline.strays.append((text(name), place_of_keyword(owner, "vars", name)))
 
     def walk(self, items: list[Any], unreached: Unreached | None) -> None:
@@ -189,6 +197,7 @@ class PlayReader:
         step.blocks_loaded, step.behind_opaque = len(self.outline.handler_blocks), self._behind_opaque
         step.opted_out = step.unreached == "tags" and "never" in as_list(task.tags)
         self.outline.tasks.append(step)
+        self._note_a_hold_on(task)
         self._past_end |= step.meta in _ENDS and step.runs
         self._look_closer(task, step)
 

@@ -15,6 +15,7 @@ from ..._model.records import Handler
 from ..compat import as_data, name_of
 from ..following.feed import PlayFeed
 from ..following.follower import Follower
+from ..following.results import runs_once
 from .adjusting import hide_output
 from .marks import mark_end
 from .rendering import render_payloads_in_workers
@@ -44,7 +45,8 @@ class Carrier:
                     render_payloads_in_workers()
                     self._expect_payloads(feed)
                 if run and self._hands_over:
-                    is_secret = any(each.is_secret for each in payloads_of(self._answered_by(feed, host, event.step)))
+                    answered = self._answered_by(feed, host, event.step, feed.live.core_task(event.step))
+                    is_secret = any(each.is_secret for each in payloads_of(answered))
                     if is_secret and reads_payloads(run.handler, feed.live, host):
                         hide_output(feed, event.step)
             case events.HandlersLoaded():
@@ -95,15 +97,17 @@ class Carrier:
             feed.emit(events.SectionEnded(host, self._marks[task._uuid]))
         elif self._hands_over and isinstance(task, CoreHandler):
             step = feed.live.step(task) if feed.live.knows(task) else None
-            answered = self._answered_by(feed, host, step) if host else []
+            answered = self._answered_by(feed, host, step, task) if host else []
             variables[VARIABLE] = as_data([json.loads(each.text) for each in payloads_of(answered)])
 
-    def _answered_by(self, feed: PlayFeed, host: str, step: object) -> list[Notification]:
+    def _answered_by(self, feed: PlayFeed, host: str, step: object, task: Any) -> list[Notification]:
         """What the step's handler is about to run for, or is running for."""
         table, log = feed.live.table, feed.tracker.host(host)
         is_running = log.run is not None and (log.attempt.step is step or not log.awaits(log.run.handler, table))
         runs = [log.run, *log.run.covered.values()] if log.run else []
         if not isinstance(step, Handler) or step not in table.rank:
+            if log.run and feed.live.lockstep and runs_once(task):
+                runs += [each.run for each in feed.tracker.hosts if each.run and each.run.handler is log.run.handler]
             return [each for run in runs for each in run.notifications]
         own = [each for run in runs if is_running and run.handler is step for each in run.notifications]
         task = feed.live.core_handler(step)

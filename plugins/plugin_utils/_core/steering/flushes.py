@@ -5,6 +5,7 @@ a host's next handler, it is given a list that holds only the one that we chose.
 """
 
 from collections.abc import Collection
+from functools import partial
 from typing import Any
 
 from ansible.executor.play_iterator import IteratingStates
@@ -12,6 +13,7 @@ from ansible.playbook.handler import Handler as CoreHandler
 
 from ..._model.agenda import Agenda, Planner
 from ..._model.events import Outcome, Reordered, StepStarted
+from ..._model.payloads import canonical, payloads_of, reads_payloads
 from ..._model.records import Handler, Step
 from ..._model.rollouts import sequence_edges
 from ..._rules import order_cycle, restart_before_daemon_reload, stop_after_start, validate_after_apply
@@ -21,6 +23,7 @@ from ..compat import name_of
 from ..following.feed import PlayFeed
 from ..following.results import runs_once
 from .arming import merge_copies, withhold
+from .refusal import is_rescued
 from .rolling import Head, Rolling
 
 _REPAIRS = (stop_after_start.repairs, restart_before_daemon_reload.repairs, validate_after_apply.repairs, kept_order)
@@ -36,7 +39,7 @@ class Flushes:
         self._partly_flushed: set[str] = set()
         self._notifying: dict[Step, None] = {}
         self._planner: Planner | None = None
-        self.rolling = Rolling(feed, self._order, self.agendas)
+        self.rolling = Rolling(feed, self._order, self.agendas, partial(is_rescued, iterator, feed))
 
     def note_notifier(self, step: Step) -> None:
         """The service rules judge by the tasks that have really notified."""
@@ -170,6 +173,10 @@ class Flushes:
         absorbed = table.reached_by(outcome.handler.declared.absorbs)
         for handler in sorted((each for each in due if table.latest(each) in absorbed), key=table.rank.__getitem__):
             notifications = due[handler]
+            handed = {canonical(each.text) for each in payloads_of(outcome.notifications)}
+            left_out = any(canonical(each.text) not in handed for each in payloads_of(notifications))
+            if left_out and reads_payloads(outcome.handler, self._live, outcome.host):
+                continue
             if notifications and all(
                 n.sequence < outcome.started and n.simulated >= outcome.simulated for n in notifications
             ):

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from ansible.executor.play_iterator import IteratingStates
+from ansible.executor.play_iterator import FailedStates, IteratingStates
 from ansible.playbook.handler import Handler as CoreHandler
 
 from ..._model.findings import Finding
@@ -17,6 +17,18 @@ def _levels(state: Any) -> Iterator[Any]:
     while state is not None and state.cur_block < len(state._blocks):
         yield state
         state = state.tasks_child_state or state.rescue_child_state or state.always_child_state
+
+
+def is_rescued(iterator: Any, feed: PlayFeed, host: str) -> bool:
+    """Core 2.16 counts a host whose handler has failed as removed, even where a `rescue` catches that."""
+    stop, levels = feed.tracker.host(host).setbacks.stop, list(_levels(iterator.get_state_for_host(host)))
+    if stop and stop.kind == "unreachable":
+        return False
+    return not any(level.fail_state for level in levels) or any(
+        (level.run_state == IteratingStates.RESCUE and not level.fail_state & FailedStates.RESCUE)
+        or (level.run_state == IteratingStates.TASKS and level.get_current_block().rescue)
+        for level in levels
+    )
 
 
 class CleanUp:

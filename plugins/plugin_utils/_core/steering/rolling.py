@@ -30,9 +30,11 @@ class _Stay(NamedTuple):
 
 
 class Rolling:
-    def __init__(self, feed: PlayFeed, order: str, agendas: dict[str, Agenda]) -> None:
+    def __init__(
+        self, feed: PlayFeed, order: str, agendas: dict[str, Agenda], is_rescued: Callable[[str], bool]
+    ) -> None:
         self._feed, self._live, self._tracker = feed, feed.live, feed.tracker
-        self._order, self._agendas = order, agendas
+        self._order, self._agendas, self._is_rescued = order, agendas, is_rescued
         self._rollouts: dict[object, Rollout] = {}
         self._inside: dict[str, _Stay] = {}
         self._at_gate: set[str] = set()
@@ -51,7 +53,10 @@ class Rolling:
     @property
     def culprit(self) -> str | None:
         """A host that has failed in a rollout, and that no `rescue` has saved."""
-        return next((host for host in self._failed if host in self._live.removed), None)
+        return next(filter(self._is_out, self._failed), None)
+
+    def _is_out(self, host: str) -> bool:
+        return host in self._live.removed and not self._is_rescued(host)
 
     def stops(self, host: str) -> bool:
         """Whether the play is over for the host. Under `free`, one that is still at its tasks finishes them first."""
@@ -113,6 +118,9 @@ class Rolling:
         else:
             self._leave(host, "done")
             self.half_done[host] = [each for each in self.half_done.get(host, ()) if not self._is_of(each, unit)]
+            cause = _HALTED.get(self._live.outline.uid)
+            if cause and cause.kind == "left_half_done" and not any(self.half_done.values()):
+                del _HALTED[self._live.outline.uid]
 
     def must_wait(self, host: str, handler: Handler) -> bool:
         """A host is in one rollout at a time, or two hosts could wait for each other."""
@@ -131,7 +139,7 @@ class Rolling:
         cause = _HALTED.get(self._live.outline.uid)
         if obstacle := next(obstacles_of(unit, self._live.table, self._order), None):
             self.obstacle, cause = obstacle, Cause("cannot_roll", obstacle.mentions[0].step)
-        elif host in self._failed and host not in self._live.removed:
+        elif host in self._failed and not self._is_out(host):
             # Its `rescue` has notified the sequence anew.
             return False
         elif cause and cause.kind == "left_half_done" and self._is_half_done(host, unit):
@@ -243,7 +251,7 @@ class Rolling:
         self._at_gate.add(host)
         resuming = [name for name in self.half_done if self._is_half_done(name, unit) and name not in self._inside]
         if resuming and host not in resuming:
-            present = (name for name in resuming if name not in self._live.removed)
+            present = (name for name in resuming if name in self._live.hosts and name not in self._live.removed)
             if any(is_busy(name) or self._is_coming(peek(name), name, unit) for name in present):
                 return False
             if self._halt_for(unit, resuming):
