@@ -23,7 +23,7 @@ def test_an_absorbed_handler_is_skipped(play):
 def test_a_withheld_handler_is_lost_to_the_refusal(play):
     play.run(BOTH)
     play.flush(RELOAD)
-    play.tracker.withhold("web", RESTART, RELOAD)
+    play.tracker.withhold("web", RESTART, Cause("withheld", RELOAD))
     assert play.close()[1:] == [("web", "restart", "lost", "interrupted")]
     assert play.last.cause == Cause("withheld", RELOAD)
 

@@ -100,8 +100,9 @@ def test_a_hold_that_cannot_be_rendered_holds_everything(project, sqlite):
 
 def test_a_hold_is_heard_wherever_it_can_be_and_refused_where_it_cannot(project, sqlite):
     project.write("more.yml", {"belfry_hold": "all"})
-    stop = play([{"raw": "true || systemctl stop b"}])
-    handlers = [handler("restart"), {"name": "start", "raw": "true || systemctl start b"}]
+    project.write("systemctl", "#!/bin/sh\n").chmod(0o755)
+    stop = play([{"raw": "./systemctl stop b"}])
+    handlers = [handler("restart"), {"name": "start", "raw": "./systemctl start b"}]
     tasks = [edit("write", ["restart", "start"]), {"include_vars": "more.yml", "register": "loaded"}]
     project.site(stop, play(tasks, handlers))
     run = sqlite.first(inventory="h1,")

@@ -43,6 +43,8 @@ class Rolling:
         self._met: set[str] = set()
         self._hidden: list[tuple[Any, Any]] = []
         self.half_done: dict[str, list[Handler]] = {}
+        # Set while one of those hosts is not resuming.
+        self._waits_for: Cause | None = None
         # What an include has revealed too late to refuse the play for it.
         self.obstacle: Obstacle | None = None
 
@@ -118,9 +120,8 @@ class Rolling:
         else:
             self._leave(host, "done")
             self.half_done[host] = [each for each in self.half_done.get(host, ()) if not self._is_of(each, unit)]
-            cause = _HALTED.get(self._live.outline.uid)
-            if cause and cause.kind == "left_half_done" and not any(self.half_done.values()):
-                del _HALTED[self._live.outline.uid]
+            if self._waits_for and not self.half_done.get(self._waits_for.host or ""):
+                self._waits_for = None
 
     def must_wait(self, host: str, handler: Handler) -> bool:
         """A host is in one rollout at a time, or two hosts could wait for each other."""
@@ -136,13 +137,11 @@ class Rolling:
         unit = self.units.get(handler)
         if unit is None or (host in self._inside and self._inside[host].unit.key == unit.key):
             return False
-        cause = _HALTED.get(self._live.outline.uid)
+        cause = _HALTED.get(self._live.outline.uid) or (None if self._is_half_done(host, unit) else self._waits_for)
         if obstacle := next(obstacles_of(unit, self._live.table, self._order), None):
             self.obstacle, cause = obstacle, Cause("cannot_roll", obstacle.mentions[0].step)
         elif host in self._failed and not self._is_out(host):
             # Its `rescue` has notified the sequence anew.
-            return False
-        elif cause and cause.kind == "left_half_done" and self._is_half_done(host, unit):
             return False
         if cause:
             self._join(host, unit)
@@ -163,10 +162,7 @@ class Rolling:
                 self._feed.note_disarmed(handler, host)
 
     def _halt(self, unit: Unit, cause: Cause, fails_the_run: bool) -> None:
-        known = _HALTED.get(self._live.outline.uid)
-        if known is None or (known.kind == "left_half_done" != cause.kind):
-            _HALTED[self._live.outline.uid] = cause
-            self._feed.emit(RolloutHalted(self._rollout(unit).number, unit.name, cause, fails_the_run))
+        self._feed.emit(RolloutHalted(self._rollout(unit).number, unit.name, cause, fails_the_run))
 
     def step_finished(self, event: StepFinished) -> None:
         host, result = event.host, event.result
@@ -180,13 +176,15 @@ class Rolling:
             if result.status == "failed" and not result.spared:
                 # After a rescue, core would go on with the sequence at the next flush.
                 self._take_away(host, unit, Cause("handler_failed", event.step))
-            self._halt(unit, Cause("rollout_halted", event.step, host), result.spared)
+            cause = _HALTED.setdefault(self._live.outline.uid, Cause("rollout_halted", event.step, host))
+            self._halt(unit, cause, result.spared)
 
     def _halt_for(self, unit: Unit, absent: Iterable[str]) -> bool:
         """A host that an earlier run has left inside is still out of service, so no other may follow it."""
         host = next(iter(absent), None)
-        if halts := host is not None and self._live.outline.uid not in _HALTED:
-            self._halt(unit, Cause("left_half_done", None, host), fails_the_run=True)
+        if halts := host is not None and self._waits_for is None:
+            self._waits_for = Cause("left_half_done", None, host)
+            self._halt(unit, self._waits_for, fails_the_run=True)
         return halts
 
     def lockstep(self, heads: list[Head], first: Callable[[list[Head]], Any]) -> list[Head] | None:
@@ -211,7 +209,7 @@ class Rolling:
         for name in names:
             self._join(name, unit)
         resuming = [name for name in self.half_done if self._is_half_done(name, unit)]
-        if self._halt_for(unit, (name for name in resuming if name not in names)):
+        if set(names) - set(resuming) and self._halt_for(unit, (name for name in resuming if name not in names)):
             return None
         for name in sorted(names, key=lambda name: name not in resuming):
             if not self._admit(name, unit):
