@@ -6,7 +6,7 @@ COLLECTIONS := $(or $(TMPDIR),/tmp)/belfry-$(shell id -u)-$(firstword $(shell pw
 export ANSIBLE_COLLECTIONS_PATH := $(COLLECTIONS)
 export PATH := $(CURDIR)/.venv/bin:$(CURDIR)/.tools/bin:$(PATH)
 
-.PHONY: demo test test-quick lint matrix matrix-all conformance packaging bench link
+.PHONY: demo docs test test-all test-quick lint matrix matrix-all conformance packaging bench link
 
 $(UV):
 	$(PYTHON) -m venv .tools
@@ -30,6 +30,13 @@ demo: .tools/bin/ansible-playbook link
 test: .venv/ready link
 	tests/install-packages
 	.venv/bin/pytest -n auto $(ARGS)
+
+test-all: .venv/ready link
+	tests/install-packages
+	.venv/bin/pytest -n auto --all $(ARGS)
+
+docs: .venv/ready link
+	.ci/generate-docs
 
 test-quick: .venv/ready link
 	.venv/bin/pytest -q tests/unit $(ARGS)

@@ -35,7 +35,13 @@ class Unit:
 
     @property
     def name(self) -> str:
-        return self.key if isinstance(self.key, str) and not self.key.startswith("@") else self.members[0].label
+        first, last = self.members[0], self.members[-1]
+        if not isinstance(self.key, str):
+            return first.label
+        if not self.key.startswith("@"):
+            return self.key
+        unnamed = first.label if first is last else f"{first.label} to {last.label}"
+        return first.wrappers[-1].name if first.wrappers else unnamed
 
     @property
     def sizes(self) -> tuple[str, ...]:

@@ -17,23 +17,21 @@ from .._rules import RULES
 from .._rules._rule import Rule
 from .line_hashes import line_hashes
 
-_PAGES = Path(__file__).resolve().parents[3] / "docs" / "rules"
+# A copy of docs/rules, which `make docs` writes. The `ansible` package lets no plugin read `docs`.
+_PAGES = Path(__file__).parents[3] / "meta" / "rule-pages.json"
 _SCHEMA = "https://json.schemastore.org/sarif-2.1.0.json"
 
 
 def sarif(findings: Sequence[Finding], properties: Mapping[str, object]) -> str:
     results = [_result(finding, line_hash) for finding, line_hash in zip(findings, _hashes(findings), strict=True)]
-    driver = {"name": "belfry.handlers", "rules": [_rule(rule) for rule in RULES.values()]}
+    pages = json.loads(_PAGES.read_bytes())
+    driver = {"name": "belfry.handlers", "rules": [_rule(rule, pages[rule.id]) for rule in RULES.values()]}
     run = {"tool": {"driver": driver}, "results": results, "properties": properties}
     return json.dumps({"$schema": _SCHEMA, "version": "2.1.0", "runs": [run]}, indent=2) + "\n"
 
 
-def _rule(rule: Rule) -> dict[str, Any]:
+def _rule(rule: Rule, page: str) -> dict[str, Any]:
     """The texts are those of the rule's page: its first paragraph, that of its fix, and the whole."""
-    try:
-        page = (_PAGES / f"{rule.id}.md").read_text(encoding="utf-8")
-    except OSError:
-        page = f"# {rule.id}\n\n{rule.summary}.\n"
     # Links between the pages lead nowhere from an alert.
     page = re.sub(r"\[([^\[\]]+)\]\([\w./-]*(?:\.md)?(?:#[\w-]+)?\)", r"\1", page)
     lead = re.sub(r"^\*\*\w+\.\*\* ", "", page.split("\n\n")[1])

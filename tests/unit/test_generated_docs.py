@@ -1,0 +1,14 @@
+import json
+
+from harness import ROOT
+
+
+def test_sarif_has_the_rules_pages_as_they_are_now():
+    pages = {page.stem: page.read_text("utf-8") for page in (ROOT / "docs" / "rules").glob("[a-z]*.md")}
+    assert json.loads((ROOT / "meta" / "rule-pages.json").read_bytes()) == pages, "run `make docs`"
+
+
+def test_the_reference_has_every_plugin():
+    plugins = (path for kind in ("callback", "modules", "strategy") for path in (ROOT / "plugins" / kind).glob("*.py"))
+    pages = {f"{path.stem}_{path.parent.name.removesuffix('s')}.rst" for path in plugins}
+    assert pages <= {page.name for page in (ROOT / "docs" / "reference").iterdir()}, "run `make docs`"
