@@ -70,7 +70,7 @@ def beside_listing(arguments, scratch):
 def beside_lint(arguments, scratch):
     copy, path = installed_copy(arguments.repository, scratch)
     checking = measure("check", CHECK, arguments.repository, "Checked ")
-    command = [BIN / "ansible-lint", "--offline", "--nocolor"]
+    command = [BIN / "ansible-lint", "--offline", "--nocolor", "--config-file", os.devnull]
     linting = measure("ansible-lint", command, copy, " files", ANSIBLE_COLLECTIONS_PATH=path)
     print(f"ratio {checking / linting:.2f}")
 
