@@ -2,6 +2,7 @@
 
 import json
 import os
+from pathlib import Path
 
 from harness import LEDGER, LINEAR, TRACE, change
 
@@ -11,8 +12,8 @@ ALL_ON = {"callbacks": (TRACE, LEDGER), "strategy": LINEAR}
 FLUSH = {"meta": "flush_handlers"}
 
 PROGRAMS = {
-    "note": 'echo "$*${AS:+ as $AS}" >> "$STATE/$HOST.log"',
-    "test-config": 'note test "$1"; test ! -e "$STATE/$1.broken"',
+    "note": 'echo "$*${AS:+ as $AS}" >> "$STATE/$HOST.log"; echo "$HOST $*" >> "$STATE/all.log"',
+    "test-config": 'note test "$1"; test ! -e "$STATE/$1.broken" && test ! -e "$STATE/$HOST.broken"',
     "systemctl": """
         [ "$1" = --user ] && { scope=" --user"; shift; }
         case $1 in
@@ -59,8 +60,8 @@ def notify(*names, **more):
 
 
 class Machine:
-    def __init__(self, project):
-        self.project = project
+    def __init__(self, project, playbook="site.yml"):
+        self.project, self.playbook = project, playbook
         self.state = project.scratch / "state"
         self.state.mkdir()
         for name, text in PROGRAMS.items():
@@ -72,13 +73,15 @@ class Machine:
             (self.state / flag).touch()
 
     def site(self, *plays, manager="systemd"):
-        self.project.write("group_vars/all.yml", {"belfry_service_manager": manager} if manager else {})
-        self.project.site(*({"environment": {"HOST": "{{ inventory_hostname }}"}, **each} for each in plays))
+        variables = Path(self.playbook).parent / "group_vars/all.yml"
+        self.project.write(variables, {"belfry_service_manager": manager} if manager else {})
+        environment = {"environment": {"HOST": "{{ inventory_hostname }}"}}
+        self.project.write(self.playbook, [environment | each for each in plays])
 
     def run(self, *args, rc=0, inventory="h1,", **settings):
         for log in self.state.glob("*.log"):
             log.unlink()
-        run = self.project.run(*args, inventory=inventory, **settings)
+        run = self.project.run(*args, playbook=self.playbook, inventory=inventory, **settings)
         assert run.rc == rc, run
         return run
 
@@ -86,8 +89,12 @@ class Machine:
         path = self.state / f"{host}.log"
         return path.read_text().splitlines() if path.exists() else []
 
+    def history(self):
+        """What all the hosts did in the last run, in order."""
+        return self.log("all")
+
     def findings(self):
-        run, report = self.project.check(settings={"inventory": "h1,"})
+        run, report = self.project.check(playbook=self.playbook, settings={"inventory": "h1,"})
         assert report, run
         return [each["rule"] for each in report["findings"]]
 

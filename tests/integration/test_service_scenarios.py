@@ -12,6 +12,7 @@ from harness import ROOT
 
 SYSTEM_PATH = f"{os.environ['PATH']}:/usr/sbin:/sbin"
 SSH = ("ssh", "ssh-keygen", "sshd")
+MISSING = "nginx openssh-server postgresql chromium prometheus haproxy"
 NEEDS = {
     "service_nginx": (*SSH, "nginx"),
     "service_ledger": (*SSH, "nginx"),
@@ -94,8 +95,8 @@ def test_a_scenario_that_cannot_run_says_why_and_fails_in_ci(monkeypatch, ci, en
     ("installed", "apt_exit", "said"),
     [
         ("*", 0, ""),
-        ("systemd", 0, "Installed nginx openssh-server postgresql chromium"),
-        ("systemd", 100, "Missing: nginx openssh-server postgresql chromium"),
+        ("systemd", 0, f"Installed {MISSING}."),
+        ("systemd", 100, f"Missing: {MISSING} ("),
     ],
 )
 def test_install_packages(project, installed, apt_exit, said):
@@ -117,4 +118,4 @@ def test_install_packages(project, installed, apt_exit, said):
     if said:
         # 101 is how policy-rc.d forbids starting a service.
         last = (project.path / "apt.log").read_text().splitlines()[-1]
-        assert last.startswith("101 install") and last.endswith(" nginx openssh-server postgresql chromium")
+        assert last.startswith("101 install") and last.endswith(f" {MISSING}")

@@ -119,7 +119,7 @@ def test_the_guides_examples_are_clean(machine):
     for name, text in files:
         machine.project.write(name, text)
     playbooks = [name for name, _text in files if "/" not in name]
-    assert len(playbooks) == 3
+    assert len(playbooks) == 4
     machine.project.site(*({"import_playbook": name} for name in playbooks))
     assert machine.findings() == []
 
@@ -146,7 +146,7 @@ def test_ansible_doc_shows_the_parameters_of_the_guide(project):
     command = [project.bin / "ansible-doc", "-t", "role", ROLE]
     shown = subprocess.run(command, env=project.env, stdin=subprocess.DEVNULL, capture_output=True, text=True).stdout
     in_guide = re.findall(r"^\| `(belfry_service\w*)`", (ROOT / "docs" / "service-role.md").read_text(), re.M)
-    assert len(in_guide) == 12
+    assert len(in_guide) == 15
     assert set(re.findall(r"belfry_service\w*", shown)) == set(in_guide)
 
 

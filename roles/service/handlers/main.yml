@@ -30,11 +30,12 @@
     belfry_after: "daemon-reload {{ belfry_service }}"
     belfry_ignore: notify-order-ignored
 
+# A service that is kept stopped must stay drained, so there only the restart or reload itself notifies the undrain.
 - name: "restart {{ belfry_service }}" # noqa: name[casing]
   ansible.builtin.set_fact:
     __service_asked: "{{ __service_asked | default([]) + ['restart ' ~ belfry_service] }}"
   changed_when: __service_parameters | length > 0
-  notify: "{{ __service_gates + __service_drain + __service_probe + [belfry_service ~ ': restart'] + __service_undrain }}"
+  notify: "{{ __service_gates + __service_drain + [belfry_service ~ ': restart'] + (__service_probe or __service_undrain) }}"
   vars:
     belfry_replay: always
     belfry_after: "stop {{ belfry_service }}"
@@ -46,7 +47,7 @@
     __service_asked: "{{ __service_asked | default([]) + ['reload ' ~ belfry_service] }}"
   when: ('restart ' ~ belfry_service) not in __service_asked | default([])
   changed_when: __service_parameters | length > 0
-  notify: "{{ __service_gates + __service_drain + __service_probe + [belfry_service ~ ': reload'] + __service_undrain }}"
+  notify: "{{ __service_gates + __service_drain + [belfry_service ~ ': reload'] + (__service_probe or __service_undrain) }}"
   vars:
     belfry_replay: always
     belfry_after: "restart {{ belfry_service }}"
@@ -87,7 +88,7 @@
   become: "{{ belfry_service_become | default(omit) }}"
   become_user: "{{ belfry_service_become_user | default(omit) }}"
 
-# Only our strategies give a handler `belfry_batch`.
+# Only our strategies give a handler `belfry_batch`. A `rescue` could get past this step, so the later ones ask too.
 - name: "{{ belfry_service }}: take a turn" # noqa: name[template]
   ansible.builtin.assert:
     that: belfry_batch is defined
@@ -95,12 +96,13 @@
     fail_msg: >-
       belfry_service_serial is set, but {{ belfry_service }} is not being rolled, so it has not been touched.
       Use a belfry.handlers strategy, and set the size beside the role and not in the inventory.
+  when: __service_turn is truthy
   vars:
     belfry_replay: always
     belfry_rollout: "{{ belfry_service }}"
     belfry_after: "{{ belfry_service }}: daemon-reload"
     belfry_before: "{{ belfry_service }}: test config"
-    belfry_guards: "{{ __service_acts if __service_turn else [] }}"
+    belfry_guards: "{{ __service_acts }}"
     belfry_serial: "{{ belfry_service_serial }}"
 
 - name: "{{ belfry_service }}: test config" # noqa: name[template]
@@ -132,7 +134,9 @@
 
 - name: "{{ belfry_service }}: drain" # noqa: name[template]
   ansible.builtin.include_tasks: "{{ belfry_service_drain }}"
-  when: belfry_service not in __service_untested | default([])
+  when:
+    - belfry_service not in __service_untested | default([])
+    - not __service_turn or belfry_batch is defined
   vars:
     belfry_replay: always
     belfry_rollout: "{{ belfry_service }}"
@@ -151,7 +155,9 @@
   become_user: "{{ belfry_service_become_user | default(omit) }}"
   ignore_errors: "{{ ansible_check_mode or omit }}"
   throttle: "{{ belfry_service_throttle }}"
-  when: belfry_service not in __service_untested
+  when:
+    - belfry_service not in __service_untested
+    - not __service_turn or belfry_batch is defined
   vars:
     belfry_replay: always
     belfry_rollout: "{{ belfry_service }}"
@@ -197,6 +203,7 @@
   throttle: "{{ belfry_service_throttle }}"
   when:
     - belfry_service not in __service_untested
+    - not __service_turn or belfry_batch is defined
     - belfry_service not in __service_stopped
   notify: "{{ __service_health_checks + __service_undrain }}"
   vars:
@@ -218,6 +225,7 @@
   throttle: "{{ belfry_service_throttle }}"
   when:
     - belfry_service not in __service_untested
+    - not __service_turn or belfry_batch is defined
     - belfry_service not in __service_stopped
   notify: "{{ __service_health_checks + __service_undrain }}"
   vars:
@@ -235,7 +243,9 @@
   become_user: "{{ belfry_service_become_user | default(omit) }}"
   ignore_errors: "{{ ansible_check_mode or omit }}"
   throttle: "{{ belfry_service_throttle }}"
-  when: belfry_service not in __service_untested
+  when:
+    - belfry_service not in __service_untested
+    - not __service_turn or belfry_batch is defined
   notify: "{{ __service_health_checks + __service_undrain }}"
   vars:
     belfry_replay: always
@@ -276,7 +286,9 @@
 
 - name: "{{ belfry_service }}: undrain" # noqa: name[template]
   ansible.builtin.include_tasks: "{{ belfry_service_undrain }}"
-  when: belfry_service not in __service_untested | default([])
+  when:
+    - belfry_service not in __service_untested | default([])
+    - not __service_turn or belfry_batch is defined
   vars:
     belfry_replay: always
     belfry_rollout: "{{ belfry_service }}"
