@@ -58,3 +58,5 @@ bench: .venv/ready link
 	.venv/bin/python tests/benchmarks/overhead.py $(ARGS)
 	.venv/bin/python tests/benchmarks/report_cost.py
 	.venv/bin/python tests/benchmarks/ledger_cost.py
+	.venv/bin/python tests/benchmarks/deliver_speed.py
+	.venv/bin/python tests/benchmarks/rolling_speed.py

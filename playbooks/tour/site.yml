@@ -12,7 +12,7 @@
   tasks:
     - name: Install CA certificate
       ansible.builtin.copy:
-        content: A new certificate
+        content: Certificate number {{ serial_number | default(1) }}
         dest: "{{ playbook_dir }}/{{ inventory_hostname }}.pem"
         mode: "0644"
       notify: certificates updated

@@ -1,5 +1,6 @@
 # GNU General Public License v3.0 or later (see COPYING)
 import os
+import shlex
 import shutil
 import subprocess
 import sys
@@ -22,6 +23,16 @@ _ACTS: tuple[tuple[str, list[str], int], ...] = (
         2,
     ),
     ("The disk is cleared. The certificate no longer changes, yet web2 gets the reloads that it is owed.", [], 0),
+    (
+        "The certificate changes again, in office hours. php-fpm is reloaded, and nginx's reload is held.",
+        ["-e", "serial_number=2", "-e", 'belfry_hold="Reload nginx"'],
+        0,
+    ),
+    (
+        "That night, the held reloads are delivered and no task changes a host. `belfry deliver site.yml` does the same.",
+        ["--tags", "belfry_deliver", "--skip-tags", "always"],
+        0,
+    ),
 )
 
 
@@ -41,7 +52,8 @@ class ActionModule(ControllerAction):
                 "ANSIBLE_PYTHON_INTERPRETER": sys.executable,
             }
             for number, (story, extra, expected) in enumerate(_ACTS, 1):
-                terminal.show([terminal.banner(f"DEMO, RUN {number} OF {len(_ACTS)}"), Line(story)])
+                typed = Line(f"$ ansible-playbook {shlex.join(['site.yml', *extra])}")
+                terminal.show([terminal.banner(f"DEMO, RUN {number} OF {len(_ACTS)}"), Line(story), typed])
                 command = [sys.executable, "-m", "ansible.cli.playbook", "site.yml", *extra]
                 run = subprocess.run(
                     command,

@@ -1,26 +1,18 @@
 ---
 prerun: false
-driver:
-  name: default
-  options:
-    ansible_connection_options:
-      ansible_connection: ssh
-platforms:
-  - name: web1
-  - name: web2
-provisioner:
-  name: ansible
+ansible:
+  executor:
+    args:
+      ansible_playbook:
+        - --inventory=${MOLECULE_SCENARIO_DIRECTORY}/../service_parts/inventory.yml
   playbooks:
     create: ../service_parts/create.yml
     converge: ../service_parts/site.yml
     destroy: ../service_parts/destroy.yml
-  inventory:
-    links:
-      group_vars: ../service_parts/group_vars
   env:
     ANSIBLE_BELFRY_LEDGER: ${MOLECULE_EPHEMERAL_DIRECTORY}/hosts/ledger.db
     ANSIBLE_BELFRY_TRACE_FILE: ${MOLECULE_EPHEMERAL_DIRECTORY}/trace.jsonl
-  config_options:
+  cfg:
     defaults:
       callbacks_enabled: belfry.handlers.trace, belfry.handlers.ledger
 scenario:

@@ -62,3 +62,5 @@
       when: inventory_hostname == lose | default('')
       changed_when: true
       tags: always
+      vars:
+        belfry_needed: false

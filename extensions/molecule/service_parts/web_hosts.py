@@ -8,44 +8,15 @@ import getpass
 import json
 import os
 import shutil
-import signal
 import socket
 import subprocess
 import sys
-import time
 from pathlib import Path
+
+from loopback import FOLDER, down, end, free_ports, wait_for
 
 ADDRESSES = {"web1": "127.0.0.2", "web2": "127.0.0.3"}
 SERVICES = ("site", "api")
-FOLDER = Path(sys.argv[1])
-os.environ["PATH"] += ":/usr/sbin:/sbin"
-
-
-def wait_for(condition):
-    deadline = time.monotonic() + 30
-    while not condition():
-        if time.monotonic() > deadline:
-            sys.exit("gave up waiting")
-        time.sleep(0.05)
-
-
-def free_ports(address, names):
-    with contextlib.ExitStack() as held:
-        return {name: held.enter_context(socket.create_server((address, 0))).getsockname()[1] for name in names}
-
-
-def is_ours(pid):
-    """False once it has ended, even if its id has been given to another process."""
-    with contextlib.suppress(OSError):
-        return str(FOLDER) in Path(f"/proc/{pid}/cmdline").read_text()
-    return False
-
-
-def end(pid_file):
-    # `nginx -t` leaves an empty one.
-    if pid_file.exists() and is_ours(pid := int(pid_file.read_text() or 0)):
-        os.kill(pid, signal.SIGTERM)
-        wait_for(lambda: not is_ours(pid))
 
 
 def start_sshd(host):
@@ -82,12 +53,6 @@ def up():
         client += [f"Host {host}", f"HostName {address}", f"Port {ports['sshd']}"]
         start_sshd(host)
     (FOLDER / "ssh_config").write_text("\n".join(client) + "\n")
-
-
-def down():
-    for pid_file in list(FOLDER.glob("**/*.pid")):
-        end(pid_file)
-    shutil.rmtree(FOLDER, ignore_errors=True)
 
 
 def begin_request(host, service):

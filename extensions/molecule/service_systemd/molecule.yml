@@ -1,19 +1,9 @@
 ---
 prerun: false
-driver:
-  name: default
-  options:
-    ansible_connection_options:
-      ansible_connection: ssh
-platforms:
-  - name: machine
-provisioner:
-  name: ansible
-  inventory:
-    host_vars:
-      machine:
-        ansible_python_interpreter: /usr/bin/python3
-        ansible_ssh_args: -F ${MOLECULE_EPHEMERAL_DIRECTORY}/machine/ssh_config
-        ansible_pipelining: true
+ansible:
+  executor:
+    args:
+      ansible_playbook:
+        - --inventory=${MOLECULE_SCENARIO_DIRECTORY}/inventory.yml
 scenario:
   test_sequence: [create, converge, verify, destroy]

@@ -1,28 +1,17 @@
 ---
 prerun: false
-driver:
-  name: default
-  options:
-    managed: false
-    ansible_connection_options:
-      ansible_connection: local
-platforms:
-  - name: web1
-  - name: web2
-provisioner:
-  name: ansible
+ansible:
+  executor:
+    args:
+      ansible_playbook:
+        - --inventory=${MOLECULE_SCENARIO_DIRECTORY}/../inventory.yml
   env:
     ANSIBLE_BELFRY_TRACE_FILE: ${MOLECULE_EPHEMERAL_DIRECTORY}/work/trace.jsonl
-  config_options:
+  cfg:
     defaults:
       callbacks_enabled: belfry.handlers.trace
       strategy: belfry.handlers.linear
     belfry:
       order: sorted
-  inventory:
-    group_vars:
-      all:
-        ansible_python_interpreter: "{{ ansible_playbook_python }}"
-        work: "{{ molecule_ephemeral_directory }}/work"
 scenario:
   test_sequence: [cleanup, converge, idempotence, verify]

@@ -2,7 +2,7 @@
 hosts_folder: "{{ lookup('ansible.builtin.env', 'MOLECULE_EPHEMERAL_DIRECTORY') }}/hosts"
 parts: "{{ lookup('ansible.builtin.env', 'MOLECULE_SCENARIO_DIRECTORY') }}/../service_parts"
 web_hosts: ["{{ ansible_playbook_python }}", "{{ parts }}/web_hosts.py", "{{ hosts_folder }}"]
-deploy: "{{ web_hosts + ['watch', 'ansible-playbook', '-i', ansible_inventory_sources[0], parts ~ '/site.yml'] }}"
+deploy: "{{ web_hosts + ['watch', 'ansible-playbook', '-i', parts ~ '/inventory.yml', parts ~ '/site.yml'] }}"
 seen: "{{ watched.stdout | from_json }}"
 ansible_python_interpreter: "{{ ansible_playbook_python }}"
 ansible_ssh_args: -F {{ hosts_folder }}/ssh_config

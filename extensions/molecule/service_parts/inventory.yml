@@ -1,0 +1,5 @@
+---
+all:
+  hosts:
+    web1:
+    web2:
