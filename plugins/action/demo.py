@@ -29,7 +29,7 @@ _ACTS: tuple[tuple[str, list[str], int], ...] = (
         0,
     ),
     (
-        "That night, the held reloads are delivered and no task changes a host. `belfry deliver site.yml` does the same.",
+        "That night, the held reloads run and no task changes a host. `belfry deliver site.yml` does the same.",
         ["--tags", "belfry_deliver", "--skip-tags", "always"],
         0,
     ),
