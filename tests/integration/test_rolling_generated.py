@@ -4,7 +4,7 @@ import os
 import random
 from collections import Counter
 from dataclasses import dataclass
-from itertools import chain, repeat
+from itertools import chain
 from typing import NamedTuple
 
 import pytest
@@ -25,10 +25,10 @@ def counts(size, total):
 def cut(hosts, size):
     """As a play's `serial` would."""
     sizes, batches = counts(size, len(hosts)), []
-    for count in chain(sizes, repeat(sizes[-1])):
-        if not hosts:
-            return batches
+    while hosts:
+        count = sizes[min(len(batches), len(sizes) - 1)]
         batches, hosts = [*batches, hosts[:count]], hosts[count:]
+    return batches
 
 
 class Line(NamedTuple):
