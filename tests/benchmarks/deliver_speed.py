@@ -2,7 +2,7 @@
 
     .venv/bin/python tests/benchmarks/deliver_speed.py
 
-The rerun takes minutes. It exits 1 if the target is missed.
+The rerun takes about half an hour of CPU. It exits 1 if the target is missed.
 """
 
 import shutil
