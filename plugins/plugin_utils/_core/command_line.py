@@ -17,6 +17,7 @@ from .caller import Caller
 from .compat import C, plain, text
 from .environment import argument, inventory_sources, warn_of_unknown_keys
 from .private_names import lacking_to_command
+from .reading.shortcuts import wrap
 from .terminal import Terminal
 
 
@@ -33,6 +34,10 @@ class _Tool(CLI):
     def post_process_args(self, options: Any) -> Any:
         Display().verbosity = options.verbosity
         options.flush_cache = False
+        if options.verb == "check":
+            # The configured inventory may be a script of the repository.
+            C.DEFAULT_HOST_LIST, C.INVENTORY_UNPARSED_WARNING = [], bool(options.inventory)
+            C.INVENTORY_UNPARSED_IS_FAILED &= bool(options.inventory)
         return super().post_process_args(options)  # type: ignore[no-untyped-call]
 
     def run(self) -> None:
@@ -44,7 +49,21 @@ class _Tool(CLI):
         if problem := lacking_to_command(self):
             raise BelfryError(problem)
         with redirect_stdout(sys.stderr):
+            if argument("verb") == "check":
+                wrap(CLI, "setup_vault_secrets", _without_unusable_passwords)
             return self._play_prereqs()[2]  # type: ignore[no-untyped-call]
+
+
+def _without_unusable_passwords(set_up: Any, loader: Any, **given: Any) -> Any:
+    """A fresh clone seldom has the vault password that its ansible.cfg names. What stays encrypted is a gap."""
+    try:
+        return set_up(loader, **given)
+    except (AnsibleError, OSError):
+        if argument("vault_ids") or argument("vault_password_files"):
+            raise
+    Terminal().warn("the configured vault password is not available; going on without it")
+    C.DEFAULT_VAULT_PASSWORD_FILE = None
+    return set_up(loader, vault_ids=[], auto_prompt=False)
 
 
 @contextmanager

@@ -8,6 +8,7 @@ from ansible.playbook import Playbook
 from ansible.playbook.block import Block
 from ansible.playbook.handler import Handler
 from ansible.playbook.role import Role
+from ansible.playbook.role.definition import RoleDefinition
 from ansible.playbook.role_include import IncludeRole
 from ansible.utils.collection_loader import _collection_finder
 
@@ -20,6 +21,7 @@ TO_FOLLOW = {
     "Playbook": "_basedir _file_name",
     "DataLoader": "_FILE_CACHE",
     "VariableManager": "_inventory _loader",
+    "InventoryManager": "_sources",
     "Play": "_ds _uuid _loader _variable_manager _included_path _removed_hosts handlers",
     "Block": "_uuid _parent _dep_chain _play _use_handlers _when _rescue _always",
     "Handler": "_uuid _parent _role _when _notify _check_mode _ignore_errors _no_log"
@@ -39,6 +41,12 @@ TO_STEER = {
     " cur_task end_play",
     "HostState": "_blocks handlers cur_handlers_task update_handlers",
 }
+TO_CHECK = {
+    "constants": "_ACTION_IMPORT_PLAYBOOK",
+    "Block": "_resolve_action _resolve_group",
+    "Role": "_load_role_data _load_role_yaml",
+    "RoleDefinition": "_load_role_name _load_role_path _role_collection",
+}
 TO_COMMAND = {"CLI": "_play_prereqs"}
 
 
@@ -50,6 +58,7 @@ def lacking_to_follow(play: Any) -> str | None:
         "Playbook": Playbook(play.get_loader()),
     }
     given |= {"DataLoader": play.get_loader(), "VariableManager": play.get_variable_manager()}
+    given["InventoryManager"] = getattr(given["VariableManager"], "_inventory", None)
     block, handler = Block(), Handler()
     # A keyword has its private name only once it is set.
     for owner, keywords in ((block, "when rescue always"), (handler, "when notify check_mode ignore_errors no_log")):
@@ -65,6 +74,10 @@ def lacking_to_steer(strategy: Any, stock: Any, iterator: Any, lockstep: bool) -
     owners = {"StrategyBase": stock, "StrategyModule": strategy, "PlayIterator": iterator, "HostState": HostState([])}
     owners |= {"linear": stock} if lockstep else {"free": strategy}
     return _lacking(TO_STEER, owners | {"TaskQueueManager": getattr(strategy, "_tqm", None)})
+
+
+def lacking_to_check() -> str | None:
+    return _lacking(TO_CHECK, {"constants": C, "Block": Block(), "Role": Role(), "RoleDefinition": RoleDefinition()})
 
 
 def lacking_to_command(cli: Any) -> str | None:

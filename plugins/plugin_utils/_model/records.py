@@ -5,10 +5,11 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
-from .declarations import NO_DECLARATIONS, Declarations
+from .declarations import NO_DECLARATIONS, Address, Declarations
 from .effects import NO_EFFECTS, Effects
 from .inputs import Inputs, Reads
 from .templates import is_template
+from .traits import NO_TRAITS, Traits
 
 SECTIONS = ("pre_tasks", "tasks", "post_tasks")
 
@@ -16,6 +17,10 @@ SECTIONS = ("pre_tasks", "tasks", "post_tasks")
 Naming = Literal["literal", "rendered", "undefined", "unknown"]
 # Why a run may not get to a task.
 Unreached = Literal["tags", "limit", "no_host", "when", "loop", "rescue", "end", "start_at", "repeat", "unnotified"]
+# What a gap keeps from `check`. Hidden tasks may load a role, so they may hide handlers as well.
+Hidden = Literal["handlers", "tasks", "variables", "plays"]
+# A candidate is `guessed` if nothing but its folder says that the include means it.
+Candidacy = Literal["matched", "guessed"]
 
 
 class Place(NamedTuple):
@@ -42,11 +47,22 @@ class Wrapper(NamedTuple):
     place: Place
 
 
+class Choice(NamedTuple):
+    """A name that a templated notify can give, and where that name was written. A part of it may be a template."""
+
+    name: str
+    place: Place | None = None
+    # False where a file of variables that was not read may replace it.
+    is_sure: bool = True
+
+
 class Notify(NamedTuple):
     """One entry of a `notify`, as written. `guess` is what a template gives without a host."""
 
     text: str
     guess: tuple[str, ...] = ()
+    # All that the playbook's own variables can make of a template. Only `check` works it out.
+    choices: tuple[Choice, ...] | None = None
 
     @property
     def literal(self) -> bool:
@@ -109,6 +125,7 @@ class Step:
     notify_inherited_from: Place | None = None
     declared: Declarations = NO_DECLARATIONS
     effects: Effects = NO_EFFECTS
+    traits: Traits = NO_TRAITS
     unreached: Unreached | None = None
     # Tagged `never`, so leaving it out is the author's wish.
     opted_out: bool = False
@@ -117,6 +134,9 @@ class Step:
     # How many blocks of handlers the play has loaded when it gets here, and whether an opaque include may add more.
     blocks_loaded: int = 0
     behind_opaque: bool = False
+    # For `check`: what an earlier gap hides, and whether the step is in one of several files that an include may load.
+    behind: Hidden | None = None
+    candidacy: Candidacy | None = None
     # Set only in a delivery.
     errand: Errand | None = None
 
@@ -190,6 +210,20 @@ class HoldSetting:
     value: object = field(hash=False)
     # What the command line had behind its first word.
     loose_words: str = ""
+    hides_the_inventorys: bool = False
+
+
+class Gap(NamedTuple):
+    """Something that `check` could not read."""
+
+    kind: Literal["role", "playbook", "include", "vault", "file", "play"]
+    name: str
+    place: Place
+    why: str
+    hides: Hidden
+    # Ansible could not load it either, whatever was installed.
+    is_broken: bool = False
+    step: Step | None = None
 
 
 @dataclass(eq=False)
@@ -217,13 +251,28 @@ class Outline:
     has_ledger: bool = False
     # For `belfry_notify`: the hosts of these patterns whatever the limit, or None for a name that is not known.
     patterns: dict[str, frozenset[str] | None] = field(default_factory=dict)
-    pattern: str = ""
+    # Its own hosts whatever the limit, where they can be told.
+    all_hosts: frozenset[str] | None = None
     # Set when the tasks are only those that an include has just revealed.
     partial: bool = False
+    # The rest is set only by `check`.
+    gaps: list[Gap] = field(default_factory=list)
+    # A role without its caller, who may give it handlers, variables and `become`.
+    alone: bool = False
+    # One tasks file of such a role, which nothing that was read includes.
+    is_fragment: bool = False
 
     @property
     def handlers(self) -> list[Handler]:
         return [handler for block in self.handler_blocks for handler in block]
+
+    @property
+    def steps(self) -> list[Step]:
+        return [*self.tasks, *(part for handler in self.handlers for part in handler.parts)]
+
+    @property
+    def addresses(self) -> list[Address]:
+        return [address for step in self.steps for address in step.declared.notify]
 
     @property
     def has_our_strategy(self) -> bool:

@@ -26,8 +26,10 @@ from . import surroundings
 from .blocks import handed_down
 from .errands import errand_of
 from .inputs import inputs_of, module_defaults_of
+from .inventory import rendered_for_all_hosts
 from .isolation import Renderer
 from .places import place_of, place_of_keyword
+from .traits import TraitReader
 
 _EXPRESSIONS = ("when", "changed_when", "failed_when", "until")
 # These can differ between the start of the run and the moment when core renders a name.
@@ -51,6 +53,7 @@ class Describer:
         self.renderer = renderer
         self.incomplete = False
         self.uid_prefix = ""
+        self._traits = TraitReader(play, renderer)
         self._roles: dict[tuple[int, ...], tuple[Role, object]] = {}
         self._volatile = _VOLATILE | {
             text(prompt.get("name")) for prompt in as_list(play.vars_prompt) if isinstance(prompt, Mapping)
@@ -71,6 +74,7 @@ class Describer:
         if step.meta:
             kind = "flush" if step.meta == "flush_handlers" else "meta"
         self._fill(step, task, kind)
+        step.traits = self._traits.read(task, step)
         if delivery_request():
             step.errand, step.effects = errand_of(task), self._effects(task)
         return step
@@ -86,6 +90,7 @@ class Describer:
         handler.runs_once = bool(task.run_once)
         handler.no_log = bool(task.no_log) or bool(C.DEFAULT_NO_LOG)
         handler.inputs = inputs_of(task, nested)
+        handler.traits = self._traits.read(task, handler)
         if surroundings.is_set_around(task, "belfry_replay") and not nested and handler.declared.replay != "never":
             handler.declared = replace(handler.declared, replay="unclear")
         self.incomplete |= handler.includes and not nested
@@ -135,9 +140,7 @@ class Describer:
     def _fill(self, step: Step, task: Any, kind: Kind) -> None:
         written = {**(handed_down(task, step.role) if kind == "handler" else {}), **task.vars}
         declared = {
-            text(name): None if name == "belfry_payload" else self._render(value, task)
-            for name, value in written.items()
-            if is_declaration(name)
+            text(name): self._declared(name, value, task) for name, value in written.items() if is_declaration(name)
         }
         step.declared = read_declarations(declared, kind)
         if step.declared.cancels and always_changes(short_module_name(step.action), task.args, bool(task.changed_when)):
@@ -167,6 +170,13 @@ class Describer:
                     (parent for parent in surroundings.parents_of(task) if surroundings.own(parent, "notify")), task
                 )
                 step.notify_inherited_from = place_of_keyword(source, "notify")
+
+    def _declared(self, name: str, value: object, task: Any) -> Any:
+        if name == "belfry_payload":
+            return None
+        if name in ("belfry_serial", "belfry_notify", "belfry_cancels") and self.renderer and holds_template(value):
+            return rendered_for_all_hosts(value, task, self.renderer)
+        return self._render(value, task)
 
     def _render(self, value: object, task: Any) -> Any:
         if not holds_template(value):

@@ -18,9 +18,10 @@ from ..compat import C, as_list, meta_of, name_of, plain, text
 from . import surroundings
 from .describe import Describer
 from .holds import holds_in
-from .includes import handler_with_steps, load_include
+from .includes import Loaded, handler_with_steps, load_include
+from .inventory import is_set_for
 from .isolation import Renderer
-from .patterns import note_patterns
+from .patterns import patterns_in
 from .places import place_of, place_of_keyword
 
 _ENDS = ("end_play", "end_host", "end_batch", "end_role")
@@ -32,21 +33,20 @@ def outline_plays(plays: list[Any], basedir: str | None, start_at: str | None = 
     for play in plays:
         if basedir:
             play.get_loader().set_basedir(play._included_path or basedir)
-        reader = _PlayReader(play, start_at)
+        reader = PlayReader(play, start_at)
         outline = reader.read()
         start_at = reader.start_at
         seen[outline.place.file, outline.key] += 1
         if (count := seen[outline.place.file, outline.key]) > 1:
             outline.key += f" #{count}"
         outlines.append(outline)
-    note_patterns(plays, outlines)
     return outlines
 
 
 def outline_running_play(play: Any, start_at: str | None) -> Outline:
     """Core runs a copy of the play, to which it has already added the handlers of its roles."""
     play.handlers = play.handlers[len(play.compile_roles_handlers()) :]
-    return _PlayReader(play, start_at).read()
+    return PlayReader(play, start_at).read()
 
 
 def bare_outline(play: Any) -> Outline:
@@ -64,14 +64,14 @@ def bare_outline(play: Any) -> Outline:
 
 def read_revealed(play: Any, blocks: list[Any], describer: Describer, blocks_loaded: int) -> Outline:
     """The tasks that an include has just loaded. Nothing is changed, and nested includes are left for their turn."""
-    reader = _PlayReader(play, None, describer)
+    reader = PlayReader(play, None, describer)
     reader.outline.partial = True
     reader.outline.handler_blocks = [[] for _ in range(blocks_loaded)]
     reader.walk(blocks, None)
     return reader.outline
 
 
-class _PlayReader:
+class PlayReader:
     def __init__(self, play: Any, start_at: str | None, describer: Describer | None = None) -> None:
         self.play = play
         self.start_at = start_at
@@ -98,6 +98,7 @@ class _PlayReader:
             self._note_strays(role, role._role_params)
             self.walk(role._task_blocks, outline.unreached or ("repeat" if repeat else None))
         self.walk(play.tasks + play.post_tasks, outline.unreached)
+        outline.patterns = patterns_in(outline, play.get_variable_manager()._inventory)
         if self._exports_late:
             # A public include can give a name its variables after this reading.
             for handler in outline.handlers:
@@ -109,10 +110,12 @@ class _PlayReader:
         for option in PLAY_OPTIONS:
             if f"belfry_{option}" in self._variables:
                 outline.options[option] = self._render(self._variables[f"belfry_{option}"])
-        if "belfry_serial" in play.vars:
-            outline.strays.append(("belfry_serial", place_of_keyword(play, "vars", "belfry_serial")))
         outline.strategy = text(self._render(play.strategy))
         outline.unreached = self._lack_of_hosts()
+        manager = play.get_variable_manager()
+        hosts = map(manager._inventory.get_host, outline.hosts)
+        if "belfry_serial" in self._variables or is_set_for(hosts, manager, {"belfry_serial"}):
+            outline.strays.append(("belfry_serial", outline.place))
         if play.skip_tags:
             empty = Play()
             empty._loader, empty._variable_manager, empty.tags = play._loader, play._variable_manager, play.tags
@@ -128,7 +131,10 @@ class _PlayReader:
     def _lack_of_hosts(self) -> Unreached | None:
         inventory, pattern = self.play.get_variable_manager()._inventory, self._render(self.play.hosts)
         try:
-            if holds_template(pattern) or not inventory.get_hosts(pattern, True, True):
+            if holds_template(pattern):
+                return "no_host"
+            self.outline.all_hosts = frozenset(map(name_of, inventory.get_hosts(pattern, True, True)))
+            if not self.outline.all_hosts:
                 return "no_host"
             self.outline.hosts = frozenset(map(name_of, inventory.get_hosts(pattern, ignore_restrictions=True)))
             return None if self.outline.hosts else "limit"
@@ -148,9 +154,10 @@ class _PlayReader:
 
     def _load_handlers(self, blocks: list[Any], unreached: Unreached | None = None) -> None:
         for block in blocks:
-            handlers = [handler_with_steps(task, self.describer) for task in block.block]
+            handlers = [self._handler(task) for task in block.block]
             for handler, task in zip(handlers, block.block, strict=True):
                 handler.unreached = unreached or self.outline.unreached
+                self._note_a_hold_on(task)
                 if handler.naming == "rendered" and variables_in(handler.source_name) - {
                     *surroundings.parameters_of(task)
                 }:
@@ -158,9 +165,16 @@ class _PlayReader:
             self.outline.handler_blocks.append(handlers)
             self._note_strays(block, block.vars, *OF_A_BLOCK)
 
+    def _handler(self, task: Any) -> Handler:
+        return handler_with_steps(task, self.describer)
+
+    def _note_a_hold_on(self, task: Any) -> None:
+        if "belfry_hold" in task.vars:
+            self.outline.strays.append(("belfry_hold", place_of_keyword(task, "vars", "belfry_hold")))
+
     def _note_strays(self, owner: Any, variables: Any, *allowed: str) -> None:
         for name in (*variables, *owner.vars):
-            if is_known(name) and name not in ("belfry_ignore", "belfry_needed", *allowed):
+            if (is_known(name) or name == "belfry_hold") and name not in ("belfry_ignore", "belfry_needed", *allowed):
                 self.outline.strays.append((text(name), place_of_keyword(owner, "vars", name)))
 
     def walk(self, items: list[Any], unreached: Unreached | None) -> None:
@@ -183,7 +197,11 @@ class _PlayReader:
         step.blocks_loaded, step.behind_opaque = len(self.outline.handler_blocks), self._behind_opaque
         step.opted_out = step.unreached == "tags" and "never" in as_list(task.tags)
         self.outline.tasks.append(step)
+        self._note_a_hold_on(task)
         self._past_end |= step.meta in _ENDS and step.runs
+        self._look_closer(task, step)
+
+    def _look_closer(self, task: Any, step: Step) -> None:
         if step.includes:
             self._follow(task, step)
 
@@ -215,7 +233,11 @@ class _PlayReader:
         loaded = None if self.outline.partial else load_include(task, self.renderer)
         if loaded is None:
             step.opaque = self._behind_opaque = self._exports_late = True
-            return
+        else:
+            self._enter(task, loaded, known, step.unreached)
+
+    def _enter(self, task: Any, loaded: Loaded, known: int, unreached: Unreached | None) -> None:
+        """`known` is the number of roles that the play had before."""
         is_role = isinstance(task, IncludeRole)
         # What it imports is public too.
         if (is_role and task.public) or len(self.play.roles) > known + is_role:
@@ -223,8 +245,8 @@ class _PlayReader:
             self._doubt_names()
         # The run loads these again under new uids, which must not be mistaken for the child's.
         outer_prefix, self.describer.uid_prefix = self.describer.uid_prefix, f"{os.getpid()}~"
-        self._load_handlers(loaded[1], step.unreached)
-        self.walk(loaded[0], step.unreached)
+        self._load_handlers(loaded[1], unreached)
+        self.walk(loaded[0], unreached)
         self.describer.uid_prefix = outer_prefix
 
     def _doubt_names(self) -> None:

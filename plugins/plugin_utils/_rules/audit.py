@@ -1,0 +1,97 @@
+"""Applies the rules to all that `check` reads, play by play, and keeps of a play only what the report needs."""
+
+import os
+from collections import Counter
+from functools import cache
+
+from .._model.findings import Finding
+from .._model.options import Options
+from .._model.records import Handler, Outline
+from .._model.resolver import HandlerTable
+from . import bad_declaration, unchecked, unknown_handler, unused_handler
+from ._addresses import adds_hosts_or_handlers
+from .baseline import Baseline, Entry
+from .checker import Checker
+
+_real_path = cache(os.path.realpath)
+# What these say of a play can depend on the playbook's other plays.
+_ACROSS_PLAYS = {rule.RULE.id: rule for rule in (unknown_handler, bad_declaration, unused_handler)}
+
+
+class Audit:
+    def __init__(self, options: Options, fail_on: str | None) -> None:
+        self.entries: Counter[Entry] = Counter()
+        self.accepted: set[object] = set()
+        self._checker = Checker(options, Baseline(), for_run=False)
+        self._fail_on = fail_on
+        self._standing: dict[int, tuple[Finding, str]] = {}
+        # By a play's key: its findings with the level at which they fail, and its handlers for the other plays.
+        self._found: dict[object, tuple[list[Finding], str]] = {}
+        self._handlers: dict[object, Outline] = {}
+        self._copies: dict[object, Handler] = {}
+        # The variables that each play registers or sets, which the handlers of later plays may read.
+        self._sets: dict[object, set[str]] = {}
+        self._keys: list[object] = []
+        # These have a finding that another play of the playbook may explain.
+        self._waiting: dict[object, Outline] = {}
+
+    def verdict(self) -> tuple[list[Finding], bool]:
+        """Each finding once, at its worst, and whether any fails the check."""
+        answered = set(HandlerTable([list(self._copies.values())]).names)
+        reported: dict[object, Finding] = {}
+        has_failed = False
+        for finding, level in self._standing.values():
+            finding = unknown_handler.among(finding, answered)
+            has_failed |= finding.stops(level)
+            if (earlier := reported.get(cause := _cause_of(finding))) is None or earlier.weight < finding.weight:
+                reported[cause] = finding
+        return sorted(reported.values(), key=lambda finding: (-finding.weight, finding.cause)), has_failed
+
+    def add(self, key: object, outline: Outline | None) -> None:
+        """Without an outline, the play has been added before."""
+        self._keys.append(key)
+        if outline is None:
+            return
+        handlers = {self._copies.setdefault((each.place, each.name), each): None for each in outline.handlers}
+        telling = [step for step in outline.steps if step.declared.notify or adds_hosts_or_handlers(step)]
+        self._handlers[key] = Outline(
+            outline.uid,
+            outline.name,
+            outline.place,
+            tasks=telling,
+            handler_blocks=[list(handlers)],
+            all_hosts=outline.all_hosts,
+        )
+        view = self._checker.view(outline)
+        self._sets[key] = set(view.variables_set)
+        view.variables_set.update(*(self._sets[each] for each in self._keys))
+        self._found[key] = self._checker.check(view), self._fail_on or view.options.fail_on
+        if outline.addresses or any(finding.rule in _ACROSS_PLAYS for finding in self._found[key][0]):
+            self._waiting[key] = outline
+
+    def end_playbook(self, baseline: Baseline) -> None:
+        """Each playbook meets the baseline afresh, as it does in a run."""
+        keys = list(dict.fromkeys(self._keys))
+        others = [self._handlers[key] for key in keys]
+        for key, outline in self._waiting.items() if len(keys) > 1 else ():
+            findings, level = self._found[key]
+            view = self._checker.view(outline, others)
+            kept = [finding for finding in findings if finding.rule not in _ACROSS_PLAYS]
+            again = (finding for rule in _ACROSS_PLAYS.values() for finding in rule.check(view))
+            self._found[key] = self._checker.admit(again, view) + kept, level
+        here = {}
+        for findings, level in map(self._found.__getitem__, keys):
+            for finding in (each for each in findings if not baseline.accepts(each)):
+                here[finding.cause] = finding
+                self._standing[id(finding)] = finding, level
+        for entry, count in Counter(map(baseline.entry, here.values())).items():
+            self.entries[entry] = max(self.entries[entry], count)
+        self.accepted |= baseline.accepted
+        self._keys, self._waiting = [], {}
+
+
+def _cause_of(finding: Finding) -> object:
+    """The same by whichever path its file was reached. A role is missing once, however many plays want it."""
+    if unchecked.is_about_a_role(finding):
+        return finding.message
+    return finding.rule, _real_path(finding.place.file), finding.place.line, finding.subject
