@@ -5,9 +5,6 @@ ansible:
     args:
       ansible_playbook:
         - --inventory=${MOLECULE_SCENARIO_DIRECTORY}/inventory.yml
-  playbooks:
-    create: ../service_parts/create.yml
-    destroy: ../service_parts/destroy.yml
   env:
     ANSIBLE_BELFRY_LEDGER: ${MOLECULE_EPHEMERAL_DIRECTORY}/hosts/ledger.db
     ANSIBLE_BELFRY_TRACE_FILE: ${MOLECULE_EPHEMERAL_DIRECTORY}/trace.jsonl
