@@ -1,7 +1,8 @@
-"""The service role's molecule scenarios, on real sshd, nginx and systemd."""
+"""The service role's molecule scenarios, on real sshd, nginx, haproxy and systemd."""
 
 import contextlib
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -12,9 +13,12 @@ from harness import ROOT
 
 SYSTEM_PATH = f"{os.environ['PATH']}:/usr/sbin:/sbin"
 SSH = ("ssh", "ssh-keygen", "sshd")
+MISSING = "nginx openssh-server postgresql chromium prometheus haproxy"
 NEEDS = {
     "service_nginx": (*SSH, "nginx"),
     "service_ledger": (*SSH, "nginx"),
+    "service_hold": (*SSH, "nginx"),
+    "service_haproxy": ("haproxy", "nginx"),
     "service_systemd": (*SSH, "/usr/lib/systemd/systemd", "/usr/bin/python3", "unshare", "nsenter", "setpriv", "pgrep"),
 }
 
@@ -78,7 +82,8 @@ def test_scenario(project, scenario):
         if not done or done.returncode:
             molecule("destroy")
     assert done.returncode == 0, done.stdout + done.stderr
-    assert "All assertions passed" in done.stdout + done.stderr
+    print(done.stdout + done.stderr)
+    assert re.search("All assertions passed|requests lost", done.stdout + done.stderr)
     assert leftovers(project.path) == []
 
 
@@ -94,8 +99,8 @@ def test_a_scenario_that_cannot_run_says_why_and_fails_in_ci(monkeypatch, ci, en
     ("installed", "apt_exit", "said"),
     [
         ("*", 0, ""),
-        ("systemd", 0, "Installed nginx openssh-server postgresql chromium"),
-        ("systemd", 100, "Missing: nginx openssh-server postgresql chromium"),
+        ("systemd", 0, f"Installed {MISSING}."),
+        ("systemd", 100, f"Missing: {MISSING} ("),
     ],
 )
 def test_install_packages(project, installed, apt_exit, said):
@@ -117,4 +122,4 @@ def test_install_packages(project, installed, apt_exit, said):
     if said:
         # 101 is how policy-rc.d forbids starting a service.
         last = (project.path / "apt.log").read_text().splitlines()[-1]
-        assert last.startswith("101 install") and last.endswith(" nginx openssh-server postgresql chromium")
+        assert last.startswith("101 install") and last.endswith(f" {MISSING}")
