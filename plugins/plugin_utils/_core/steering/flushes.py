@@ -30,7 +30,7 @@ _REPAIRS = (stop_after_start.repairs, restart_before_daemon_reload.repairs, vali
 
 
 class Flushes:
-    def __init__(self, iterator: Any, feed: PlayFeed, review: Review) -> None:
+    def __init__(self, iterator: Any, manager: Any, feed: PlayFeed, review: Review) -> None:
         self._iterator, self._feed, self._review = iterator, feed, review
         self._live, self._tracker = feed.live, feed.tracker
         self._order = review.view.options.order
@@ -39,7 +39,7 @@ class Flushes:
         self._partly_flushed: set[str] = set()
         self._notifying: dict[Step, None] = {}
         self._planner: Planner | None = None
-        self.rolling = Rolling(feed, self._order, self.agendas, partial(is_rescued, iterator, feed))
+        self.rolling = Rolling(feed, self._order, self.agendas, partial(is_rescued, iterator, manager))
 
     def note_notifier(self, step: Step) -> None:
         """The service rules judge by the tasks that have really notified."""

@@ -19,11 +19,11 @@ def _levels(state: Any) -> Iterator[Any]:
         state = state.tasks_child_state or state.rescue_child_state or state.always_child_state
 
 
-def is_rescued(iterator: Any, feed: PlayFeed, host: str) -> bool:
+def is_rescued(iterator: Any, manager: Any, host: str) -> bool:
     """Core 2.16 counts a host whose handler has failed as removed, even where a `rescue` catches that."""
-    stop, levels = feed.tracker.host(host).setbacks.stop, list(_levels(iterator.get_state_for_host(host)))
-    if stop and stop.kind == "unreachable":
+    if host in manager._unreachable_hosts:
         return False
+    levels = list(_levels(iterator.get_state_for_host(host)))
     return not any(level.fail_state for level in levels) or any(
         (level.run_state == IteratingStates.RESCUE and not level.fail_state & FailedStates.RESCUE)
         or (level.run_state == IteratingStates.TASKS and level.get_current_block().rescue)

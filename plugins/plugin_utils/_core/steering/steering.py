@@ -52,7 +52,7 @@ class Steering:
         self._feed = required(follower.feed)
         self._live = self._feed.live
         self._results = ResultQueue(self._trim)
-        self._flushes = Flushes(iterator, self._feed, review)
+        self._flushes = Flushes(iterator, strategy._tqm, self._feed, review)
         self.rolling = self._flushes.rolling
         self._prober = Prober(strategy, iterator, context, self._results)
         self._timers = Timers(iterator, self._feed, self._prober, self._flush_now, self._dispatcher.lock)
