@@ -12,10 +12,12 @@ class Generator:
     """Notifying tasks are named `n<number>`, and a handler says `RAN <role>/<name>`.
 
     With `-e calm=1` no task changes and nothing fails. With `drifts`, hosts come to more includes at different times.
+    A `rough` playbook has more includes, failures and early ends, which is where faults are most likely.
     """
 
-    def __init__(self, seed, declares=False, drifts=False):
+    def __init__(self, seed, declares=False, drifts=False, rough=False):
         self.drifts = drifts
+        self.rough = rough
         self.rng = random.Random(seed)
         self.declares = declares
         self.files = {}
@@ -36,7 +38,7 @@ class Generator:
 
     def handler(self, role, name, listen=None):
         handler = {"name": name, "debug": {"msg": f"RAN {role}/{name}"}}
-        if self.chance(0.12):
+        if self.chance(0.3 if self.rough else 0.12):
             step = self.unique("step")
             self.files[f"{step}.yml"] = [{"name": step, "debug": handler.pop("debug")}]
             handler["include_tasks"] = f"{{{{ playbook_dir }}}}/{step}.yml"
@@ -83,6 +85,8 @@ class Generator:
         kinds = {"notifier": 10, "flush": 2, "fail": 1.5, "end": 0.4}
         if depth < 2:
             kinds |= {"block": 2, "tasks": 1.2, "role": 0 if role else 12 if self.drifts else 1.5}
+        if self.rough:
+            kinds |= {kind: kinds[kind] * 2 for kind in ("fail", "end", "tasks", "role") if kind in kinds}
         (kind,) = self.rng.choices(list(kinds), list(kinds.values()))
         maybe = {"when": self.some_hosts()} if self.chance(0.3) else {}
         if kind == "notifier":
@@ -93,7 +97,8 @@ class Generator:
         if kind == "fail":
             return {"fail": None, "when": self.unless_calm(), "ignore_errors": self.chance(0.2)}
         if kind == "end":
-            return {"meta": self.rng.choice(["end_host", "end_batch", "clear_host_errors"]), "when": self.some_hosts()}
+            ends = ["end_host", "end_batch", "clear_host_errors", *(["end_play"] if self.rough else [])]
+            return {"meta": self.rng.choice(ends), "when": self.some_hosts()}
         if kind == "block":
             sections = ["block", *(section for section in ("rescue", "always") if self.chance(0.5))]
             return {section: self.tasks(role, depth + 1) for section in sections}
@@ -113,7 +118,7 @@ class Generator:
         play = {"hosts": "all", "gather_facts": False, "roles": self.rng.sample(ROLES, self.rng.randint(0, 2))}
         play |= {section: self.tasks(most=2) for section in ("pre_tasks", "post_tasks") if self.chance(0.3)}
         options = {"serial": self.rng.randint(1, 2), "force_handlers": True, "any_errors_fatal": True}
-        play |= {option: value for option, value in options.items() if self.chance(0.2)}
+        play |= {option: value for option, value in options.items() if self.chance(0.3 if self.rough else 0.2)}
         return play | {"tasks": self.delays() + self.tasks(most=4), "handlers": handlers}
 
     def delays(self):

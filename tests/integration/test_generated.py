@@ -28,6 +28,11 @@ DRIFTING = [
     {"strategy": "belfry.handlers.host_pinned", "order": "notified"},
     {"strategy": "free"},
 ]
+AS_STOCK = ("linear", "free", "free", "linear", "host_pinned")
+
+
+def course_of(run):
+    return run.rc, *(tuple(run.timeline(host)) for host in HOSTS)
 
 
 def changed_notifiers(stdout, host):
@@ -49,9 +54,9 @@ def run_and_compare(project, *args, **settings):
         return run, set(connection.execute("SELECT host, json_extract(terms, '$.handler.name') FROM belfry_debts"))
 
 
-def run_generated(project, seed, *args, declares=False, drifts=False, **settings):
+def run_generated(project, seed, *args, declares=False, drifts=False, rough=False, **settings):
     """Also holds the ledger against the trace."""
-    for name, content in Generator(seed, declares, drifts).project().items():
+    for name, content in Generator(seed, declares, drifts, rough).project().items():
         project.write(name, content)
     run, owed = run_and_compare(project, *args, **settings)
     troubled = [e for e in run.of("outcome") if e["status"] in ("lost", "failed")]
@@ -71,14 +76,24 @@ def test_other_orders_and_strategies(project, seed):
 
 @pytest.mark.parametrize("seed", SEEDS)
 def test_same_run_as_stock(project, seed):
-    ours, _owed = run_generated(project, seed, strategy=LINEAR)
-    stock = project.run(callbacks=(), inventory=INVENTORY)
-    assert ours.rc == stock.rc
+    """Under `free`, the speed of the hosts can decide what runs, so both sides get a few tries to agree."""
+    strategy = AS_STOCK[seed % len(AS_STOCK)]
+    our_runs, stock_runs = {}, {}
+    for _attempt in range(1 if strategy == "linear" else 8):
+        (project.scratch / "ledger.db").unlink(missing_ok=True)
+        ours, _owed = run_generated(project, seed, rough=seed % 3 > 0, strategy=f"belfry.handlers.{strategy}")
+        stock = project.run(callbacks=(), inventory=INVENTORY, strategy=strategy)
+        our_runs[course_of(ours)], stock_runs[course_of(stock)] = ours, stock
+        if our_runs.keys() & stock_runs.keys():
+            break
+    assert our_runs.keys() & stock_runs.keys(), (list(our_runs), list(stock_runs))
+    course = min(our_runs.keys() & stock_runs.keys())
+    ours, stock = our_runs[course], stock_runs[course]
     for host in HOSTS:
-        assert ours.timeline(host) == stock.timeline(host)
         outcomes = ours.of("outcome", host=host)
         explained = {n["task"] for e in outcomes for n in e["notifiers"] if n["result"] == "changed"}
-        assert {task for task in explained if re.fullmatch(r"n\d+", task)} == changed_notifiers(stock.stdout, host)
+        if strategy == "linear":
+            assert {task for task in explained if re.fullmatch(r"n\d+", task)} == changed_notifiers(stock.stdout, host)
 
 
 @pytest.mark.parametrize("seed", SEEDS[::2])
