@@ -157,6 +157,21 @@ def test_history(project, store):
     assert (entry["time"][-6:], entry["status"], entry["user"]) == ("+00:00", "ran", "ana")
 
 
+@pytest.mark.parametrize(("verb", "table"), [("owed", "belfry_debts"), ("history", "belfry_history")])
+def test_a_listing_past_the_limit_is_refused_and_can_be_narrowed(project, store, verb, table):
+    entry = Entry("h1", time.time(), 1, "restart", None, [], "ran", [], "ana", "site.yml")
+    store.apply(add=[debt("h1", "restart")], history=[("prod", entry)])
+    with closing(sqlite3.connect(project.env["ANSIBLE_BELFRY_LEDGER"])) as connection, connection:
+        columns = [each[1] for each in connection.execute(f"PRAGMA table_info({table})")]
+        copy = ", ".join({"id": "NULL", "host": "'h2'"}.get(name, name) for name in columns)
+        numbers = "WITH RECURSIVE numbers(n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM numbers WHERE n < 200000)"
+        connection.execute(f"{numbers} INSERT INTO {table} SELECT {copy} FROM {table}, numbers")
+    refused = project.command(verb, *HOSTS)
+    assert refused.rc == 1 and "200,001" in refused.stderr and "--limit" in refused.stderr
+    narrowed = project.command(verb, *HOSTS, "-l", "h1", "--format", "json")
+    assert [each["host"] for each in json.loads(narrowed.stdout)[verb]] == ["h1"]
+
+
 def test_listing_never_migrates(project):
     project.copy(ROOT / "tests" / "fixtures" / "ledger-v1")
     project.env |= {"ANSIBLE_BELFRY_LEDGER": "ledger.db", "ANSIBLE_BELFRY_SCOPE": "sample"}

@@ -89,18 +89,19 @@ class Store(ABC):
         self.open()
         return (*FIRST_COLUMNS, *ADDED_COLUMNS) if self.salt else FIRST_COLUMNS
 
-    def _rows(self, columns: str, condition: str, scope: str, hosts: Collection[str] | None) -> Iterator[Any]:
-        query, names = f"SELECT {columns} FROM belfry_debts WHERE {condition}", sorted({*map(storable, hosts or ())})
+    def _rows(self, query: str, hosts: Collection[str] | None, *values: object) -> Iterator[Any]:
+        names = sorted({*map(storable, hosts or ())})
         if hosts is None:
-            yield from self._connected(self._select, query, storable(scope))
+            yield from self._connected(self._select, query, *values)
         for start in range(0, len(names), _HOSTS_IN_A_QUERY):
             some = names[start : start + _HOSTS_IN_A_QUERY]
             narrowed = f"{query} AND host IN ({', '.join('?' * len(some))})"
-            yield from self._connected(self._select, narrowed, storable(scope), *some)
+            yield from self._connected(self._select, narrowed, *values, *some)
 
     def debts(self, scope: str, hosts: Collection[str] | None = None, elsewhere: bool = False) -> list[Debt]:
         """Those of the scope or, with `elsewhere`, of every other."""
-        rows = list(self._rows(", ".join(self._columns), f"scope {'<>' if elsewhere else '='} ?", scope, hosts))
+        query = f"SELECT {', '.join(self._columns)} FROM belfry_debts WHERE scope {'<>' if elsewhere else '='} ?"
+        rows = list(self._rows(query, hosts, storable(scope)))
         try:
             return debts_of(sorted(rows))
         except (ValueError, TypeError, KeyError, AttributeError):
@@ -108,7 +109,12 @@ class Store(ABC):
 
     def other_scopes(self, scope: str, hosts: Collection[str]) -> list[tuple[str, str]]:
         """Each other scope that owes something to one of these host names, with that name."""
-        return sorted(map(tuple, self._rows("DISTINCT scope, host", "scope <> ?", scope, hosts)))
+        query = "SELECT DISTINCT scope, host FROM belfry_debts WHERE scope <> ?"
+        return sorted(map(tuple, self._rows(query, hosts, storable(scope))))
+
+    def debt_counts(self) -> list[tuple[str, str, int]]:
+        """By scope and host."""
+        return self._connected(self._select, "SELECT scope, host, COUNT(*) FROM belfry_debts GROUP BY scope, host")
 
     def apply(
         self,
@@ -137,13 +143,19 @@ class Store(ABC):
             batch.append((_REMOVE, [(debt.row, int(debt.in_doubt)) for debt in remove]))
         self._connected(self._commit, batch, durable)
 
-    def history(self, scope: str, since: float = 0) -> list[Entry]:
+    def history_counts(self, scope: str, since: float) -> list[tuple[str, int]]:
+        """By host."""
+        self.open()
+        query = "SELECT host, COUNT(*) FROM belfry_history WHERE scope = ? AND time >= ? GROUP BY host"
+        return self._connected(self._select, query, storable(scope), since) if self.salt else []
+
+    def history(self, scope: str, since: float = 0, hosts: Collection[str] | None = None) -> list[Entry]:
         """Newest first."""
         self.open()
-        query = "SELECT host, time, entry FROM belfry_history WHERE scope = ? AND time >= ? ORDER BY time DESC, host"
-        rows = self._connected(self._select, query, storable(scope), since) if self.salt else []
+        query = "SELECT host, time, entry FROM belfry_history WHERE scope = ? AND time >= ?"
+        rows = list(self._rows(query, hosts, storable(scope), since)) if self.salt else []
         try:
-            return [Entry.parse(*row) for row in rows]
+            return sorted((Entry.parse(*row) for row in rows), key=lambda entry: (-entry.time, entry.host))
         except (ValueError, TypeError, AttributeError):
             raise self.unusable("it is corrupt, for an entry of its history cannot be read") from None
 

@@ -15,6 +15,7 @@ from ..._model.options import read_duration
 from ..._model.text import Line
 from ..._render.history import history_json, history_lines
 from ..._render.plain import as_text
+from .narrowing import hosts_to_list
 
 # The history has a role's short name.
 _COLLECTION = re.compile(r"^\w+\.\w+\.(?=\w+ : )")
@@ -30,9 +31,9 @@ def history(
     options = environment.configured_options()
     scope = environment.scope(options)
     with closing(choose_store(options, scope)) as store:
-        entries = store.history(scope.name, start)
-    within = caller.within_limit(entry.host for entry in entries)
-    entries = [entry for entry in entries if within is None or entry.host in within]
+        counts = store.history_counts(scope.name, start)
+        within = hosts_to_list(caller, counts, "entries", f"--limit or {caller.flag('since')}")
+        entries = store.history(scope.name, start, within)
     if handler:
         known = {target for entry in entries for target in _targets(entry)}
         wanted = [target if target in known else _COLLECTION.sub("", target) for target in handler]

@@ -18,6 +18,7 @@ from ..._render import owed as wording
 from ..._render.owed import Owed, listing_of, owed_entry
 from ..._render.plain import as_text
 from ..._render.prometheus import prometheus
+from .narrowing import hosts_to_list
 
 # No debt has this scope, so every debt is elsewhere.
 _NO_SCOPE = Scope("", is_named=True)
@@ -78,10 +79,11 @@ def _settle(caller: Caller, wanted: Sequence[str], all_scopes: bool) -> _Stateme
     scope = _NO_SCOPE if all_scopes else environment.scope(options)
     name = None if all_scopes else scope.name
     with closing(choose_store(options, scope)) as store:
-        scopes = {Scope(debt.scope) for debt in store.debts(scope.name, elsewhere=True)} if all_scopes else {scope}
-        debts = [debt for each in scopes for debt in standing_debts(store, each)]
-        within = caller.within_limit(debt.host for debt in debts)
-        listing = listing_of((debt for debt in debts if within is None or debt.host in within), options.max_age, now)
+        counts = [row for row in store.debt_counts() if all_scopes or row[0] in (scope.name, scope.former)]
+        within = hosts_to_list(caller, [row[1:] for row in counts], "debts", "--limit")
+        scopes = {Scope(row[0]) for row in counts} if all_scopes else {scope}
+        debts = [debt for each in scopes for debt in standing_debts(store, each, within)]
+        listing = listing_of(debts, options.max_age, now)
         ours = {debt.row for debt in debts}
         others = [] if all_scopes else store.debts(scope.name, within or caller.inventory_hosts(), elsewhere=True)
 
