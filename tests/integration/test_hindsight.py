@@ -95,4 +95,4 @@ def test_a_flag_that_nothing_acted_on(project, plays, count):
 def test_the_flag_is_told_whichever_plugin_is_on(project, callbacks, strategy):
     project.site(play([*ASK, FAIL, ACT], FLAG))
     run = project.run(callbacks=callbacks, strategy=strategy)
-    assert (run.stderr.count(UNREAD), "by hand on h1\n" in run.stderr) == (1, True)
+    assert (run.stderr.count(UNREAD), "by hand on h1;" in run.stderr) == (1, True)
