@@ -67,14 +67,22 @@ def test_on_stock_ansible_a_host_is_undrained_only_when_its_service_runs(machine
     ]
 
 
-@pytest.mark.parametrize(("plugins", "size"), [(STOCK, {"serial": 1}), (ALL_ON, {})], ids=["stock", "inventory"])
-def test_a_size_that_is_not_honoured_touches_nothing_even_after_a_rescue(machine, plugins, size):
-    machine.project.write("plays/host_vars/h1.yml", {"belfry_service_serial": 1})
+def test_a_size_that_is_not_honoured_touches_nothing_even_after_a_rescue(machine):
     rescued = {"block": [notify("restart a"), FLUSH], "rescue": [FLUSH]}
-    machine.site(play([rescued], roles=[service("a", **size, **DRAINS)]))
-    run = machine.run(**plugins)
+    machine.site(play([rescued], roles=[service("a", serial=1, **DRAINS)]))
+    run = machine.run(**STOCK)
     assert (machine.log(), "rescued=1" in run.stdout, "a is not being rolled" in run.output) == ([], True, True), run
-    assert plugins is STOCK or "OWED  service : a: restart" in run.recap, run
+
+
+def test_the_inventory_may_give_the_size_if_the_hosts_agree(machine):
+    machine.site(play([notify("restart a")], roles=[guarded("a", **DRAINS)]))
+    machine.project.write("plays/host_vars/h2.yml", {"belfry_service_serial": 1})
+    run = machine.run(rc=2, inventory="h1,h2,", **ALL_ON)
+    assert (machine.history(), "belfry_serial" in run.output) == ([], True), run
+
+    machine.project.write("plays/host_vars/h1.yml", {"belfry_service_serial": 1})
+    machine.run(inventory="h1,h2,", **ALL_ON)
+    assert machine.history() == [*on("h1", TURN), *on("h2", TURN)]
 
 
 def test_check_objects_only_to_a_size_on_a_stock_strategy(machine):

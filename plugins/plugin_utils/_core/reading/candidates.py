@@ -117,6 +117,10 @@ def shapes_of(name: Any, include: Any, variables: Variables) -> list[str]:
     return list(dict.fromkeys(text(each) if isinstance(each, str) else ANYTHING for each in values if each))
 
 
+def is_left_empty(name: Any, include: Any, variables: Variables) -> bool:
+    return not variables.are_incomplete and not any(possible_items(name, variables.at(include)))
+
+
 def files_of(include: Any, play: Any, variables: Variables) -> tuple[list[Candidate], bool]:
     """The files that an `include_tasks` may load, and whether it can load no other."""
     shapes = shapes_of(include.args.get("_raw_params"), include, variables)

@@ -150,7 +150,10 @@ class ThoroughReader(PlayReader):
             ways, is_whole = self._role_ways(task) if is_role else self._file_ways(task)
             why = "only a run can tell what it loads" if holds_template(written) else "the file is missing"
             why = "" if is_whole else why
-        if why:
+        if why and step.in_handlers and not is_role and candidates.is_left_empty(written[0], task, self._possible):
+            # An optional hook that no file turns on. The inventory still might.
+            step.opaque = True
+        elif why:
             self._tolerance.gaps.append(Gap("include", ": ".join(map(text, written)), step.place, why, "tasks"))
             self._take_gaps(step)
         return ways
