@@ -94,10 +94,14 @@ def test_it_is_owed_anew_if_the_target_fails_and_can_be_held_and_rolled(ledger):
         play([asks()], hosts="web"), play([breakdown("inventory_hostname == 'l1'")], [reload], hosts="lb")
     )
     ledger.settings["strategy"] = LINEAR
+    assert (steps(ledger.first()), ledger.owed()) == (["l2 reload"], {"l1 reload"})
+    assert (steps(ledger.run()), ledger.owed()) == (["l1 reload"], set())
+
     assert steps(ledger.first("-e", "belfry_hold=reload")) == []
-    assert (steps(ledger.run()), ledger.owed()) == (["l1 reload"], {"l2 reload"})
+    assert (steps(ledger.run()), ledger.owed()) == ([], {"l1 reload", "l2 reload"})
     delivery = ledger.run(*DELIVER)
-    assert (steps(delivery), "rolling: [l2]" in delivery.stdout, ledger.owed()) == (["l2 reload"], True, set())
+    assert (steps(delivery), ledger.owed()) == (["l1 reload", "l2 reload"], set()), delivery
+    assert re.findall(r"rolling: \[(.*?)\]", delivery.stdout) == ["l1", "l2"], delivery
 
 
 def test_check_finds_what_cannot_be_delivered(ledger):
