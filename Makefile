@@ -6,7 +6,7 @@ COLLECTIONS := $(or $(TMPDIR),/tmp)/belfry-$(shell id -u)-$(firstword $(shell pw
 export ANSIBLE_COLLECTIONS_PATH := $(COLLECTIONS)
 export PATH := $(CURDIR)/.venv/bin:$(CURDIR)/.tools/bin:$(PATH)
 
-.PHONY: demo docs test test-all test-quick lint matrix matrix-all conformance packaging bench link
+.PHONY: demo docs test test-all test-quick lint matrix matrix-all conformance packaging crashes generated histories bench link
 
 $(UV):
 	$(PYTHON) -m venv .tools
@@ -29,11 +29,11 @@ demo: .tools/bin/ansible-playbook link
 
 test: .venv/ready link
 	tests/install-packages
-	.venv/bin/pytest -n auto $(ARGS)
+	.venv/bin/pytest -n auto $(or $(ARGS),--sample)
 
 test-all: .venv/ready link
 	tests/install-packages
-	.venv/bin/pytest -n auto --all $(ARGS)
+	.venv/bin/pytest -n auto $(ARGS)
 
 docs: .venv/ready link
 	.ci/generate-docs
@@ -60,6 +60,15 @@ conformance: .venv/ready link
 
 packaging: .venv/ready
 	.venv/bin/pytest tests/packaging
+
+crashes: .venv/ready link
+	.venv/bin/pytest -n auto -rP tests/integration/ledger/test_ledger_crash.py --crash-rounds=167 $(ARGS)
+
+generated: .venv/ready link
+	BELFRY_TEST_SEEDS=0:2000 .venv/bin/pytest -n auto tests/integration/test_generated.py -k same_run $(ARGS)
+
+histories: .venv/ready link
+	BELFRY_TEST_SEEDS=0:100 .venv/bin/pytest -n auto tests/integration/ledger/test_ledger_histories.py $(ARGS)
 
 bench: .venv/ready link
 	.venv/bin/python tests/benchmarks/overhead.py $(ARGS)

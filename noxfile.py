@@ -23,6 +23,14 @@ PYTHONS = {
     "2.22": "3.13",
 }
 IN_CI = ("2.16", "2.19", "2.22")
+IN_CI_TESTS = [
+    f"tests/integration/{name}.py" for name in ("test_cases", "test_combinations", "ledger/test_ledger_of_0_2")
+]
+TESTS = [
+    *IN_CI_TESTS,
+    *(f"tests/integration/test_{name}.py" for name in ("order", "timing", "generated")),
+    *(f"tests/integration/ledger/test_{name}.py" for name in ("hold", "deliver", "rolling", "payloads", "other_hosts")),
+]
 
 
 def interpreter(version: str) -> str:
@@ -36,10 +44,9 @@ def define(core: str, python: str) -> None:
     def cases(session: nox.Session) -> None:
         in_ci = bool(os.environ.get("CI")) and not session.posargs
         if in_ci and installed_version("ansible-core").startswith(f"{core}."):
-            session.skip("`make test` has run everything on this core")
+            session.skip("`make test` has run them on this core")
         session.install(f"ansible-core=={core}.*")
-        names = ("cases", "combinations") if in_ci else ("cases", "combinations", "order", "timing", "generated")
-        tests = session.posargs or [f"tests/integration/test_{name}.py" for name in names]
+        tests = session.posargs or ["--sample", "-k", "not postgres", *(IN_CI_TESTS if in_ci else TESTS)]
         session.run(".venv/bin/pytest", "-n", "auto", f"--core={session.bin}", *tests, external=True)
 
 

@@ -8,18 +8,19 @@ from harness import ROOT, Project
 
 def pytest_addoption(parser):
     parser.addoption("--core", default=Path(sys.executable).parent, help="the bin folder of the ansible-core to test")
-    parser.addoption("--all", action="store_true", help="run every case of the slow tests, and not only a sample")
+    parser.addoption("--sample", action="store_true", help="run only a sample of the slow tests")
 
 
 def pytest_collection_modifyitems(config, items):
-    """Keeps the first `sample` cases of each slow test. A file or a test that you name always runs whole."""
-    if config.getoption("--all") or config.args_source is not pytest.Config.ArgsSource.TESTPATHS:
+    """Of the cases below a `slow` mark, `--sample` keeps the first and then one in `every`, or none without that."""
+    if not config.getoption("--sample"):
         return
     seen, kept, left_out = Counter(), [], []
     for item in items:
-        slow = item.get_closest_marker("slow")
-        seen[item.function] += 1
-        (left_out if slow and seen[item.function] > slow.kwargs.get("sample", 0) else kept).append(item)
+        node, slow = next(item.iter_markers_with_node("slow"), (None, None))
+        every = slow.kwargs.get("every") if slow else 1
+        (kept if every and seen[node] % every == 0 else left_out).append(item)
+        seen[node] += 1
     config.hook.pytest_deselected(items=left_out)
     items[:] = kept
 

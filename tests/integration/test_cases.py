@@ -6,6 +6,8 @@ import shlex
 import pytest
 from harness import CASES, LINEAR
 
+pytestmark = pytest.mark.slow(every=3)
+
 NAMES = sorted(path.name for path in CASES.iterdir() if path.is_dir())
 HOSTS = ("h1", "h2")
 # A handler that no one answers stops these, and the strategy gets there before core does.

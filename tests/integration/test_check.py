@@ -8,6 +8,8 @@ import yaml
 from harness import ROOT, change, handler, play
 from sources import written_at
 
+pytestmark = pytest.mark.slow(every=2)
+
 SAMPLES = ROOT / "tests" / "samples"
 TYPO = play([change("Write config", "Restart app")], [handler("restart app")])
 CLEAN = play([change("Write config", "restart app")], [handler("restart app")])

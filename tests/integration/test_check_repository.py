@@ -8,6 +8,8 @@ import subprocess
 import pytest
 from harness import LINEAR, Project, change, handler, mark, play
 
+pytestmark = pytest.mark.slow(every=2)
+
 SEALED = "$ANSIBLE_VAULT;1.1;AES256\n" + "3" * 80 + "\n"
 RESTART = [handler("restart app")]
 

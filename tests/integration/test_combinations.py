@@ -3,6 +3,8 @@
 import pytest
 from harness import LEDGER, LINEAR, TRACE, change, handler, mark, play
 
+pytestmark = pytest.mark.slow(every=2)
+
 ONLY_B = {"meta": "flush_handlers", "vars": {"belfry_only": "b"}}
 EACH_ITEM = {"loop": ["a", "b"], "notify": "{{ item }}", "changed_when": "item == 'b'"}
 # What each adds to a play whose task notifies `b` and `a`, and the timeline that it then has.

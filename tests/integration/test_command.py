@@ -10,6 +10,8 @@ from xml.etree import ElementTree
 import pytest
 from harness import change, handler, interruptible, play, wait_for
 
+pytestmark = pytest.mark.slow(every=2)
+
 CLEAN = play([change("Write", "restart")], [handler("restart")])
 
 

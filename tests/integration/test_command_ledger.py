@@ -17,6 +17,8 @@ from ansible_collections.belfry.handlers.plugins.plugin_utils._ledger.history im
 from ansible_collections.belfry.handlers.plugins.plugin_utils._ledger.sqlite import SqliteStore
 from harness import ROOT
 
+pytestmark = pytest.mark.slow(every=2)
+
 DAY = 86400
 HOSTS = ("-i", "h1,h2,")
 ROWS = itertools.count(1)

@@ -9,6 +9,8 @@ import pytest
 from generator import HOSTS, Generator
 from harness import LEDGER, LINEAR, TRACE
 
+pytestmark = pytest.mark.slow(every=3)
+
 SEEDS = range(*map(int, os.environ.get("BELFRY_TEST_SEEDS", "0:8").split(":")))
 INVENTORY = ",".join(HOSTS)
 # These change the run, or leave it to chance, so stock Ansible's is nothing to compare it with.

@@ -3,6 +3,8 @@
 import pytest
 from harness import LEDGER, LINEAR, TRACE, change, handler, mark, play
 
+pytestmark = pytest.mark.slow(every=3)
+
 OURS = "ansible_collections.belfry.handlers.plugins.plugin_utils"
 WRITE = change("write", "restart", changed_when="first is defined")
 FLUSH = {"meta": "flush_handlers"}

@@ -7,6 +7,8 @@ import subprocess
 import pytest
 from harness import LINEAR, ROOT, TRACE, change, handler, play
 
+pytestmark = pytest.mark.slow(every=2)
+
 
 def call(project, *command, cwd=None):
     done = subprocess.run(

@@ -7,6 +7,8 @@ import pytest
 import yaml
 from harness import CASES, LEDGER, TRACE
 
+pytestmark = pytest.mark.slow(every=4)
+
 BOTH = (TRACE, LEDGER)
 LOSING = {
     path.parent.name: lost

@@ -5,6 +5,8 @@ import re
 import pytest
 from harness import CASES, LINEAR, change, handler, mark, play
 
+pytestmark = pytest.mark.slow(every=3)
+
 STRATEGIES = [LINEAR, "belfry.handlers.free", "belfry.handlers.host_pinned"]
 FLUSH = {"meta": "flush_handlers"}
 ON_H1, ON_H2 = "inventory_hostname == 'h1'", "inventory_hostname == 'h2'"

@@ -6,6 +6,8 @@ import sys
 import pytest
 from harness import LEDGER, LINEAR, TRACE, change, handler, mark, play
 
+pytestmark = pytest.mark.slow(every=3)
+
 OURS = "ansible_collections.belfry.handlers.plugins.plugin_utils"
 BOTH = (TRACE, LEDGER)
 STRATEGIES = pytest.mark.parametrize("strategy", [LINEAR, "belfry.handlers.free"])

@@ -3,6 +3,8 @@
 import pytest
 from harness import LINEAR, change, handler, mark, play
 
+pytestmark = pytest.mark.slow(every=2)
+
 
 def test_tags_with_skip_tags_keep_the_implicit_flush(project):
     project.site(play([change("Change", "restart", tags="a")], [handler("restart")]))

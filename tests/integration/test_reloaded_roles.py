@@ -3,6 +3,8 @@
 import pytest
 from harness import LEDGER, LINEAR, TRACE, change, handler, mark, play
 
+pytestmark = pytest.mark.slow(every=2)
+
 FREE = "belfry.handlers.free"
 FLUSH = {"meta": "flush_handlers"}
 

@@ -19,6 +19,8 @@ from service_machine import (
     service,
 )
 
+pytestmark = pytest.mark.slow(every=4)
+
 
 @pytest.fixture
 def machine(project):

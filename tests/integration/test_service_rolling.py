@@ -6,6 +6,8 @@ import pytest
 from harness import LINEAR, play
 from service_machine import ALL_ON, FLUSH, STOCK, Machine, guarded, notify, service
 
+pytestmark = pytest.mark.slow(every=3)
+
 HOSTS = "h1,h2,h3,"
 DELIVER = ("--tags", "belfry_deliver", "--skip-tags", "always")
 DRAINS = {"drain": "drain.yml", "undrain": "tasks/undrain.yml"}

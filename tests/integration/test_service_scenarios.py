@@ -21,6 +21,7 @@ NEEDS = {
     "service_haproxy": ("haproxy", "nginx"),
     "service_systemd": (*SSH, "/usr/lib/systemd/systemd", "/usr/bin/python3", "unshare", "nsenter", "setpriv", "pgrep"),
 }
+SAMPLE = ("service_haproxy", "service_systemd")
 
 
 def own_cgroup():
@@ -62,7 +63,9 @@ def leftovers(folder):
     return found
 
 
-@pytest.mark.parametrize("scenario", NEEDS)
+@pytest.mark.parametrize(
+    "scenario", [pytest.param(name, marks=() if name in SAMPLE else pytest.mark.slow) for name in NEEDS]
+)
 def test_scenario(project, scenario):
     require(scenario)
     tools = Path(sys.executable).parent

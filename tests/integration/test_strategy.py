@@ -5,6 +5,8 @@ import re
 import pytest
 from harness import LINEAR, TRACE, change, handler, mark, play
 
+pytestmark = pytest.mark.slow(every=2)
+
 HARMLESS = play([mark("harmless")])
 TYPO = play([change("Write config", "Restart app")], [handler("restart app")])
 MISORDERED = [handler("start", vars={"belfry_after": "migrate"}), handler("migrate")]

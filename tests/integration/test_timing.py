@@ -8,6 +8,8 @@ import subprocess
 import pytest
 from harness import LEDGER, LINEAR, TRACE, change, handler, interruptible, mark, play, wait_for
 
+pytestmark = pytest.mark.slow(every=4)
+
 FREE = "belfry.handlers.free"
 MITOGEN = "belfry.handlers.mitogen_linear"
 NOW = {"belfry_timing": {"b": "immediately"}}

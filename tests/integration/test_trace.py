@@ -6,6 +6,8 @@ import pytest
 from harness import change, handler, mark, play
 from sources import written_at
 
+pytestmark = pytest.mark.slow(every=2)
+
 ON_H2 = "inventory_hostname == 'h2'"
 
 

@@ -6,8 +6,11 @@ import shutil
 import subprocess
 import sys
 
+import pytest
 from harness import LEDGER, LINEAR, ROOT, TRACE, change, handler, play
 from stores import PASSWORD
+
+pytestmark = pytest.mark.slow(every=2)
 
 PAGE = (ROOT / "docs" / "awx-and-ci.md").read_text()
 DELIVER = "--tags belfry_deliver --skip-tags always"

@@ -5,6 +5,8 @@ from harness import LINEAR, change, handler, play
 from service_machine import ALL_ON, Machine, guarded
 from steps import breakdown, edit, flush, on
 
+pytestmark = pytest.mark.slow(every=2)
+
 HANDLERS = [handler("restart", listen="app"), handler("tell", listen="app")]
 
 

@@ -7,6 +7,8 @@ import pytest
 from harness import LINEAR, handler, mark, play
 from steps import breakdown, edit, on, timelines
 
+pytestmark = pytest.mark.slow(every=4)
+
 ONE = {"inventory": "h1,"}
 DELIVER = ("--tags", "belfry_deliver", "--skip-tags", "always")
 HOLD = ("-e", "belfry_hold=all")

@@ -7,6 +7,8 @@ from harness import LEDGER, LINEAR, TRACE, change, handler, mark, play
 from service_machine import Machine, guarded
 from steps import breakdown, edit, gate, on, reach, timelines
 
+pytestmark = pytest.mark.slow(every=3)
+
 ONE = {"inventory": "h1,"}
 DELIVER = ("--tags", "belfry_deliver", "--skip-tags", "always")
 

@@ -4,6 +4,8 @@ import pytest
 from harness import LINEAR, handler, mark, play
 from steps import FIRST, breakdown, edit, flush, gate, on, reach
 
+pytestmark = pytest.mark.slow(every=4)
+
 ONE = {"inventory": "h1,"}
 
 

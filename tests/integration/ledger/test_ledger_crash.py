@@ -9,7 +9,9 @@ import time
 from collections import Counter
 
 import pytest
-from harness import LEDGER, LINEAR, play
+from harness import LEDGER, LINEAR, interruptible, play
+
+pytestmark = pytest.mark.slow(every=2)
 
 HOSTS, SERVICES = ("h1", "h2"), ("a", "b")
 SIGNALS = (signal.SIGKILL, signal.SIGTERM, signal.SIGINT)
@@ -57,7 +59,7 @@ def playbook(kind):
 
 
 def wait_for_end(process):
-    """Core can deadlock on SIGINT. The stacks must then show that it is not in our code."""
+    """Core can deadlock on SIGINT. Each thread must then be waiting in core's code, and not in ours."""
     try:
         process.wait(15)
     except subprocess.TimeoutExpired:
@@ -65,7 +67,9 @@ def wait_for_end(process):
         process.wait()
         stacks = process.outputs[1].read_text().split("Fatal Python error")[1]
         print(stacks)
-        assert "belfry/handlers/plugins" not in stacks
+        for thread in stacks.split("(most recent call first)")[1:]:
+            innermost = re.search("site-packages/ansible/|belfry/handlers/plugins/|$", thread)[0]
+            assert "belfry" not in innermost
         return True
     return False
 
@@ -91,7 +95,8 @@ def test_no_handler_is_lost(project, ledger, kind, pytestconfig):
         settings = {"callbacks": (LEDGER,), "strategy": dice.choice(strategies)}
         # Counting from the output keeps the moment inside the play on a machine of any speed.
         step, delay = dice.randrange(1, steps), dice.uniform(0, 0.04)
-        process = ledger.start(*args, env={"PYTHONFAULTHANDLER": "1"}, **settings)
+        with interruptible():
+            process = ledger.start(*args, env={"PYTHONFAULTHANDLER": "1"}, **settings)
         while process.poll() is None and len(PROGRESS.findall(process.outputs[0].read_text())) < step:
             time.sleep(0.005)
         time.sleep(delay)
@@ -116,6 +121,7 @@ def test_no_handler_is_lost(project, ledger, kind, pytestconfig):
 
         tally.update(
             rounds=1,
+            sigints=int(kill == signal.SIGINT),
             core_hung=int(hung),
             cut_short=int(process.returncode != 0),
             with_a_delivery=int(bool(re.search("[1-9] delivered from earlier runs", second.output))),
@@ -123,4 +129,4 @@ def test_no_handler_is_lost(project, ledger, kind, pytestconfig):
             only_named=len(waiting),
             restarted_twice=sum(versions.count(version) > 1 for versions in restarts.values()),
         )
-        print(kind, dict(tally), flush=True)
+    print(kind, dict(tally))

@@ -6,6 +6,8 @@ import pytest
 from harness import LEDGER, LINEAR, handler, mark, play
 from steps import FIRST, breakdown, edit, flush, inventory, on, timelines
 
+pytestmark = pytest.mark.slow(every=4)
+
 ONE = {"inventory": "h1,"}
 
 

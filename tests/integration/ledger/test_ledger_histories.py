@@ -11,6 +11,8 @@ from harness import LEDGER, LINEAR
 from histories import END, HOSTS, SITES, History
 from stores import end_processes_of
 
+pytestmark = pytest.mark.slow(every=2)
+
 SEEDS = range(*map(int, os.environ.get("BELFRY_TEST_SEEDS", "0:2").split(":")))
 MOST_CALM_RUNS = 6
 

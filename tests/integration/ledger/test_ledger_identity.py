@@ -8,6 +8,8 @@ import pytest
 from harness import handler, mark, play
 from steps import breakdown, edit
 
+pytestmark = pytest.mark.slow(every=4)
+
 ONE = {"inventory": "h1,"}
 
 

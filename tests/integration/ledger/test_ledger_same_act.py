@@ -6,8 +6,11 @@ import shutil
 import signal
 from pathlib import Path
 
+import pytest
 from harness import handler, play
 from steps import FIRST, breakdown, edit, gate, on, reach
+
+pytestmark = pytest.mark.slow(every=3)
 
 ONE = {"inventory": "h1,"}
 

@@ -12,6 +12,8 @@ from harness import LEDGER, ROOT, handler, mark, play
 from steps import breakdown, edit, gate, reach, release
 from stores import PASSWORD, Ledger, assert_stopped, connect, free_port, stalling_proxy
 
+pytestmark = pytest.mark.slow(every=5)
+
 ONE = {"inventory": "h1,"}
 
 

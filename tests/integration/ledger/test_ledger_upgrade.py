@@ -9,6 +9,8 @@ from harness import ROOT
 from steps import inventory
 from stores import assert_stopped
 
+pytestmark = pytest.mark.slow(every=2)
+
 SAMPLE = ROOT / "tests" / "fixtures" / "ledger-0.1.1"
 OLD_IDS = {(e["id"], e["host"], e["handler"]) for e in json.loads((SAMPLE / "owed.json").read_text())["owed"]}
 KEPT = {

@@ -9,6 +9,8 @@ from harness import LINEAR, change, handler, mark, play
 from rolls import steps
 from steps import breakdown, edit, flush, gate, reach
 
+pytestmark = pytest.mark.slow(every=3)
+
 FREE = "belfry.handlers.free"
 DELIVER = ("--tags", "belfry_deliver", "--skip-tags", "always")
 

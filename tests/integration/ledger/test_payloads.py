@@ -8,6 +8,8 @@ import pytest
 from harness import LINEAR, TRACE, handler, play, wait_for
 from steps import FIRST, breakdown, flush, gate, on, reach
 
+pytestmark = pytest.mark.slow(every=3)
+
 FREE = "belfry.handlers.free"
 DELIVER = ("--tags", "belfry_deliver", "--skip-tags", "always")
 RESTART = {"name": "restart", "debug": {"msg": "RAN {{ belfry_payloads | join(' ') or 'nothing' }}"}}

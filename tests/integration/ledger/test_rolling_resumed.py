@@ -8,6 +8,8 @@ from harness import LINEAR, handler, interruptible, mark, play
 from rolls import HOSTS, batches, rolling_play, sequence, steps
 from steps import FIRST, edit, gate, on, reach
 
+pytestmark = pytest.mark.slow(every=4)
+
 FREE = "belfry.handlers.free"
 DELIVER = ("--tags", "belfry_deliver", "--skip-tags", "always")
 
