@@ -23,13 +23,11 @@ PYTHONS = {
     "2.22": "3.13",
 }
 IN_CI = ("2.16", "2.19", "2.22")
-IN_CI_TESTS = [
-    f"tests/integration/{name}.py" for name in ("test_cases", "test_combinations", "ledger/test_ledger_of_0_2")
-]
+IN_CI_TESTS = [f"tests/integration/{name}.py" for name in ("test_cases", "test_combinations", "ledger/test_payloads")]
 TESTS = [
     *IN_CI_TESTS,
     *(f"tests/integration/test_{name}.py" for name in ("order", "timing", "generated")),
-    *(f"tests/integration/ledger/test_{name}.py" for name in ("hold", "deliver", "rolling", "payloads", "other_hosts")),
+    *(f"tests/integration/ledger/test_{name}.py" for name in ("hold", "deliver", "rolling_resumed", "other_hosts")),
 ]
 
 

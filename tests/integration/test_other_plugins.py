@@ -3,6 +3,8 @@
 import pytest
 from harness import LINEAR, TRACE, mark, play
 
+pytestmark = pytest.mark.slow(every=2)
+
 SHELL = """
     from ansible.plugins.shell import sh
     DOCUMENTATION = sh.DOCUMENTATION

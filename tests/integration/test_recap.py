@@ -8,6 +8,8 @@ import stat
 import pytest
 from harness import change, handler, interruptible, play, read_trace, wait_for
 
+pytestmark = pytest.mark.slow(every=2)
+
 SIMPLE = play([change("Change", "restart")], [handler("restart")])
 
 

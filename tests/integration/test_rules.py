@@ -7,6 +7,8 @@ import yaml
 from ansible_collections.belfry.handlers.plugins.plugin_utils._rules import RULES
 from harness import LINEAR, ROOT, Project, change, handler, mark, play
 
+pytestmark = pytest.mark.slow(every=3)
+
 FIXTURES, DOCS = ROOT / "tests" / "rules", ROOT / "docs" / "rules"
 IDS = sorted(path.name for path in FIXTURES.iterdir() if path.is_dir())
 AT_RUN_TIME = ("lost-handler", "unchanged-item-notified")

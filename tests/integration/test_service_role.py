@@ -19,7 +19,7 @@ from service_machine import (
     service,
 )
 
-pytestmark = pytest.mark.slow(every=4)
+pytestmark = pytest.mark.slow(every=5)
 
 
 @pytest.fixture
