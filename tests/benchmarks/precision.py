@@ -35,6 +35,12 @@ def verdict_of(project, finding, verdicts):
     return next((row["verdict"] for row in rows if row["place"] in place), "unlabelled")
 
 
+def unjudged(report):
+    """How many notifying tasks only a run can settle."""
+    places = report["unchecked"]["templated_notifies"] + report["unchecked"]["notifies_after_dynamic_includes"]
+    return len({(place["file"], place["line"]) for place in places})
+
+
 def main():
     options = parser(__doc__)
     options.add_argument("--clones", type=Path, required=True, help="holds OWNER/NAME; what it lacks is cloned")
@@ -55,7 +61,7 @@ def main():
             counts[finding["severity"], finding["rule"], verdict] += 1
             if verdict == "unlabelled":
                 print(f"unlabelled {finding['rule']} at {finding['file']}:{finding['line']}: {finding['message']}")
-        print(f"== {project}: {report['checked']}")
+        print(f"== {project}: {report['checked']}, {unjudged(report)} unjudged")
         for key, count in sorted(counts.items()):
             print(f"{count:5}", *key)
             total[key[0], key[2]] += count
