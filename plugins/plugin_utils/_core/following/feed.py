@@ -11,6 +11,7 @@ from ..._model.records import Handler, Step
 from ..._model.tracker import Tracker
 from ..compat import content_of, meta_of, name_of, task_of, text
 from .live import DROPPED, LivePlay
+from .picked import PickedStep
 from .results import host_name, is_simulated, read_result, runs_once
 
 
@@ -35,6 +36,7 @@ class PlayFeed:
         self.live = live
         self.emit = emit
         self.tracker = Tracker(lambda: live.table, emit, live.outline.implicit_flushes)
+        self.picked = PickedStep(live, self.tracker)
         self._meta: _Meta | None = None
         # The hosts on which a `meta` handler is marked to run.
         self._armed: dict[Step, dict[str, None]] = {}
@@ -65,6 +67,7 @@ class PlayFeed:
             self.live.settle_names()
 
     def task_announced(self, task: Any) -> None:
+        self.picked.announced(task)
         self.catch_up()
         if task.implicit:
             if meta_of(task) == "flush_handlers":
@@ -122,14 +125,17 @@ class PlayFeed:
     def step_started(self, host: Any, task: Any) -> None:
         self.catch_up()
         step, name = self.live.start(task), name_of(host)
-        self.tracker.step_started(name, step, step.bears_on_handlers and is_simulated(task, step))
-        if step in self.live.table.rank and self.live.lockstep and runs_once(task):
+        is_skipped = self.picked.skip_if_unwanted(name, step)
+        if not is_skipped:
+            self.tracker.step_started(name, step, step.bears_on_handlers and is_simulated(task, step))
+        self.picked.started(name, step)
+        if not is_skipped and step in self.live.table.rank and self.live.lockstep and runs_once(task):
             self._may_cover[name] = [name_of(other) for other in task.notified_hosts]
 
     def item_finished(self, core: Any, status: str) -> None:
         # This runs on core's results thread, so it must not catch up with a meta task that is still at work.
         step = self.live.step(task_of(core))
-        if step.bears_on_handlers:
+        if step.bears_on_handlers and self.picked.skipping.get(host_name(core)) is not step:
             self.tracker.item_finished(host_name(core), step, _read(core, step, status))
 
     def step_finished(self, core: Any, status: str, ignored: bool = False) -> None:
@@ -141,6 +147,8 @@ class PlayFeed:
                 self._meta.skipped = result
             return
         self.catch_up()
+        if self.picked.skipping.get(name) is step:
+            return
         if status in ("failed", "unreachable") and not result.ignored:
             result.rescued = name not in self.live.removed and self.tracker.host(name).attempt.step is not None
             result.fatal_for_all = bool(task.any_errors_fatal) or runs_once(task)

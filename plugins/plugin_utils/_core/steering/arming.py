@@ -1,6 +1,7 @@
 """Adds, moves and takes away a host's pending handlers, in core and in the tracker alike. It needs no strategy."""
 
 from collections.abc import Iterable
+from functools import partial
 
 from ..._model.doings import Cause
 from ..._model.errors import required
@@ -17,7 +18,8 @@ def carry_out(feed: PlayFeed, event: Event) -> None:
         _arm(feed, event.notification.target, required(event.notification.handler))
         feed.tracker.notify(event.notification)
     elif isinstance(event, Withdraw) and feed.tracker.withdraw(event.host, event.handler, event.notifications):
-        feed.live.disarm(event.handler, event.host)
+        skip = Adjust(event.host, event.handler, skip=True)
+        feed.picked.take_back(event.host, event.handler, partial(adjust, feed, skip))
     elif isinstance(event, Adjust):
         adjust(feed, event)
     elif isinstance(event, Seed):

@@ -1,0 +1,32 @@
+"""A replay is taken back when core has already picked it, since the end of the include before it shows only then."""
+
+import pytest
+from harness import LINEAR, handler, mark, play
+from steps import breakdown, edit, on
+
+pytestmark = pytest.mark.slow(every=3)
+
+
+@pytest.mark.parametrize("strategy", ["linear", "free", LINEAR, "belfry.handlers.free"])
+@pytest.mark.parametrize("shape", ["plain", "loop", "include"])
+def test_a_failed_include_holds_back_the_next_handler_on_its_host_alone(project, sqlite, strategy, shape):
+    project.write("check.yml", [{"raw": "test ! -e {{ inventory_hostname }}.broken"}])
+    project.write("restart.yml", [handler("restart")])
+    restart = {
+        "plain": handler("restart"),
+        "loop": handler("restart", loop=[1]),
+        "include": {"name": "restart", "include_tasks": "restart.yml"},
+    }[shape]
+    handlers = [{"name": "check", "include_tasks": "check.yml", "vars": {"belfry_guards": "restart"}}, restart]
+    change_on_h2 = edit("again", "restart", changed_when=True, when=["again is defined", on("h2")])
+    tasks = [edit("write", ["check", "restart"], when=on("h1")), change_on_h2, breakdown()]
+    project.site(play(tasks, handlers, post_tasks=[mark("end")], strategy=strategy))
+    broken = project.write("h1.broken", "")
+    assert [sqlite.first().rc, sqlite.run().rc] == [2, 2]
+
+    spared = sqlite.run("-e", "again=1")
+    assert (spared.rc, spared.timeline("h1"), spared.timeline("h2")) == (0, ["@end"], ["restart", "@end"]), spared
+    assert sqlite.owed() == {"h1 check", "h1 restart"}
+
+    broken.unlink()
+    assert (sqlite.run().timeline("h1"), sqlite.owed()) == (["restart", "@end"], set())
