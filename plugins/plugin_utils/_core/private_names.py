@@ -24,8 +24,8 @@ TO_FOLLOW = {
     "InventoryManager": "_sources",
     "Play": "_ds _uuid _loader _variable_manager _included_path _removed_hosts handlers",
     "Block": "_uuid _parent _dep_chain _play _use_handlers _when _rescue _always",
-    "Handler": "_uuid _parent _role _when _notify _check_mode _ignore_errors _no_log"
-    " cached_name notified_hosts notify_host remove_host is_host_notified",
+    "Handler": "_uuid _parent _role _when _notify _check_mode _ignore_errors _no_log _loop _loop_with _delegate_to"
+    " _register cached_name notified_hosts notify_host remove_host is_host_notified",
     "IncludeRole": "_role_name _from_files",
     "Role": "_default_vars _handler_blocks _task_blocks _metadata _role_params _role_path _role_vars",
 }
@@ -61,7 +61,8 @@ def lacking_to_follow(play: Any) -> str | None:
     given["InventoryManager"] = getattr(given["VariableManager"], "_inventory", None)
     block, handler = Block(), Handler()
     # A keyword has its private name only once it is set.
-    for owner, keywords in ((block, "when rescue always"), (handler, "when notify check_mode ignore_errors no_log")):
+    of_a_handler = "when notify check_mode ignore_errors no_log loop loop_with delegate_to register"
+    for owner, keywords in ((block, "when rescue always"), (handler, of_a_handler)):
         for keyword in keywords.split():
             setattr(owner, keyword, [])
     return _lacking(

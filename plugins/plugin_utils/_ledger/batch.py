@@ -80,6 +80,8 @@ class Batch:
             case events.StepFinished(result=result):
                 if result.status == "failed" and not (result.ignored or event.step.in_handlers):
                     self._settler.task_failed(event.host, event.step)
+                if result.spared and (run := self._tracker.host(event.host).run) and run.handler.includes:
+                    self._settler.step_spared(event.host, run.handler)
                 connected.update([event.host] * result.connected)
                 self._holds.step_finished(event)
                 if event.step.declared.notify:

@@ -166,8 +166,9 @@ class Courier:
             self._replays.start(replay)
         changed = frozenset[str]().union(*(replay.case.changed for replay in replays))
         spared = self._is_spared(host, run, replays) and not getattr(event.step, "ignores_errors", False)
-        if changed or spared or run in self._broken:
-            self._tracker.emit(Adjust(host, event.step, changed, spared, skip=run in self._broken))
+        is_broken = run in self._broken
+        if changed or spared or is_broken:
+            self._tracker.emit(Adjust(host, event.step, changed, spared, skip=is_broken, unreached=is_broken))
         return changed
 
     def _is_spared(self, host: str, run: Run, replays: list[Replay]) -> bool:

@@ -3,6 +3,7 @@
 import time
 
 from .._model import events, explanations
+from .._model.orders import Withdraw
 from .._model.payloads import canonical, names_payloads, payloads_of
 from .._model.records import Handler, Step
 from .._model.tracker import Tracker
@@ -45,6 +46,14 @@ class Settler:
             if evidence is case.debt.evidence or (step.title, "") in evidence.failed_at:
                 self._tracker.emit(events.FailedAgain(host, step, case.handler))
             self._book.amend(case.debt, evidence)
+
+    def step_spared(self, host: str, culprit: Handler) -> None:
+        """An include has its outcome only when the next handler is picked, which is too late to skip a `meta` one."""
+        stopped = {self._tracker.table().latest(culprit)}
+        for replay in self._replays.under_way[host]:
+            if replay.case.handler is culprit or _depends(replay, culprit, stopped):
+                for handler in (each for each in replay.waiting if each.meta):
+                    self._tracker.emit(Withdraw(host, handler, [replay.waiting[handler]]))
 
     def outcome(self, outcome: events.Outcome, failed_guard: Step | None) -> None:
         host, handler = outcome.host, outcome.handler
@@ -206,16 +215,16 @@ class Settler:
     def _hold_back(self, host: str, culprit: Handler, fate: str) -> None:
         """After a rescue or under `force_handlers`, core would still run the replays behind it."""
         identity, stopped = self._names.of(culprit), {self._tracker.table().latest(culprit)}
-        why, sequence = f"held back by `{identity.label}`, which {fate}", culprit.declared.sequence
-
-        def depends(replay: Replay) -> bool:
-            in_sequence = sequence and replay.case.handler.declared.sequence == sequence
-            return bool(in_sequence or (replay.plan.needs & stopped and replay.case.handler in replay.waiting))
-
-        while replay := next(filter(depends, self._replays.under_way[host]), None):
+        why = f"held back by `{identity.label}`, which {fate}"
+        while replay := next((r for r in self._replays.under_way[host] if _depends(r, culprit, stopped)), None):
             stopped.add(replay.case.handler)
             if replay.case.handler in replay.waiting:
                 self._book.note(replay.case.debt, "lost", why, identity.key)
                 self._verdicts.spend(replay.case.debt, why)
             for debt in self._replays.withdraw(replay):
                 self._book.give_up(debt, "another replay failed", why, identity.key)
+
+
+def _depends(replay: Replay, culprit: Handler, stopped: set[Handler]) -> bool:
+    in_sequence = culprit.declared.sequence and replay.case.handler.declared.sequence == culprit.declared.sequence
+    return bool(in_sequence or (replay.plan.needs & stopped and replay.case.handler in replay.waiting))

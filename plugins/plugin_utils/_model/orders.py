@@ -33,6 +33,8 @@ class Adjust(Event):
     changed: frozenset[str] = frozenset()
     ignore_errors: bool = False
     skip: bool = False
+    # With `skip`: as if the host had never come to it, so it looks nothing up and registers nothing.
+    unreached: bool = False
 
 
 @dataclass(slots=True)

@@ -4,7 +4,7 @@ import pytest
 from harness import LINEAR, handler, mark, play
 from steps import breakdown, edit, on
 
-pytestmark = pytest.mark.slow(every=3)
+pytestmark = pytest.mark.slow(every=7)
 
 
 @pytest.mark.parametrize("strategy", ["linear", "free", LINEAR, "belfry.handlers.free"])
@@ -30,3 +30,30 @@ def test_a_failed_include_holds_back_the_next_handler_on_its_host_alone(project,
 
     broken.unlink()
     assert (sqlite.run().timeline("h1"), sqlite.owed()) == (["restart", "@end"], set())
+
+
+@pytest.mark.parametrize("strategy", ["linear", "free"])
+@pytest.mark.parametrize("where", ["next handler", "next step"])
+@pytest.mark.parametrize(
+    "held",
+    [
+        {"meta": "end_host"},
+        {"raw": "true", "register": "done"},
+        {"raw": "true", "delegate_to": "{{ set_by_the_check }}"},
+        {"raw": "true", "with_first_found": ["made_by_the_check"]},
+    ],
+    ids=["meta", "register", "delegate", "lookup"],
+)
+def test_what_a_failed_include_holds_back_leaves_no_mark_on_the_run(project, sqlite, strategy, where, held):
+    always = {"belfry_replay": "always"}
+    project.write("check.yml", [{"raw": "false"}, *[held] * (where == "next step")])
+    guard = {"name": "check", "include_tasks": "check.yml", "vars": {"belfry_guards": "restart", **always}}
+    restart = {"name": "restart", "vars": always, **held} if where == "next handler" else handler("restart")
+    tasks = [edit("write", ["check", "restart"], when=on("h1")), breakdown()]
+    after = [mark("undrain", when="done is defined"), mark("end")]
+    project.site(play(tasks, [guard, restart], post_tasks=after, strategy=strategy))
+    assert [sqlite.first().rc, sqlite.run().rc] == [2, 2]
+
+    spared = sqlite.run()
+    assert (spared.rc, spared.timeline("h1"), spared.timeline("h2")) == (0, ["@end"], ["@end"]), spared
+    assert sqlite.owed() == {"h1 check", "h1 restart"}

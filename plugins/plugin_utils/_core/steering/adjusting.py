@@ -25,6 +25,8 @@ def adjust(feed: PlayFeed, order: Adjust) -> None:
         for owner in (*parents_of(task), *roles_of(task)):
             feed.undo_at_next_event(_swap(vars(owner), "_when", []))
         feed.undo_at_next_event(_swap(vars(task), "_when", [False]))
+        for field in ("_loop", "_loop_with", "_delegate_to", "_register") if order.unreached else ():
+            feed.undo_at_next_event(_swap(vars(task), field, None))
 
 
 def hide_output(feed: PlayFeed, step: Step) -> None:

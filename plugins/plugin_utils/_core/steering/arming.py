@@ -18,7 +18,7 @@ def carry_out(feed: PlayFeed, event: Event) -> None:
         _arm(feed, event.notification.target, required(event.notification.handler))
         feed.tracker.notify(event.notification)
     elif isinstance(event, Withdraw) and feed.tracker.withdraw(event.host, event.handler, event.notifications):
-        skip = Adjust(event.host, event.handler, skip=True)
+        skip = Adjust(event.host, event.handler, skip=True, unreached=True)
         feed.picked.take_back(event.host, event.handler, partial(adjust, feed, skip))
     elif isinstance(event, Adjust):
         adjust(feed, event)
