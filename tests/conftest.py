@@ -13,6 +13,8 @@ def pytest_addoption(parser):
 
 def pytest_collection_modifyitems(config, items):
     """Of the cases below a `slow` mark, `--sample` keeps the first and then one in `every`, or none without that."""
+    # A scenario takes minutes. Begun last, it would leave the other cores idle.
+    items.sort(key=lambda item: item.path.name != "test_service_scenarios.py")
     if not config.getoption("--sample"):
         return
     seen, kept, left_out = Counter(), [], []
