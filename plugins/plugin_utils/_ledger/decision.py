@@ -326,10 +326,6 @@ class _Judge:
 
     def _can_spare(self, case: Case) -> bool:
         involved = self._relations.table.with_chains([case.handler, *self._ahead(case), *self._behind(case)])
-        # The steps after a spared one are skipped, but a `meta` step cannot be skipped for one host.
-        metas = {part.meta for each in involved for part in each.parts if part.meta and part is not each}
-        if metas - {"noop", "reset_connection"}:
-            return False
         return not any(part.failure_is_special or part.opaque for each in involved for part in each.parts)
 
     def delivery(self, case: Case, going: list[Case]) -> Deliver:

@@ -179,6 +179,7 @@ class Handler(Step):
     ignores_unreachable: bool = False
     runs_once: bool = False
     # Core decides before it starts that its failure stops every host, or the playbook has its own way to catch one.
+    # Or it is an included `meta` step, which cannot be skipped on one host after an earlier step has failed there.
     failure_is_special: bool = False
     inputs: Inputs = Inputs()
     # Digests of the role parameters that it uses: all of them, and those that decide what it acts on.

@@ -32,6 +32,7 @@ from .places import place_of, place_of_keyword
 from .traits import TraitReader
 
 _EXPRESSIONS = ("when", "changed_when", "failed_when", "until")
+_HARMLESS_METAS = ("noop", "reset_connection")
 # These can differ between the start of the run and the moment when core renders a name.
 _VOLATILE = frozenset(
     ("groups", "hostvars", "vars", "now", "role_names", "ansible_role_names", "ansible_play_hosts", "play_hosts")
@@ -86,7 +87,8 @@ class Describer:
         handler.wrappers, handler.dead_section = surroundings.handler_wrappers(task)
         handler.ignores_errors = task.ignore_errors is True
         handler.ignores_unreachable = task.ignore_unreachable is True
-        handler.failure_is_special = bool(task.run_once or task.any_errors_fatal or (nested and handler.dead_section))
+        is_special_step = nested and (handler.dead_section or handler.meta and handler.meta not in _HARMLESS_METAS)
+        handler.failure_is_special = bool(task.run_once or task.any_errors_fatal or is_special_step)
         handler.runs_once = bool(task.run_once)
         handler.no_log = bool(task.no_log) or bool(C.DEFAULT_NO_LOG)
         handler.inputs = inputs_of(task, nested)
