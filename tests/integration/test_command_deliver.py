@@ -98,3 +98,9 @@ def test_ending_the_command_ends_ansible(project):
     wait_for((project.path / "reached").exists)
     process.send_signal(signal.SIGTERM)
     assert ("PLAY RECAP" in process.communicate()[0], process.returncode) == (False, 1)
+
+
+def test_a_failed_delivery_advises_another_and_not_an_ordinary_run(project):
+    hold(project, {"name": "restart", "listen": "web", "raw": "false"})
+    run = project.command(*DELIVER)
+    assert (run.rc, re.findall("to deliver: ([^,]*)", run.stdout)) == (2, ["repeat this delivery"]), run

@@ -142,7 +142,7 @@ class LedgerListener:
         if any(debt.state is not State.PARKED and self._options.replay != "never" for debt in tried) or any(
             debt in verdicts.spent and debt.state is not State.PARKED for debt in owed
         ):
-            lines.append(wording.RUN_AGAIN)
+            lines.append(wording.DELIVER_AGAIN if self._run.errand else wording.RUN_AGAIN)
         if not self._run.errand:
             lines += wording.how_to_release(list(owed), environment.scope_arguments())
         lines += wording.how_to_forget(list(owed), environment.scope_arguments())

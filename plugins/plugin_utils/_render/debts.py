@@ -16,6 +16,8 @@ _LOOKS = {
 _MOST_LINES = 8
 # No command is printed for delivery: without the run's own -e and --tags, it could undo or widen that run.
 RUN_AGAIN = Line("  to deliver: run the playbook again with the same arguments, once the cause is fixed")
+# An ordinary run would leave the held debts alone.
+DELIVER_AGAIN = Line("  to deliver: repeat this delivery, once the cause is fixed")
 WITHOUT_ITS_TASK = "run that task, or set `replay = all` for one run"
 
 
