@@ -19,7 +19,9 @@ PROGRESS = re.compile(r"^(?:TASK|RUNNING HANDLER|changed:)", re.M)
 
 
 DELIVER = ("--tags", "belfry_deliver", "--skip-tags", "always")
-KINDS = ("plain", "held", "rolling", "payload")
+# A `cautious` run is a plain one that only reports its doubts.
+KINDS = ("plain", "cautious", "held", "rolling", "payload")
+WITH_IDLE = ("a", "idle", "b")
 
 
 def write(service, notify=None, **more):
@@ -44,7 +46,7 @@ def restart(service, **more):
 
 def playbook(kind):
     if kind == "payload":
-        task = write("{{ item }}", "restart", loop=[*SERVICES, "idle"], vars={"belfry_payload": "{{ item }}"})
+        task = write("{{ item }}", "restart", loop=list(WITH_IDLE), vars={"belfry_payload": "{{ item }}"})
         return play([task], [restart("{{ item }}", name="restart", loop="{{ belfry_payloads }}")])
     if kind == "rolling":
         drain = "touch {{ inventory_hostname }}.out; test $(ls *.out | wc -l) = 1 || touch outage"
@@ -55,7 +57,17 @@ def playbook(kind):
         # One task, since each restart would otherwise follow the other's change too.
         both = {"raw": "; ".join(write(each)["raw"] for each in SERVICES)}
         return play([write("a", "app", **both)], [{"block": steps, "vars": {"belfry_serial": 1}}])
-    return play(map(write, SERVICES), map(restart, SERVICES))
+    return play(map(write, WITH_IDLE), map(restart, WITH_IDLE))
+
+
+def services_owed(ledger):
+    """For each host and service that the ledger names, whether that is in doubt."""
+    named = {}
+    for host, terms, evidence, in_doubt in ledger.sql("SELECT host, terms, evidence, in_doubt FROM belfry_debts"):
+        payloads = [json.loads(item) for item in json.loads(evidence).get("payloads", ())]
+        for service in payloads or re.findall(r'"restart (\w+)"', terms)[:1]:
+            named[host, service] = bool(in_doubt)
+    return named
 
 
 def wait_for_end(process):
@@ -82,10 +94,10 @@ def wait_for_end(process):
 def test_no_handler_is_lost(project, ledger, kind, pytestconfig):
     project.site(playbook(kind))
     logs = {(host, name): project.write(f"{host}-{name}.log", "") for host in HOSTS for name in (*SERVICES, "idle")}
-    idle = [logs.pop((host, "idle")) for host in HOSTS]
+    idle = {host: logs.pop((host, "idle")) for host in HOSTS}
     for host in HOSTS:
         project.write(f"{host}-idle.conf", "restarted")
-    steps = {"rolling": 18, "payload": 10, "held": 9}.get(kind, 12)
+    steps = {"rolling": 18, "payload": 10, "held": 10}.get(kind, 13)
     dice, tally = random.Random(f"{kind}{pytestconfig.getoption('--crash-seed', None)}"), Counter()
 
     for number in range(pytestconfig.getoption("--crash-rounds", None) or 2):
@@ -93,6 +105,7 @@ def test_no_handler_is_lost(project, ledger, kind, pytestconfig):
         args = ("-e", f"version={version}", *(("-e", "belfry_hold='restart a'") if kind == "held" else ()))
         strategies = (LINEAR, "belfry.handlers.free") if kind == "rolling" else ("linear", "free", LINEAR)
         settings = {"callbacks": (LEDGER,), "strategy": dice.choice(strategies)}
+        settings["replay_in_doubt"] = str(kind != "cautious")
         # Counting from the output keeps the moment inside the play on a machine of any speed.
         step, delay = dice.randrange(1, steps), dice.uniform(0, 0.04)
         with interruptible():
@@ -102,6 +115,7 @@ def test_no_handler_is_lost(project, ledger, kind, pytestconfig):
         time.sleep(delay)
         process.send_signal(kill)
         hung = wait_for_end(process)
+        doubted = {key for key, in_doubt in services_owed(ledger).items() if in_doubt}
 
         second = ledger.run(*args, **settings)
         story = f"round {number}: {kill.name} {delay:.3f} s after step {step}\n{second}"
@@ -112,10 +126,15 @@ def test_no_handler_is_lost(project, ledger, kind, pytestconfig):
         restarts = {key: log.read_text().split() for key, log in logs.items()}
         waiting = {key for key, versions in restarts.items() if versions[-1:] != [version]}
         # Of a loop that was cut off, the items that may have changed are named and not acted on.
-        rows = ledger.sql("SELECT host, evidence FROM belfry_debts")
-        named = {(host, json.loads(item)) for host, text in rows for item in json.loads(text).get("payloads", ())}
-        assert waiting <= named and (kind == "payload" or not rows), story
-        assert not any(log.read_text() for log in idle), story
+        only_names_doubts = kind in ("payload", "cautious")
+        assert waiting <= services_owed(ledger).keys(), story
+        assert only_names_doubts or not ledger.sql("SELECT host FROM belfry_debts"), story
+        assert kind != "cautious" or waiting <= doubted, story
+        # Nobody can tell whether a task changed anything if it was killed in flight.
+        needless = {(host, "idle") for host, log in idle.items() if log.read_text()}
+        assert not needless or (not only_names_doubts and needless <= doubted and "in doubt" in second.output), story
+        for log in idle.values():
+            log.write_text("")
         assert not [*project.path.glob("outage"), *project.path.glob("*.out")], story
         ledger.sql("DELETE FROM belfry_debts")
 
@@ -127,6 +146,7 @@ def test_no_handler_is_lost(project, ledger, kind, pytestconfig):
             with_a_delivery=int(bool(re.search("[1-9] delivered from earlier runs", second.output))),
             with_a_doubt=int("in doubt" in second.output),
             only_named=len(waiting),
+            idle_restarted=len(needless),
             restarted_twice=sum(versions.count(version) > 1 for versions in restarts.values()),
         )
     print(kind, dict(tally))
