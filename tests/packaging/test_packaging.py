@@ -126,5 +126,8 @@ def test_the_wheel_gives_ansible_lint_an_opt_in_rule_and_sarif_its_help(checkout
     role = lone_role(tmp_path / "app", "Restart")
     assert "belfry" not in run("ansible-lint", "--offline", cwd=role, rc=2)
     assert "belfry[unknown-handler]" in run("ansible-lint", "--offline", "--enable-list", "belfry", cwd=role, rc=2)
-    assert "belfry[never-fires]" in run("ansible-lint", "--offline", "--list-tags", cwd=role)
+    assert "Handlers are not lost" in run("ansible-lint", "--offline", "--list-rules", cwd=role)
+    # `--list-tags` shows only the rule that it happened to load last under each tag, so ask the rule itself.
+    code = "from ansiblelint.rules.custom.belfry.belfry_rule import BelfryRule; print(*BelfryRule.ids())"
+    assert "belfry[never-fires]" in run("python", "-c", code, cwd=role)
     assert "## Fix" in run("belfry", "check", "--format", "sarif", cwd=role, rc=2)
