@@ -1,10 +1,13 @@
 """What a store does below the level of a playbook."""
 
+import socket
+import threading
 from dataclasses import replace
 
 import pytest
 from ansible_collections.belfry.handlers.plugins.plugin_utils._ledger.debt import Debt, Identity, Terms
 from ansible_collections.belfry.handlers.plugins.plugin_utils._ledger.location import choose_store
+from ansible_collections.belfry.handlers.plugins.plugin_utils._ledger.postgres import _watched
 from ansible_collections.belfry.handlers.plugins.plugin_utils._model.errors import BelfryError
 from ansible_collections.belfry.handlers.plugins.plugin_utils._model.options import read_options
 from ansible_collections.belfry.handlers.plugins.plugin_utils._model.scope import Scope
@@ -62,3 +65,17 @@ def test_a_run_that_saw_a_doubt_cannot_settle_the_change_that_it_became(tmp_path
     store.apply(remove=[doubt])
     assert [debt.in_doubt for debt in store.debts("test")] == [False]
     store.close()
+
+
+def test_ctrl_c_leaves_no_timer_that_holds_up_the_exit(monkeypatch):
+    timers = []
+
+    def start_and_be_interrupted(timer):
+        timers.append(timer)
+        threading.Thread.start(timer)
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(threading.Timer, "start", start_and_be_interrupted)
+    with socket.socket() as connection, pytest.raises(KeyboardInterrupt), _watched(connection):
+        pass
+    assert [(timer.is_alive(), timer.daemon) for timer in timers] == [(False, True)]

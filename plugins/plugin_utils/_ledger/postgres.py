@@ -39,10 +39,12 @@ def _watched(connection: Any) -> Iterator[None]:
             line.shutdown(socket.SHUT_RDWR)
 
     descriptor, timer = connection.fileno(), threading.Timer(_ANSWER_SECONDS, hang_up)
-    # Python starts no thread once it is exiting.
-    with suppress(RuntimeError):
-        timer.start()
+    # Ctrl-C can fall between any two lines, and a timer that is left behind must not hold up the exit.
+    timer.daemon = True
     try:
+        # Python starts no thread once it is exiting.
+        with suppress(RuntimeError):
+            timer.start()
         yield
     except Exception:
         if late.is_set():

@@ -79,6 +79,8 @@ def wait_for_end(process):
         process.wait()
         stacks = process.outputs[1].read_text().split("Fatal Python error")[1]
         print(stacks)
+        # A thread of ours that only waits has no line of ours in its stack.
+        assert "site-packages/ansible/" in stacks
         for thread in stacks.split("(most recent call first)")[1:]:
             innermost = re.search("site-packages/ansible/|belfry/handlers/plugins/|$", thread)[0]
             assert "belfry" not in innermost
