@@ -38,6 +38,8 @@ releases:
           one in check mode.
         - A config test is one of a closed list of programs, so a command with the
           word ``test`` is no longer run again.
+        - A changed item of a failed loop is owed to the handler that its flush would
+          have reached, also where a later ``include_role`` brings that handler.
         - A failure of the trace, such as an unreadable traces folder, no longer turns
           off the ledger.
         - A handler that ``refresh_inventory`` dropped is explained by that refresh.

@@ -187,6 +187,21 @@ class Recorder:
         if event.again or notification.result == "predicted":
             self._book.commit()
 
+    def stranded_resolved(self, event: events.StrandedResolved) -> None:
+        """The debt follows its name to the handler of a later include, as that of a queued notification does."""
+        host, notification, pending = event.host, event.notification, self._pending[event.host]
+        old = [(h, each) for h, waiting in pending.items() for each in waiting if each.notification is notification]
+        had, wanted = {handler.definition for handler, _ in old}, {handler.definition for handler in event.handlers}
+        added = [handler for handler in event.handlers if handler.definition not in had]
+        self.record(host, notification, added)
+        for each in (each for handler in added for each in pending[handler] if each.notification is notification):
+            self._book.amend(each.debt, with_failure(each.debt.evidence, notification.step, self._names))
+        for handler, each in old:
+            if handler.definition not in wanted:
+                pending[handler].remove(each)
+                self._book.remove([each.debt])
+        self._book.commit()
+
     def pending_for(self, host: str, handlers: Iterable[Handler]) -> list[Debt]:
         return [each.debt for handler in handlers for each in self._pending[host].get(handler, ())]
 

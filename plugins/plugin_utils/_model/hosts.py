@@ -60,6 +60,8 @@ class HostLog:
     due: dict[Handler, list[Notification]] = field(default_factory=dict)
     # Real changes that core will not act on: the items of a failed loop, and a `before` that was not foreseen.
     stranded: list[tuple[Notification, Cause]] = field(default_factory=list)
+    # What each of those reached at the first flush after it. Until then an include can take its name over.
+    settled: dict[Notification, list[Handler]] = field(default_factory=dict)
     # Notifications that were named and not sent, because their task did not change.
     quiet: dict[Notification, None] = field(default_factory=dict)
     fired: set[object] = field(default_factory=set)
@@ -72,11 +74,16 @@ class HostLog:
     flushes: FlushCursor = field(default_factory=FlushCursor)
     setbacks: Setbacks = field(default_factory=Setbacks)
 
+    def reach_of_stranded(self, notification: Notification, table: HandlerTable) -> list[Handler]:
+        if notification in self.settled:
+            return [table.latest(handler) for handler in self.settled[notification]]
+        return table.reached_by([notification.name])
+
     def take_stranded(self, handler: Handler, table: HandlerTable) -> list[Notification]:
         """A later run of the handler covers a stranded change too, once."""
         taken = []
         for notification, _cause in self.stranded:
-            reaches = any(match.handler is handler for match in table.resolve(notification.name))
+            reaches = handler in self.reach_of_stranded(notification, table)
             if reaches and (notification, handler.definition) not in self.fired:
                 self.fired.add((notification, handler.definition))
                 taken.append(notification)
@@ -92,7 +99,7 @@ class HostLog:
     def pending_for(self, handler: Handler, table: HandlerTable) -> list[Notification]:
         """All that the handler's next run will answer."""
         stranded = (each for each, _cause in self.stranded if (each, handler.definition) not in self.fired)
-        reaching = (each for each in stranded if handler in table.reached_by([each.name]))
+        reaching = (each for each in stranded if handler in self.reach_of_stranded(each, table))
         return [*self.due.get(handler, ()), *self.queued_for(handler, table), *reaching]
 
     def _is_cancelled(self, notification: Notification, handler: Handler) -> bool:

@@ -96,7 +96,7 @@ def skipped_as_absorbed(host: HostLog, handler: Handler, notifications: list[Not
 def outcomes_at_close(host: HostLog, table: HandlerTable, ending: Ending) -> Iterator[Outcome]:
     stranded: dict[Handler, Cause] = {}
     for notification, cause in host.stranded:
-        for handler in table.reached_by([notification.name]):
+        for handler in host.reach_of_stranded(notification, table):
             if (notification, handler.definition) not in host.fired:
                 if handler not in host.due:
                     stranded[handler] = cause

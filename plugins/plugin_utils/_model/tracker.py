@@ -19,6 +19,7 @@ from .events import (
     Redirected,
     StepFinished,
     StepStarted,
+    StrandedResolved,
 )
 from .hosts import Attempt, Ending, HostLog
 from .notifications import at_stake, shown_text, source_text
@@ -170,6 +171,12 @@ class Tracker:
             if matches is not earlier and [m.handler for m in matches] != [m.handler for m in earlier]:
                 self.emit(Notified(host.name, notification, matches, again=True))
             host.make_due(notification, matches)
+        for notification in (each for each, _cause in host.stranded if each not in host.settled):
+            reached = host.settled[notification] = self.table().reached_by([notification.name])
+            waiting = [handler for handler in reached if (notification, handler.definition) not in host.fired]
+            # What a handler notifies is found at once, and never changes.
+            if not notification.run:
+                self.emit(StrandedResolved(host.name, notification, waiting))
 
     def flush_reached(self, step: Step | None) -> None:
         """Core has come to a flush, implicit for None. It does not say on which host."""

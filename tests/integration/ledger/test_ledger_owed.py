@@ -1,11 +1,12 @@
 """What becomes a debt, and what is only in doubt."""
 
+import json
 import re
 import signal
 
 import pytest
 from harness import LEDGER, LINEAR, change, handler, mark, play, wait_for
-from steps import FIRST, breakdown, edit, gate, inventory, on, reach, release, timelines
+from steps import FIRST, breakdown, edit, flush, gate, inventory, on, reach, release, timelines
 
 pytestmark = pytest.mark.slow(every=4)
 
@@ -122,6 +123,42 @@ def test_a_result_that_was_shown_is_recorded_while_other_hosts_are_at_work(proje
     wait_for(lambda: {"h5 restart?", "h6 restart?"} <= sqlite.owed() and all_shown_are_certain(), seconds=30)
     process.kill()
     assert sqlite.owed().isdisjoint(f"{host} restart" for host in stuck)
+
+
+@pytest.mark.parametrize("strategy", ["linear", LINEAR])
+@pytest.mark.parametrize(
+    ("own", "steps", "ran", "lost"),
+    [
+        (True, ("include", "notify"), ["role"], None),
+        (True, ("include",), [], "app"),
+        (False, ("include",), [], "app"),
+        (True, ("other", "flush", "include", "notify"), ["other", "role"], "play"),
+    ],
+    ids=["ran", "lost", "known-only-later", "flushed-before"],
+)
+def test_a_failed_loops_debt_is_for_the_handler_that_its_flush_would_reach(
+    project, sqlite, strategy, own, steps, ran, lost
+):
+    def restart(where):
+        return handler(where) | {"name": "restart"}
+
+    loop = edit("write", "restart", loop=[1, 2], failed_when=f"{FIRST} and item == 2")
+    named = {"include": {"include_role": {"name": "app"}}, "flush": flush()}
+    named |= {"notify": edit("again", "restart"), "other": edit("other", "other")}
+    project.write("roles/app/handlers/main.yml", [restart("role")])
+    project.write("roles/app/tasks/main.yml", [{"debug": {}}])
+    tasks = [{"block": [loop], "rescue": [{"meta": "noop"}]}, *(named[step] for step in steps)]
+    project.site(play(tasks, [handler("other"), *[restart("play")] * own]))
+    settings = {"inventory": "h1,", "strategy": strategy, "fail_on": "never"}
+
+    first = sqlite.first(**settings)
+    traced = [each["role"] or "play" for each in first.of("outcome", status="lost")]
+    stored = [
+        json.loads(terms)["handler"]["role"] or "play" for (terms,) in sqlite.sql("SELECT terms FROM belfry_debts")
+    ]
+    assert (first.timeline(), traced, stored) == (ran, [lost] * bool(lost), [lost] * bool(lost))
+    if lost == "app":
+        assert (sqlite.run(**settings).timeline(), sqlite.owed()) == (["role"], set())
 
 
 def test_a_name_taken_over_in_the_middle_of_a_loop_leaves_no_debt(project, sqlite):
