@@ -38,8 +38,10 @@ releases:
           one in check mode.
         - A config test is one of a closed list of programs, so a command with the
           word ``test`` is no longer run again.
-        - A changed item of a failed loop is owed to the handler that its flush would
-          have reached, also where a later ``include_role`` brings that handler.
+        - A debt is for the handler that its own flush would have run, also where an ``include_role``
+          takes the name over before or after that flush.
+        - A change whose ``notify`` is misspelt stays owed through the reruns before the
+          spelling is fixed.
         - A failure of the trace, such as an unreadable traces folder, no longer turns
           off the ledger.
         - A handler that ``refresh_inventory`` dropped is explained by that refresh.

@@ -86,11 +86,16 @@ class Courier:
 
     def _resolve_doubts(self, host: str, event: events.StepFinished) -> bool:
         doubts = [] if self._pretends else self._inquiry.doubts_named_by(host, event.step, time.time())
-        if not doubts or not self._book.claim(doubts):
+        if not doubts:
             return False
         names = [name for name in event.named if self._tracker.notification(event.step, name).timing != "before"]
+        handlers = self._play.table.reached_by(names)
+        # A misspelt name stops only a run that changes something, so the doubt outlasts the runs before its fix.
+        is_misspelt = names and not handlers and self._play.outline.missing_handler_is_fatal
+        if is_misspelt or not self._book.claim(doubts):
+            return False
         for doubt in doubts:
-            self._inquiry.resolve(doubt, self._play.table.reached_by(names))
+            self._inquiry.resolve(doubt, handlers)
         return True
 
     def _review(self, host: str, unseen: frozenset[str] = frozenset(), only_adds: bool = False) -> None:

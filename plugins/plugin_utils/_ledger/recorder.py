@@ -174,15 +174,16 @@ class Recorder:
 
     def notified(self, event: events.Notified) -> None:
         notification = event.notification
+        handlers = [match.handler for match in event.matches if notification.result != "replayed"]
         of_items = self._items_recorded.get(event.host, {})
         # Under `free`, another host's include can take a name over in the middle of this host's loop.
         if event.again or of_items.get(notification.name, event.matches) != event.matches:
             pending = (each.notification for waiting in self._pending[event.host].values() for each in waiting)
             stale = [each for each in pending if (each.step, each.name) == (notification.step, notification.name)]
-            self._book.remove(self.take_back(event.host, stale))
+            self._move(event.host, stale, notification, handlers)
             of_items.pop(notification.name, None)
-        if notification.result != "replayed" and notification.name not in of_items:
-            self.record(event.host, notification, [match.handler for match in event.matches])
+        elif notification.name not in of_items:
+            self.record(event.host, notification, handlers)
         # A task's own notifications go in one commit with the end of its doubt.
         if event.again or notification.result == "predicted":
             self._book.commit()
@@ -190,17 +191,28 @@ class Recorder:
     def stranded_resolved(self, event: events.StrandedResolved) -> None:
         """The debt follows its name to the handler of a later include, as that of a queued notification does."""
         host, notification, pending = event.host, event.notification, self._pending[event.host]
-        old = [(h, each) for h, waiting in pending.items() for each in waiting if each.notification is notification]
-        had, wanted = {handler.definition for handler, _ in old}, {handler.definition for handler in event.handlers}
-        added = [handler for handler in event.handlers if handler.definition not in had]
-        self.record(host, notification, added)
-        for each in (each for handler in added for each in pending[handler] if each.notification is notification):
-            self._book.amend(each.debt, with_failure(each.debt.evidence, notification.step, self._names))
-        for handler, each in old:
-            if handler.definition not in wanted:
-                pending[handler].remove(each)
-                self._book.remove([each.debt])
-        self._book.commit()
+        had = {h for h, waiting in pending.items() if any(each.notification is notification for each in waiting)}
+        if had != set(event.handlers):
+            failed_at = with_failure(Evidence(), notification.step, self._names).failed_at if not had else ()
+            self._move(host, [notification], notification, event.handlers, failed_at)
+            self._book.commit()
+
+    def _move(
+        self,
+        host: str,
+        stale: list[Notification],
+        notification: Notification,
+        handlers: list[Handler],
+        failed_at: tuple[tuple[str, str], ...] = (),
+    ) -> None:
+        """The failures since the change still stand between it and a replay."""
+        old = self.take_back(host, stale)
+        self._book.remove(old)
+        failed_at = tuple(dict.fromkeys((*failed_at, *(each for debt in old for each in debt.evidence.failed_at))))
+        self.record(host, notification, handlers)
+        for debt in (e.debt for h in handlers for e in self._pending[host][h] if e.notification is notification):
+            if failed_at:
+                self._book.amend(debt, replace(debt.evidence, failed_at=failed_at))
 
     def pending_for(self, host: str, handlers: Iterable[Handler]) -> list[Debt]:
         return [each.debt for handler in handlers for each in self._pending[host].get(handler, ())]
@@ -266,6 +278,11 @@ class Recorder:
         if not outcome.started:
             self._take_fingerprints_again(host)
         waiting = self._pending[host].pop(handler, [])
+        # A stranded change waits under the copy that its flush would have run, and a later copy answers it too.
+        copies = self._pending[host].items() if self._tracker.host(host).pinned else ()
+        for others in (each for copy, each in copies if copy.definition == handler.definition):
+            waiting += [each for each in others if each.notification in outcome.notifications]
+            others[:] = [each for each in others if each not in waiting]
         # What the handler notified itself is for its next run.
         later = [each for each in waiting if outcome.started and each.notification.sequence > outcome.started]
         if outcome.reason == "cancelled":

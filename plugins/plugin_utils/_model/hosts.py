@@ -1,8 +1,10 @@
 """What the tracker holds for one host, and why a host's pending handlers were lost."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from .doings import Cause, Flush, Notification, Result, Run
+from .events import StrandedResolved
 from .records import Handler, Step
 from .resolver import HandlerTable, Match
 
@@ -60,8 +62,9 @@ class HostLog:
     due: dict[Handler, list[Notification]] = field(default_factory=dict)
     # Real changes that core will not act on: the items of a failed loop, and a `before` that was not foreseen.
     stranded: list[tuple[Notification, Cause]] = field(default_factory=list)
-    # What each of those reached at the first flush after it. Until then an include can take its name over.
-    settled: dict[Notification, list[Handler]] = field(default_factory=dict)
+    # What a name reached at the flush that went by without it, being stranded or queued on a host that had stopped.
+    # Until that flush an include can take the name over, and after it none can.
+    pinned: dict[Notification, tuple[Match, ...]] = field(default_factory=dict)
     # Notifications that were named and not sent, because their task did not change.
     quiet: dict[Notification, None] = field(default_factory=dict)
     fired: set[object] = field(default_factory=set)
@@ -75,9 +78,19 @@ class HostLog:
     setbacks: Setbacks = field(default_factory=Setbacks)
 
     def reach_of_stranded(self, notification: Notification, table: HandlerTable) -> list[Handler]:
-        if notification in self.settled:
-            return [table.latest(handler) for handler in self.settled[notification]]
+        if notification in self.pinned:
+            return [table.latest(match.handler) for match in self.pinned[notification]]
         return table.reached_by([notification.name])
+
+    def pin_names(self, table: HandlerTable) -> Iterator[StrandedResolved]:
+        """The flush that was to serve this host's changes has come."""
+        for notification, _matches in self.queued if self.setbacks.stop else ():
+            self.pinned.setdefault(notification, table.resolve(notification.name))
+        for notification in (each for each, _cause in self.stranded if each not in self.pinned):
+            self.pinned[notification] = table.resolve(notification.name)
+            reached = table.reached_by([notification.name])
+            waiting = [handler for handler in reached if (notification, handler.definition) not in self.fired]
+            yield StrandedResolved(self.name, notification, waiting)
 
     def take_stranded(self, handler: Handler, table: HandlerTable) -> list[Notification]:
         """A later run of the handler covers a stranded change too, once."""

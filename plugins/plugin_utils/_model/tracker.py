@@ -19,7 +19,6 @@ from .events import (
     Redirected,
     StepFinished,
     StepStarted,
-    StrandedResolved,
 )
 from .hosts import Attempt, Ending, HostLog
 from .notifications import at_stake, shown_text, source_text
@@ -41,6 +40,8 @@ class Tracker:
         self.obeys_cancels = False
         self._hosts: dict[str, HostLog] = {}
         self._last_flush: Step | None = None
+        # The furthest section that any host has come to.
+        self._section = 0
         self._quiet: dict[tuple[Step, str, str], Notification] = {}
         self._including: dict[HostLog, None] = {}
 
@@ -63,12 +64,20 @@ class Tracker:
             if host.flushes.ahead:
                 self._begin_flush(host)
             host.flushes.current = None
-            host.flushes.section = max(host.flushes.section, SECTIONS.index(step.section))
+            self._enter_section(host, SECTIONS.index(step.section))
         elif isinstance(step, Handler) and step in self.table().rank:
             self.finish_include(name)
             host.run = self._take(host, step)
         host.attempt = Attempt(step, next(_clock))
         self.emit(StepStarted(name, step, simulated, host.run))
+
+    def _enter_section(self, host: HostLog, section: int) -> None:
+        """Core does not tell of a section's closing flush where nothing is queued."""
+        if self.ending.implicit_flushes and section > host.flushes.section:
+            self.pin_names([host])
+        if self.ending.implicit_flushes and section > self._section:
+            self.pin_names(each for each in self._hosts.values() if each.setbacks.stop)
+        host.flushes.section, self._section = max(host.flushes.section, section), max(self._section, section)
 
     def item_finished(self, name: str, step: Step, result: Result) -> None:
         host = self.host(name)
@@ -108,6 +117,8 @@ class Tracker:
         elif of_items:
             cause = Cause("unreachable" if result.status == "unreachable" else "loop_failed", step)
             host.stranded.extend((notification, cause) for notification in of_items.values())
+            # What a handler notifies is found at once.
+            self.pin_names([host] if step.in_handlers else [])
         for text in named:
             if text not in fired and text not in of_items:
                 skipped = bool(items) and all(i.status == "skipped" for i in items if text in i.notify)
@@ -164,19 +175,24 @@ class Tracker:
         host.fired.add(notification.name)
         self.emit(Notified(host.name, notification, matches))
 
-    def _resolve_queue(self, host: HostLog) -> None:
+    def _resolve_queue(self, host: HostLog, is_flushing: bool = True) -> None:
+        self.pin_names([host])
         queued, host.queued = host.queued, []
+        # A host that comes to a flush after all, as under `force_handlers`, gets what its names reach by then.
+        pinned = {} if is_flushing else host.pinned
         for notification, earlier in queued:
-            matches = self.table().resolve(notification.name)
+            matches = pinned.get(notification, self.table().resolve(notification.name))
             if matches is not earlier and [m.handler for m in matches] != [m.handler for m in earlier]:
                 self.emit(Notified(host.name, notification, matches, again=True))
             host.make_due(notification, matches)
-        for notification in (each for each, _cause in host.stranded if each not in host.settled):
-            reached = host.settled[notification] = self.table().reached_by([notification.name])
-            waiting = [handler for handler in reached if (notification, handler.definition) not in host.fired]
-            # What a handler notifies is found at once, and never changes.
-            if not notification.run:
-                self.emit(StrandedResolved(host.name, notification, waiting))
+
+    def pin_names(self, hosts: Iterable[HostLog]) -> None:
+        for event in (event for host in hosts for event in host.pin_names(self.table())):
+            self.emit(event)
+
+    def flush_passed(self) -> None:
+        """A `meta: flush_handlers` is over. Only our strategies say on which host, and none comes to a stopped one."""
+        self.pin_names(host for host in self._hosts.values() if host.setbacks.stop or not self.obeys_declarations)
 
     def flush_reached(self, step: Step | None) -> None:
         """Core has come to a flush, implicit for None. It does not say on which host."""
@@ -335,7 +351,7 @@ class Tracker:
                 for name, run in {host.name: host.run, **host.run.covered}.items():
                     self._hosts[name].due.setdefault(run.handler, []).extend(run.notifications)
         for host in self._hosts.values():
-            self._resolve_queue(host)
+            self._resolve_queue(host, is_flushing=False)
             for notification in host.attempt.of_items.values():
                 host.make_due(notification, self.table().resolve(notification.name))
             self._report_doubt(host)

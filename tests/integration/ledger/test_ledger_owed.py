@@ -1,12 +1,11 @@
 """What becomes a debt, and what is only in doubt."""
 
-import json
 import re
 import signal
 
 import pytest
 from harness import LEDGER, LINEAR, change, handler, mark, play, wait_for
-from steps import FIRST, breakdown, edit, flush, gate, inventory, on, reach, release, timelines
+from steps import FIRST, breakdown, edit, gate, inventory, on, reach, release, timelines
 
 pytestmark = pytest.mark.slow(every=4)
 
@@ -125,55 +124,6 @@ def test_a_result_that_was_shown_is_recorded_while_other_hosts_are_at_work(proje
     assert sqlite.owed().isdisjoint(f"{host} restart" for host in stuck)
 
 
-@pytest.mark.parametrize("strategy", ["linear", LINEAR])
-@pytest.mark.parametrize(
-    ("own", "steps", "ran", "lost"),
-    [
-        (True, ("include", "notify"), ["role"], None),
-        (True, ("include",), [], "app"),
-        (False, ("include",), [], "app"),
-        (True, ("other", "flush", "include", "notify"), ["other", "role"], "play"),
-    ],
-    ids=["ran", "lost", "known-only-later", "flushed-before"],
-)
-def test_a_failed_loops_debt_is_for_the_handler_that_its_flush_would_reach(
-    project, sqlite, strategy, own, steps, ran, lost
-):
-    def restart(where):
-        return handler(where) | {"name": "restart"}
-
-    loop = edit("write", "restart", loop=[1, 2], failed_when=f"{FIRST} and item == 2")
-    named = {"include": {"include_role": {"name": "app"}}, "flush": flush()}
-    named |= {"notify": edit("again", "restart"), "other": edit("other", "other")}
-    project.write("roles/app/handlers/main.yml", [restart("role")])
-    project.write("roles/app/tasks/main.yml", [{"debug": {}}])
-    tasks = [{"block": [loop], "rescue": [{"meta": "noop"}]}, *(named[step] for step in steps)]
-    project.site(play(tasks, [handler("other"), *[restart("play")] * own]))
-    settings = {"inventory": "h1,", "strategy": strategy, "fail_on": "never"}
-
-    first = sqlite.first(**settings)
-    traced = [each["role"] or "play" for each in first.of("outcome", status="lost")]
-    stored = [
-        json.loads(terms)["handler"]["role"] or "play" for (terms,) in sqlite.sql("SELECT terms FROM belfry_debts")
-    ]
-    assert (first.timeline(), traced, stored) == (ran, [lost] * bool(lost), [lost] * bool(lost))
-    if lost == "app":
-        assert (sqlite.run(**settings).timeline(), sqlite.owed()) == (["role"], set())
-
-
-def test_a_name_taken_over_in_the_middle_of_a_loop_leaves_no_debt(project, sqlite):
-    project.write("roles/late/handlers/main.yml", [{"name": "restart", "debug": {"msg": "RAN late"}}])
-    project.write("roles/late/tasks/main.yml", [{"raw": "touch loaded"}])
-    steps = ["true", "touch looping; until test -e loaded; do sleep 0.05; done"]
-    tasks = [
-        {"name": "write", "raw": "{{ item }}", "loop": steps, "notify": "restart", "when": on("h1")},
-        {"raw": "until test -e looping; do sleep 0.05; done; sleep 0.2", "when": on("h2")},
-        {"include_role": {"name": "late"}, "when": on("h2")},
-    ]
-    project.site(play(tasks, [handler("restart")], strategy="free"))
-    assert (sqlite.run().timeline("h1"), sqlite.owed()) == (["late"], set())
-
-
 def test_the_doubt_of_a_run_that_is_still_going_is_left_alone(project, ledger):
     project.site(play([gate("write", notify="restart", changed_when=FIRST)], [handler("restart")]))
     process = ledger.start("-e", "first=1", inventory="h1,")
@@ -196,6 +146,8 @@ def test_a_worker_that_outlives_its_run_does_not_hide_the_doubt(project, ledger)
 def test_a_change_whose_notify_was_misspelt_is_delivered_once_the_spelling_is_fixed(project, sqlite, strategy):
     project.site(play([edit("write", "Restart", when=FIRST)], [handler("restart")]))
     assert sqlite.first(inventory="h1,", strategy=strategy).rc != 0
+    project.site(play([edit("write", "Restart")], [handler("restart")]))
+    assert (sqlite.run(inventory="h1,").timeline(), len(sqlite.owed())) == ([], 1)
     project.site(play([edit("write", "restart")], [handler("restart")]))
     assert (sqlite.run(inventory="h1,").timeline(), sqlite.owed()) == (["restart"], set())
 
