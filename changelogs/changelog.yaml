@@ -38,8 +38,8 @@ releases:
           one in check mode.
         - A config test is one of a closed list of programs, so a command with the
           word ``test`` is no longer run again.
-        - A debt is for the handler that its own flush would have run, also where an ``include_role``
-          takes the name over before or after that flush.
+        - A lost change stays with the handler that its name reached, where a later
+          ``include_role`` brings another of that name.
         - A change whose ``notify`` is misspelt stays owed through the reruns before the
           spelling is fixed.
         - A failure of the trace, such as an unreadable traces folder, no longer turns

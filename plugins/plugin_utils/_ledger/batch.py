@@ -94,8 +94,6 @@ class Batch:
                 self._outcome(event)
             case events.ItemChanged():
                 recorder.item_changed(event)
-            case events.StrandedResolved():
-                recorder.stranded_resolved(event)
             case events.StepAnnounced():
                 # Under `free`, each host announces the task anew.
                 if event.step.notify and event.step not in self._announced:

@@ -17,6 +17,7 @@ from .relations import relations_in
 from .replays import Replay, Replays
 
 _TAKEN = "another run is at work on it, or has just settled it"
+_MISSPELT = "no handler answers its `notify`; correct the name and run again, or forget it"
 _NOT_UNDERSTOOD = (
     "a `belfry_replay` on or around `{}` ({}) is not understood, so its debt is kept."
     " Write `never` or `always` in the handler's own `vars`."
@@ -89,10 +90,13 @@ class Courier:
         if not doubts:
             return False
         names = [name for name in event.named if self._tracker.notification(event.step, name).timing != "before"]
-        handlers = self._play.table.reached_by(names)
-        # A misspelt name stops only a run that changes something, so the doubt outlasts the runs before its fix.
-        is_misspelt = names and not handlers and self._play.outline.missing_handler_is_fatal
-        if is_misspelt or not self._book.claim(doubts):
+        table, is_fatal = self._play.table, self._play.outline.missing_handler_is_fatal
+        handlers, unanswered = table.reached_by(names), [name for name in names if is_fatal and not table.resolve(name)]
+        # A misspelt name stops only a run that changes something, so its doubt outlasts the runs before the fix.
+        misspelt = [each for each in doubts if unanswered and (not handlers or each.terms.handler.name in unanswered)]
+        self._verdicts.kept |= dict.fromkeys(misspelt, _MISSPELT)
+        doubts = [each for each in doubts if each not in misspelt]
+        if not doubts or not self._book.claim(doubts):
             return False
         for doubt in doubts:
             self._inquiry.resolve(doubt, handlers)

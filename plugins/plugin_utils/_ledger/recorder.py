@@ -178,9 +178,7 @@ class Recorder:
         of_items = self._items_recorded.get(event.host, {})
         # Under `free`, another host's include can take a name over in the middle of this host's loop.
         if event.again or of_items.get(notification.name, event.matches) != event.matches:
-            pending = (each.notification for waiting in self._pending[event.host].values() for each in waiting)
-            stale = [each for each in pending if (each.step, each.name) == (notification.step, notification.name)]
-            self._move(event.host, stale, notification, handlers)
+            self._move(event.host, notification, handlers)
             of_items.pop(notification.name, None)
         elif notification.name not in of_items:
             self.record(event.host, notification, handlers)
@@ -188,30 +186,15 @@ class Recorder:
         if event.again or notification.result == "predicted":
             self._book.commit()
 
-    def stranded_resolved(self, event: events.StrandedResolved) -> None:
-        """The debt follows its name to the handler of a later include, as that of a queued notification does."""
-        host, notification, pending = event.host, event.notification, self._pending[event.host]
-        had = {h for h, waiting in pending.items() if any(each.notification is notification for each in waiting)}
-        if had != set(event.handlers):
-            failed_at = with_failure(Evidence(), notification.step, self._names).failed_at if not had else ()
-            self._move(host, [notification], notification, event.handlers, failed_at)
-            self._book.commit()
-
-    def _move(
-        self,
-        host: str,
-        stale: list[Notification],
-        notification: Notification,
-        handlers: list[Handler],
-        failed_at: tuple[tuple[str, str], ...] = (),
-    ) -> None:
-        """The failures since the change still stand between it and a replay."""
+    def _move(self, host: str, notification: Notification, handlers: list[Handler]) -> None:
+        """An include has taken the name over. The failures since the change still stand between it and a replay."""
+        pending = (each.notification for waiting in self._pending[host].values() for each in waiting)
+        stale = [each for each in pending if (each.step, each.name) == (notification.step, notification.name)]
         old = self.take_back(host, stale)
         self._book.remove(old)
-        failed_at = tuple(dict.fromkeys((*failed_at, *(each for debt in old for each in debt.evidence.failed_at))))
         self.record(host, notification, handlers)
-        for debt in (e.debt for h in handlers for e in self._pending[host][h] if e.notification is notification):
-            if failed_at:
+        if failed_at := tuple(dict.fromkeys(each for debt in old for each in debt.evidence.failed_at)):
+            for debt in (e.debt for h in handlers for e in self._pending[host][h] if e.notification is notification):
                 self._book.amend(debt, replace(debt.evidence, failed_at=failed_at))
 
     def pending_for(self, host: str, handlers: Iterable[Handler]) -> list[Debt]:
@@ -247,9 +230,9 @@ class Recorder:
     def step_finished(self, event: events.StepFinished, has_connected: bool) -> None:
         host, result = event.host, event.result
         doubts = self._doubts.pop(host, [])
-        self._items_recorded.pop(host, None)
+        names = [*self._items_recorded.pop(host, ()), *(each.name for each in event.fired if not each.simulated)]
         dropped = result.status == "unreachable" and has_connected
-        staying = [debt for debt in doubts if dropped or (debt.terms.unresolved and self._ends_the_run(event))]
+        staying = [debt for debt in doubts if dropped or (debt.terms.unresolved and self._has_misspelt(names))]
         self._book.remove(debt for debt in doubts if debt not in staying)
         for debt in staying:
             self._book.give_up(debt)
@@ -265,12 +248,11 @@ class Recorder:
             self._note_failure(host, event.step)
         self._book.commit()
 
-    def _ends_the_run(self, event: events.StepFinished) -> bool:
-        """Our strategies report the result of a task whose notify nothing answers. Core's do not."""
+    def _has_misspelt(self, names: list[str]) -> bool:
+        """A change whose notify nothing answers is reported by our strategies, and by core's if its loop fails."""
         table = self._tracker.table()
-        unanswered = (each for each in event.fired if not (each.simulated or table.resolve(each.name)))
         return self._names.play.outline.missing_handler_is_fatal and any(
-            not table.may_yet_answer(each.name) for each in unanswered
+            not (table.resolve(name) or table.may_yet_answer(name)) for name in names
         )
 
     def outcome(self, outcome: events.Outcome) -> None:
@@ -278,7 +260,7 @@ class Recorder:
         if not outcome.started:
             self._take_fingerprints_again(host)
         waiting = self._pending[host].pop(handler, [])
-        # A stranded change waits under the copy that its flush would have run, and a later copy answers it too.
+        # A stranded change waits under the copy that its name reached, and a later copy answers it too.
         copies = self._pending[host].items() if self._tracker.host(host).pinned else ()
         for others in (each for copy, each in copies if copy.definition == handler.definition):
             waiting += [each for each in others if each.notification in outcome.notifications]

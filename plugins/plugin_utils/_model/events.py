@@ -93,15 +93,6 @@ class ItemChanged(Event):
 
 
 @dataclass(slots=True)
-class StrandedResolved(Event):
-    """The handlers that a change would have reached at its flush, had core not dropped it with its failed loop."""
-
-    host: str
-    notification: Notification
-    handlers: list[Handler]
-
-
-@dataclass(slots=True)
 class Notified(Event):
     """`again` is set when a later include has changed what a queued notification reaches."""
 

@@ -1,10 +1,8 @@
 """What the tracker holds for one host, and why a host's pending handlers were lost."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from .doings import Cause, Flush, Notification, Result, Run
-from .events import StrandedResolved
 from .records import Handler, Step
 from .resolver import HandlerTable, Match
 
@@ -21,6 +19,8 @@ class Attempt:
     items: list[Result] = field(default_factory=list)
     # By name, the first notification of the loop's changed items.
     of_items: dict[str, Notification] = field(default_factory=dict)
+    # What each of those reached at its item.
+    reached: dict[Notification, tuple[Match, ...]] = field(default_factory=dict)
     # For a step that will never report: what its `notify` gives on this host, if that can be told.
     rendered: tuple[str, ...] | None = None
 
@@ -62,8 +62,8 @@ class HostLog:
     due: dict[Handler, list[Notification]] = field(default_factory=dict)
     # Real changes that core will not act on: the items of a failed loop, and a `before` that was not foreseen.
     stranded: list[tuple[Notification, Cause]] = field(default_factory=list)
-    # What a name reached at the flush that went by without it, being stranded or queued on a host that had stopped.
-    # Until that flush an include can take the name over, and after it none can.
+    # What a name reached when its change was stranded, or its host stopped. A failure changes the path of a run, so
+    # nothing shows whether a later include would have taken the name over before the flush.
     pinned: dict[Notification, tuple[Match, ...]] = field(default_factory=dict)
     # Notifications that were named and not sent, because their task did not change.
     quiet: dict[Notification, None] = field(default_factory=dict)
@@ -78,19 +78,15 @@ class HostLog:
     setbacks: Setbacks = field(default_factory=Setbacks)
 
     def reach_of_stranded(self, notification: Notification, table: HandlerTable) -> list[Handler]:
-        if notification in self.pinned:
-            return [table.latest(match.handler) for match in self.pinned[notification]]
-        return table.reached_by([notification.name])
+        return [table.latest(match.handler) for match in self.pinned[notification]]
 
-    def pin_names(self, table: HandlerTable) -> Iterator[StrandedResolved]:
-        """The flush that was to serve this host's changes has come."""
-        for notification, _matches in self.queued if self.setbacks.stop else ():
+    def strand(self, notification: Notification, cause: Cause, matches: tuple[Match, ...]) -> None:
+        self.stranded.append((notification, cause))
+        self.pinned[notification] = matches
+
+    def pin_queue(self, table: HandlerTable) -> None:
+        for notification, _matches in self.queued:
             self.pinned.setdefault(notification, table.resolve(notification.name))
-        for notification in (each for each, _cause in self.stranded if each not in self.pinned):
-            self.pinned[notification] = table.resolve(notification.name)
-            reached = table.reached_by([notification.name])
-            waiting = [handler for handler in reached if (notification, handler.definition) not in self.fired]
-            yield StrandedResolved(self.name, notification, waiting)
 
     def take_stranded(self, handler: Handler, table: HandlerTable) -> list[Notification]:
         """A later run of the handler covers a stranded change too, once."""

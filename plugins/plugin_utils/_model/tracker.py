@@ -40,8 +40,6 @@ class Tracker:
         self.obeys_cancels = False
         self._hosts: dict[str, HostLog] = {}
         self._last_flush: Step | None = None
-        # The furthest section that any host has come to.
-        self._section = 0
         self._quiet: dict[tuple[Step, str, str], Notification] = {}
         self._including: dict[HostLog, None] = {}
 
@@ -64,20 +62,12 @@ class Tracker:
             if host.flushes.ahead:
                 self._begin_flush(host)
             host.flushes.current = None
-            self._enter_section(host, SECTIONS.index(step.section))
+            host.flushes.section = max(host.flushes.section, SECTIONS.index(step.section))
         elif isinstance(step, Handler) and step in self.table().rank:
             self.finish_include(name)
             host.run = self._take(host, step)
         host.attempt = Attempt(step, next(_clock))
         self.emit(StepStarted(name, step, simulated, host.run))
-
-    def _enter_section(self, host: HostLog, section: int) -> None:
-        """Core does not tell of a section's closing flush where nothing is queued."""
-        if self.ending.implicit_flushes and section > host.flushes.section:
-            self.pin_names([host])
-        if self.ending.implicit_flushes and section > self._section:
-            self.pin_names(each for each in self._hosts.values() if each.setbacks.stop)
-        host.flushes.section, self._section = max(host.flushes.section, section), max(self._section, section)
 
     def item_finished(self, name: str, step: Step, result: Result) -> None:
         host = self.host(name)
@@ -93,7 +83,8 @@ class Tracker:
             known = [text for text, each in host.attempt.of_items.items() if result.simulated or not each.simulated]
             for notification in self._notifications(host, step, result, but=known):
                 host.attempt.of_items[notification.name] = notification
-                self.emit(ItemChanged(name, notification, self.table().resolve(notification.name)))
+                matches = host.attempt.reached[notification] = self.table().resolve(notification.name)
+                self.emit(ItemChanged(name, notification, matches))
 
     def step_finished(self, name: str, step: Step, result: Result) -> None:
         host = self.host(name)
@@ -116,15 +107,16 @@ class Tracker:
                 self._note_unforeseen(host, step, changed_items or [result])
         elif of_items:
             cause = Cause("unreachable" if result.status == "unreachable" else "loop_failed", step)
-            host.stranded.extend((notification, cause) for notification in of_items.values())
-            # What a handler notifies is found at once.
-            self.pin_names([host] if step.in_handlers else [])
+            for notification in of_items.values():
+                host.strand(notification, cause, attempt.reached[notification])
         for text in named:
             if text not in fired and text not in of_items:
                 skipped = bool(items) and all(i.status == "skipped" for i in items if text in i.notify)
                 self._note_quiet(host, step, text, "task_skipped" if skipped else _QUIET_REASONS[result.status])
         if result.status in ("failed", "unreachable") and not result.ignored:
             self.ending.note_failure(host, step, result)
+        if host.setbacks.stop:
+            host.pin_queue(self.table())
         if step.in_handlers and host.run:
             self._advance_run(host, host.run, step, result)
         idle = tuple(text for text in fired if text not in of_items) if items else ()
@@ -137,7 +129,7 @@ class Tracker:
         for text in dict.fromkeys(text for change in changes for text in change.notify):
             notification = self.notification(step, text, simulated=changes[0].simulated)
             if notification.timing == "before":
-                host.stranded.append((notification, Cause("unforeseen", step)))
+                host.strand(notification, Cause("unforeseen", step), self.table().resolve(text))
                 host.fired.add(text)
 
     def notification(self, step: Step, name: str, result: str = "changed", simulated: bool = False) -> Notification:
@@ -176,7 +168,6 @@ class Tracker:
         self.emit(Notified(host.name, notification, matches))
 
     def _resolve_queue(self, host: HostLog, is_flushing: bool = True) -> None:
-        self.pin_names([host])
         queued, host.queued = host.queued, []
         # A host that comes to a flush after all, as under `force_handlers`, gets what its names reach by then.
         pinned = {} if is_flushing else host.pinned
@@ -185,14 +176,6 @@ class Tracker:
             if matches is not earlier and [m.handler for m in matches] != [m.handler for m in earlier]:
                 self.emit(Notified(host.name, notification, matches, again=True))
             host.make_due(notification, matches)
-
-    def pin_names(self, hosts: Iterable[HostLog]) -> None:
-        for event in (event for host in hosts for event in host.pin_names(self.table())):
-            self.emit(event)
-
-    def flush_passed(self) -> None:
-        """A `meta: flush_handlers` is over. Only our strategies say on which host, and none comes to a stopped one."""
-        self.pin_names(host for host in self._hosts.values() if host.setbacks.stop or not self.obeys_declarations)
 
     def flush_reached(self, step: Step | None) -> None:
         """Core has come to a flush, implicit for None. It does not say on which host."""
@@ -314,6 +297,7 @@ class Tracker:
 
     def host_ended(self, name: str, step: Step) -> None:
         self.host(name).setbacks.stop = Cause("ended", step)
+        self.host(name).pin_queue(self.table())
 
     def play_ended(self, step: Step) -> None:
         self.ending.ended = Cause("ended", step)
@@ -353,7 +337,7 @@ class Tracker:
         for host in self._hosts.values():
             self._resolve_queue(host, is_flushing=False)
             for notification in host.attempt.of_items.values():
-                host.make_due(notification, self.table().resolve(notification.name))
+                host.make_due(notification, host.attempt.reached[notification])
             self._report_doubt(host)
             for outcome in outcomes_at_close(host, self.table(), self.ending):
                 self.emit(outcome)

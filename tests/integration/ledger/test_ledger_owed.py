@@ -152,6 +152,18 @@ def test_a_change_whose_notify_was_misspelt_is_delivered_once_the_spelling_is_fi
     assert (sqlite.run(inventory="h1,").timeline(), sqlite.owed()) == (["restart"], set())
 
 
+@pytest.mark.parametrize("more", [{}, {"loop": [1, 2], "failed_when": f"{FIRST} and item == 2"}], ids=["task", "loop"])
+def test_a_misspelt_name_outlasts_the_delivery_of_the_one_beside_it(project, sqlite, more):
+    handlers = [handler("reload web"), handler("reload db")]
+    project.site(play([edit("write", ["reload web", "reload dbb"], **more)], handlers))
+    sqlite.first(inventory="h1,")
+    second = sqlite.run(inventory="h1,")
+    assert (second.timeline(), sqlite.owed()) == (["reload web"], {"h1 reload dbb?"})
+    assert "no handler answers its `notify`" in second.stdout
+    project.site(play([edit("write", ["reload web", "reload db"], **more)], handlers))
+    assert ("reload db" in sqlite.run(inventory="h1,").timeline(), sqlite.owed()) == (True, set())
+
+
 def test_a_missing_handler_that_is_only_a_warning_leaves_no_debt(project, sqlite):
     project.site(play([edit("write", ["nothing", "restart"])], [handler("restart")]))
     run = sqlite.first(env={"ANSIBLE_ERROR_ON_MISSING_HANDLER": "false"})

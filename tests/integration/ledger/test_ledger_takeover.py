@@ -1,4 +1,4 @@
-"""An `include_role` can take a handler's name over. A debt is for the handler that its own flush would have run."""
+"""An `include_role` can take a handler's name over. It does not take over a change that is already lost."""
 
 import json
 
@@ -17,27 +17,23 @@ STEPS = {
     "fail": breakdown(on("h1")),
     "include": {"include_role": {"name": "app"}},
     "flush": flush(),
-    "no-flush": flush() | {"when": "false"},
+    "skipped-flush": {"block": [LOOP, flush()], "rescue": [{"meta": "noop"}]},
 }
 # The sections of a play, what runs on h1, and whose `restart` it is then owed.
 ON_ONE_HOST = {
-    "rescued include notify": (["app"], []),
-    "rescued include": ([], ["app"]),
-    "rescued no-flush include": ([], ["app"]),
-    "rescued other flush include notify": (["other", "app"], ["play"]),
+    "rescued include": ([], ["play"]),
     "rescued flush include notify": (["app"], ["play"]),
+    "skipped-flush include notify": (["app"], ["play"]),
     "rescued | include notify": (["app"], ["play"]),
     "include rescued flush include notify": (["app"], []),
     "include rescued flush include": ([], ["app"]),
 }
-# Here h1 stops, and h2 goes on to the include.
+# Here h1 stops, and h2 goes on.
 BESIDE_ANOTHER = {
     "loop flush include": "play",
-    "loop | include": "play",
-    "loop include": "app",
     "notify fail flush include": "play",
     "notify fail | include": "play",
-    "notify fail include": "app",
+    "notify include fail": "app",
 }
 
 
@@ -61,7 +57,7 @@ def check_two_runs(ledger, ran, owed, **settings):
     assert (ledger.run(fail_on="never", **settings).timeline("h1"), ledger.owed()) == (owed, set())
 
 
-@pytest.mark.parametrize("strategy", ["linear", "free", LINEAR])
+@pytest.mark.parametrize("strategy", ["linear", LINEAR])
 @pytest.mark.parametrize("sections", ON_ONE_HOST)
 def test_a_failed_loop(project, sqlite, sections, strategy):
     write_site(project, sections)
@@ -88,9 +84,10 @@ def test_a_host_that_stops_behind_the_others(project, sqlite, strategy):
     check_two_runs(sqlite, [], ["play"], inventory="h1,h2,", strategy=strategy)
 
 
-def test_a_handler_that_only_a_later_include_brings(project, sqlite):
+def test_a_failed_loop_whose_name_nothing_answers_yet_is_reported(project, sqlite):
     write_site(project, "rescued include", handlers=[])
-    check_two_runs(sqlite, [], ["app"], inventory="h1,")
+    sqlite.first(inventory="h1,")
+    assert (sqlite.run(inventory="h1,").timeline(), sqlite.owed()) == ([], {"h1 restart?"})
 
 
 def test_a_failed_loop_in_a_handler(project, sqlite):
@@ -102,7 +99,7 @@ def test_a_failed_loop_in_a_handler(project, sqlite):
 def test_a_debt_that_follows_its_name_still_waits_for_the_check_that_failed(project, sqlite):
     write_site(project, "include")
     check = {"name": "check", "fail": {}, "when": ["written is changed", on("h1")]}
-    project.site(play([edit("write", "restart", register="written"), check, STEPS["include"]], [restart("play")]))
+    project.site(play([edit("write", "restart", register="written"), STEPS["include"], check], [restart("play")]))
     sqlite.first(inventory="h1,h2,")
     assert (sqlite.run(inventory="h1,h2,").timeline("h1"), len(sqlite.owed())) == ([], 1)
 

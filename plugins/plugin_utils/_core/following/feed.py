@@ -82,7 +82,7 @@ class PlayFeed:
             self.tracker.finish_includes()
         if step.meta == "flush_handlers":
             self.tracker.flush_reached(step)
-        if step.meta:
+        elif step.meta:
             self._meta = _Meta(step, len(self.live.removed))
         self.emit(StepAnnounced(step))
         if step.meta == "flush_handlers":
@@ -98,12 +98,9 @@ class PlayFeed:
                 self.tracker.step_finished(name, step, meta.skipped or Result("ok"))
         if meta.skipped:
             return
-        if step.meta == "flush_handlers":
-            self.tracker.flush_passed()
-        elif step.meta == "end_host":
+        if step.meta == "end_host":
             for name in self.live.removed[meta.removed_before :][:1]:
                 self.tracker.host_ended(text(name), step)
-                self._pin_if_stopped(text(name))
         elif step.meta in ("end_play", "end_batch"):
             self.tracker.play_ended(step)
         elif step.meta == "refresh_inventory":
@@ -159,12 +156,6 @@ class PlayFeed:
         self._spared.discard((name, step))
         self._cover(name, step)
         self.tracker.step_finished(name, step, result)
-        self._pin_if_stopped(name)
-
-    def _pin_if_stopped(self, name: str) -> None:
-        """Under `free` the other hosts may be past this one's next flush, so their includes say nothing about it."""
-        if not self.live.lockstep and (host := self.tracker.host(name)).setbacks.stop:
-            self.tracker.pin_names([host])
 
     def _cover(self, name: str, step: Step) -> None:
         """Core clears a handler from every host when it has run once for all."""
