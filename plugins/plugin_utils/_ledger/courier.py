@@ -93,7 +93,9 @@ class Courier:
         table, is_fatal = self._play.table, self._play.outline.missing_handler_is_fatal
         handlers, unanswered = table.reached_by(names), [name for name in names if is_fatal and not table.resolve(name)]
         # A misspelt name stops only a run that changes something, so its doubt outlasts the runs before the fix.
-        misspelt = [each for each in doubts if unanswered and (not handlers or each.terms.handler.name in unanswered)]
+        # A template that names no handler is no sign of that if the run was killed: its task may never change.
+        ended = [each for each in doubts if unanswered and not handlers and each.state is not State.PENDING]
+        misspelt = [each for each in doubts if each in ended or each.terms.handler.name in unanswered]
         self._verdicts.kept |= dict.fromkeys(misspelt, _MISSPELT)
         doubts = [each for each in doubts if each not in misspelt]
         if not doubts or not self._book.claim(doubts):

@@ -133,6 +133,16 @@ def test_the_doubt_of_a_run_that_is_still_going_is_left_alone(project, ledger):
     assert (ledger.finish(process).timeline(), ledger.owed()) == (["restart"], set())
 
 
+def test_a_kill_leaves_no_doubt_of_a_template_that_names_no_handler(project, sqlite):
+    project.site(play([gate("write", notify="restart {{ inventory_hostname }}", changed_when=FIRST)], [handler("x")]))
+    process = sqlite.start("-e", "first=1", inventory="h1,")
+    reach(project, "write")
+    process.kill()
+    process.wait()
+    assert len(sqlite.owed()) == 1
+    assert (sqlite.run(inventory="h1,").timeline(), sqlite.owed()) == ([], set())
+
+
 def test_a_worker_that_outlives_its_run_does_not_hide_the_doubt(project, ledger):
     project.site(play([gate("write", notify="restart", changed_when=FIRST)], [handler("restart")]))
     process = ledger.start("-e", "first=1", inventory="h1,")
