@@ -91,7 +91,9 @@ class Courier:
             return False
         names = [name for name in event.named if self._tracker.notification(event.step, name).timing != "before"]
         table, is_fatal = self._play.table, self._play.outline.missing_handler_is_fatal
-        handlers, unanswered = table.reached_by(names), [name for name in names if is_fatal and not table.resolve(name)]
+        handlers = table.reached_by(names)
+        # Core rejects an empty name too, but its author meant no handler.
+        unanswered = [name for name in names if is_fatal and name.strip() and not table.resolve(name)]
         # A misspelt name stops only a run that changes something, so its doubt outlasts the runs before the fix.
         # A template that names no handler is no sign of that if the run was killed: its task may never change.
         ended = [each for each in doubts if unanswered and not handlers and each.state is not State.PENDING]
