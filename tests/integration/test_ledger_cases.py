@@ -66,5 +66,8 @@ def test_second_run_delivers(project, name):
         assert (ran, owed(project)) == ([], LOSING[name])
     elif name == "rescued-handler-failure-then-renotify":
         assert (set(ran), owed(project)) == (LOSING[name], set())
+    elif name == "typo-aborts-and-loses-others":
+        # The name is still misspelt, so its change is still unhandled.
+        assert (ran, owed(project)) == (sorted(LOSING[name]), {("h1", "clear cash"), ("h2", "clear cash")})
     else:
         assert (ran, owed(project)) == (sorted(LOSING[name]), set())
