@@ -8,9 +8,9 @@ import tempfile
 from pathlib import Path
 from typing import Any
 
-from ..plugin_utils._core.action import ControllerAction
-from ..plugin_utils._core.environment import collection_paths
-from ..plugin_utils._core.terminal import Terminal
+from ..plugin_utils._ansible.action import ControllerAction
+from ..plugin_utils._ansible.environment import collection_paths
+from ..plugin_utils._ansible.terminal import Terminal
 from ..plugin_utils._model.errors import BelfryError
 from ..plugin_utils._model.text import Line
 

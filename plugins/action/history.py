@@ -1,8 +1,8 @@
 # GNU General Public License v3.0 or later (see COPYING)
 from typing import Any
 
+from ..plugin_utils._ansible.action import ControllerAction, one_or_many
 from ..plugin_utils._app.commands.history import history
-from ..plugin_utils._core.action import ControllerAction, one_or_many
 
 
 class ActionModule(ControllerAction):

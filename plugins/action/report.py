@@ -1,9 +1,9 @@
 # GNU General Public License v3.0 or later (see COPYING)
 from typing import Any
 
+from ..plugin_utils._ansible.action import ControllerAction
 from ..plugin_utils._app.commands.report import report
 from ..plugin_utils._app.session import current_session
-from ..plugin_utils._core.action import ControllerAction
 
 
 class ActionModule(ControllerAction):

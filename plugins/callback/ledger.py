@@ -23,9 +23,9 @@ EXAMPLES = r"""
 #   callbacks_enabled = belfry.handlers.trace, belfry.handlers.ledger
 """
 
+from ..plugin_utils._ansible.following.callback import FollowingCallback
+from ..plugin_utils._ansible.receipt import sign_receipt
 from ..plugin_utils._app.session import current_session
-from ..plugin_utils._core.following.callback import FollowingCallback
-from ..plugin_utils._core.receipt import sign_receipt
 
 
 class CallbackModule(FollowingCallback):

@@ -22,8 +22,8 @@ EXAMPLES = r"""
 #   callbacks_enabled = belfry.handlers.trace
 """
 
+from ..plugin_utils._ansible.following.callback import FollowingCallback
 from ..plugin_utils._app.session import current_session
-from ..plugin_utils._core.following.callback import FollowingCallback
 
 
 class CallbackModule(FollowingCallback):

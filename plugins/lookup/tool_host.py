@@ -22,7 +22,7 @@ _raw:
   elements: str
 """
 
-from ..plugin_utils._core.tool_host import ToolHost
+from ..plugin_utils._ansible.tool_host import ToolHost
 
 
 class LookupModule(ToolHost):

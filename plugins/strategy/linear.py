@@ -14,8 +14,8 @@ extends_documentation_fragment:
   - belfry.handlers.options
 """
 
+from ..plugin_utils._ansible.steering.stock import stock_strategy
 from ..plugin_utils._app.strategy import BelfryStrategy
-from ..plugin_utils._core.steering.stock import stock_strategy
 
 
 class StrategyModule(BelfryStrategy, stock_strategy("linear")):  # type: ignore[misc]

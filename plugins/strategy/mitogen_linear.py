@@ -16,8 +16,8 @@ extends_documentation_fragment:
   - belfry.handlers.options
 """
 
+from ..plugin_utils._ansible.steering.stock import load_mitogen_linear
 from ..plugin_utils._app.strategy import BelfryStrategy
-from ..plugin_utils._core.steering.stock import load_mitogen_linear
 
 
 class StrategyModule(BelfryStrategy, load_mitogen_linear()):  # type: ignore[misc]

@@ -38,7 +38,7 @@ class BelfryRule(AnsibleLintRule):
 
     @classmethod
     def ids(cls) -> dict[str, str]:
-        rules = import_module("belfry_handlers.collection.plugins.plugin_utils._rules").RULES
+        rules = import_module("belfry_handlers.collection.plugins.plugin_utils._check").RULES
         tags = {f"belfry[{rule.id}]": rule.summary for rule in rules.values()}
         return {cls.id: cls.description, **tags, _FAILED: "`belfry check` failed"}
 

@@ -29,23 +29,23 @@ def verdicts(role):
     manager = VariableManager(loader, InventoryManager(loader, "host,"))
     source = {"hosts": "all", "roles": [role], "collections": [role.rpartition(".")[0]]}
     play = Play.load(source, variable_manager=manager, loader=loader)
-    (outline,) = ours("_core.reading.isolation").isolated(
-        lambda: ours("_core.reading.outline").outline_plays([play], ".")
+    (outline,) = ours("_ansible.reading.isolation").isolated(
+        lambda: ours("_ansible.reading.outline").outline_plays([play], ".")
     )
     play.handlers = play.compile_roles_handlers() + play.handlers
-    live = ours("_core.following.live").LivePlay(play, outline, 1)
-    witness = ours("_ledger.witness").Witness(live, "salt", ours("_core.compat").plain)
-    relations, kinds = ours("_ledger.relations").relations_in(live.table), ours("_ledger.relations")
-    results = ours("_ledger.gates").derived_from({n for task in outline.tasks for n in task.registers}, outline.tasks)
+    live = ours("_ansible.following.live").LivePlay(play, outline, 1)
+    fingerprinter = ours("_replay.fingerprinter").Fingerprinter(live, "salt", ours("_ansible.compat").plain)
+    relations, kinds = ours("_replay.relations").relations_in(live.table), ours("_ledger.relations")
+    results = ours("_replay.stops").derived_from({n for task in outline.tasks for n in task.registers}, outline.tasks)
     found = {}
     for handler in live.table.handlers:
-        now = witness.fingerprint(handler, "host")
+        now = fingerprinter.fingerprint(handler, "host")
         supplied = {name for each in relations.setters_of(handler) for name in kinds.names_set_by(each)}
         differences = ours("_ledger.fingerprint").differences(now, now, (), False)
         reads_a_result = any(
             name.split(".")[0] in results - supplied and not name.endswith(".changed") for name in now.values
         )
-        why = ours("_ledger.decision").never_replayed(handler, relations)
+        why = ours("_replay.decision").never_replayed(handler, relations)
         found[str(handler.place)] = why or next((d.why for d in differences), "a result" if reads_a_result else None)
     return found
 
@@ -57,7 +57,7 @@ def survey(roles):
     found, unloadable = {}, []
     for role in roles:
         try:
-            found |= ours("_core.reading.isolation").isolated(lambda role=role: verdicts(role))
+            found |= ours("_ansible.reading.isolation").isolated(lambda role=role: verdicts(role))
         except ours("_model.errors").BelfryError:
             unloadable.append(role)
     print(json.dumps([found, unloadable]))

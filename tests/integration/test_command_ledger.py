@@ -12,7 +12,7 @@ import time
 from contextlib import closing
 
 import pytest
-from ansible_collections.belfry.handlers.plugins.plugin_utils._ledger.debt import Debt, Identity, State, Terms
+from ansible_collections.belfry.handlers.plugins.plugin_utils._ledger.debt import Debt, DebtKey, Identity, State
 from ansible_collections.belfry.handlers.plugins.plugin_utils._ledger.history import Entry
 from ansible_collections.belfry.handlers.plugins.plugin_utils._ledger.sqlite import SqliteStore
 from harness import ROOT
@@ -26,7 +26,7 @@ ROWS = itertools.count(1)
 
 def debt(host, name, days=0, scope="prod", home="", **more):
     steps = (Identity(each, "", home, each, None, "site.yml", 1) for each in (name, "Write"))
-    terms = Terms(*steps, name, "all", "site.yml")
+    terms = DebtKey(*steps, name, "all", "site.yml")
     return Debt(next(ROWS), scope, host, terms, time.time() - days * DAY, "", **{"state": State.OWED, **more})
 
 

@@ -44,8 +44,8 @@ def break_method(project, module, method, when="True", error="RuntimeError"):
         ("_trace.recurrence", "Recurrence.hear", "PermissionError"),
         ("_trace.writer", "TraceWriter.__init__", "OSError"),
         ("_trace.writer", "TraceWriter.hear", "ValueError"),
-        ("_render.recap", "Recap.hear", "KeyError"),
-        ("_rules.review", "Review.hear", "KeyError"),
+        ("_output.recap", "Recap.hear", "KeyError"),
+        ("_check.review", "Review.hear", "KeyError"),
     ],
 )
 def test_a_failing_listener_leaves_the_ledger_working(project, module, method, error):
@@ -61,9 +61,9 @@ def test_a_failing_listener_leaves_the_ledger_working(project, module, method, e
     ("module", "method", "when"),
     [
         ("_model.tracker", "Tracker.step_finished", "True"),
-        ("_rules.review", "Review.approach", "args[1].name == 'upgrade'"),
-        ("_core.steering.timers", "Timers._queue_predicted", "True"),
-        ("_core.steering.probe", "Prober._variables", "True"),
+        ("_check.review", "Review.approach", "args[1].name == 'upgrade'"),
+        ("_ansible.steering.timers", "Timers._queue_predicted", "True"),
+        ("_ansible.steering.probe", "Prober._variables", "True"),
     ],
 )
 def test_the_run_stops_before_a_task_whose_timing_cannot_be_kept(project, strategy, module, method, when):
@@ -102,7 +102,7 @@ def test_any_failure_to_open_the_ledger_obeys_ledger_errors(project, policy, rc,
 
 
 def test_a_ledger_that_breaks_in_mid_run_fails_the_run(project):
-    break_method(project, "_ledger.recorder", "Recorder.step_finished")
+    break_method(project, "_replay.recorder", "Recorder.step_finished")
     project.site(play([change("t", "a")], [handler("a")]))
     run = project.run(callbacks=BOTH, faulty=True)
     assert (run.rc, run.timeline(), "the ledger has stopped" in run.stderr) == (2, ["a"], True)

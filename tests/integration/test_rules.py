@@ -4,7 +4,7 @@ import re
 
 import pytest
 import yaml
-from ansible_collections.belfry.handlers.plugins.plugin_utils._rules import RULES
+from ansible_collections.belfry.handlers.plugins.plugin_utils._check import RULES
 from harness import LINEAR, ROOT, Project, change, handler, mark, play
 
 pytestmark = pytest.mark.slow(every=3)

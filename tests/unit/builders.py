@@ -3,8 +3,10 @@
 from dataclasses import replace
 from itertools import count
 
+from ansible_collections.belfry.handlers.plugins.plugin_utils._check import RULE_IDS
+from ansible_collections.belfry.handlers.plugins.plugin_utils._check.baseline import Baseline
+from ansible_collections.belfry.handlers.plugins.plugin_utils._check.checker import Checker
 from ansible_collections.belfry.handlers.plugins.plugin_utils._model.declarations import read_declarations
-from ansible_collections.belfry.handlers.plugins.plugin_utils._model.doings import Flush, Notification, Result
 from ansible_collections.belfry.handlers.plugins.plugin_utils._model.effects import effects_of
 from ansible_collections.belfry.handlers.plugins.plugin_utils._model.events import FlushStarted, StepFinished
 from ansible_collections.belfry.handlers.plugins.plugin_utils._model.options import Options
@@ -17,10 +19,8 @@ from ansible_collections.belfry.handlers.plugins.plugin_utils._model.records imp
     Role,
     Step,
 )
+from ansible_collections.belfry.handlers.plugins.plugin_utils._model.results import Flush, Notification, Result
 from ansible_collections.belfry.handlers.plugins.plugin_utils._model.traits import traits_of
-from ansible_collections.belfry.handlers.plugins.plugin_utils._rules import RULE_IDS
-from ansible_collections.belfry.handlers.plugins.plugin_utils._rules.baseline import Baseline
-from ansible_collections.belfry.handlers.plugins.plugin_utils._rules.checker import Checker
 
 OURS = "belfry.handlers.linear"
 SORTED = {"strategy": OURS, "options": {"order": "sorted"}}

@@ -4,10 +4,10 @@ import json
 
 import pytest
 import yaml
+from ansible_collections.belfry.handlers.plugins.plugin_utils._check.baseline import load_baseline
 from ansible_collections.belfry.handlers.plugins.plugin_utils._model.errors import BelfryError
 from ansible_collections.belfry.handlers.plugins.plugin_utils._model.findings import Finding, mention
 from ansible_collections.belfry.handlers.plugins.plugin_utils._model.records import Place, Step
-from ansible_collections.belfry.handlers.plugins.plugin_utils._rules.baseline import load_baseline
 from harness import ROOT
 
 KEPT = (ROOT / "tests" / "samples" / "baseline-format-1.json").read_text()

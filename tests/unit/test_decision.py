@@ -5,15 +5,20 @@ import random
 import pytest
 from ansible_collections.belfry.handlers.plugins.plugin_utils._ledger.debt import (
     Debt,
+    DebtKey,
     Identity,
     State,
-    Terms,
     next_state,
 )
-from ansible_collections.belfry.handlers.plugins.plugin_utils._ledger.decision import Case, Deliver, Situation, decide
 from ansible_collections.belfry.handlers.plugins.plugin_utils._ledger.fingerprint import Difference
-from ansible_collections.belfry.handlers.plugins.plugin_utils._ledger.relations import Relations
 from ansible_collections.belfry.handlers.plugins.plugin_utils._model.resolver import HandlerTable
+from ansible_collections.belfry.handlers.plugins.plugin_utils._replay.decision import (
+    Candidate,
+    Deliver,
+    Situation,
+    decide,
+)
+from ansible_collections.belfry.handlers.plugins.plugin_utils._replay.relations import Relations
 from unit.builders import command, handler, service
 
 OTHER_ACT = [Difference("app", "`app` differs", acting=True, certain=True)]
@@ -21,8 +26,8 @@ OTHER_ACT = [Difference("app", "`app` differs", acting=True, certain=True)]
 
 def case(owed, siblings, state=State.OWED, **fields):
     identity = Identity(owed.name, "", "", owed.name, None, "site.yml", 1)
-    debt = Debt(0, "scope", "web", Terms(identity, identity, "", "", ""), 0, "run", state=state)
-    return Case(debt, owed, **{"is_ready": True, "siblings": siblings, "replay": owed.declared.replay, **fields})
+    debt = Debt(0, "scope", "web", DebtKey(identity, identity, "", "", ""), 0, "run", state=state)
+    return Candidate(debt, owed, **{"is_ready": True, "siblings": siblings, "replay": owed.declared.replay, **fields})
 
 
 def running(handlers, cases):

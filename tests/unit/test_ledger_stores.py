@@ -5,7 +5,7 @@ import threading
 from dataclasses import replace
 
 import pytest
-from ansible_collections.belfry.handlers.plugins.plugin_utils._ledger.debt import Debt, Identity, Terms
+from ansible_collections.belfry.handlers.plugins.plugin_utils._ledger.debt import Debt, DebtKey, Identity
 from ansible_collections.belfry.handlers.plugins.plugin_utils._ledger.location import choose_store
 from ansible_collections.belfry.handlers.plugins.plugin_utils._ledger.postgres import _watched
 from ansible_collections.belfry.handlers.plugins.plugin_utils._model.errors import BelfryError
@@ -59,7 +59,7 @@ def test_an_unusual_path_is_still_a_path(path):
 
 def test_a_run_that_saw_a_doubt_cannot_settle_the_change_that_it_became(tmp_path):
     store, step = store_at(tmp_path / "ledger.db"), Identity("key", "", "", "name", None, "site.yml", 1)
-    doubt = Debt(1, "test", "h1", Terms(step, step, "restart", "play", "site.yml"), 0, "run", in_doubt=True)
+    doubt = Debt(1, "test", "h1", DebtKey(step, step, "restart", "play", "site.yml"), 0, "run", in_doubt=True)
     store.apply(add=[doubt])
     store.apply(add=[replace(doubt, in_doubt=False)])
     store.apply(remove=[doubt])

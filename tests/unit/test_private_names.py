@@ -21,7 +21,7 @@ def foreign_names(folder):
     ours |= {node.name for node in nodes if isinstance(node, ast.FunctionDef)}
     ours |= {node.target.id for node in nodes if isinstance(node, ast.AnnAssign) and isinstance(node.target, ast.Name)}
     names = {node.attr for node in attributes} - ours
-    if folder.name == "_core":
+    if folder.name == "_ansible":
         # Here another object's name may equal one of our own.
         names |= {node.attr for node in set(attributes) - set(on_self)}
     lookups = [node for node in nodes if isinstance(node, ast.Call) and getattr(node.func, "id", "").endswith("attr")]
@@ -30,12 +30,12 @@ def foreign_names(folder):
 
 
 def test_every_private_name_is_checked():
-    table = (PACKAGE / "_core" / "private_names.py").read_text().replace('"', " ").split()
-    used = foreign_names(PACKAGE / "_core")
+    table = (PACKAGE / "_ansible" / "private_names.py").read_text().replace('"', " ").split()
+    used = foreign_names(PACKAGE / "_ansible")
     assert "_uuid" in used
     assert used - set(table) - OPTIONAL == set()
 
 
 def test_only_the_adapter_uses_private_names():
-    others = [folder for folder in PACKAGE.glob("_[a-z]*") if folder.name != "_core"]
+    others = [folder for folder in PACKAGE.glob("_[a-z]*") if folder.name != "_ansible"]
     assert {folder.name: names for folder in others if (names := foreign_names(folder))} == {}

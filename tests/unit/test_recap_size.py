@@ -1,9 +1,9 @@
 """The recap stays about one screen, however many hosts and stories there are."""
 
-from ansible_collections.belfry.handlers.plugins.plugin_utils._model.doings import Cause, Notification
 from ansible_collections.belfry.handlers.plugins.plugin_utils._model.events import Outcome
 from ansible_collections.belfry.handlers.plugins.plugin_utils._model.records import Handler, Place, Step
-from ansible_collections.belfry.handlers.plugins.plugin_utils._render.recap import Recap
+from ansible_collections.belfry.handlers.plugins.plugin_utils._model.results import Cause, Notification
+from ansible_collections.belfry.handlers.plugins.plugin_utils._output.recap import Recap
 
 HOSTS = [f"web{number}" for number in range(1, 501)]
 TASKS = [Step(f"t{n}", f"Task {n}", "copy", Place("site.yml", n)) for n in range(100)]

@@ -4,16 +4,16 @@ import re
 from xml.etree import ElementTree
 
 import pytest
-from ansible_collections.belfry.handlers.plugins.plugin_utils._model.doings import Cause, Notification
 from ansible_collections.belfry.handlers.plugins.plugin_utils._model.errors import BelfryError
 from ansible_collections.belfry.handlers.plugins.plugin_utils._model.events import Outcome
 from ansible_collections.belfry.handlers.plugins.plugin_utils._model.records import Handler, Place, Step
+from ansible_collections.belfry.handlers.plugins.plugin_utils._model.results import Cause, Notification
 from ansible_collections.belfry.handlers.plugins.plugin_utils._model.text import columns, wrapped
-from ansible_collections.belfry.handlers.plugins.plugin_utils._render.commentary import Commentary
-from ansible_collections.belfry.handlers.plugins.plugin_utils._render.html import html
-from ansible_collections.belfry.handlers.plugins.plugin_utils._render.junit import junit
-from ansible_collections.belfry.handlers.plugins.plugin_utils._render.mermaid import mermaid
-from ansible_collections.belfry.handlers.plugins.plugin_utils._render.recap import Recap
+from ansible_collections.belfry.handlers.plugins.plugin_utils._output.commentary import Commentary
+from ansible_collections.belfry.handlers.plugins.plugin_utils._output.html import html
+from ansible_collections.belfry.handlers.plugins.plugin_utils._output.junit import junit
+from ansible_collections.belfry.handlers.plugins.plugin_utils._output.mermaid import mermaid
+from ansible_collections.belfry.handlers.plugins.plugin_utils._output.recap import Recap
 from ansible_collections.belfry.handlers.plugins.plugin_utils._trace.digest import digest, select_runs
 from ansible_collections.belfry.handlers.plugins.plugin_utils._trace.encoding import encode
 from ansible_collections.belfry.handlers.plugins.plugin_utils._trace.expectations import Expectations

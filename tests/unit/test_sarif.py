@@ -3,11 +3,11 @@
 import json
 
 import pytest
+from ansible_collections.belfry.handlers.plugins.plugin_utils._check import RULES
 from ansible_collections.belfry.handlers.plugins.plugin_utils._model.findings import Mention
 from ansible_collections.belfry.handlers.plugins.plugin_utils._model.records import Place
-from ansible_collections.belfry.handlers.plugins.plugin_utils._render.line_hashes import line_hashes
-from ansible_collections.belfry.handlers.plugins.plugin_utils._render.sarif import sarif
-from ansible_collections.belfry.handlers.plugins.plugin_utils._rules import RULES
+from ansible_collections.belfry.handlers.plugins.plugin_utils._output.line_hashes import line_hashes
+from ansible_collections.belfry.handlers.plugins.plugin_utils._output.sarif import sarif
 
 
 def run_of(*findings):

@@ -1,7 +1,6 @@
 """The tracker, fed the calls that a run would make."""
 
 import pytest
-from ansible_collections.belfry.handlers.plugins.plugin_utils._model.doings import Cause, Result
 from ansible_collections.belfry.handlers.plugins.plugin_utils._model.events import (
     FlushStarted,
     InDoubt,
@@ -10,6 +9,7 @@ from ansible_collections.belfry.handlers.plugins.plugin_utils._model.events impo
     StepFinished,
 )
 from ansible_collections.belfry.handlers.plugins.plugin_utils._model.resolver import HandlerTable
+from ansible_collections.belfry.handlers.plugins.plugin_utils._model.results import Cause, Result
 from ansible_collections.belfry.handlers.plugins.plugin_utils._model.tracker import Tracker
 from unit.builders import flush, handler, step, when
 from unit.tracked_play import BOTH, OTHER, RAN, RELOAD, RESTART, WRITE, Play, notifiers

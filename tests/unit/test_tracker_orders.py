@@ -1,8 +1,8 @@
 """The tracker, where a strategy, the ledger or core changes what is pending."""
 
 import pytest
-from ansible_collections.belfry.handlers.plugins.plugin_utils._model.doings import Cause, Notification, Result
 from ansible_collections.belfry.handlers.plugins.plugin_utils._model.events import FlushStarted, Outcome, Redirected
+from ansible_collections.belfry.handlers.plugins.plugin_utils._model.results import Cause, Notification, Result
 from unit.builders import step
 from unit.tracked_play import BOTH, OTHER, RAN, RELOAD, RESTART, WRITE, Play, notifiers
 

@@ -1,8 +1,8 @@
 """A tracker with a small play, and the calls that a run would make."""
 
-from ansible_collections.belfry.handlers.plugins.plugin_utils._model.doings import Result
 from ansible_collections.belfry.handlers.plugins.plugin_utils._model.events import Outcome
 from ansible_collections.belfry.handlers.plugins.plugin_utils._model.resolver import HandlerTable
+from ansible_collections.belfry.handlers.plugins.plugin_utils._model.results import Result
 from ansible_collections.belfry.handlers.plugins.plugin_utils._model.tracker import Tracker
 from unit.builders import handler, step
 

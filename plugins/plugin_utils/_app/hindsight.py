@@ -12,7 +12,7 @@ from .._model.options import Options
 from .._model.records import Outline
 
 if TYPE_CHECKING:
-    from .._rules.checker import Checker
+    from .._check.checker import Checker
 
 
 class Hindsight:
@@ -31,8 +31,8 @@ class Hindsight:
     @cached_property
     def _checker(self) -> Checker:
         # With the ledger alone, a run that goes well never loads the rules.
-        from .._rules.baseline import Baseline, load_baseline
-        from .._rules.checker import Checker
+        from .._check.baseline import Baseline, load_baseline
+        from .._check.checker import Checker
 
         try:
             baseline = load_baseline(self._options.baseline, self._folder)

@@ -8,13 +8,13 @@ from collections.abc import Callable
 from functools import cache, partial
 from typing import TYPE_CHECKING, NoReturn
 
-from .._core import environment
-from .._core.compat import CORE_VERSION, mask_secrets
-from .._core.following.follower import Follower
-from .._core.reading.places import shown_path
-from .._core.steering.arming import carry_out
-from .._core.steering.carrying import Carrier
-from .._core.terminal import Terminal
+from .._ansible import environment
+from .._ansible.compat import CORE_VERSION, mask_secrets
+from .._ansible.following.follower import Follower
+from .._ansible.reading.places import shown_path
+from .._ansible.steering.arming import carry_out
+from .._ansible.steering.carrying import Carrier
+from .._ansible.terminal import Terminal
 from .._model.dispatch import Dispatcher, Guard
 from .._model.errors import BelfryError
 from .._model.events import Emit, Event, Found, Outcome, PlayStarted, RolloutHalted, RunEnded, RunStarted
@@ -23,15 +23,15 @@ from .._model.holds import mistakes_in_holds
 from .._model.options import PLAY_OPTIONS, TRACE_OPTIONS
 from .._model.rollouts import first_obstacle, stock_obstacle, units_in
 from .._model.text import Line
-from .._render.commentary import Commentary
-from .._render.diagnostics import diagnostic
-from .._render.recap import Recap
-from .._render.rollouts import RolloutRecap
+from .._output.commentary import Commentary
+from .._output.diagnostics import diagnostic
+from .._output.recap import Recap
+from .._output.rollouts import RolloutRecap
 from .hindsight import Hindsight
 
 # Core compiles our modules anew in every run, so a part is imported only where it is enabled.
 if TYPE_CHECKING:
-    from .._rules.review import Review
+    from .._check.review import Review
     from .._trace.writer import TraceWriter
     from .ledger_listener import LedgerListener
 
@@ -115,9 +115,9 @@ class Session:
     def _add_review(self, *missed: Event) -> None:
         # A strategy refuses by the review's findings, so the two fail together.
         with self._dispatcher.guarded(self.steering_guard):
-            from .._rules.baseline import Baseline, load_baseline
-            from .._rules.checker import Checker, unknown_rules
-            from .._rules.review import Review
+            from .._check.baseline import Baseline, load_baseline
+            from .._check.checker import Checker, unknown_rules
+            from .._check.review import Review
 
             errors = self.options.problems_with(*PLAY_OPTIONS, "baseline")
             try:

@@ -1,6 +1,6 @@
 """Joins our strategies to the process's session."""
 
-from .._core.steering.strategy import SteeringStrategy
+from .._ansible.steering.strategy import SteeringStrategy
 from .session import current_session
 
 

@@ -9,8 +9,8 @@ from enum import Enum
 from functools import cached_property
 from typing import Any, Literal, NamedTuple
 
-from .._model.doings import Payload
 from .._model.payloads import distinct
+from .._model.results import Payload
 from .fingerprint import Fingerprint
 
 HELD_BACK = "`belfry_hold` kept it back"
@@ -78,7 +78,7 @@ class Identity(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Terms:
+class DebtKey:
     """What is owed and for which task. Many hosts share one. Release 0.1 reads these too, and takes no new key."""
 
     handler: Identity
@@ -96,7 +96,7 @@ class Terms:
         return json.dumps({**steps, **about, "unresolved": self.unresolved})
 
     @classmethod
-    def parse(cls, text: str) -> "Terms":
+    def parse(cls, text: str) -> "DebtKey":
         data: dict[str, Any] = json.loads(text)
         return cls(**{**data, "handler": Identity(**data["handler"]), "task": Identity(**data["task"])})
 
@@ -167,12 +167,12 @@ class Evidence:
 
 @dataclass(eq=False, slots=True)
 class Debt:
-    """One row. Only the book changes it. A run removes only rows that it has seen, so it cannot settle a later one."""
+    """One row. Only the cache changes it. A run removes only rows that it has seen, so it cannot settle a later one."""
 
     row: int
     scope: str
     host: str
-    terms: Terms
+    terms: DebtKey
     recorded: float
     process: str
     # Its task started and never reported, so there may have been no change.

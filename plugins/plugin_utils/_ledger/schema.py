@@ -11,7 +11,7 @@ from dataclasses import replace
 from functools import lru_cache
 from typing import Any
 
-from .debt import Debt, Evidence, State, Terms
+from .debt import Debt, DebtKey, Evidence, State
 from .history import CREATE_HISTORY
 
 OLDEST_READER = 1
@@ -51,7 +51,7 @@ def row_of(debt: Debt) -> tuple[object, ...]:
 
 
 def debts_of(rows: Iterable[Sequence[Any]]) -> list[Debt]:
-    terms_of, evidence_of = lru_cache(maxsize=None)(Terms.parse), lru_cache(maxsize=None)(Evidence.parse)
+    terms_of, evidence_of = lru_cache(maxsize=None)(DebtKey.parse), lru_cache(maxsize=None)(Evidence.parse)
     debts = []
     for row, scope, host, terms, recorded, process, in_doubt, reason, behind, *added in rows:
         state, evidence, claim = added or ("", "", "")

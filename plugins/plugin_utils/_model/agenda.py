@@ -2,10 +2,10 @@
 
 from collections.abc import Callable, Collection, Mapping, Sequence
 
-from .doings import Flush, Notification, Run
 from .ordering import Constraints, Edge, Move
 from .records import Handler
 from .resolver import HandlerTable
+from .results import Flush, Notification, Run
 
 Due = Mapping[Handler, Sequence[Notification]]
 _Plan = tuple[dict[Handler, int], list[Move]]

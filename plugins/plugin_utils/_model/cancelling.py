@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator
 
-from .doings import Cause, Result
 from .events import Cancelled, Event, Outcome
 from .hosts import Attempt, HostLog
 from .records import Step
 from .resolver import HandlerTable
+from .results import Cause, Result
 
 
 def cancel(host: HostLog, step: Step, result: Result, attempt: Attempt, table: HandlerTable) -> Iterator[Event]:

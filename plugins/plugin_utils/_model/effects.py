@@ -73,6 +73,24 @@ class Act(NamedTuple):
         return follows and self.verb in ("start", "restart")
 
 
+# What a step is known to do. `state` puts a file, package or account in a stated state. `flow` is an include or `meta`.
+Kind = Literal[
+    "restart",
+    "reload",
+    "start",
+    "stop",
+    "daemon-reload",
+    "test",
+    "look-up",
+    "variable",
+    "print",
+    "guard",
+    "flow",
+    "state",
+    "opaque",
+]
+
+
 @dataclass(frozen=True)
 class Effects:
     acts: tuple[Act, ...] = ()
@@ -85,6 +103,8 @@ class Effects:
     nature: Literal["reads", "tests", "refreshes", "tells", "reboots", "other"] = "other"
     # Those words of its arguments that say on or off, such as `drain` or `enabled`.
     switches: frozenset[str] = frozenset()
+    # All that the step does. It holds `opaque` unless every part of the step is known.
+    kinds: frozenset[Kind] = frozenset(["opaque"])
 
     def does(self, verb: str) -> bool:
         return any(act.verb == verb for act in self.acts)

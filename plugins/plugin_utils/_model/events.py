@@ -4,12 +4,12 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Literal
 
-from .doings import Cause, Flush, Notification, Result, Run
 from .findings import Finding
 from .ordering import Move
 from .play import RunningPlay
 from .records import Condition, Handler, Outline, Step
 from .resolver import Match
+from .results import Cause, Flush, Notification, Result, Run
 
 
 class Event:

@@ -1,10 +1,10 @@
 """Puts an outcome into words: why it came about, and what to do."""
 
-from .doings import Cause, Flush, Notification
 from .events import Outcome
 from .payloads import payloads_of
 from .records import Step
 from .resolver import Match
+from .results import Cause, Flush, Notification
 from .text import host_list, listed
 
 _LONGEST_CHAIN, _MOST_ASKERS = 6, 10

@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass, field
 
-from .doings import Cause, Flush, Notification, Result, Run
 from .records import Handler, Step
 from .resolver import HandlerTable, Match
+from .results import Cause, Flush, Notification, Result, Run
 
 _WITHHELD = {"rollout_halted": "rollout_halted", "left_half_done": "rollout_halted", "handler_failed": "handler_failed"}
 

@@ -1,10 +1,10 @@
-"""What a listener can ask to have done to the run. Orders travel as events do, and `_core.steering` hears them."""
+"""What a listener can ask to have done to the run. Orders travel as events do, and `_ansible.steering` hears them."""
 
 from dataclasses import dataclass
 
-from .doings import Notification
 from .events import Event
 from .records import Handler, Step
+from .results import Notification
 
 
 @dataclass(slots=True)

@@ -4,11 +4,11 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
 
-from .doings import Cause, Notification, Result, Run
 from .events import Outcome
 from .hosts import Ending, HostLog
 from .records import Handler, Step
 from .resolver import HandlerTable
+from .results import Cause, Notification, Result, Run
 
 _MOST_TELLING_FIRST = ("task_failed", "unchanged", "task_skipped")
 _CONTROLLER = ("localhost", "127.0.0.1", "::1")

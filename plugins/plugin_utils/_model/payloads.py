@@ -4,11 +4,11 @@ import json
 from collections.abc import Iterable
 from contextlib import suppress
 
-from .doings import Notification, Payload
 from .errors import BelfryError
 from .inputs import Reads, paths_behind
 from .play import RunningPlay
 from .records import Handler
+from .results import Notification, Payload
 
 VARIABLE = "belfry_payloads"
 MOST_BYTES = 65536

@@ -6,7 +6,6 @@ from collections.abc import Callable, Collection, Iterable
 from itertools import count
 
 from .cancelling import cancel
-from .doings import Cause, Flush, Notification, Result, Run
 from .events import (
     Emit,
     FlushStarted,
@@ -25,6 +24,7 @@ from .notifications import at_stake, shown_text, source_text
 from .outcomes import outcomes_at_close, outcomes_of_run, result_of_steps, skipped_as_absorbed
 from .records import SECTIONS, Handler, Step
 from .resolver import HandlerTable, Match
+from .results import Cause, Flush, Notification, Result, Run
 
 _QUIET_REASONS = {"ok": "unchanged", "skipped": "task_skipped", "failed": "task_failed", "unreachable": "task_failed"}
 _clock = count(1)

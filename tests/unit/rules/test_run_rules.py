@@ -1,8 +1,8 @@
 """The rules that only a run can set off."""
 
 import pytest
-from ansible_collections.belfry.handlers.plugins.plugin_utils._model.doings import Cause, Notification
 from ansible_collections.belfry.handlers.plugins.plugin_utils._model.events import Outcome, Recurred
+from ansible_collections.belfry.handlers.plugins.plugin_utils._model.results import Cause, Notification
 from unit.builders import findings, handler, outline, step, step_finished, verdicts
 
 BUILD, RESTART = handler("build", "restart"), handler("restart", listen=("config",))

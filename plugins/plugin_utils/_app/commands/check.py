@@ -4,21 +4,21 @@ import os
 from collections.abc import Sequence
 from contextlib import closing
 
-from ..._core.caller import Caller, VerdictError
-from ..._core.environment import configured_options
-from ..._core.progress import Progress
-from ..._core.reading.discovery import is_playbook
-from ..._core.reading.survey import Selection, Subject, survey
+from ..._ansible.caller import Caller, VerdictError
+from ..._ansible.environment import configured_options
+from ..._ansible.progress import Progress
+from ..._ansible.reading.discovery import is_playbook
+from ..._ansible.reading.survey import Selection, Subject, survey
+from ..._check.audit import Audit
+from ..._check.baseline import baseline_text, load_baseline
+from ..._check.checker import unknown_rules
 from ..._model.coverage import Coverage
 from ..._model.errors import BelfryError
 from ..._model.graph import graph_of
 from ..._model.options import PLAY_OPTIONS, read_words
 from ..._model.text import Line, counted
-from ..._render.check_report import CheckReport
-from ..._render.diagnostics import tally
-from ..._rules.audit import Audit
-from ..._rules.baseline import baseline_text, load_baseline
-from ..._rules.checker import unknown_rules
+from ..._output.check_report import CheckReport
+from ..._output.diagnostics import tally
 
 
 def check(

@@ -3,14 +3,14 @@
 import json
 from collections.abc import Sequence
 
-from ..._core.copies import OWN_COPY, Copy, copy_for
-from ..._core.launcher import read_launch, run_playbook
-from ..._core.terminal import Terminal
-from ..._model.delivery import TAG
+from ..._ansible.copies import OWN_COPY, Copy, copy_for
+from ..._ansible.launcher import read_launch, run_playbook
+from ..._ansible.terminal import Terminal
+from ..._features.deliver.tasks import TAG
 from ..._model.errors import BelfryError
 
 _LEDGER = "belfry.handlers.ledger"
-_RECEIPT = "plugins/plugin_utils/_core/receipt.py"
+_RECEIPT = "plugins/plugin_utils/_ansible/receipt.py"
 # Core's codes for failed hosts, unreachable hosts and a play that was stopped. They may be combined.
 _HOSTS_FAILED = (2, 3, 4, 6, 8, 10, 12, 14)
 _REMEDY = "Upgrade or remove that copy"

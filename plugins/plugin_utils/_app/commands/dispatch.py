@@ -5,11 +5,11 @@ import traceback
 from collections.abc import Sequence
 from typing import Any
 
-from ..._core.caller import Caller, VerdictError
-from ..._core.command_line import command_caller
-from ..._core.compat import CORE_VERSION, plain
-from ..._core.copies import OWN_COPY, copy_for
-from ..._core.terminal import Terminal
+from ..._ansible.caller import Caller, VerdictError
+from ..._ansible.command_line import command_caller
+from ..._ansible.compat import CORE_VERSION, plain
+from ..._ansible.copies import OWN_COPY, copy_for
+from ..._ansible.terminal import Terminal
 from ..._model.errors import BelfryError
 from .check import check
 from .deliver import deliver, warn_of_another_version

@@ -6,15 +6,15 @@ from collections.abc import Sequence
 from contextlib import closing
 from difflib import get_close_matches
 
-from ..._core import environment
-from ..._core.caller import Caller
+from ..._ansible import environment
+from ..._ansible.caller import Caller
 from ..._ledger.history import Entry
 from ..._ledger.location import choose_store
 from ..._model.errors import BelfryError
 from ..._model.options import read_duration
 from ..._model.text import Line
-from ..._render.history import history_json, history_lines
-from ..._render.plain import as_text
+from ..._output.history import history_json, history_lines
+from ..._output.plain import as_text
 from .narrowing import hosts_to_list
 
 # The history has a role's short name.

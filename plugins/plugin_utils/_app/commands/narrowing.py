@@ -2,7 +2,7 @@
 
 from collections.abc import Collection
 
-from ..._core.caller import Caller
+from ..._ansible.caller import Caller
 from ..._model.errors import BelfryError
 
 MOST_ROWS = 200_000

@@ -6,18 +6,18 @@ from collections.abc import Sequence
 from contextlib import closing
 from typing import NamedTuple
 
-from ..._core import environment
-from ..._core.caller import Caller, VerdictError
-from ..._core.compat import mask_secrets
+from ..._ansible import environment
+from ..._ansible.caller import Caller, VerdictError
+from ..._ansible.compat import mask_secrets
 from ..._ledger.location import choose_store, standing_debts
 from ..._model.errors import BelfryError
 from ..._model.options import read_words
 from ..._model.scope import Scope
 from ..._model.text import Line, counted
-from ..._render import owed as wording
-from ..._render.owed import Owed, listing_of, owed_entry
-from ..._render.plain import as_text
-from ..._render.prometheus import prometheus
+from ..._output import owed as wording
+from ..._output.owed import Owed, listing_of, owed_entry
+from ..._output.plain import as_text
+from ..._output.prometheus import prometheus
 from .narrowing import hosts_to_list
 
 # No debt has this scope, so every debt is elsewhere.

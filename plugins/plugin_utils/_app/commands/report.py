@@ -1,11 +1,11 @@
 """`report`: turns a trace into a page, a graph or JUnit XML."""
 
-from ..._core.caller import Caller
-from ..._core.environment import configured_options
+from ..._ansible.caller import Caller
+from ..._ansible.environment import configured_options
 from ..._model.text import Line
-from ..._render.html import html
-from ..._render.junit import junit
-from ..._render.mermaid import mermaid
+from ..._output.html import html
+from ..._output.junit import junit
+from ..._output.mermaid import mermaid
 from ..._trace.source import load_runs
 
 

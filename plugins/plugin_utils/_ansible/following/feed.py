@@ -1,0 +1,185 @@
+"""Tells the tracker what core's callback events mean for one batch of a play."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+from ..._model.cosmetics import cosmetic_kinds
+from ..._model.events import Armed, CutOff, Emit, FlushNear, HandlersLoaded, StepAnnounced, StepDropped
+from ..._model.records import Handler, Step
+from ..._model.results import Result
+from ..._model.tracker import Tracker
+from ..compat import content_of, meta_of, name_of, task_of, text
+from .live import DROPPED, LivePlay
+from .picked import PickedStep
+from .results import host_name, is_simulated, read_result, runs_once
+
+
+@dataclass
+class _Meta:
+    """A meta task, whose start names no host and whose success is never reported."""
+
+    step: Step
+    removed_before: int
+    skipped: Result | None = None
+
+
+def _read(core: Any, step: Step, status: str, ignored: bool = False) -> Result:
+    result = read_result(core, step, status, ignored)
+    if step.notify and result.changed and task_of(core).diff:
+        result.cosmetic = cosmetic_kinds(content_of(core).get("diff"))
+    return result
+
+
+class PlayFeed:
+    def __init__(self, live: LivePlay, emit: Emit) -> None:
+        self.live = live
+        self.emit = emit
+        self.tracker = Tracker(lambda: live.table, emit, live.outline.implicit_flushes)
+        self.picked = PickedStep(live, self.tracker)
+        self._meta: _Meta | None = None
+        # The hosts on which a `meta` handler is marked to run.
+        self._armed: dict[Step, dict[str, None]] = {}
+        self._spared: set[tuple[str, Step]] = set()
+        self._undo: list[Callable[[], object]] = []
+        # For a host that has started a `run_once` handler, the hosts that were waiting for it.
+        self._may_cover: dict[str, list[str]] = {}
+
+    def undo_at_next_event(self, undo: Callable[[], object]) -> None:
+        self._undo.append(undo)
+
+    def spare(self, name: str, step: Step) -> None:
+        self._spared.add((name, step))
+
+    def undo_adjustments(self) -> None:
+        while self._undo:
+            self._undo.pop()()
+
+    def catch_up(self) -> None:
+        """Take in what core has done without an event."""
+        self.undo_adjustments()
+        if self._meta:
+            meta, self._meta = self._meta, None
+            self._finish_meta(meta)
+        if loaded := self.live.load_handlers():
+            self.emit(HandlersLoaded(loaded))
+        if self.live.unsettled:
+            self.live.settle_names()
+
+    def task_announced(self, task: Any) -> None:
+        self.picked.announced(task)
+        self.catch_up()
+        if task.implicit:
+            if meta_of(task) == "flush_handlers":
+                self.tracker.flush_reached(None)
+                self.emit(FlushNear())
+            elif task._uuid in DROPPED:
+                written = DROPPED[task._uuid]
+                self.emit(StepDropped(written and self.live.step(written)))
+            return
+        step = self.live.announce(task)
+        if self.live.lockstep and (not step.in_handlers or step in self.live.table.rank):
+            self.tracker.finish_includes()
+        if step.meta == "flush_handlers":
+            self.tracker.flush_reached(step)
+        elif step.meta:
+            self._meta = _Meta(step, len(self.live.removed))
+        self.emit(StepAnnounced(step))
+        if step.meta == "flush_handlers":
+            self.emit(FlushNear(not step.conditions and step.declared.only is None))
+
+    def _finish_meta(self, meta: _Meta) -> None:
+        step = meta.step
+        if isinstance(step, Handler) and step in self._armed:
+            waiting = {host.name for host in self.live.core_handler(step).notified_hosts}
+            for name in [name for name in self._armed[step] if name not in waiting]:
+                del self._armed[step][name]
+                self.tracker.step_started(name, step)
+                self.tracker.step_finished(name, step, meta.skipped or Result("ok"))
+        if meta.skipped:
+            return
+        if step.meta == "end_host":
+            for name in self.live.removed[meta.removed_before :][:1]:
+                self.tracker.host_ended(text(name), step)
+        elif step.meta in ("end_play", "end_batch"):
+            self.tracker.play_ended(step)
+        elif step.meta == "refresh_inventory":
+            self.tracker.inventory_refreshed(step)
+        elif step.meta == "clear_host_errors":
+            self.tracker.errors_cleared()
+
+    def handler_armed(self, task: Any, host: Any) -> None:
+        self.catch_up()
+        self.note_armed(self.live.step(task), name_of(host))
+        self.tracker.handler_armed(name_of(host))
+        if isinstance(handler := self.live.step(task), Handler):
+            self.emit(Armed(name_of(host), handler))
+
+    def note_armed(self, handler: Step, name: str) -> None:
+        if handler.meta:
+            self._armed.setdefault(handler, {})[name] = None
+
+    def note_disarmed(self, handler: Step, name: str) -> None:
+        self._armed.get(handler, {}).pop(name, None)
+
+    def step_started(self, host: Any, task: Any) -> None:
+        self.catch_up()
+        step, name = self.live.start(task), name_of(host)
+        is_skipped = self.picked.skip_if_unwanted(name, step)
+        if not is_skipped:
+            self.tracker.step_started(name, step, step.bears_on_handlers and is_simulated(task, step))
+        self.picked.started(name, step)
+        if not is_skipped and step in self.live.table.rank and self.live.lockstep and runs_once(task):
+            self._may_cover[name] = [name_of(other) for other in task.notified_hosts]
+
+    def item_finished(self, core: Any, status: str) -> None:
+        # This runs on core's results thread, so it must not catch up with a meta task that is still at work.
+        step = self.live.step(task_of(core))
+        if step.bears_on_handlers and self.picked.skipping.get(host_name(core)) is not step:
+            self.tracker.item_finished(host_name(core), step, _read(core, step, status))
+
+    def step_finished(self, core: Any, status: str, ignored: bool = False) -> None:
+        task, name = task_of(core), host_name(core)
+        step = self.live.step(task)
+        result = _read(core, step, status, ignored)
+        if step.meta:
+            if self._meta and self._meta.step is step:
+                self._meta.skipped = result
+            return
+        self.catch_up()
+        if self.picked.skipping.get(name) is step:
+            return
+        if status in ("failed", "unreachable") and not result.ignored:
+            result.rescued = name not in self.live.removed and self.tracker.host(name).attempt.step is not None
+            result.fatal_for_all = bool(task.any_errors_fatal) or runs_once(task)
+        result.spared = status == "failed" and (name, step) in self._spared
+        self._spared.discard((name, step))
+        self._cover(name, step)
+        self.tracker.step_finished(name, step, result)
+
+    def _cover(self, name: str, step: Step) -> None:
+        """Core clears a handler from every host when it has run once for all."""
+        candidates = self._may_cover.pop(name, [])
+        if candidates and isinstance(step, Handler):
+            waiting = {other.name for other in self.live.core_handler(step).notified_hosts}
+            self.tracker.cover(name, [other for other in candidates if other not in waiting])
+
+    def all_hosts_aborted(self) -> None:
+        self.tracker.play_aborted()
+
+    def report_cut_off(self) -> None:
+        """Tell of the notifying steps that will never report, with their templates rendered for each host."""
+        for step, hosts in self.tracker.in_flight().items():
+            if all(entry.literal for entry in step.notify) or step.loops:
+                continue
+            for host in reversed(hosts):
+                # Only a rendering replaces this tuple, and the last one stays for `CutOff`.
+                earlier = step.notify
+                self.live.guess_notify(step, host)
+                if step.notify is not earlier:
+                    self.tracker.notify_rendered(host, tuple(name for entry in step.notify for name in entry.names))
+            self.emit(CutOff(step))
+
+    def close(self, interrupted: bool) -> None:
+        self.catch_up()
+        self.tracker.close(interrupted, self.live.removed)

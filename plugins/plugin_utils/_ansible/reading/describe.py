@@ -1,0 +1,265 @@
+"""Turns core's tasks and handlers into plain records, without changing them."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+from ansible.playbook.handler import Handler as CoreHandler
+from ansible.playbook.task_include import TaskInclude
+
+from ..._model.declarations import Kind, Problem, is_declaration, read_declarations
+from ..._model.effects import Effects, Unit, bears_on_handlers, effects_of, is_inert, short_module_name
+from ..._model.records import Handler, Naming, Notify, Role, Step
+from ..._model.starts import always_changes
+from ..._model.templates import (
+    holds_template,
+    is_template,
+    strings_in,
+    substitute,
+    variables_in,
+    variables_in_expression,
+)
+from ..compat import C, as_list, meta_of, plain, text
+from ..environment import delivery_request
+from . import surroundings
+from .blocks import handed_down
+from .delivery import errand_of
+from .inputs import inputs_of, module_defaults_of
+from .inventory import rendered_for_all_hosts
+from .isolation import Renderer
+from .places import place_of, place_of_keyword
+from .traits import TraitReader
+
+_EXPRESSIONS = ("when", "changed_when", "failed_when", "until")
+_HARMLESS_METAS = ("noop", "reset_connection")
+# These can differ between the start of the run and the moment when core renders a name.
+_VOLATILE = frozenset(
+    ("groups", "hostvars", "vars", "now", "role_names", "ansible_role_names", "ansible_play_hosts", "play_hosts")
+) | {"ansible_play_batch", "ansible_play_hosts_all"}
+_CHANCE = re.compile(r"\bnow\s*\(|\|\s*(?:[\w.]+\.)?(?:random|shuffle|strftime)\b")
+
+
+class _Used(NamedTuple):
+    """The variables in what a task does, and those in its conditions."""
+
+    acting: set[str]
+    deciding: set[str]
+
+
+class Describer:
+    """Without a renderer, templates stay as written and `incomplete` says that rendering would tell more."""
+
+    def __init__(self, play: Any, renderer: Renderer | None = None) -> None:
+        self.renderer = renderer
+        self.incomplete = False
+        self.uid_prefix = ""
+        self._traits = TraitReader(play, renderer)
+        self._roles: dict[tuple[int, ...], tuple[Role, object]] = {}
+        self._volatile = _VOLATILE | {
+            text(prompt.get("name")) for prompt in as_list(play.vars_prompt) if isinstance(prompt, Mapping)
+        }
+        self._sections = {
+            block._uuid: section for section in ("pre_tasks", "post_tasks") for block in getattr(play, section)
+        }
+
+    def describe(self, task: Any, nested: bool = False) -> Step:
+        return self.handler(task, nested) if isinstance(task, CoreHandler) else self._task(task)
+
+    def _task(self, task: Any) -> Step:
+        step = Step(**self._basics(task))
+        step.section = next(
+            (self._sections[p._uuid] for p in surroundings.parents_of(task) if p._uuid in self._sections), "tasks"
+        )
+        kind: Kind = "include" if step.includes else "task"
+        if step.meta:
+            kind = "flush" if step.meta == "flush_handlers" else "meta"
+        self._fill(step, task, kind)
+        step.traits = self._traits.read(task, step)
+        if delivery_request():
+            step.errand, step.effects = errand_of(task), self._effects(task)
+        return step
+
+    def handler(self, task: Any, nested: bool = False) -> Handler:
+        handler = Handler(**self._basics(task))
+        self._fill(handler, task, "step" if nested else "handler")
+        handler.listen = tuple(text(topic) for topic in as_list(task.listen))
+        handler.wrappers, handler.dead_section = surroundings.handler_wrappers(task)
+        handler.ignores_errors = task.ignore_errors is True
+        handler.ignores_unreachable = task.ignore_unreachable is True
+        is_special_step = nested and (handler.dead_section or handler.meta and handler.meta not in _HARMLESS_METAS)
+        handler.failure_is_special = bool(task.run_once or task.any_errors_fatal or is_special_step)
+        handler.runs_once = bool(task.run_once)
+        handler.no_log = bool(task.no_log) or bool(C.DEFAULT_NO_LOG)
+        handler.inputs = inputs_of(task, nested)
+        handler.traits = self._traits.read(task, handler)
+        if surroundings.is_set_around(task, "belfry_replay") and not nested and handler.declared.replay != "never":
+            handler.declared = replace(handler.declared, replay="unclear")
+        self.incomplete |= handler.includes and not nested
+        if is_template(handler.source_name) and not nested:
+            handler.naming, handler.name = self._name(task, handler)
+        if parameters := surroundings.parameters_of(task):
+            variables = _variables_of(task)
+            if handler.includes:
+                variables = variables._replace(
+                    acting={n for n in parameters if not n.startswith(surroundings.CORE_PREFIXES)}
+                )
+            handler.settings, handler.target = self._settings(task, handler, parameters, variables)
+        return handler
+
+    def narrow_settings(self, task: Any, handler: Handler) -> None:
+        """Now that its steps are known, an include no longer counts as using every parameter."""
+        if parameters := surroundings.parameters_of(task):
+            settings, target = self._settings(task, handler, parameters, _variables_of(task))
+            handler.settings = surroundings.digest(
+                [settings, *(step.settings for step in handler.steps if step.settings)]
+            )
+            targets = [] if handler.naming == "rendered" else [target, *(step.target for step in handler.steps)]
+            handler.target = surroundings.digest([each for each in targets if each])
+
+    def _basics(self, task: Any) -> dict[str, Any]:
+        written = _written_name(task)
+        return {
+            "uid": self.uid_prefix + task._uuid,
+            "name": text(task.name or ""),
+            "source_name": text(written or ""),
+            "action": text(task.action),
+            "place": place_of(task),
+            "role": self._role(task),
+            "meta": meta_of(task),
+            "includes": isinstance(task, TaskInclude),
+            "loops": task.loop is not None,
+        }
+
+    def _role(self, task: Any) -> Role | None:
+        roles = surroundings.roles_of(task)
+        key = tuple(map(id, roles))
+        if roles and key not in self._roles:
+            # Holding the roles keeps their ids from being used again.
+            self._roles[key] = (surroundings.describe_role(task), roles)
+        return self._roles[key][0] if roles else None
+
+    def _fill(self, step: Step, task: Any, kind: Kind) -> None:
+        written = {**(handed_down(task, step.role) if kind == "handler" else {}), **task.vars}
+        declared = {
+            text(name): self._declared(name, value, task) for name, value in written.items() if is_declaration(name)
+        }
+        step.declared = read_declarations(declared, kind)
+        if step.declared.cancels and always_changes(short_module_name(step.action), task.args, bool(task.changed_when)):
+            message = f"`belfry_cancels` is on a `{short_module_name(step.action)}` task that always reports a change"
+            problem = Problem("belfry_cancels", message, "give the task `changed_when` or `creates`")
+            step.declared = replace(step.declared, cancels=(), problems=(*step.declared.problems, problem))
+        if step.declared.payload:
+            sources = strings_in([task.vars["belfry_payload"], task.loop])
+            step.payload_templates = tuple(text(each) for each in sources if is_template(each))
+        entries = [] if step.includes or step.meta else as_list(task.notify)
+        if (entries or step.in_handlers) and (around := surroundings.ignored_around(task)):
+            step.declared = replace(step.declared, ignore=step.declared.ignore + around)
+        if entries or declared or step.in_handlers or step.meta or step.includes:
+            step.conditions = surroundings.conditions_of(task)
+        step.gates, step.registers = surroundings.gates_of(task), registered_by(task)
+        if short_module_name(step.action) == "set_fact":
+            step.facts = frozenset(map(text, task.args)) - {"cacheable"}
+            step.fact_templates = tuple(text(each) for each in strings_in(task.args) if is_template(each))
+        if entries or step.declared.notify or step.in_handlers or bears_on_handlers(step.action, task.args):
+            step.effects = self._effects(task)
+        if entries or step.bears_on_handlers:
+            step.no_log = bool(task.no_log) or bool(C.DEFAULT_NO_LOG)
+        if entries:
+            step.notify = tuple(self._notify(entry, task) for entry in entries)
+            if not surroundings.own(task, "notify"):
+                source = next(
+                    (parent for parent in surroundings.parents_of(task) if surroundings.own(parent, "notify")), task
+                )
+                step.notify_inherited_from = place_of_keyword(source, "notify")
+
+    def _declared(self, name: str, value: object, task: Any) -> Any:
+        if name == "belfry_payload":
+            return None
+        if name in ("belfry_serial", "belfry_notify", "belfry_cancels") and self.renderer and holds_template(value):
+            return rendered_for_all_hosts(value, task, self.renderer)
+        return self._render(value, task)
+
+    def _render(self, value: object, task: Any) -> Any:
+        if not holds_template(value):
+            return plain(value)
+        self.incomplete = True
+        return self.renderer.render(value, task)[1] if self.renderer else plain(value)
+
+    def _notify(self, entry: object, task: Any) -> Notify:
+        if not is_template(entry) or not self.renderer:
+            return Notify(text(entry))
+        naming, rendered = self.renderer.render(entry, task)
+        return Notify(text(entry), notification_names(rendered) if naming == "rendered" else ())
+
+    def _name(self, task: Any, handler: Handler) -> tuple[Naming, str]:
+        self.incomplete = True
+        if not self.renderer:
+            return "unknown", handler.source_name
+        naming, name = self.renderer.render(_written_name(task), task)
+        used = surroundings.reachable(variables_in(handler.source_name), self.renderer.variables(task))
+        # Once a listener has run, core has given it the name as rendered for a host.
+        if used & self._volatile or (naming == "undefined" and handler.listen):
+            return "unknown", handler.source_name
+        return naming, text(name)
+
+    def _settings(self, task: Any, handler: Handler, parameters: Mapping[str, Any], used: _Used) -> tuple[str, str]:
+        scopes = (parameters, surroundings.locals_of(task))
+        acting, deciding = surroundings.reachable(used.acting, *scopes), surroundings.reachable(used.deciding, *scopes)
+        values = {name: self._steady(parameters[name], task) for name in acting | deciding if name in parameters}
+        # A name that carries a parameter already says what the handler acts on.
+        target = {} if handler.naming == "rendered" else {name: values[name] for name in values.keys() & acting}
+        return surroundings.digest(values), surroundings.digest(target)
+
+    def _steady(self, value: object, task: Any) -> Any:
+        """A value that comes out differently in every run is taken as it is written."""
+        return plain(value) if any(map(_CHANCE.search, strings_in(value))) else self._render(value, task)
+
+    def _effects(self, task: Any) -> Effects:
+        def bind(name: str) -> Unit:
+            context: dict[str, object] = {"@delegate_to": task.delegate_to} if task.delegate_to else {}
+            if is_template(name):
+                scopes = (surroundings.parameters_of(task), surroundings.locals_of(task))
+                name = substitute(name, {**task.vars, **(task._role._role_params if task._role else {})})
+                for variable in surroundings.reachable(variables_in(name), *scopes):
+                    context |= next(({variable: each[variable]} for each in scopes if variable in each), {})
+            return Unit(text(name), surroundings.digest(context))
+
+        if is_inert(text(task.action)):
+            return effects_of(text(task.action), {}, as_list(task.changed_when))
+        args = {
+            key: plain(value) for key, value in {**module_defaults_of(task), **task.args}.items() if key != "content"
+        }
+        effects = effects_of(
+            text(task.action),
+            args,
+            as_list(task.changed_when),
+            plain(task.loop),
+            bind,
+            loop_var=text(getattr(task.loop_control, "loop_var", None) or "item"),
+            user=text(task.become_user or ""),
+        )
+        # `check_mode: true` only asks what would happen.
+        return replace(effects, acts=(), unit_files=()) if surroundings.own(task, "check_mode") == [True] else effects
+
+
+def registered_by(task: Any) -> frozenset[str]:
+    return frozenset(map(text, task.register if isinstance(task.register, Mapping) else as_list(task.register)))
+
+
+def _variables_of(task: Any) -> _Used:
+    source = task._ds
+    acting = variables_in([value for key, value in source.items() if key not in _EXPRESSIONS and key != "vars"])
+    return _Used(acting, variables_in_expression([source[key] for key in _EXPRESSIONS if key in source]))
+
+
+def _written_name(task: Any) -> object:
+    """Core overwrites a name once it has rendered it."""
+    source = getattr(task, "_ds", None)
+    return source.get("name") if isinstance(source, Mapping) else task.name
+
+
+def notification_names(notify: object) -> tuple[str, ...]:
+    """The names in a rendered `notify`. An entry that was never rendered names nothing."""
+    names = (text(entry) for entry in as_list(notify))
+    return tuple(name for name in names if not is_template(name) and not name.startswith("__omit_place_holder__"))

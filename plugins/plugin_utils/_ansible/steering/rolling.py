@@ -1,0 +1,261 @@
+"""`belfry_serial`: lets hosts into a rolling sequence batch by batch, and halts at the first failure.
+
+A host is at the gate when its next handler rolls. It is inside from then until no handler of that sequence is left in
+its flush.
+"""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable
+from typing import Any, NamedTuple
+
+from ..._model.agenda import Agenda
+from ..._model.events import Rolled, RolloutHalted, StepFinished
+from ..._model.records import Handler
+from ..._model.results import Cause
+from ..._model.rollouts import Obstacle, Rollout, Unit, obstacles_of, units_in
+from ..compat import name_of
+from ..following.feed import PlayFeed
+from ..following.results import runs_once
+
+# A host with its next state and task.
+Head = tuple[Any, Any, Any]
+# By the play's uid, why its rollouts have halted. That holds for its later `serial` batches too.
+_HALTED: dict[str, Cause] = {}
+
+
+class _Stay(NamedTuple):
+    unit: Unit
+    rollout: Rollout
+    batch: int
+
+
+class Rolling:
+    def __init__(
+        self, feed: PlayFeed, order: str, agendas: dict[str, Agenda], is_rescued: Callable[[str], bool]
+    ) -> None:
+        self._feed, self._live, self._tracker = feed, feed.live, feed.tracker
+        self._order, self._agendas, self._is_rescued = order, agendas, is_rescued
+        self._rollouts: dict[object, Rollout] = {}
+        self._inside: dict[str, _Stay] = {}
+        self._at_gate: set[str] = set()
+        self._failed: dict[str, Unit] = {}
+        # The hosts that have been through a gate, or were turned away at one.
+        self._met: set[str] = set()
+        self._hidden: list[tuple[Any, Any]] = []
+        self.half_done: dict[str, list[Handler]] = {}
+        # Set while one of those hosts is not resuming.
+        self._waits_for: Cause | None = None
+        # What an include has revealed too late to refuse the play for it.
+        self.obstacle: Obstacle | None = None
+
+    @property
+    def units(self) -> dict[Handler, Unit]:
+        return units_in(self._live.table)
+
+    @property
+    def culprit(self) -> str | None:
+        """A host that has failed in a rollout, and that no `rescue` has saved."""
+        return next(filter(self._is_out, self._failed), None)
+
+    def _is_out(self, host: str) -> bool:
+        return host in self._live.removed and not self._is_rescued(host)
+
+    def stops(self, host: str) -> bool:
+        """Whether the play is over for the host. Under `free`, one that is still at its tasks finishes them first."""
+        return bool(self.obstacle or self.culprit) and (self._live.lockstep or host in self._met)
+
+    def batch_of(self, host: str) -> list[str] | None:
+        stay = self._inside.get(host)
+        return stay and [name for name in self._live.hosts if name in stay.rollout.inside]
+
+    def _unit_of(self, task: Any) -> Unit | None:
+        return self.units.get(self._live.step(task)) if task is not None and not task.implicit else None  # type: ignore[call-overload]
+
+    def _rollout(self, unit: Unit) -> Rollout:
+        if unit.key not in self._rollouts:
+            self._rollouts[unit.key] = Rollout(unit.sizes)
+        return self._rollouts[unit.key]
+
+    def _tell(self, host: str, unit: Unit, state: Any, **more: Any) -> None:
+        self._feed.emit(Rolled(host, self._rollout(unit).number, unit.name, state, unit.members, **more))
+
+    def _join(self, host: str, unit: Unit) -> None:
+        if host not in self._rollout(unit).hosts:
+            self._rollout(unit).hosts.add(host)
+            self._tell(host, unit, "waiting")
+
+    def _admit(self, host: str, unit: Unit) -> bool:
+        rollout = self._rollout(unit)
+        if admitted := rollout.admit(host):
+            self._inside[host] = _Stay(unit, rollout, rollout.batch)
+            self._met.add(host)
+            self._tell(host, unit, "begun", batch=rollout.batch)
+        return admitted
+
+    def _leave(self, host: str, state: str, **more: Any) -> None:
+        stay = self._inside.pop(host)
+        stay.rollout.inside.remove(host)
+        self._tell(host, stay.unit, state, batch=stay.batch, **more)
+
+    def _is_of(self, handler: Handler, unit: Unit) -> bool:
+        return handler in self.units and self.units[handler].key == unit.key
+
+    def _has_ahead(self, host: str, unit: Unit) -> bool:
+        """Whether the rest of the host's flush may come to the unit."""
+        agenda = self._agendas.get(host)
+        waiting = agenda.candidates(self._tracker.host(host).due) if agenda else ()
+        ahead = self._live.table.with_chains(each for each in waiting if self._live.is_armed(each, host))
+        return any(self._is_of(each, unit) for each in ahead)
+
+    def _see_if_done(self, host: str, task: Any) -> None:
+        unit, upcoming = self._inside[host].unit, self._unit_of(task)
+        is_in_an_include = task is not None and self._tracker.host(host).run is not None
+        goes_on = upcoming.key == unit.key if upcoming else self._order != "defined" and self._has_ahead(host, unit)
+        if is_in_an_include or goes_on:
+            return
+        log = self._tracker.host(host)
+        if host in self._live.removed and (log.run or any(self._is_of(each, unit) for each in log.due)):
+            # Core has taken it out of the play for another host's failure.
+            self._inside.pop(host).rollout.inside.remove(host)
+        else:
+            self._leave(host, "done")
+            self.half_done[host] = [each for each in self.half_done.get(host, ()) if not self._is_of(each, unit)]
+            if self._waits_for and not self.half_done.get(self._waits_for.host or ""):
+                self._waits_for = None
+
+    def must_wait(self, host: str, handler: Handler) -> bool:
+        """A host is in one rollout at a time, or two hosts could wait for each other."""
+        stay = self._inside.get(host)
+        is_of_another = stay and handler in self.units and not self._is_of(handler, stay.unit)
+        return bool(stay and is_of_another and self._has_ahead(host, stay.unit))
+
+    def _is_half_done(self, host: str, unit: Unit) -> bool:
+        return any(self._is_of(each, unit) for each in self.half_done.get(host, ()))
+
+    def turns_away(self, host: str, handler: Handler) -> bool:
+        """The handler is the host's next. If it must not run, this takes it and the rest of its sequence away."""
+        unit = self.units.get(handler)
+        if unit is None or (host in self._inside and self._inside[host].unit.key == unit.key):
+            return False
+        cause = _HALTED.get(self._live.outline.uid) or (None if self._is_half_done(host, unit) else self._waits_for)
+        if obstacle := next(obstacles_of(unit, self._live.table, self._order), None):
+            self.obstacle, cause = obstacle, Cause("cannot_roll", obstacle.mentions[0].step)
+        elif host in self._failed and not self._is_out(host):
+            # Its `rescue` has notified the sequence anew.
+            return False
+        if cause:
+            self._join(host, unit)
+            self._take_away(host, unit, cause)
+        return cause is not None
+
+    def _take_away(self, host: str, unit: Unit, cause: Cause) -> None:
+        """Later handlers of the same change may count on the sequence, so they go with it."""
+        self._met.add(host)
+        due, rank = self._tracker.host(host).due, self._live.table.rank
+        members = [each for each in due if self._is_of(each, unit)]
+        tasks = {root.step for member in members for sent in due[member] for root in sent.roots}
+        for handler, notifications in list(due.items()):
+            is_later = rank[handler] > rank[unit.members[0]]
+            if handler in members or (is_later and any(r.step in tasks for n in notifications for r in n.roots)):
+                self._tracker.withhold(host, handler, cause)
+                self._live.disarm(handler, host)
+                self._feed.note_disarmed(handler, host)
+
+    def _halt(self, unit: Unit, cause: Cause, fails_the_run: bool) -> None:
+        self._feed.emit(RolloutHalted(self._rollout(unit).number, unit.name, cause, fails_the_run))
+
+    def step_finished(self, event: StepFinished) -> None:
+        host, result = event.host, event.result
+        if (
+            host in self._inside
+            and result.status in ("failed", "unreachable")
+            and (result.spared or not result.ignored)
+        ):
+            unit = self._failed[host] = self._inside[host].unit
+            self._leave(host, "failed", step=event.step)
+            if result.status == "failed" and not result.spared:
+                # After a rescue, core would go on with the sequence at the next flush.
+                self._take_away(host, unit, Cause("handler_failed", event.step))
+            cause = _HALTED.setdefault(self._live.outline.uid, Cause("rollout_halted", event.step, host))
+            self._halt(unit, cause, result.spared)
+
+    def _halt_for(self, unit: Unit, absent: Iterable[str]) -> bool:
+        """A host that an earlier run has left inside is still out of service, so no other may follow it."""
+        host = next(iter(absent), None)
+        if halts := host is not None and self._waits_for is None:
+            self._waits_for = Cause("left_half_done", None, host)
+            self._halt(unit, self._waits_for, fails_the_run=True)
+        return halts
+
+    def lockstep(self, heads: list[Head], first: Callable[[list[Head]], Any]) -> list[Head] | None:
+        """Of the hosts whose next task is a handler, those that may go on. None asks for a fresh look at them all."""
+        upcoming = {name_of(host): task for host, _state, task in heads}
+        for name in list(self._inside):
+            self._see_if_done(name, upcoming.get(name))
+        if self._inside:
+            return [head for head in heads if head[0].name in self._inside]
+        gates: dict[Unit | None, list[Head]] = defaultdict(list)
+        for head in heads:
+            gates[self._unit_of(head[2])].append(head)
+        self._rollouts = {u.key: self._rollouts[u.key] for u in gates if u and u.key in self._rollouts}
+        unit = next((each for each in gates if each and each.key in self._rollouts), None)
+        if unit is None:
+            unit = self._unit_of(first(heads)) if heads else None
+            # Under another order than core's, a host may have something else to do first.
+            behind = [head for head in gates[None] if unit is None or self._has_ahead(head[0].name, unit)]
+            if unit is None or behind:
+                return behind
+        names = [name_of(host) for host, _state, _task in gates[unit]]
+        for name in names:
+            self._join(name, unit)
+        resuming = [name for name in self.half_done if self._is_half_done(name, unit)]
+        if set(names) - set(resuming) and self._halt_for(unit, (name for name in resuming if name not in names)):
+            return None
+        for name in sorted(names, key=lambda name: name not in resuming):
+            if not self._admit(name, unit):
+                break
+        return [head for head in heads if head[0].name in self._inside]
+
+    def hide_waiting(self, task: Any) -> None:
+        """Core takes a `run_once` handler away from every host, but the later batches are to have their own."""
+        if self._inside and runs_once(task):
+            self._hidden = [(task, host) for host in task.notified_hosts if host.name not in self._inside]
+            for _task, host in self._hidden:
+                task.remove_host(host)
+
+    def show_waiting(self) -> None:
+        while self._hidden:
+            task, host = self._hidden.pop()
+            task.notify_host(host)
+
+    def lets_pass(
+        self, host: str, task: Any, peek: Callable[[str], Any], is_busy: Callable[[str], bool]
+    ) -> bool | None:
+        """Under `free`: whether the host may begin its next task now. None asks for a fresh look at it."""
+        self._at_gate.discard(host)
+        if host in self._inside:
+            self._see_if_done(host, task)
+        if host in self._inside or (unit := self._unit_of(task)) is None:
+            return True
+        rollout = self._rollout(unit)
+        if host not in rollout.hosts:
+            for log in self._tracker.hosts:
+                if log.name not in self._live.removed and any(log.awaits(m, self._live.table) for m in unit.members):
+                    self._join(log.name, unit)
+            self._join(host, unit)
+        # Core ends the play once no host has a task, so the one that waits must see for itself who has finished.
+        for other in [each for each in rollout.inside if not is_busy(each)]:
+            self._see_if_done(other, peek(other))
+        self._at_gate.add(host)
+        resuming = [name for name in self.half_done if self._is_half_done(name, unit) and name not in self._inside]
+        if resuming and host not in resuming:
+            present = (name for name in resuming if name in self._live.hosts and name not in self._live.removed)
+            if any(is_busy(name) or self._is_coming(peek(name), name, unit) for name in present):
+                return False
+            if self._halt_for(unit, resuming):
+                return None
+        return self._admit(host, unit)
+
+    def _is_coming(self, task: Any, host: str, unit: Unit) -> bool:
+        upcoming = self._unit_of(task)
+        return task is not None and (upcoming is None or upcoming.key == unit.key or host not in self._at_gate)

@@ -1,0 +1,154 @@
+"""This run's view of the ledger, and the only writer of its debts."""
+
+import secrets
+import time
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterable
+from dataclasses import replace
+from itertools import count
+
+from .._model.errors import BelfryError
+from .._model.scope import Scope
+from .debt import Debt, DebtKey, Evidence, Happening, State, next_state
+from .history import Entry
+from .location import standing_debts
+from .process import this_process
+from .store import Store
+
+
+class LedgerCache:
+    def __init__(self, store: Store, scope: Scope, alarm: Callable[[str], None]) -> None:
+        self.store, self.scope, self._alarm = store, scope, alarm
+        self.process = this_process()
+        store.open()
+        # By host: debts of earlier runs, and those that this run has already given up on.
+        self.standing: dict[str, list[Debt]] = defaultdict(list)
+        # Rows of one run lie together, apart from those of any other.
+        self._rows = count((secrets.randbits(36) + 1) << 26)
+        self.unrecorded: dict[Debt, None] = {}
+        self.unsettled: dict[Debt, None] = {}
+        self._confirmed: dict[Debt, None] = {}
+        self._amended: dict[Debt, None] = {}
+        self._claimed: dict[Debt, None] = {}
+        self._history: list[tuple[str, Entry]] = []
+        self.failure: str | None = None
+        self._sync_wanted = False
+        self._synced = 0.0
+
+    def read(self, hosts: Collection[str]) -> None:
+        """Take in what is owed on these hosts now. Another run, or `owed`, may have added or removed some."""
+        stored = standing_debts(self.store, self.scope, hosts)
+        known = {debt.row: debt for host in hosts for debt in self.standing.pop(host, ())}
+        for debt in stored:
+            if same := known.get(debt.row):
+                same.in_doubt, same.state, same.reason, same.claim = debt.in_doubt, debt.state, debt.reason, debt.claim
+            self.standing[debt.host].append(same or debt)
+
+    def read_again(self, hosts: Collection[str]) -> None:
+        self.commit(retry=True)
+        if not self.failure:
+            self._attempt(lambda: self.read(hosts))
+
+    def old(self, host: str) -> list[Debt]:
+        """A run never delivers its own losses: without us, Ansible would not have."""
+        return [debt for debt in self.standing.get(host, ()) if debt.process != self.process]
+
+    def add(
+        self, host: str, terms: DebtKey, evidence: Evidence, state: State, in_doubt: bool = False, reason: str = ""
+    ) -> Debt:
+        debt = Debt(next(self._rows), self.scope.name, host, terms, time.time(), self.process, in_doubt, reason)
+        debt.state, debt.evidence = state, evidence
+        self.unrecorded[debt] = None
+        return debt
+
+    def chronicle(self, entry: Entry) -> None:
+        self._history.append((self.scope.name, entry))
+
+    def resolve(self, doubt: Debt, handlers: Iterable[tuple[DebtKey, Evidence]]) -> list[Debt]:
+        """Put debts of known handlers in the place of one whose `notify` had not been rendered."""
+        fresh = [replace(doubt, row=next(self._rows), terms=terms, evidence=each) for terms, each in handlers]
+        self.unrecorded |= dict.fromkeys(fresh)
+        self._claimed |= dict.fromkeys(fresh)
+        self.standing[doubt.host] += fresh
+        self.settle(doubt.host, [doubt])
+        self.commit()
+        return fresh
+
+    def confirm(self, doubt: Debt) -> Debt:
+        doubt.in_doubt, doubt.reason = False, ""
+        self._confirmed[doubt] = None
+        return doubt
+
+    def amend(self, debt: Debt, evidence: Evidence) -> None:
+        debt.evidence = evidence
+        self._amended[debt] = None
+
+    def note(self, debt: Debt, happening: Happening, reason: str = "", behind: str = "") -> None:
+        debt.state = next_state(debt.state, happening)
+        debt.reason, debt.behind = reason or debt.reason, behind or debt.behind
+        self._amended[debt] = None
+
+    def give_up(self, debt: Debt, happening: Happening = "lost", reason: str = "", behind: str = "") -> None:
+        """This run will not run the handler of one of its own debts."""
+        self.note(debt, happening, reason, behind)
+        self.standing[debt.host].append(debt)
+
+    def remove(self, debts: Iterable[Debt]) -> None:
+        for debt in debts:
+            for changes in (self._confirmed, self._amended, self._claimed):
+                changes.pop(debt, None)
+            if debt in self.unrecorded:
+                del self.unrecorded[debt]
+            else:
+                self.unsettled[debt] = None
+
+    def settle(self, host: str, debts: list[Debt]) -> None:
+        self.remove(debts)
+        self.standing[host] = [debt for debt in self.standing[host] if debt not in debts]
+
+    def claim(self, debts: list[Debt]) -> bool:
+        """Take on all of these for a replay, or none. False if another run has one, or has settled it."""
+        wanted = [debt for debt in debts if debt not in self._claimed]
+        owners = {debt.process if debt.state is State.PENDING and not debt.claim else debt.claim for debt in wanted}
+        self.commit()
+        if wanted and (self.failure or not self._attempt(lambda: self._claim(wanted, owners - {"", self.process}))):
+            return False
+        for debt in wanted:
+            debt.claim, self._claimed[debt] = self.process, None
+        return True
+
+    def _claim(self, debts: list[Debt], owners: set[str]) -> bool:
+        return not any(map(self.store.is_alive, owners)) and self.store.claim(debts, self.process)
+
+    def release(self) -> None:
+        claimed, self._claimed = list(self._claimed), {}
+        if claimed and not self.failure and self._attempt(lambda: self.store.claim(claimed, "")):
+            for debt in claimed:
+                debt.claim = ""
+
+    def new_task(self) -> None:
+        """Allow one more disk sync, unless the last was a moment ago."""
+        self._sync_wanted = time.monotonic() - self._synced > 1
+
+    def _attempt(self, work: Callable[[], bool | None]) -> bool:
+        try:
+            return work() is not False
+        except BelfryError as error:
+            if not self.failure:
+                self._alarm(f"{error}. The run goes on, but NOTHING IS BEING RECORDED; the recap will say what.")
+            self.failure = str(error)
+            return False
+
+    def commit(self, retry: bool = False) -> None:
+        """After a failure, changes gather until a `retry`, so that a dead ledger does not stall every task."""
+        rows = self.unrecorded | self._confirmed if self._confirmed else self.unrecorded
+        if (self.failure and not retry) or not (
+            rows or self.unsettled or self._amended or self._history or self.failure
+        ):
+            return
+        durable = self._sync_wanted and bool(self.unrecorded)
+        if self._attempt(lambda: self.store.apply(rows, self._amended, self.unsettled, durable, self._history)):
+            if durable:
+                self._sync_wanted, self._synced = False, time.monotonic()
+            self.failure, self._history = None, []
+            self.unrecorded, self.unsettled, self._confirmed, self._amended = {}, {}, {}, {}

@@ -1,0 +1,160 @@
+"""What events are made of: a step's result, a notification, a flush and a handler's run."""
+
+from __future__ import annotations
+
+import time
+from dataclasses import dataclass, field
+from typing import Literal, NamedTuple
+
+from .effects import Act
+from .records import Condition, Handler, Place, Step
+
+
+class Payload(NamedTuple):
+    """One value of `belfry_payload`, as JSON."""
+
+    text: str
+    # It is neither stored nor shown.
+    is_secret: bool = False
+    # On the notifications' clock. What an earlier run has left comes first.
+    sequence: int = 0
+
+
+@dataclass(slots=True)
+class Result:
+    """A task's or a loop item's result on one host, with none of its content."""
+
+    status: Literal["ok", "failed", "skipped", "unreachable"]
+    changed: bool = False
+    notify: tuple[str, ...] = ()
+    simulated: bool = False
+    ignored: bool = False
+    # The playbook did not ignore it: the ledger did, so that a replay fails no second run.
+    spared: bool = False
+    rescued: bool = False
+    # Its failure takes the other hosts down too.
+    fatal_for_all: bool = False
+    run_once: bool = False
+    skip_reason: Literal["condition", "check_mode"] = "condition"
+    false_conditions: tuple[Condition, ...] = ()
+    # `delegate` is None too where its name must not be stored.
+    delegated: bool = False
+    delegate: str | None = None
+    # It was started with `poll: 0`; or it is an `async_status` that saw a job end.
+    detached: bool = False
+    saw_job_end: bool = False
+    # It may have given the host's variables new values.
+    sets_variables: bool = False
+    # The host answered, so a connection to it was open at some point.
+    connected: bool = False
+    # The kinds of whitespace that its diff consists of, if that is all that changed.
+    cosmetic: tuple[str, ...] = ()
+    payload: Payload | None = None
+    # For `belfry_cancels`: whether the work has certainly been done, where the result tells more than a change.
+    has_started: bool | None = None
+    # It ended without saying what it had done: by a timeout, a signal or a lost connection.
+    is_cut_off: bool = False
+    # What it did to services, by its arguments as they were rendered for the host.
+    acts: tuple[Act, ...] = ()
+
+
+@dataclass(eq=False, slots=True)
+class Notification:
+    """A step on the `source` host asks for the handlers that answer to `name` on the `target` host."""
+
+    step: Step
+    # As rendered, so it may hold a secret and is never stored. `shown` is safe to store.
+    name: str
+    shown: str
+    sequence: int = 0
+    # `changed`, `replayed` or `predicted`; for a handler that was not notified, the contract's reason.
+    result: str = "changed"
+    simulated: bool = False
+    timing: str = "delayed"
+    # Both are empty for one that was never sent.
+    source: str = ""
+    target: str = ""
+    # Set where it goes straight to this handler, whatever `name` would reach.
+    handler: Handler | None = None
+    # The host that the step acted on, if not its source.
+    delegate: str | None = None
+    # For a notifying handler: the run that it was part of, and the tasks that began the chain.
+    run: Run | None = None
+    origins: tuple[Notification, ...] = ()
+    payloads: list[Payload] = field(default_factory=list)
+    # For `belfry_notify`: the hosts that asked, and the pattern that they named.
+    asked_by: tuple[str, ...] = ()
+    pattern: str = ""
+    # It replays part of a sequence that an earlier run had begun, which nothing may cut short.
+    resumes: bool = False
+
+    @property
+    def roots(self) -> tuple[Notification, ...]:
+        return self.origins or (self,)
+
+    @property
+    def can_be_owed(self) -> bool:
+        """A `before` handler is never owed, so what it notifies is not either."""
+        return not self.simulated and self.timing != "before"
+
+
+class Flush(NamedTuple):
+    """`kind` is a section's name, `explicit`, `immediately` or `before`. `number` counts a host's flushes in a play."""
+
+    number: int
+    kind: str
+    place: Place | None = None
+
+
+class Cause(NamedTuple):
+    """Why a handler did not run. `kind` refines the contract's reason."""
+
+    kind: str
+    step: Step | None = None
+    host: str | None = None
+
+
+@dataclass(eq=False, slots=True)
+class Run:
+    """A handler at work on one host."""
+
+    handler: Handler
+    notifications: list[Notification]
+    flush: Flush | None
+    sequence: int
+    # The host's stop and the play's last failure, as they were when it began.
+    stop_before: Cause | None = None
+    failure_before: Cause | None = None
+    covered: dict[str, Run] = field(default_factory=dict)
+    steps: list[tuple[Step, Result]] = field(default_factory=list)
+    # The result of an `include_tasks` handler itself, whose steps are still to come.
+    included: Result | None = None
+    # Seconds since the epoch: when it began, and when its last step so far reported.
+    began: float = field(default_factory=time.time)
+    ended: float = 0
+
+    @property
+    def origins(self) -> tuple[Notification, ...]:
+        return tuple(dict.fromkeys(root for notification in self.notifications for root in notification.roots))
+
+    @property
+    def _is_countable(self) -> bool:
+        return not (self.handler.opaque or any(part.includes and part.loops for part in self.handler.parts))
+
+    @property
+    def has_steps_left(self) -> bool:
+        """False too where that cannot be told."""
+        return self._is_countable and not self.has_done_every_step
+
+    @property
+    def has_done_every_step(self) -> bool:
+        """False too where the steps of an `include_tasks` handler could not be counted beforehand."""
+        if not self._is_countable:
+            return False
+        ahead = [step for step in self.handler.steps if not step.meta]
+        for step, result in self.steps:
+            if not ahead or ahead[0].place != step.place:
+                return False
+            skipped = ahead[0].steps if result.status == "skipped" else ()
+            ahead = [each for each in ahead[1:] if each not in skipped]
+        return not ahead

@@ -1,0 +1,3 @@
+"""Why a delivery keeps a debt. Each code has its cause and its advice."""
+
+WORDS: dict[str, tuple[str, str]] = {}

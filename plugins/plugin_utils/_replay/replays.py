@@ -1,0 +1,82 @@
+"""The replays that are under way in one batch of a play."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+
+from .._ledger.cache import LedgerCache
+from .._ledger.debt import Debt
+from .._model import events
+from .._model.orders import Arm, Withdraw
+from .._model.records import Handler, Place, Step
+from .._model.results import Notification, Payload
+from .._model.tracker import Tracker
+from .decision import Candidate, Deliver
+from .recorder import Recorder
+
+# It puts a debt's payloads ahead of this run's, with the older debt's first.
+_LONG_AGO = 2**40
+
+
+@dataclass(eq=False)
+class Replay:
+    case: Candidate
+    plan: Deliver
+    # Of its own handler and those that run with it, the ones that have no outcome yet.
+    waiting: dict[Handler, Notification]
+    has_started: bool = False
+
+
+class Replays:
+    def __init__(self, ledger: LedgerCache, tracker: Tracker, recorder: Recorder) -> None:
+        self._ledger, self._tracker, self._recorder = ledger, tracker, recorder
+        self.under_way: dict[str, list[Replay]] = defaultdict(list)
+        self._by_notification: dict[Notification, Replay] = {}
+
+    def send(self, case: Candidate, plan: Deliver) -> None:
+        debt, task = case.debt, case.debt.terms.task
+        replay, carried = Replay(case, plan, {}), debt.evidence.payloads
+        self.under_way[debt.host].append(replay)
+        for handler in dict.fromkeys((*plan.ahead, case.handler, *plan.behind)):
+            step = case.task or Step("", task.name, "", Place(task.file, task.line))
+            notification = replay.waiting[handler] = self._tracker.notification(step, "", "replayed")
+            notification.shown, notification.timing = debt.terms.notification, "delayed"
+            notification.source, notification.target, notification.handler = debt.host, debt.host, handler
+            notification.payloads = [Payload(text, False, int(debt.recorded) - _LONG_AGO) for text in carried]
+            notification.asked_by, notification.resumes = debt.evidence.asked_by, debt.evidence.is_begun
+            self._by_notification[notification] = replay
+            self._recorder.note_replay(notification, debt.terms)
+            self._tracker.emit(Arm(notification))
+
+    def behind(self, notifications: list[Notification]) -> list[Replay]:
+        """The replays that these notifications come from, directly or down a chain."""
+        roots = (root for each in notifications for root in each.roots)
+        return list(dict.fromkeys(self._by_notification[root] for root in roots if root in self._by_notification))
+
+    def start(self, replay: Replay) -> None:
+        """From here on, what must follow is owed too: a stopped service is owed its start even after a crash."""
+        host, replay.has_started = replay.case.debt.host, True
+        owed = {each.case.handler for each in self.under_way[host]}
+        for handler in (each for each in replay.plan.behind if each in replay.waiting and each not in owed):
+            self._recorder.record(host, replay.waiting[handler], [handler])
+        self._ledger.commit()
+
+    def finish(self, host: str, handler: Handler) -> list[Replay]:
+        """The handler has had its outcome. These were waiting for it."""
+        waited = [replay for replay in self.under_way[host] if replay.waiting.pop(handler, None)]
+        self.under_way[host] = [replay for replay in self.under_way[host] if replay.waiting]
+        return waited
+
+    def withdraw(self, replay: Replay) -> list[Debt]:
+        """Take back all that it still has waiting. Returns the debts that were recorded for what was to follow."""
+        host, waiting, replay.waiting = replay.case.debt.host, replay.waiting, {}
+        self.under_way[host] = [each for each in self.under_way[host] if each is not replay]
+        for handler, notification in waiting.items():
+            self._tracker.emit(Withdraw(host, handler, [notification]))
+        return self._recorder.take_back(host, list(waiting.values()))
+
+    def redirected(self, event: events.Redirected) -> None:
+        for replay in self.under_way[event.host]:
+            if event.old in replay.waiting:
+                replay.waiting[event.new] = replay.waiting.pop(event.old)
+            if replay.case.handler is event.old:
+                replay.case.handler = event.new
