@@ -123,11 +123,12 @@ def _add_deliver(verbs: Any) -> None:
         "site.yml -i prod --check",
         "site.yml -i prod -l db1",
         "site.yml -i prod --only 'restart postgres'",
-        usage="%(prog)s PLAYBOOK [--only ID-OR-TARGET] [--force ID] [any flag of ansible-playbook]",
+        usage="%(prog)s PLAYBOOK [--only ID-OR-TARGET] [--force ID] [--yes] [any flag of ansible-playbook]",
     )
     many = {"action": "append", "default": []}
     parser.add_argument("--only", metavar="ID-OR-TARGET", help="only this debt, handler or topic", **many)
     parser.add_argument("--force", metavar="ID", help="deliver this debt although the ledger would keep it", **many)
+    parser.add_argument("--yes", action="store_true", help="drop the undecided tasks, for this run only")
     # Taken here so that Ansible never sees them. It accepts the singular as an abbreviation.
     parser.add_argument("-t", "--tags", "--tag", help="the run's tags, which start no task here", **many)
     parser.add_argument("--skip-tags", "--skip-tag", metavar="TAGS", help="the tags that the run skipped", **many)

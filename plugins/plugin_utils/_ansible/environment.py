@@ -15,6 +15,7 @@ from ansible.utils.vars import load_extra_vars
 
 from ...doc_fragments.options import ModuleDocFragment
 from .._features.deliver.tasks import TAG, Request
+from .._model.declarations import read_boolean
 from .._model.errors import BelfryError
 from .._model.options import Options, read_options, read_words, unknown_key
 from .._model.scope import Scope
@@ -107,7 +108,11 @@ def delivery_request() -> Request | None:
 
     tags = (tags - {TAG} | {*read_words(listed("tags"))}) or {"all"}
     skipped = skipped - {"always"} | {*read_words(listed("skip_tags"))}
-    return Request(listed("only"), read_words(listed("force")), frozenset(tags), frozenset(skipped))
+    try:
+        is_confirmed = read_boolean(given.get("belfry_deliver_yes", False))
+    except ValueError as expected:
+        raise BelfryError(f"the extra variable `belfry_deliver_yes` takes {expected}") from None
+    return Request(listed("only"), read_words(listed("force")), frozenset(tags), frozenset(skipped), is_confirmed)
 
 
 def is_awx_job() -> bool:

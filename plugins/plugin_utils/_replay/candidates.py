@@ -187,7 +187,11 @@ class ReplayCandidates:
                     name for task in self.play.outline.tasks if task.errand and task.errand.needed for name in task.sets
                 }
                 case.differences = [each for each in case.differences if each.variable not in probed]
-            required(self._delivery).judge(case, self.play, self._fingerprinter)
+            plan, debt = required(self._delivery), case.debt
+            case.is_ready &= plan.is_chosen(debt)
+            case.is_forced, case.is_asked_for = plan.is_forced(debt), plan.is_asked_for(debt)
+            why = plan.objection(debt, case.handler, case.task, case.differences, self.play, self._fingerprinter)
+            case.caution = why and why.text
         return cases
 
     def _task_of(self, debt: Debt) -> Step | None:

@@ -23,7 +23,13 @@ def warn_of_another_version(copy: Copy | None) -> None:
 
 
 def deliver(
-    words: Sequence[str], only: Sequence[str], force: Sequence[str], tags: Sequence[str], skip_tags: Sequence[str]
+    words: Sequence[str],
+    only: Sequence[str],
+    force: Sequence[str],
+    tags: Sequence[str],
+    skip_tags: Sequence[str],
+    *,
+    yes: bool,
 ) -> int:
     """`words` are for `ansible-playbook`. The result is the command's exit code."""
     launch = read_launch(words)
@@ -40,11 +46,13 @@ def deliver(
     # As real tags, the user's would select real tasks if the ledger failed to load.
     lists = {"only": only, "force": force}
     lists |= {"tags": _tags(*launch.tags, *tags), "skip_tags": _tags(*launch.skip_tags, *skip_tags)}
-    variables = {
+    variables: dict[str, object] = {
         f"belfry_deliver_{name}": [{"__ansible_unsafe": each} for each in values]
         for name, values in lists.items()
         if values
     }
+    if yes:
+        variables["belfry_deliver_yes"] = True
     ours = ["--tags", TAG, "--skip-tags", "always", *(["-e", json.dumps(variables)] if variables else ())]
     settings = {
         "ANSIBLE_CALLBACKS_ENABLED": ",".join(dict.fromkeys([*launch.callbacks, _LEDGER])),

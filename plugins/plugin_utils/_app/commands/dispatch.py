@@ -26,7 +26,7 @@ def run(parser: argparse.ArgumentParser, words: Sequence[str]) -> int:
     known, rest = parser.parse_known_args(words)
     try:
         if known.verb == "deliver":
-            return deliver(plain(rest), *plain([known.only, known.force, known.tags, known.skip_tags]))
+            return deliver(plain(rest), *plain([known.only, known.force, known.tags, known.skip_tags]), yes=known.yes)
         with command_caller(parser, words) as (caller, flags):
             warn_of_another_version(copy_for(flags.get("paths") or ["site.yml"]))
             _call(caller, flags)

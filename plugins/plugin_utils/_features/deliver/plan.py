@@ -3,8 +3,8 @@
 from collections import defaultdict
 from collections.abc import Iterable
 
-from ..._ledger.debt import Debt, State
-from ..._ledger.fingerprint import variable_of
+from ..._ledger.debt import Debt
+from ..._ledger.fingerprint import Difference, variable_of
 from ..._model import events
 from ..._model.effects import short_module_name
 from ..._model.errors import BelfryError
@@ -13,27 +13,27 @@ from ..._model.holds import answers_to, names_of
 from ..._model.inputs import IS_DEFINED
 from ..._model.orders import Adjust, Seed
 from ..._model.play import RunningPlay
-from ..._model.records import Outline, Place, Step
+from ..._model.reasons import Reason, reason
+from ..._model.records import Handler, Outline, Place, Step
 from ..._model.text import listed
-from ..._replay.decision import Candidate
 from ..._replay.fingerprinter import Fingerprinter
 from .tasks import ON_THE_CONTROLLER, Request, dropped_undoer, is_guard, possible_drains
 
 _CONTROLLER = (["localhost"], ["127.0.0.1"])
 _ASKS_HOW_IT_ENDED = ("changed", "failed", "skipped", IS_DEFINED)
-_SAYS_IT_TESTS = ("validat", "syntax", "configtest", "test config", "check config", "config test", "config check")
 
 
 class DeliveryPlan:
     def __init__(self, request: Request, debts: list[Debt]) -> None:
         self._request, self._debts = request, debts
+        self.is_confirmed = request.is_confirmed
         self._plays: list[Outline] = []
         self._only: list[str] = []
         self._indebted: set[str] = set()
         # By host, the variables that a task which did not run would have set, with that task.
         self._missing: dict[str, dict[str, Step]] = defaultdict(dict)
         # By host, why nothing more is delivered in this play.
-        self._blocked: dict[str, str] = {}
+        self._blocked: dict[str, Reason] = {}
         # The tasks that have been dropped so far in this play, also from includes that could not be read ahead.
         self._dropped: dict[Place, Step] = {}
 
@@ -55,9 +55,9 @@ class DeliveryPlan:
         return by_topic or not {*debt.ids, owed.name, owed.label}.isdisjoint(self._only)
 
     def is_chosen(self, debt: Debt) -> bool:
-        return not self._only or self._is_forced(debt) or self.is_asked_for(debt)
+        return not self._only or self.is_forced(debt) or self.is_asked_for(debt)
 
-    def _is_forced(self, debt: Debt) -> bool:
+    def is_forced(self, debt: Debt) -> bool:
         return not debt.ids.isdisjoint(self._request.force)
 
     def visits(self, play_uid: str, hosts: list[str]) -> set[str]:
@@ -90,11 +90,11 @@ class DeliveryPlan:
                 skips = cause is not None or short_module_name(step.action) not in ON_THE_CONTROLLER
                 orders.append(Adjust(host, step, ignore_errors=not skips, skip=skips))
             elif step.errand and step.errand.needed and (undoer := dropped_undoer(step, self._plays)):
-                self._blocked[host] = f"{located(undoer)} undoes {located(step)}; give it `belfry_needed: true` too"
+                self._blocked[host] = reason("undecided_tasks", tasks=located(undoer))
                 orders.append(Adjust(host, step, skip=True))
             elif cause and (step.meta != "flush_handlers"):
                 if is_guard(step) or step.errand and step.errand.needed:
-                    self._blocked[host] = f"{located(step)} {_needs(cause)}"
+                    self._blocked[host] = reason("needs_dropped_result", reader=located(step), task=located(cause))
                 self._missing[host] |= dict.fromkeys(step.sets, cause)
                 orders.append(Adjust(host, step, skip=True))
             else:
@@ -113,53 +113,27 @@ class DeliveryPlan:
                 return missing[name]
         return None
 
-    def judge(self, case: Candidate, play: RunningPlay, fingerprinter: Fingerprinter) -> None:
-        """Add what the delivery knows to the case."""
-        debt = case.debt
-        case.is_ready &= self.is_chosen(debt)
-        case.is_forced, case.is_asked_for = self._is_forced(debt), self.is_asked_for(debt)
-        case.caution = (
-            self._needed_result(case, fingerprinter) or self._blocked.get(debt.host) or self._unpassed_test(case, play)
-        )
-        if not case.caution and (
-            drains := possible_drains(play.outline, self._plays, case.task, self._dropped.values())
-        ):
-            case.caution = (
-                f"a delivery drops {listed(list(map(located, drains)))}, which may take the host out of service;"
-                " give such tasks `belfry_needed: true`, or `false` if they do not"
-            )
-
-    def _needed_result(self, case: Candidate, fingerprinter: Fingerprinter) -> str | None:
-        missing = self._missing[case.debt.host]
-        differing = {each.variable for each in case.differences}
-        is_unproven = case.debt.is_legacy or case.replay == "always"
-        for name in fingerprinter.fingerprint(case.handler, case.debt.host).values if missing else ():
+    def objection(
+        self,
+        debt: Debt,
+        handler: Handler,
+        task: Step | None,
+        differences: Iterable[Difference],
+        play: RunningPlay,
+        fingerprinter: Fingerprinter,
+    ) -> Reason | None:
+        """Why this delivery must keep the debt. `task` is the debt's notifier in this play."""
+        missing = self._missing[debt.host]
+        differing = {each.variable for each in differences}
+        is_unproven = debt.is_legacy or handler.declared.replay == "always"
+        for name in fingerprinter.fingerprint(handler, debt.host).values if missing else ():
             variable = variable_of(name)
             if variable in missing and (
                 variable in differing or (is_unproven and not name.endswith(_ASKS_HOW_IT_ENDED))
             ):
-                return f"it {_needs(missing[variable])}"
+                return reason("needs_dropped_result", reader="it", task=located(missing[variable]))
+        if debt.host in self._blocked:
+            return self._blocked[debt.host]
+        if drains := possible_drains(play.outline, self._plays, task, self._dropped.values()):
+            return reason("undecided_tasks", tasks=listed(list(map(located, drains))))
         return None
-
-    def _unpassed_test(self, case: Candidate, play: RunningPlay) -> str | None:
-        """A rerun would have to pass it before it came to the handler."""
-        tasks, failed = play.outline.tasks, {name for name, _action in case.debt.evidence.failed_at}
-        stops = [index for index, task in enumerate(tasks) if failed & {task.title, task.source_name}]
-        behind = tasks.index(case.task) + 1 if case.task in tasks else len(tasks)
-        # Nothing tells how far a run got that was killed.
-        first = min(stops, default=behind if case.debt.state is State.PENDING else len(tasks))
-        for index, task in enumerate(tasks[first:], first):
-            if index > first and (task.meta == "flush_handlers" or task.section != tasks[first].section):
-                break
-            says_so = any(words in task.title.lower().replace("the ", "") for words in _SAYS_IT_TESTS)
-            is_dropped = task.errand and task.errand.is_dropped and task.errand.needed is None
-            # A test of what another task has written is not this handler's.
-            is_its_own = index in stops or not any(each.notify for each in tasks[max(behind, first) + 1 : index])
-            if is_dropped and is_its_own and not task.notify and (says_so or task.effects.nature == "tests"):
-                fate = "failed at" if index in stops else "never came to"
-                return f"the host {fate} {located(task)}, which a delivery drops; give it `belfry_needed: true`"
-        return None
-
-
-def _needs(task: Step) -> str:
-    return f"needs the result of {located(task)}, which a delivery drops; give that task `belfry_needed: true`"

@@ -25,6 +25,8 @@ class Request(NamedTuple):
     force: tuple[str, ...] = ()
     tags: frozenset[str] = frozenset(["all"])
     skip_tags: frozenset[str] = frozenset()
+    # `--yes`
+    is_confirmed: bool = False
 
 
 def is_run_by_a_delivery(action: str, registers: bool) -> bool:
