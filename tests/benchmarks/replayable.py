@@ -41,12 +41,12 @@ def verdicts(role):
     for handler in live.table.handlers:
         now = fingerprinter.fingerprint(handler, "host")
         supplied = {name for each in relations.setters_of(handler) for name in kinds.names_set_by(each)}
-        differences = ours("_ledger.fingerprint").differences(now, now, (), False)
+        unprovable = ours("_replay.same_act").unprovable(now)
         reads_a_result = any(
             name.split(".")[0] in results - supplied and not name.endswith(".changed") for name in now.values
         )
         why = ours("_replay.decision").never_replayed(handler, relations)
-        found[str(handler.place)] = why or next((d.why for d in differences), "a result" if reads_a_result else None)
+        found[str(handler.place)] = why or (unprovable and unprovable.code) or ("a result" if reads_a_result else None)
     return found
 
 

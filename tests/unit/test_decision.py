@@ -10,7 +10,7 @@ from ansible_collections.belfry.handlers.plugins.plugin_utils._ledger.debt impor
     State,
     next_state,
 )
-from ansible_collections.belfry.handlers.plugins.plugin_utils._ledger.fingerprint import Difference
+from ansible_collections.belfry.handlers.plugins.plugin_utils._model.reasons import reason
 from ansible_collections.belfry.handlers.plugins.plugin_utils._model.resolver import HandlerTable
 from ansible_collections.belfry.handlers.plugins.plugin_utils._replay.decision import (
     Candidate,
@@ -19,9 +19,10 @@ from ansible_collections.belfry.handlers.plugins.plugin_utils._replay.decision i
     decide,
 )
 from ansible_collections.belfry.handlers.plugins.plugin_utils._replay.relations import Relations
+from ansible_collections.belfry.handlers.plugins.plugin_utils._replay.same_act import Difference
 from unit.builders import command, handler, service
 
-OTHER_ACT = [Difference("app", "`app` differs", acting=True, certain=True)]
+OTHER_ACT = [Difference("app", reason("other_value", name="app"), acting=True, certain=True)]
 
 
 def case(owed, siblings, state=State.OWED, **fields):

@@ -79,7 +79,7 @@ class Identity(NamedTuple):
 
 @dataclass(frozen=True)
 class DebtKey:
-    """What is owed and for which task. Many hosts share one. Release 0.1 reads these too, and takes no new key."""
+    """What is owed and for which task. Many hosts share one."""
 
     handler: Identity
     task: Identity
@@ -88,11 +88,14 @@ class DebtKey:
     playbook: str
     # The notify is a template that was never rendered, or a name that nothing answered. `handler` only stands for it.
     unresolved: bool = False
+    # If a secret was masked in `notification`: a salted digest of it as it was. Match with `Names.notified_name`.
+    notification_key: str = ""
 
     @cached_property
     def text(self) -> str:
         about = {"notification": self.notification, "play": self.play, "playbook": self.playbook}
         steps = {"handler": self.handler._asdict(), "task": self.task._asdict()}
+        about |= {"notification_key": self.notification_key} if self.notification_key else {}
         return json.dumps({**steps, **about, "unresolved": self.unresolved})
 
     @classmethod

@@ -1,8 +1,8 @@
-"""A fingerprint of what a handler acts on, and how two of them differ."""
+"""A fingerprint of what a handler acts on."""
 
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field, fields
-from typing import Any, NamedTuple
+from typing import Any
 
 UNSET, CHANGED, UNCHANGED = "unset", "changed", "unchanged"
 
@@ -60,52 +60,6 @@ class Fingerprint:
         return cls(side(data.get("acting", {})), side(data.get("deciding", {})), **texts)
 
 
-class Difference(NamedTuple):
-    """Why two acts cannot be shown to be the same. `variable` is empty if no variable is to blame."""
-
-    variable: str
-    why: str
-    # It bears on what the handler does, not only on whether it runs.
-    acting: bool
-    # Both have a value, and the two differ.
-    certain: bool = False
-
-
 def variable_of(name: str) -> str:
     parts = name.split(".")
     return parts[2] if parts[0] == "hostvars" and len(parts) > 2 else parts[0]
-
-
-def differences(
-    lost: Fingerprint | None, now: Fingerprint, results: Collection[str], may_have_moved: bool
-) -> list[Difference]:
-    """`results` are the variables that come from what tasks register. A debt of schema 1 has no `lost`."""
-    found: list[Difference] = []
-    recorded = lost.values if lost else {}
-    for side, old, acting in ((now.acting, lost and lost.acting, True), (now.deciding, lost and lost.deciding, False)):
-        found += (Difference("", f"it depends on the `{name}` lookup", acting) for name in side.lookups[:1])
-        if old and (unknown := side.unknown or old.unknown):
-            found.append(Difference("", unknown, acting))
-        for name, value in side.values.items():
-            found += _compare(name, recorded.get(name), value, acting, results, may_have_moved)
-    return found
-
-
-def _compare(
-    name: str, old: str | None, new: str, acting: bool, results: Collection[str], may_have_moved: bool
-) -> Iterator[Difference]:
-    variable = variable_of(name)
-    if new in (CHANGED, UNCHANGED) and old in (CHANGED, UNCHANGED, None):
-        # A change that has come since is as real as the lost one.
-        if (old, new) == (CHANGED, UNCHANGED):
-            yield Difference(variable, f"`{variable}` had changed when it was lost, and has not in this run", acting)
-    elif old is None:
-        # The handler has been edited since, or the debt is of schema 1. Only a result is likely to be another now.
-        if variable in results:
-            yield Difference(variable, f"it reads `{name}`, a task's result that was not recorded", acting)
-    elif old == UNSET != new:
-        yield Difference(variable, f"`{name}` was not yet set when it was lost", acting)
-    elif new == UNSET != old:
-        yield Difference(variable, f"`{name}` is not set in this run", acting)
-    elif old.split()[-1] != new.split()[-1] and not (may_have_moved and old.split()[0] == new.split()[0]):
-        yield Difference(variable, f"`{name}` differs from the run that lost it", acting, certain=True)

@@ -1,13 +1,12 @@
 """Follows one batch of a play for the hosts that are owed something, and puts each debt's case together."""
 
-import re
 from collections import defaultdict
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import partial
 
 from .._ledger.debt import Debt, DebtKey, Evidence
-from .._ledger.fingerprint import Difference, Fingerprint, Side, differences
+from .._ledger.fingerprint import Fingerprint, Side
 from .._model import events
 from .._model.errors import BelfryError, required
 from .._model.payloads import reads_payloads
@@ -17,19 +16,8 @@ from .decision import Candidate, objection_of_options
 from .fingerprinter import Fingerprinter
 from .matching import Matcher, Names
 from .relations import relations_in
-from .stops import derived_from, unpassed_gate
-
-_SAYS_NOTHING_OF_THE_TARGET = re.compile(
-    r"ansible_(date_time|facts|uptime_seconds)|__service_\w+"
-    r"|belfry_service_(validate|health_\w+|keep_stopped|serial|drain|undrain)"
-)
-
-
-def _with_a_hint(difference: Difference, results: set[str], handler: Handler) -> Difference:
-    paths = (path for part in handler.parts for path in part.inputs.acting.paths)
-    if difference.variable in results and any(path[:2] == (difference.variable, "results") for path in paths):
-        return difference._replace(why=f"{difference.why} (`belfry_payload` would have kept the changed items)")
-    return difference
+from .same_act import SameAct
+from .stops import unpassed_gate
 
 
 @dataclass
@@ -50,7 +38,7 @@ class ReplayCandidates:
         by_name = run.options.replay == "all" or run.delivery is not None
         self._matcher = Matcher(names, fingerprinter, run.plays, run.ledger.scope.is_named, by_name)
         self._progress: dict[str, _Progress] = defaultdict(_Progress)
-        self._results: set[str] | None = None
+        self.same_act = SameAct(fingerprinter, self._matcher, run.plays)
 
     def has_ready(self, host: str) -> bool:
         return host in self._progress and any(debt in self._progress[host].ready for debt in self._ledger.old(host))
@@ -114,7 +102,7 @@ class ReplayCandidates:
         def is_the_same_pass(debt: Debt) -> bool:
             lost = debt.evidence.fingerprint
             asked = self._fingerprinter.of_notify(step, debt.terms.handler.name, host)
-            return not differences(lost, asked, (), self._matcher.may_have_moved(lost.project if lost else ""))
+            return not self.same_act.differences(lost, asked)
 
         doubts = (debt for debt in self._ledger.old(host) if debt.terms.unresolved and debt in ready)
         allowed = (debt for debt in doubts if not objection_of_options(debt, self._options, now))
@@ -144,7 +132,7 @@ class ReplayCandidates:
         now = self._fingerprinter.of_notify(step, step.payload_templates, host)
         for doubt in (debt for debt in own if debt.evidence.gap == "cut_off" and not debt.terms.unresolved):
             lost = doubt.evidence.sources
-            if self._pretends or not lost or differences(lost, now, (), self._matcher.may_have_moved(lost.project)):
+            if self._pretends or not lost or self.same_act.differences(lost, now):
                 continue
             known = {
                 text for debt in own if debt.id == doubt.id and not debt.in_doubt for text in debt.evidence.payloads
@@ -204,7 +192,7 @@ class ReplayCandidates:
         # The changes of all the tasks that this act is owed for were real.
         notifiers = [task for each, task in tasks.items() if each.id == debt.id and each in progress.ready]
         changed = frozenset(name for name, task in progress.registrars.items() if task in notifiers)
-        compared = [(each, self.compare(debt, each, changed)) for each in self.handlers_of(debt)]
+        compared = [(each, self.same_act.compare(debt, each, changed)) for each in self.handlers_of(debt)]
         handler, found = min(compared, key=lambda each: len(each[1]))
         names = progress.ready.get(debt, (None, ()))[1] or (debt.terms.notification,)
         siblings = relations.notified_with(tasks[debt], names)
@@ -240,24 +228,3 @@ class ReplayCandidates:
         behind = partial(self._fingerprinter.names_behind, host=debt.host)
         statuses = self._progress[debt.host].statuses
         return unpassed_gate(debt.evidence.failed_at, results, self.play.outline.tasks, statuses, behind)
-
-    def compare(
-        self, debt: Debt, handler: Handler, changed: frozenset[str] = frozenset(), now: Fingerprint | None = None
-    ) -> list[Difference]:
-        """What stands between the lost act and what this handler would do."""
-        if debt.evidence.asked_by:
-            return []
-        if self._results is None:
-            steps = [step for play in self._plays for step in (*play.tasks, *play.handlers)]
-            steps += self.play.table.handlers
-            self._results = derived_from({name for step in steps for name in step.registers}, steps)
-        lost, now = debt.evidence.fingerprint, now or self._fingerprinter.fingerprint(handler, debt.host, changed)
-        found = differences(lost, now, self._results, self._matcher.may_have_moved(lost.project if lost else ""))
-        if self._matcher.is_its_play(debt):
-            # Within one play, other text is an edit.
-            found = [each for each in found if each.variable != "environment"]
-        if handler.declared.replay != "always":
-            return [_with_a_hint(each, self._results, handler) for each in found]
-        # The user vouches for what cannot be shown. A setting that names another target is still another act.
-        settings = (each for each in found if each.certain and each.acting and each.variable not in self._results)
-        return [each for each in settings if not _SAYS_NOTHING_OF_THE_TARGET.fullmatch(each.variable)]

@@ -8,11 +8,11 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from .._ledger.debt import HELD_BACK, Debt, State
-from .._ledger.fingerprint import Difference
 from .._model.options import Options
 from .._model.records import Handler, Step
 from .._model.text import listed
 from .relations import Relations, Sequel, is_config_test, is_look_up, is_reboot, names_set_by, natures
+from .same_act import Difference
 
 BY_HAND = "run it by hand, then forget it"
 _OR_ALWAYS = f"{BY_HAND}, or declare `belfry_replay: always`"
@@ -261,9 +261,9 @@ class _Judge:
             if sources:
                 yield f"it needs what `{sources[0].label}` registers, which is not being delivered; {_OR_ALWAYS}"
             elif difference.certain:
-                yield f"{difference.why}; run with the earlier value, or {BY_HAND}"
+                yield f"{difference.reason.text}; run with the earlier value, or {BY_HAND}"
             else:
-                yield f"{difference.why}; {_OR_ALWAYS}"
+                yield f"{difference.reason.text}; {_OR_ALWAYS}"
         read = [each for each in setters if each in self._at.notified and each not in case.siblings]
         if read and case.replay != "always" and case.handler not in self._at.notified:
             yield f"`{read[0].label}` is about to change what it reads; run again"

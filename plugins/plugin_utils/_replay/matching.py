@@ -46,6 +46,10 @@ class Names:
         origin, shown = self.of(step, legacy), self.mask(text)
         return origin._replace(key=origin.key + shown, name=shown, role=None)
 
+    def notified_name(self, debt: Debt) -> str:
+        """The name that the debt's task notified, unmasked if this play has a handler or a topic that it stands for."""
+        return debt.terms.notification
+
     def _ordinal(self, step: Step) -> int:
         if not isinstance(step, Handler) or step.name:
             return 0

@@ -125,7 +125,7 @@ class Settler:
 
     def _is_paid_by(self, debt: Debt, handler: Handler, now: Fingerprint | None, in_part: bool) -> bool:
         """A handler that ran whole has done its work, whatever made it run."""
-        found = [each for each in self._candidates.compare(debt, handler, now=now) if each.acting or in_part]
+        found = [each for each in self._candidates.same_act.compare(debt, handler, now=now) if each.acting or in_part]
         # Within one batch there is only one such handler, so there it takes a known difference.
         is_this_batchs = debt.process == self._ledger.process and debt.recorded >= self._began
         is_plain = is_this_batchs and len(self._candidates.handlers_of(debt)) == 1
