@@ -211,6 +211,8 @@ class Outcome(Event):
     host_failed: bool = False
     # The connection was open, and went down while it ran.
     dropped: bool = False
+    # It began, and ended without saying what it had done: by a timeout, a signal, a lost connection or Ctrl-C.
+    is_cut_off: bool = False
     steps: tuple[tuple[Step, Result], ...] = ()
 
     @property
@@ -266,9 +268,13 @@ class HalfDone(Event):
 
 @dataclass(slots=True)
 class HostStopped(Event):
-    """The play has ended, and this host did not get to its end."""
+    """The play has ended, and this host did not get to its end. `cause.step` is where it stopped, if known.
+
+    `cause.kind` is `host_failed`, `unreachable`, `ended` (by a `meta` task), `play_aborted` or `interrupted`.
+    """
 
     host: str
+    cause: Cause
 
 
 @dataclass(slots=True)

@@ -1,7 +1,10 @@
 """Puts an outcome into words: why it came about, and what to do."""
 
+import re
+
 from .events import Outcome
 from .payloads import payloads_of
+from .reasons import Reason, reason
 from .records import Step
 from .resolver import Match
 from .results import Cause, Flush, Notification
@@ -30,12 +33,28 @@ _CAUSES = {
     "failed": "failed at {step}",
     "rescued": "failed at {step}; a rescue caught it",
     "ignored": "failed at {step}; the error was ignored",
-    "spared": "failed at {step}; the run went on, because a replay fails only one run",
+    "spared": "failed at {step}; the run finishes its other tasks and then exits 2",
     "absorbed": "absorbed by {step}",
     "cancelled": "cancelled by {step}",
     "unchanged": "{step} reported no change",
     "task_skipped": "{step} was skipped",
     "task_failed": "{step} failed, and a failed task notifies nothing",
+}
+_OTHER_REASONS = {
+    "plain": "",
+    "started": "nothing waited for it to end (`poll: 0`)",
+    "missed": "the change was on {missed}, where it did not act",
+    "started_and_missed": "nothing waited for it to end (`poll: 0`); the change was on {missed}, where it did not act",
+    "held": "kept back by `belfry_hold`",
+    "condition": "when: {conditions}",
+    "nothing_to_do": "its loop was empty, or its module had nothing to do",
+    "no_check_mode": "its module does not run in check mode",
+}
+# By the code of a reason. A cause whose step is not known is worded without it.
+WORDING = {
+    **{f"outcome_{kind}": text.replace("{step}", '"{step}" ({place})') for kind, text in _CAUSES.items()},
+    **{f"outcome_{kind}_no_step": re.split(" (?:at|when) {", text)[0] for kind, text in _CAUSES.items()},
+    **{f"outcome_{kind}": text for kind, text in _OTHER_REASONS.items()},
 }
 _BY_HAND = "a rerun will not notify it again, so run it by hand"
 BEFORE_ADVICE = (
@@ -63,30 +82,37 @@ def _kind(outcome: Outcome, cause: Cause) -> str:
     return "handler_failed" if outcome.reason == "handler_failed" else cause.kind
 
 
-def why(outcome: Outcome) -> str:
-    """Empty for a handler that simply ran."""
+def reason_of(outcome: Outcome) -> Reason:
     if outcome.has_run:
-        unseen = ["nothing waited for it to end (`poll: 0`)"] if outcome.status == "started" else []
-        missed = [f"the change was on {listed(outcome.missed)}, where it did not act"] if outcome.missed else []
-        return "; ".join(unseen + missed)
+        kinds = ["started"] * (outcome.status == "started") + ["missed"] * bool(outcome.missed)
+        fields = {"missed": listed(outcome.missed)} if outcome.missed else {}
+        return reason(f"outcome_{'_and_'.join(kinds) or 'plain'}", **fields)
     if outcome.status == "held":
-        return "kept back by `belfry_hold`"
+        return reason("outcome_held")
     if outcome.reason == "condition":
         parts = [
             f"{each.expression} ({'inherited from ' if each.inherited else ''}{each.place})"
             for each in outcome.conditions
         ]
-        return "when: " + " and ".join(parts) if parts else "its loop was empty, or its module had nothing to do"
+        return reason("outcome_condition", conditions=" and ".join(parts)) if parts else reason("outcome_nothing_to_do")
     if outcome.cause is None:
-        return "its module does not run in check mode" if outcome.reason == "check_mode" else ""
-    return worded(outcome.cause._replace(kind=_kind(outcome, outcome.cause)))
+        return reason("outcome_no_check_mode" if outcome.reason == "check_mode" else "outcome_plain")
+    return reason_of_cause(outcome.cause._replace(kind=_kind(outcome, outcome.cause)))
 
 
-def worded(cause: Cause) -> str:
-    template, step = _CAUSES[cause.kind], cause.step
-    if step is None:
-        return template.partition(" at {")[0].partition(" when {")[0].format(host=cause.host)
-    return template.format(step=located(step), place=step.place, meta=step.meta, host=cause.host)
+def reason_of_cause(cause: Cause) -> Reason:
+    fields = {"host": cause.host} if cause.host else {}
+    if cause.step is None:
+        return reason(f"outcome_{cause.kind}_no_step", **fields)
+    if cause.kind == "ended":
+        fields["meta"] = str(cause.step.meta)
+    return reason(f"outcome_{cause.kind}", step=cause.step.title, place=cause.step.place, **fields)
+
+
+def why(outcome: Outcome) -> str:
+    """Empty for a handler that simply ran."""
+    code, fields = reason_of(outcome)
+    return WORDING[code].format_map(dict(fields))
 
 
 def advice(outcome: Outcome) -> str:

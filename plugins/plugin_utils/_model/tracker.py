@@ -341,8 +341,8 @@ class Tracker:
             self._report_doubt(host)
             for outcome in outcomes_at_close(host, self.table(), self.ending):
                 self.emit(outcome)
-            if self.ending.cut_short(host):
-                self.emit(HostStopped(host.name))
+            if cut := self.ending.cut_short(host):
+                self.emit(HostStopped(host.name, cut[1]))
         self._hosts = {}
 
     def _report_doubt(self, host: HostLog) -> None:

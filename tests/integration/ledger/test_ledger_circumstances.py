@@ -60,7 +60,7 @@ def test_a_replay_fails_one_run_and_is_then_tried_without_blocking(project, sqli
     project.write("restart.broken", "")
     runs.append(sqlite.run("--limit", "h2"))
     assert ([run.rc for run in runs], log(project), sqlite.owed()) == ([0, 0], [], {"h1 include", "h2 restart"})
-    assert (runs[0].outcomes()[0], "the run went on" in runs[0].recap) == (("include", "failed", None), True)
+    assert (runs[0].outcomes()[0], "and then exits 2" in runs[0].recap) == (("include", "failed", None), True)
     sqlite.run()
     assert (sorted(log(project)), sqlite.owed()) == (["check", "reload", "restart"], set())
 
