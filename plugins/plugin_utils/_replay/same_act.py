@@ -54,7 +54,7 @@ class SameAct:
     def compare(
         self, debt: Debt, handler: Handler, changed: frozenset[str] = frozenset(), now: Fingerprint | None = None
     ) -> list[Difference]:
-        """What stands between the lost act and what this handler would do. The results in `changed` count as changed."""
+        """What stands between the lost act and what this handler would do. Results in `changed` count as changed."""
         if debt.evidence.asked_by:
             return []
         now = now or self._fingerprinter.fingerprint(handler, debt.host, changed)

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 
 from ..._ledger.debt import Debt
-from ..._ledger.fingerprint import Difference, variable_of
+from ..._ledger.fingerprint import variable_of
 from ..._model import events
 from ..._model.effects import short_module_name
 from ..._model.errors import BelfryError
@@ -17,6 +17,7 @@ from ..._model.reasons import Reason, reason
 from ..._model.records import Handler, Outline, Place, Step
 from ..._model.text import listed
 from ..._replay.fingerprinter import Fingerprinter
+from ..._replay.same_act import Difference
 from .tasks import ON_THE_CONTROLLER, Request, dropped_undoer, is_guard, possible_drains
 
 _CONTROLLER = (["localhost"], ["127.0.0.1"])
