@@ -7,7 +7,6 @@ from ansible_collections.belfry.handlers.plugins.plugin_utils._check import RULE
 from ansible_collections.belfry.handlers.plugins.plugin_utils._check.baseline import Baseline
 from ansible_collections.belfry.handlers.plugins.plugin_utils._check.checker import Checker
 from ansible_collections.belfry.handlers.plugins.plugin_utils._model.declarations import read_declarations
-from ansible_collections.belfry.handlers.plugins.plugin_utils._model.effects import effects_of
 from ansible_collections.belfry.handlers.plugins.plugin_utils._model.events import FlushStarted, StepFinished
 from ansible_collections.belfry.handlers.plugins.plugin_utils._model.options import Options
 from ansible_collections.belfry.handlers.plugins.plugin_utils._model.records import (
@@ -20,7 +19,8 @@ from ansible_collections.belfry.handlers.plugins.plugin_utils._model.records imp
     Step,
 )
 from ansible_collections.belfry.handlers.plugins.plugin_utils._model.results import Flush, Notification, Result
-from ansible_collections.belfry.handlers.plugins.plugin_utils._model.traits import traits_of
+from ansible_collections.belfry.handlers.plugins.plugin_utils._steps.effects import effects_of
+from ansible_collections.belfry.handlers.plugins.plugin_utils._steps.traits import traits_of
 
 OURS = "belfry.handlers.linear"
 SORTED = {"strategy": OURS, "options": {"order": "sorted"}}

@@ -1,9 +1,10 @@
 """What a task does is read from its module and arguments, under any spelling."""
 
 import pytest
-from ansible_collections.belfry.handlers.plugins.plugin_utils._model.commands import tests_service as is_test_of
-from ansible_collections.belfry.handlers.plugins.plugin_utils._model.effects import Unit, effects_of
+from ansible_collections.belfry.handlers.plugins.plugin_utils._model.effects import Unit
 from ansible_collections.belfry.handlers.plugins.plugin_utils._model.templates import terms_of
+from ansible_collections.belfry.handlers.plugins.plugin_utils._steps.commands import tests_service as is_test_of
+from ansible_collections.belfry.handlers.plugins.plugin_utils._steps.effects import effects_of
 
 SERVICE_MODULES = [
     *(

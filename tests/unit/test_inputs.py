@@ -1,8 +1,8 @@
 """What a template reads, and what a command is."""
 
 import pytest
-from ansible_collections.belfry.handlers.plugins.plugin_utils._model.effects import effects_of
 from ansible_collections.belfry.handlers.plugins.plugin_utils._model.inputs import is_secret, reads_in
+from ansible_collections.belfry.handlers.plugins.plugin_utils._steps.effects import effects_of
 
 
 @pytest.mark.parametrize(

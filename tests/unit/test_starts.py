@@ -1,5 +1,5 @@
 import pytest
-from ansible_collections.belfry.handlers.plugins.plugin_utils._model.starts import has_started
+from ansible_collections.belfry.handlers.plugins.plugin_utils._steps.starts import has_started
 
 ENABLED = {"name": "app", "state": "started", "enabled": True}
 

@@ -3,10 +3,10 @@
 from difflib import get_close_matches
 
 from .._model.declarations import Address, Problem
-from .._model.effects import short_module_name
 from .._model.records import Step
 from .._model.resolver import HandlerTable
 from .._model.text import host_list
+from .._steps.modules import short_module_name
 from ._view import PlayView
 
 

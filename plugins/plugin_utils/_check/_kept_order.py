@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 from itertools import combinations
 
-from .._model.commands import tests_service
 from .._model.effects import Act
 from .._model.ordering import Edge
+from .._steps.commands import tests_service
 from . import restart_before_daemon_reload, stop_after_start, validate_after_apply
 from ._view import PlayView, acts_of
 

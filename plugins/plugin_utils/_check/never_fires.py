@@ -3,9 +3,9 @@
 from collections import defaultdict
 from collections.abc import Iterator
 
-from .._model.effects import short_module_name
 from .._model.findings import Finding, Mention, mention
 from .._model.records import Place, Step
+from .._steps.modules import short_module_name
 from ._rule import Rule
 from ._view import PlayView
 

@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator
 
-from .._model.effects import short_module_name
 from .._model.findings import Finding, mention
 from .._model.ordering import Edge
 from .._model.records import Handler, Step
+from .._steps.modules import short_module_name
 from ._rule import Rule
 from ._units import reloads_systemd, restarts_of
 from ._view import PlayView, Sender, acts_of

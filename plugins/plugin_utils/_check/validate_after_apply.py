@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator
 
-from .._model.commands import tests_service
 from .._model.findings import Finding, mention
 from .._model.ordering import Edge
 from .._model.records import Handler, Step
+from .._steps.commands import tests_service
 from ._rule import Rule
 from ._view import PlayView, acts_of
 

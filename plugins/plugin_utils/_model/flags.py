@@ -5,7 +5,6 @@ from collections import defaultdict
 from dataclasses import dataclass, field
 
 from . import events
-from .effects import short_module_name
 from .records import Handler, Outline, Place, Step
 from .templates import variables_in_expression
 
@@ -32,7 +31,7 @@ def _facts_of(outcome: events.Outcome) -> frozenset[str]:
 
 
 def _acts(step: Step) -> bool:
-    return not (step.meta or step.unreached in _LEFT_OUT or short_module_name(step.action) == "debug")
+    return not (step.meta or step.unreached in _LEFT_OUT or step.effects.kinds == {"print"})
 
 
 @dataclass(slots=True)

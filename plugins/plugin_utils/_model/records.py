@@ -111,6 +111,9 @@ class Step:
     meta: str | None = None
     includes: bool = False
     loops: bool = False
+    loop_templates: tuple[str, ...] = ()
+    # It is inside a `rescue` section, perhaps through includes.
+    in_rescue: bool = False
     no_log: bool = False
     conditions: tuple[Condition, ...] = ()
     # Also holds the `when` of dynamic includes above, which gate the step without being inherited.

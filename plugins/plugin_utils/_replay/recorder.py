@@ -11,12 +11,12 @@ from .._ledger.cache import LedgerCache
 from .._ledger.debt import HELD_BACK, Debt, DebtKey, Evidence, State
 from .._ledger.fingerprint import Fingerprint
 from .._model import events, explanations
-from .._model.effects import gives_facts
 from .._model.inputs import reads_in_expression
 from .._model.records import Handler, Notify, Step
 from .._model.resolver import Match
 from .._model.results import Notification
 from .._model.tracker import Tracker
+from .._steps.modules import gives_facts
 from .decision import never_replayed
 from .fingerprinter import Fingerprinter
 from .matching import Names

@@ -7,11 +7,11 @@ from typing import Any
 
 from ansible.plugins.loader import action_loader
 
-from ..._model.effects import gives_facts, short_module_name
 from ..._model.records import Step
 from ..._model.results import Payload, Result
-from ..._model.starts import SERVICE_MODULES, has_started
 from ..._model.templates import is_template
+from ..._steps.modules import gives_facts, module_of, short_module_name
+from ..._steps.starts import has_started
 from ..compat import content_of, host_of, mask_secrets, name_of, task_of, text
 from ..reading import surroundings
 from ..reading.describe import notification_names
@@ -39,7 +39,7 @@ def read_result(core: Any, step: Step, status: Any, ignored: bool = False) -> Re
         result.notify = notification_names(task.notify)
     if step.declared.payload:
         result.payload = payload_in(task, step)
-    if step.declared.cancels and short_module_name(step.action) in SERVICE_MODULES:
+    if step.declared.cancels and module_of(step.action).family == "service":
         result.has_started = status == "ok" and has_started(task.args, content_of(core), bool(task.changed_when))
     elif step.declared.cancels and content_of(core).get("rc"):
         # `failed_when` has let a failed command pass.

@@ -3,15 +3,15 @@
 import re
 from collections.abc import Mapping
 from dataclasses import replace
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 from ansible.playbook.handler import Handler as CoreHandler
 from ansible.playbook.task_include import TaskInclude
 
 from ..._model.declarations import Kind, Problem, is_declaration, read_declarations
-from ..._model.effects import Effects, Unit, bears_on_handlers, effects_of, is_inert, short_module_name
+from ..._model.effects import Effects, Unit
 from ..._model.records import Handler, Naming, Notify, Role, Step
-from ..._model.starts import always_changes
 from ..._model.templates import (
     holds_template,
     is_template,
@@ -20,6 +20,9 @@ from ..._model.templates import (
     variables_in,
     variables_in_expression,
 )
+from ..._steps.effects import arguments_of, bears_on_handlers, effects_of, kinds_of
+from ..._steps.modules import is_inert, short_module_name
+from ..._steps.starts import always_changes
 from ..compat import C, as_list, meta_of, plain, text
 from ..environment import delivery_request
 from . import surroundings
@@ -28,6 +31,7 @@ from .delivery import errand_of
 from .inputs import inputs_of, module_defaults_of
 from .inventory import rendered_for_all_hosts
 from .isolation import Renderer
+from .modules import is_namesake
 from .places import place_of, place_of_keyword
 from .traits import TraitReader
 
@@ -129,6 +133,8 @@ class Describer:
             "meta": meta_of(task),
             "includes": isinstance(task, TaskInclude),
             "loops": task.loop is not None,
+            "loop_templates": tuple(text(each) for each in strings_in(task.loop) if is_template(each)),
+            "in_rescue": _is_in_rescue(task),
         }
 
     def _role(self, task: Any) -> Role | None:
@@ -145,7 +151,7 @@ class Describer:
             text(name): self._declared(name, value, task) for name, value in written.items() if is_declaration(name)
         }
         step.declared = read_declarations(declared, kind)
-        if step.declared.cancels and always_changes(short_module_name(step.action), task.args, bool(task.changed_when)):
+        if step.declared.cancels and always_changes(step.action, task.args, bool(task.changed_when)):
             message = f"`belfry_cancels` is on a `{short_module_name(step.action)}` task that always reports a change"
             problem = Problem("belfry_cancels", message, "give the task `changed_when` or `creates`")
             step.declared = replace(step.declared, cancels=(), problems=(*step.declared.problems, problem))
@@ -163,6 +169,8 @@ class Describer:
             step.fact_templates = tuple(text(each) for each in strings_in(task.args) if is_template(each))
         if entries or step.declared.notify or step.in_handlers or bears_on_handlers(step.action, task.args):
             step.effects = self._effects(task)
+        elif not is_namesake(task):
+            step.effects = Effects(kinds=kinds_of(step.action, _arguments(task)))
         if entries or step.bears_on_handlers:
             step.no_log = bool(task.no_log) or bool(C.DEFAULT_NO_LOG)
         if entries:
@@ -225,22 +233,46 @@ class Describer:
                     context |= next(({variable: each[variable]} for each in scopes if variable in each), {})
             return Unit(text(name), surroundings.digest(context))
 
-        if is_inert(text(task.action)):
-            return effects_of(text(task.action), {}, as_list(task.changed_when))
-        args = {
-            key: plain(value) for key, value in {**module_defaults_of(task), **task.args}.items() if key != "content"
-        }
+        args, loop_var = _arguments(task), text(getattr(task.loop_control, "loop_var", None) or "item")
         effects = effects_of(
             text(task.action),
             args,
             as_list(task.changed_when),
             plain(task.loop),
             bind,
-            loop_var=text(getattr(task.loop_control, "loop_var", None) or "item"),
+            loop_var=loop_var,
             user=text(task.become_user or ""),
+            is_namesake=is_namesake(task),
         )
+        if isinstance(task, CoreHandler) and "opaque" in effects.kinds:
+            effects = replace(effects, arguments=arguments_of(args, _variables_around(task)))
         # `check_mode: true` only asks what would happen.
         return replace(effects, acts=(), unit_files=()) if surroundings.own(task, "check_mode") == [True] else effects
+
+
+def _arguments(task: Any) -> dict[str, Any]:
+    if is_inert(text(task.action)):
+        return {}
+    return {key: plain(value) for key, value in {**module_defaults_of(task), **task.args}.items() if key != "content"}
+
+
+def _variables_around(task: Any) -> dict[str, Any]:
+    """The `vars` of a task and its parents. A loop variable stands for its whole loop."""
+    found: dict[str, Any] = {}
+    for owner in reversed([task, *surroundings.parents_of(task)]):
+        found |= plain(owner.vars)
+        if getattr(owner, "loop", None) is not None:
+            found[text(getattr(owner.loop_control, "loop_var", None) or "item")] = [plain(owner.loop)]
+    return found
+
+
+def _is_in_rescue(task: Any) -> bool:
+    """Core's copies of a block may leave out its tasks, but they keep the YAML that it was loaded from."""
+    sources = [getattr(each, "_ds", None) for each in (task, *surroundings.parents_of(task))]
+    return any(
+        isinstance(outer, Mapping) and any(each is inner for each in as_list(outer.get("rescue")))
+        for inner, outer in pairwise(sources)
+    )
 
 
 def registered_by(task: Any) -> frozenset[str]:

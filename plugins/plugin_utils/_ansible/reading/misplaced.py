@@ -8,8 +8,8 @@ from typing import Any
 from ansible.plugins.loader import fragment_loader, module_loader
 from ansible.utils.plugin_docs import get_docstring
 
-from ..._model.effects import COMMAND_MODULES, short_module_name
 from ..._model.traits import Misplaced
+from ..._steps.modules import module_of, short_module_name
 from ..compat import as_list, meta_of, plain, text
 from . import surroundings
 
@@ -26,7 +26,7 @@ def misplaced_notify(task: Any, may_load_plugins: bool) -> Misplaced | None:
         takes_it = _has_option(text(task.action), collections) if may_load_plugins else None
         how: Any = "argument" if takes_it is None else "rejected"
         return None if takes_it else Misplaced(how, _names(as_list(task.args["notify"])))
-    script = (task.args.get("_raw_params") or task.args.get("cmd")) if module in COMMAND_MODULES else None
+    script = (task.args.get("_raw_params") or task.args.get("cmd")) if module_of(module).family == "command" else None
     if isinstance(script, str) and "notify:" in script and (match := _LAST_LINES.search(text(script))):
         lines = match.group(1).replace(",", "\n").splitlines()
         return Misplaced("text", tuple(filter(None, (line.strip(" \t-[]\"'") for line in lines))))

@@ -7,9 +7,9 @@ from typing import Any
 
 from ansible.playbook.handler import Handler as CoreHandler
 
-from ..._model.effects import short_module_name
 from ..._model.records import Handler, Role
 from ..._model.templates import is_template, variables_in, variables_in_expression
+from ..._steps.modules import short_module_name
 from ..compat import as_list, plain, text
 from . import surroundings
 from .describe import Describer

@@ -17,9 +17,9 @@ from ansible.playbook.role.include import RoleInclude
 from ansible.playbook.task_include import TaskInclude
 from ansible.vars.manager import preprocess_vars
 
-from ..._model.effects import short_module_name
 from ..._model.records import Gap, Hidden, Place
 from ..._model.templates import holds_template, is_template
+from ..._steps.modules import short_module_name
 from ..compat import as_list, load_tasks_file, plain, text
 from .discovery import ROLE_PARTS
 from .gaps import TooLarge, UnreadableError, causes_of, gap_for, try_file

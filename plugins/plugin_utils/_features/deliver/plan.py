@@ -6,7 +6,6 @@ from collections.abc import Iterable
 from ..._ledger.debt import Debt
 from ..._ledger.fingerprint import variable_of
 from ..._model import events
-from ..._model.effects import short_module_name
 from ..._model.errors import BelfryError
 from ..._model.explanations import located
 from ..._model.holds import answers_to, names_of
@@ -18,6 +17,7 @@ from ..._model.records import Handler, Outline, Place, Step
 from ..._model.text import listed
 from ..._replay.fingerprinter import Fingerprinter
 from ..._replay.same_act import Difference
+from ..._steps.modules import short_module_name
 from .tasks import ON_THE_CONTROLLER, Request, dropped_undoer, is_guard, possible_drains
 
 _CONTROLLER = (["localhost"], ["127.0.0.1"])

@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from ..._model.effects import installs_packages, short_module_name
 from ..._model.records import SECTIONS, Outline, Step
 from ..._model.switches import are_opposed, switches_in
+from ..._steps.modules import installs_packages, short_module_name
 
 TAG = "belfry_deliver"
 # These lead to a handler or give it its variables, and need no connection.

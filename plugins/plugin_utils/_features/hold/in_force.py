@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable
 
 from ..._model import events
-from ..._model.effects import Act, gives_facts
+from ..._model.effects import Act
 from ..._model.errors import BelfryError
 from ..._model.holds import EVERYTHING, answers_to, is_near_miss, names_of, read_targets
 from ..._model.play import RunningPlay
@@ -13,6 +13,7 @@ from ..._model.rollouts import units_in
 from ..._model.tracker import Tracker
 from ..._replay.context import Context
 from ..._replay.relations import Relations, relations_in
+from ..._steps.modules import gives_facts
 
 
 def _acts(handlers: Iterable[Handler]) -> list[Act]:

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from posixpath import basename
 from typing import NamedTuple
 
+from .._model.templates import is_template, squeeze
 from .config_tests import config_test_in
-from .templates import is_template, squeeze
 
 # Each verb's operation, and whether it starts a stopped service.
 _VERBS = {
@@ -24,7 +24,12 @@ _RUNNERS = frozenset(("sudo", "env", "exec", "nohup"))
 _SYSTEMCTL_VALUE_FLAGS = frozenset(("-t", "--type", "-s", "--signal", "-p", "--property", "--job-mode"))
 _ELSEWHERE_FLAGS = ("-H", "--host", "-M", "--machine", "--root")
 _TEST_VERBS = ("configtest", "checkconfig", "testconfig")
-_REBOOT = re.compile(r"(reboot|poweroff|halt|shutdown|kexec|restart-computer)(\.exe)?", re.IGNORECASE)
+_SYSTEMCTL_PLAIN_FLAGS = frozenset(
+    ("--user", "--system", "--now", "--no-block", "--wait", "-q", "--quiet", "--no-pager", "--no-ask-password")
+)
+_HARMLESS_REDIRECTION = re.compile(r"[\d&]?>+(&[12]|\s*/dev/null)")
+_SHELL_SETUP = re.compile(r"cd \S+|set( -[eux]+| -[eux]*o (pipefail|errexit|nounset))+")
+_RELOAD_WORDS = re.compile(r"(-k )?(graceful|restart)|(-[cp] \S+ )*-s reload")
 _FAMILIES = (
     "apache httpd",
     "ssh openssh",
@@ -40,12 +45,15 @@ _FAMILIES = (
 
 
 class Operation(NamedTuple):
-    """`verb` is start, stop, restart, reload, daemon-reload, test or unknown. A test's `subject` is its program."""
+    """`verb` is start, stop, restart, reload, daemon-reload, test, state or unknown."""
 
     verb: str
+    # The unit, or the program of a test.
     subject: str = ""
     user_scope: bool = False
     starts: bool = False
+    # False if the command has a flag or a word that is not understood.
+    is_whole: bool = True
 
 
 def operations_in(command: str) -> Iterator[Operation]:
@@ -56,7 +64,8 @@ def operations_in(command: str) -> Iterator[Operation]:
     for _joint, words in commands:
         words = _unwrapped(words)
         found = list(_recognise(words[0], words[1:])) if words else []
-        if (uncertain and found) or (not found and re.search(r"(start|reload)\b", " ".join(words), re.IGNORECASE)):
+        acts = any(each.verb != "state" for each in found)
+        if (uncertain and acts) or (not found and re.search(r"(start|reload)\b", " ".join(words), re.IGNORECASE)):
             yield Operation("unknown")
         else:
             yield from found
@@ -69,21 +78,21 @@ def _unwrapped(words: list[str]) -> list[str]:
     return words
 
 
-def only_tests(command: str) -> bool:
-    """Whether the line does nothing but test a config, so that it is safe to run again."""
-    text = squeeze(command).replace("\\\n", " ")
-    if re.search(r"\$\(|`|\{%|<<|>(?!\s*(/dev/null|&[12])(\s|$))", text):
+def is_parsed_whole(command: str, has_shell: bool) -> bool:
+    """Whether `operations_in` gives all that the line does. Without a shell, `&&` and the like are only words."""
+    text = squeeze(command).replace("\\\n", " ").strip()
+    fixed = re.sub(_TAG, "", text)
+    if re.search(r"[$`()\\]|\{[%#]", fixed) or fixed.count('"') % 2 or fixed.count("'") % 2:
         return False
-    commands = [words for _joint, words in _split(text) if words and words[0] not in ("cd", "set")]
-    tests = ([each.verb for each in _recognise(words[0], words[1:])] for words in map(_unwrapped, commands) if words)
-    return bool(commands) and all(verbs == ["test"] for verbs in tests)
-
-
-def reboots(command: str) -> bool:
-    """It errs towards yes: a reboot is often wrapped in `sh -c`, `at` or `systemd-run`."""
-    words = re.findall(r"[^\s;&|'\"()]+", squeeze(command))
-    named = any(_REBOOT.fullmatch(basename(word)) for word in words)
-    return named or bool(re.search(r"\b(tel)?init\s+[06]\b|reboot\.target|sysrq-trigger", command))
+    for token in (each for each in _TOKEN.finditer(text) if not each["word"]):
+        is_plain = (
+            token["joint"] in ("&&", ";", "\n") or token[0][0] == "#" or _HARMLESS_REDIRECTION.fullmatch(token[0])
+        )
+        if not (has_shell and is_plain):
+            return False
+    commands = [words for _joint, words in _split(text) if words and not _SHELL_SETUP.fullmatch(" ".join(words))]
+    found = [list(_recognise(words[0], words[1:])) if words else [] for words in map(_unwrapped, commands)]
+    return all(each and all(operation.is_whole for operation in each) for each in found)
 
 
 def _split(text: str) -> list[tuple[str, list[str]]]:
@@ -112,13 +121,13 @@ def _recognise(path: str, words: list[str]) -> Iterator[Operation]:
         yield from _systemctl(words)
     elif program in ("service", "rc-service", "invoke-rc.d") and len(words) > 1:
         # Further words pick one of the script's instances.
-        yield from _act(words[1], " ".join([words[0], *words[2:]]))
+        yield from _act(words[1], " ".join([words[0], *words[2:]]), is_whole=len(words) == 2)
     elif path.startswith(("/etc/init.d/", "/etc/rc.d/")) and words:
-        yield from _act(words[0], " ".join([program, *words[1:]]))
+        yield from _act(words[0], " ".join([program, *words[1:]]), is_whole=len(words) == 1)
     elif _is_reload(program, words):
-        yield Operation("reload", program)
-    elif tester := config_test_in([path, *words]):
-        yield Operation("test", tester)
+        yield Operation("reload", program, is_whole=bool(_RELOAD_WORDS.fullmatch(" ".join(words))))
+    elif test := config_test_in([path, *words]):
+        yield Operation("test", test[0], is_whole=test[1])
 
 
 def _systemctl(words: list[str]) -> Iterator[Operation]:
@@ -131,25 +140,29 @@ def _systemctl(words: list[str]) -> Iterator[Operation]:
         if not word.startswith("-") and previous not in _SYSTEMCTL_VALUE_FLAGS
     ]
     verb, *units = plain or [""]
+    is_whole = all(word in _SYSTEMCTL_PLAIN_FLAGS for word in words if word.startswith("-"))
     if verb in ("daemon-reload", "daemon-reexec"):
-        yield Operation("daemon-reload", user_scope=user_scope)
+        yield Operation("daemon-reload", user_scope=user_scope, is_whole=is_whole and not units)
     if verb == "isolate" or is_template(verb):
         yield Operation("unknown")
         return
     if "--now" in words:
         verb = {"enable": "start", "disable": "stop", "mask": "stop"}.get(verb, verb)
     for unit in units:
-        yield from _act(verb, unit, user_scope)
+        if verb in ("enable", "disable", "mask", "unmask"):
+            yield Operation("state", unit, user_scope, is_whole=is_whole)
+        else:
+            yield from _act(verb, unit, user_scope, is_whole)
 
 
-def _act(verb: str, unit: str, user_scope: bool = False) -> Iterator[Operation]:
+def _act(verb: str, unit: str, user_scope: bool = False, is_whole: bool = True) -> Iterator[Operation]:
     if verb in _VERBS and re.search(r"[$`*]", unit):
         yield Operation("unknown")
     elif verb in _VERBS:
         operation, starts = _VERBS[verb]
-        yield Operation(operation, unit, user_scope, starts)
+        yield Operation(operation, unit, user_scope, starts, is_whole)
     elif verb in _TEST_VERBS:
-        yield Operation("test", unit)
+        yield Operation("test", unit, is_whole=is_whole)
     elif is_template(verb):
         yield Operation("unknown", unit)
 

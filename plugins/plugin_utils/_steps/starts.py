@@ -3,14 +3,15 @@
 from collections.abc import Mapping
 from typing import Any
 
-SERVICE_MODULES = frozenset(("service", "systemd", "systemd_service", "sysvinit", "win_service"))
-_ALWAYS_CHANGE = frozenset(("command", "shell", "raw", "script", "win_command", "win_shell"))
+from .modules import module_of
+
 # With no other argument, only the service's state can be the change.
 _ONLY_OF_THE_STATE = frozenset(("name", "state", "use", "scope", "sleep", "pattern", "arguments", "daemon_reload"))
 
 
-def always_changes(module: str, args: Mapping[str, Any], has_changed_when: bool) -> bool:
-    return module in _ALWAYS_CHANGE and not (has_changed_when or args.keys() & {"creates", "removes"})
+def always_changes(action: str, args: Mapping[str, Any], has_changed_when: bool) -> bool:
+    is_command = module_of(action).family in ("command", "script")
+    return is_command and not (has_changed_when or args.keys() & {"creates", "removes"})
 
 
 def has_started(args: Mapping[str, Any], result: Mapping[str, Any], has_changed_when: bool) -> bool:

@@ -1,0 +1,139 @@
+"""Works out a step's `Traits`: what it probably does. Only the rules of `check` read them."""
+
+import re
+from collections import ChainMap
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from .._model.effects import Act, Unit
+from .._model.templates import is_template, squeeze, variables_in
+from .._model.traits import NO_TRAITS, Traits, Write
+from .._model.values import UNKNOWN, filled
+from .effects import command_line, literal_boolean, operations_of, unit_of_file, written_path
+from .modules import module_of, short_module_name
+
+_TELLING_ARGUMENTS = frozenset(
+    (
+        *(
+            "dest",
+            "path",
+            "destfile",
+            "src",
+            "name",
+            "service",
+            "unit",
+            "state",
+            "scope",
+            "enabled",
+            "masked",
+            "force",
+            "mode",
+        ),
+        *("daemon_reload", "daemon-reload", "daemon_reexec", "daemon-reexec", "arguments", "args"),
+        *("_raw_params", "_variable_params", "cmd", "argv", "creates", "removes"),
+    )
+)
+_OTHER_WRITERS = {"merge_configs", "merge_yaml", "win_template", "win_copy", "win_lineinfile"}
+# These write a file of their own choosing into a fixed folder.
+_FOLDERS = {"yum_repository": "/etc/yum.repos.d", "apt_repository": "/etc/apt/sources.list.d"}
+_SYSTEM_PACKAGES = frozenset(("package", "apt", "yum", "dnf", "dnf5", "apk", "zypper", "pacman"))
+_ROOT_COMMANDS = re.compile(
+    r"(^|[;&|]\s*)(/\S*/)?(update-(grub2?|initramfs|ca-certificates|ca-trust)|grub2?-mkconfig|dracut|newaliases"
+    r"|locale-gen|augenrules|exportfs|netplan\s+apply|sysctl\s+(-p|-w|--system)|udevadm\s+(control|trigger)|reboot)(\s|$)"
+)
+_OTHER_STATE = re.compile(r"""['"](started|restarted|reloaded)['"]""")
+
+
+def has_traits(action: str, args: Mapping[str, Any]) -> bool:
+    """Whether a task is worth a closer look. Most are not."""
+    module = short_module_name(action)
+    if module_of(module).family == "command":
+        return bool(re.search(r"start|stop|reload|reexec|--now", command_line(args)))
+    return _writes_files(module) or module in _FOLDERS or module_of(module).family == "service"
+
+
+def traits_of(
+    action: str,
+    args: Mapping[str, Any],
+    values: Mapping[str, Any],
+    items: Sequence[Any] = (UNKNOWN,),
+    loop_var: str = "item",
+    delegate: str = "",
+) -> Traits:
+    """What the module and its arguments tell, over all the items of a loop."""
+    module = short_module_name(action)
+    acts: list[Act] = []
+    writes: list[Write] = []
+    may_stop: list[Unit] = []
+    disables = False
+    place = delegate + (" windows" if module.startswith("win_") else "")
+    needs_root = module == "reboot" or module in _SYSTEM_PACKAGES
+    state = args.get("state") if module_of(module).family == "service" else None
+    choosers = frozenset(variables_in(state) - {loop_var})
+    for item in items:
+        scope: Mapping[str, Any] = ChainMap({loop_var: item}, values)  # type: ignore[arg-type]
+        given = {key: _plain(filled(value, scope)) for key, value in args.items() if key in _TELLING_ARGUMENTS}
+        if module in _FOLDERS:
+            writes.append(Write(f"{_FOLDERS[module]}/{module}"))
+            continue
+        if _writes_files(module):
+            writes += _writes(module, given, delegate)
+            continue
+        for each in (each for each in operations_of(module, given) if each.verb != "state"):
+            acts.append(Act(each.verb, _unit(each.subject, each.user_scope, place), each.starts))
+        if choosers and given.get("name") and _may_be_stopped(state, given["state"]):
+            may_stop.append(_unit(str(given["name"]), given.get("scope") == "user", place))
+        disables |= literal_boolean(given.get("enabled")) is False or literal_boolean(given.get("masked")) is True
+        needs_root |= _controls_the_system(module, given)
+    needs_root |= any(write.path.startswith(("/etc/", "/boot/", "/lib/", "/usr/lib/")) for write in writes)
+    found = (tuple(dict.fromkeys(acts)), tuple(dict.fromkeys(writes)), choosers, tuple(may_stop), disables, needs_root)
+    return Traits(*found, delegate) if any(found) else NO_TRAITS
+
+
+def _writes_files(module: str) -> bool:
+    return module_of(module).family == "file" or module in _OTHER_WRITERS
+
+
+def _plain(value: object) -> object:
+    """Without core's tags. A value of any other type may be vaulted, and is not looked at."""
+    if isinstance(value, list):
+        return [_plain(each) for each in value]
+    if isinstance(value, str):
+        return str.__str__(value)
+    return value if value is None or isinstance(value, (bool, int)) else "{{ unknown }}"
+
+
+def _unit(name: str, user_scope: bool, delegate: str) -> Unit:
+    return Unit(squeeze(name).removesuffix(".service"), delegate + (" user" if user_scope else ""))
+
+
+def _writes(module: str, args: Mapping[str, Any], delegate: str) -> list[Write]:
+    path, state = squeeze(written_path(args) or str(args.get("name") or "")), args.get("state")
+    if not path or (module == "file" and state not in ("link", "absent")):
+        return []
+    if module in ("copy", "template") and literal_boolean(args.get("force")) is False:
+        return []
+    # avahi and others have `.service` files too.
+    name = unit_of_file(path) if "systemd" in path or path.startswith("{{") else None
+    unit = _unit(name, "systemd/user" in path, delegate) if name and ".wants/" not in path else None
+    mode = args.get("mode")
+    is_executable = bool(mode & 0o100 if isinstance(mode, int) else re.fullmatch(r"0?[57]\d\d|.*x.*", str(mode)))
+    kind: Any = "file" if module != "file" else "link" if state == "link" else "removal"
+    return [Write(path, kind, unit, is_executable and not is_template(mode))]
+
+
+def _may_be_stopped(written: object, likely: object) -> bool:
+    """A choice between named states, such as `restarted` if it has changed and else `started`, shows them all."""
+    texts = [str(written), str(likely)]
+    chooses = any(_OTHER_STATE.search(each) and re.search(r"\bif\b|ternary", each) for each in texts)
+    return any("stopped" in each for each in texts) or not (chooses or likely in ("restarted", "reloaded"))
+
+
+def _controls_the_system(module: str, args: Mapping[str, Any]) -> bool:
+    if module_of(module).family == "service":
+        return module != "win_service" and args.get("scope") in (None, "system")
+    line = command_line(args) if module in ("command", "shell", "raw") else ""
+    if re.search(r"\b(sudo|doas|pkexec|su)\b", line) or is_template(line.partition(" ")[0]):
+        return False
+    changing = (each for each in operations_of(module, args) if each.verb not in ("test", "state", "unknown"))
+    return bool(line) and (bool(_ROOT_COMMANDS.search(line)) or any(not each.user_scope for each in changing))
