@@ -73,7 +73,7 @@ class LedgerListener:
         elif isinstance(event, events.RunEnded):
             self._run.asks.close()
             self._ledger.commit(retry=True)
-            self._ledger.store.close()
+            self._ledger.store.end_run()
         elif self._batch:
             self._hear_in_play(event, self._batch)
 

@@ -4,9 +4,6 @@ import json
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-CREATE_HISTORY = """CREATE TABLE belfry_history (
-    scope TEXT NOT NULL, host TEXT NOT NULL, time DOUBLE PRECISION NOT NULL, entry TEXT NOT NULL)"""
-
 
 class Entry(NamedTuple):
     host: str

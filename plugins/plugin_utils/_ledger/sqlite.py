@@ -4,10 +4,13 @@ import os
 import sqlite3
 import time
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any
 
-from .process import is_running
-from .schema import CREATE_DEBTS, OLDEST_READER
+from . import run_locks
+from .mounts import is_local
+from .process import is_of_older_release, is_running
+from .schema import VERSION
 from .store import LOCK_SECONDS, Batch, Store
 
 _APPLICATION_ID = int.from_bytes(b"BLFY", "big")
@@ -15,57 +18,78 @@ _APPLICATION_ID = int.from_bytes(b"BLFY", "big")
 
 class SqliteStore(Store):
     errors = (sqlite3.Error, OSError)
+    _integer = "INTEGER"
 
     def __init__(self, path: str, migrates: bool) -> None:
         super().__init__(migrates)
         self.name = path
+        # SQLite keeps its own files beside the target of a link, and so do we.
+        self._file = Path(os.path.realpath(path))
 
     def _connect(self) -> sqlite3.Connection:
-        os.makedirs(os.path.dirname(self.name), mode=0o700, exist_ok=True)
-        if not os.path.exists(self.name):
-            os.close(os.open(self.name, os.O_CREAT | os.O_RDWR, 0o600))
-        connection = sqlite3.connect(self.name, LOCK_SECONDS, isolation_level=None, check_same_thread=False)
+        if self._writes and not self._file.exists():
+            self._file.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+            os.close(os.open(self._file, os.O_CREAT | os.O_RDWR, 0o600))
+        uri = f"{self._file.as_uri()}?{'mode=rw' if self._writes else self._reading_mode()}"
+        return sqlite3.connect(uri, uri=True, timeout=LOCK_SECONDS, isolation_level=None, check_same_thread=False)
+
+    def _reading_mode(self) -> str:
         try:
-            self._prepare(connection)
-        except BaseException:
-            connection.close()
-            raise
-        return connection
+            self._file.stat()
+        except FileNotFoundError:
+            return "mode=memory"
+        if os.access(self._file, os.W_OK) and os.access(self._file.parent, os.W_OK):
+            # Only so can SQLite recover from a killed writer, and remove its side files when we close.
+            return "mode=rw"
+        # Without a side file, nobody is writing. `immutable` keeps SQLite from making one that the owner cannot use.
+        is_in_use = any(os.path.exists(f"{self._file}-{side}") for side in ("wal", "journal"))
+        return "mode=ro" if is_in_use else "immutable=1"
 
-    def _prepare(self, connection: sqlite3.Connection) -> None:
+    def _prepare(self) -> None:
         # Nothing is written until the file is known to be ours and whole.
-        self._is_new(connection)
-        if (verdict := connection.execute("PRAGMA quick_check(1)").fetchone()[0]) != "ok":
+        self._inspect()
+        if (verdict := self._execute("PRAGMA quick_check(1)")[0][0]) != "ok":
             raise sqlite3.DatabaseError(" ".join(verdict.split()))
-        self._use_write_ahead_log(connection)
-        # Debian's SQLite would write zeros over each page that it frees.
-        connection.execute("PRAGMA secure_delete = OFF")
         # A run reads the ledger once, and each page of the controller's memory is a cost at every fork.
-        connection.execute("PRAGMA cache_size = 32")
+        self._execute("PRAGMA cache_size = 32")
+        if not self._writes:
+            return
+        self._choose_journal()
+        # Debian's SQLite would write zeros over each page that it frees.
+        self._execute("PRAGMA secure_delete = OFF")
         # A checkpoint costs two syncs, so make them rare.
-        connection.executescript("PRAGMA synchronous = NORMAL; PRAGMA wal_autocheckpoint = 16384; BEGIN IMMEDIATE")
-        if is_new := self._is_new(connection):
-            connection.execute(CREATE_DEBTS.format(integer="INTEGER"))
-            connection.execute(f"PRAGMA application_id = {_APPLICATION_ID}")
-        connection.execute(f"PRAGMA user_version = {OLDEST_READER}")
-        has_meta = connection.execute("SELECT 1 FROM sqlite_master WHERE name = 'belfry_meta'").fetchone()
-        self._bring_up_to_date(connection, is_new, bool(has_meta))
-        connection.execute("COMMIT")
+        self._connection.executescript("PRAGMA synchronous = NORMAL; PRAGMA wal_autocheckpoint = 16384")
+        self._execute("BEGIN IMMEDIATE")
+        self._migrate()
+        # Written each time, to prove that the ledger can be.
+        self._execute(f"PRAGMA application_id = {_APPLICATION_ID}")
+        self._execute(f"PRAGMA user_version = {VERSION}")
+        self._execute("COMMIT")
+        run_locks.hold(self._file)
 
-    def _is_new(self, connection: sqlite3.Connection) -> bool:
-        query = "SELECT *, (SELECT count(*) FROM sqlite_master) FROM pragma_application_id, pragma_user_version"
-        application, version, tables = connection.execute(query).fetchone()
-        self.check_version(version if application in (0, _APPLICATION_ID) else 0)
+    def _stored_version(self) -> int:
+        ((application, version, tables, has_meta),) = self._execute(
+            """SELECT *, (SELECT count(*) FROM sqlite_master),
+            (SELECT count(*) FROM sqlite_master WHERE name = 'belfry_meta')
+            FROM pragma_application_id, pragma_user_version"""
+        )
         if application != _APPLICATION_ID and (tables or application):
             raise self.unusable("it is the database of another program")
-        return not tables
+        # Schema 2 called itself 1.
+        return 2 if version == 1 and has_meta else int(version)
 
-    def _use_write_ahead_log(self, connection: sqlite3.Connection) -> None:
+    def _choose_journal(self) -> None:
+        """A write-ahead log is far cheaper, but it works through memory that all of its users must share.
+
+        A ledger that has left it never goes back, since the file server itself sees a local disk.
+        """
+        may_log = self._version == 0 or self._execute("PRAGMA journal_mode") == [("wal",)]
+        mode = "WAL" if may_log and is_local(self._file) else "PERSIST"
         # SQLite does not wait for this lock when several runs start on a new file at once.
         deadline = time.monotonic() + LOCK_SECONDS
         while True:
             try:
-                connection.execute("PRAGMA journal_mode = WAL")
+                self._execute(f"PRAGMA journal_mode = {mode}")
                 return
             except sqlite3.OperationalError as error:
                 if "locked" not in str(error) or time.monotonic() > deadline:
@@ -91,8 +115,7 @@ class SqliteStore(Store):
             connection.execute("PRAGMA synchronous = FULL")
         connection.execute("BEGIN IMMEDIATE")
         with connection:
-            for statement, rows in batch:
-                connection.executemany(statement, rows)
+            self._execute_all(batch)
         if durable:
             connection.execute("PRAGMA synchronous = NORMAL")
 
@@ -102,8 +125,19 @@ class SqliteStore(Store):
         self._connection.execute("COMMIT" if changed_all else "ROLLBACK")
         return changed_all
 
-    def _select(self, query: str, *values: object) -> list[Any]:
-        return list(self._connection.execute(query, values))
+    def _execute(self, statement: str, *values: object) -> list[Any]:
+        return list(self._connection.execute(statement, values))
+
+    def _execute_all(self, batch: Batch) -> None:
+        for statement, rows in batch:
+            self._connection.executemany(statement, rows)
 
     def is_alive(self, process: str) -> bool:
-        return is_running(process)
+        if running := is_running(process):
+            return True
+        if is_of_older_release(process):
+            return False
+        try:
+            return run_locks.is_held(self._file, process)
+        except OSError:
+            return running is None

@@ -1,5 +1,6 @@
-"""The one interface to a ledger. SQLite and PostgreSQL differ only in how they connect and commit."""
+"""The one interface to a ledger. SQLite and PostgreSQL differ in how they connect, commit and see other runs."""
 
+import secrets
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Iterator, Sequence
 from typing import Any, TypeVar
@@ -7,33 +8,60 @@ from typing import Any, TypeVar
 from .._model.errors import BelfryError
 from .debt import Debt
 from .history import Entry
-from .schema import ADDED_COLUMNS, FIRST_COLUMNS, OLDEST_READER, READ_SALT, debts_of, migration, row_of, storable
+from .migrations import SELECTED, Statement, converted, row_changes, table_changes
+from .schema import COLUMNS, VERSION, debts_of, row_of, storable
 
 LOCK_SECONDS = 10
+# The row may be there already: as a doubt, or from a commit that only seemed to fail.
+_PUT = f"""INSERT INTO belfry_debts ({", ".join(COLUMNS)}) VALUES ({", ".join("?" * len(COLUMNS))})
+    ON CONFLICT (id) DO UPDATE SET in_doubt = excluded.in_doubt, reason = excluded.reason"""
+_AMENDED = [COLUMNS.index(name) for name in ("recorded", "reason", "queued_behind", "state", "evidence")]
+_AMEND = f"UPDATE belfry_debts SET {', '.join(f'{COLUMNS[index]} = ?' for index in _AMENDED)} WHERE id = ?"
 # A doubt that has since become certain is a change that the remover has not seen.
 _REMOVE = "DELETE FROM belfry_debts WHERE id = ? AND in_doubt >= ?"
-_CLAIM = "UPDATE belfry_debts SET claim = ? WHERE id = ? AND claim = ? AND state IN ('', ?)"
-_AMENDABLE = ("recorded", "reason", "behind", "state", "evidence")
+_CLAIM = "UPDATE belfry_debts SET claimed_by = ? WHERE id = ? AND claimed_by = ? AND state = ?"
 _HOSTS_IN_A_QUERY = 500
-Batch = Sequence[tuple[str, Sequence[Sequence[object]]]]
+_UNREADABLE = (ValueError, TypeError, KeyError, AttributeError)
+_BAD_ROW = "it is corrupt, for one of its rows cannot be read"
+Batch = Sequence[Statement]
 _T = TypeVar("_T")
 
 
 class Store(ABC):
-    """A connection must never be used or closed in a forked child."""
+    """A connection must never be used or closed in a forked child.
+
+    With `migrates`, opening the ledger makes or migrates it, and proves that it can be written. Without, that waits
+    for the first write, and until then any schema is read as it is.
+    """
 
     name: str
     errors: tuple[type[Exception], ...]
+    # The type of a debt's id.
+    _integer: str
 
     def __init__(self, migrates: bool) -> None:
         self._connection: Any = None
-        self._migrates = migrates
-        # Empty for as long as the ledger has schema 1.
-        self.salt = ""
+        self._writes = migrates
+        # 0 where there is no ledger yet.
+        self._version = 0
+        # The ledger's own takes its place. A ledger that has none is given this one.
+        self.salt = secrets.token_hex(16)
 
     @abstractmethod
-    def _connect(self) -> Any:
-        """Open the ledger, making it if it is new, and prove that it can be written."""
+    def _connect(self) -> Any: ...
+
+    @abstractmethod
+    def _prepare(self) -> None:
+        """Set up a new connection. A writer calls `_migrate` in a transaction that keeps other writers out."""
+
+    @abstractmethod
+    def _stored_version(self) -> int: ...
+
+    @abstractmethod
+    def _execute(self, statement: str, *values: object) -> list[Any]: ...
+
+    @abstractmethod
+    def _execute_all(self, batch: Batch) -> None: ...
 
     @abstractmethod
     def _commit(self, batch: Batch, durable: bool) -> None: ...
@@ -43,11 +71,8 @@ class Store(ABC):
         """One transaction, which is undone unless each of the rows changes one."""
 
     @abstractmethod
-    def _select(self, query: str, *values: object) -> list[Any]: ...
-
-    @abstractmethod
     def is_alive(self, process: str) -> bool:
-        """Whether the run that wrote under this name is still going."""
+        """False only if the run that wrote under this name is shown to have ended."""
 
     def _cause(self, error: Exception) -> str:
         return str(error)
@@ -55,24 +80,51 @@ class Store(ABC):
     def unusable(self, cause: str) -> BelfryError:
         return BelfryError(f"cannot use the ledger {self.name}: {cause}")
 
-    def check_version(self, version: int) -> None:
-        if version > OLDEST_READER:
+    def _inspect(self) -> None:
+        """Learn the ledger's version and salt."""
+        version = self._stored_version()
+        if version > VERSION:
             raise self.unusable(f"it has schema version {version}, from a newer belfry.handlers; upgrade this one")
-
-    def _bring_up_to_date(self, connection: Any, is_new: bool, has_schema_2: bool) -> None:
-        """Within the transaction that opens the ledger."""
-        if not has_schema_2 and (is_new or self._migrates):
-            for statement in migration():
-                connection.execute(statement)
-        if has_schema_2 or is_new or self._migrates:
-            if not (salt := connection.execute(READ_SALT).fetchone()):
+        if version > 1:
+            if not (salt := self._execute("SELECT value FROM belfry_meta WHERE name = 'salt'")):
                 raise self.unusable("it is corrupt, for `belfry_meta` has no salt")
-            self.salt = salt[0]
+            self.salt = salt[0][0]
+        self._version = version
+
+    def _migrate(self) -> bool:
+        """Whether there was anything to do. The caller then stores the new version."""
+        self._inspect()
+        if self._version == VERSION:
+            return False
+        for statement in table_changes(self._version, self._integer):
+            self._execute(statement)
+        if self._version < 2:
+            self._execute("INSERT INTO belfry_meta VALUES ('salt', ?)", self.salt)
+        try:
+            changes = row_changes(self._execute(f"SELECT {SELECTED[VERSION]} FROM belfry_debts"))
+        except _UNREADABLE:
+            raise self.unusable(_BAD_ROW) from None
+        self._execute_all([changes])
+        self._version = VERSION
+        return True
+
+    def _reconnect(self) -> None:
+        self.close()
+        self._connection = self._connect()
+        try:
+            self._prepare()
+        except BaseException:
+            self.close()
+            raise
+
+    def _attempt(self, work: Callable[[], _T]) -> _T:
+        return work()
 
     def _connected(self, work: Callable[..., _T], *arguments: object) -> _T:
         try:
-            self._connection = self._connection or self._connect()
-            return work(*arguments)
+            if not self._connection:
+                self._reconnect()
+            return self._attempt(lambda: work(*arguments))
         except self.errors as error:
             self.close()
             raise self.unusable(self._cause(error)) from None
@@ -81,40 +133,50 @@ class Store(ABC):
             self.close()
             raise
 
-    def open(self) -> None:
-        self._connected(lambda: None)
+    def _write(self, work: Callable[..., _T], *arguments: object) -> _T:
+        if not self._writes:
+            self.close()
+            self._writes = True
+        return self._connected(work, *arguments)
 
-    @property
-    def _columns(self) -> tuple[str, ...]:
+    def open(self) -> None:
+        # Another run may have migrated the ledger since we last looked.
+        self._connected(self._inspect if self._connection and self._version < VERSION else lambda: None)
+
+    def _has_schema(self, version: int) -> bool:
         self.open()
-        return (*FIRST_COLUMNS, *ADDED_COLUMNS) if self.salt else FIRST_COLUMNS
+        return self._version >= version
 
     def _rows(self, query: str, hosts: Collection[str] | None, *values: object) -> Iterator[Any]:
         names = sorted({*map(storable, hosts or ())})
         if hosts is None:
-            yield from self._connected(self._select, query, *values)
+            yield from self._connected(self._execute, query, *values)
         for start in range(0, len(names), _HOSTS_IN_A_QUERY):
             some = names[start : start + _HOSTS_IN_A_QUERY]
             narrowed = f"{query} AND host IN ({', '.join('?' * len(some))})"
-            yield from self._connected(self._select, narrowed, *values, *some)
+            yield from self._connected(self._execute, narrowed, *values, *some)
 
     def debts(self, scope: str, hosts: Collection[str] | None = None, elsewhere: bool = False) -> list[Debt]:
         """Those of the scope or, with `elsewhere`, of every other."""
-        query = f"SELECT {', '.join(self._columns)} FROM belfry_debts WHERE scope {'<>' if elsewhere else '='} ?"
-        rows = list(self._rows(query, hosts, storable(scope)))
+        if not self._has_schema(1):
+            return []
+        version = self._version
+        query = f"SELECT {SELECTED[version]} FROM belfry_debts WHERE scope {'<>' if elsewhere else '='} ?"
+        rows = sorted(self._rows(query, hosts, storable(scope)))
         try:
-            return debts_of(sorted(rows))
-        except (ValueError, TypeError, KeyError, AttributeError):
-            raise self.unusable("it is corrupt, for one of its rows cannot be read") from None
+            return debts_of(rows if version == VERSION else map(converted, rows))
+        except _UNREADABLE:
+            raise self.unusable(_BAD_ROW) from None
 
     def other_scopes(self, scope: str, hosts: Collection[str]) -> list[tuple[str, str]]:
         """Each other scope that owes something to one of these host names, with that name."""
         query = "SELECT DISTINCT scope, host FROM belfry_debts WHERE scope <> ?"
-        return sorted(map(tuple, self._rows(query, hosts, storable(scope))))
+        return sorted(map(tuple, self._rows(query, hosts, storable(scope)))) if self._has_schema(1) else []
 
     def debt_counts(self) -> list[tuple[str, str, int]]:
         """By scope and host."""
-        return self._connected(self._select, "SELECT scope, host, COUNT(*) FROM belfry_debts GROUP BY scope, host")
+        query = "SELECT scope, host, COUNT(*) FROM belfry_debts GROUP BY scope, host"
+        return list(self._rows(query, None)) if self._has_schema(1) else []
 
     def apply(
         self,
@@ -125,48 +187,47 @@ class Store(ABC):
         history: Collection[tuple[str, Entry]] = (),
     ) -> None:
         """One transaction. Any commit outlives this process; a `durable` one outlives a power cut too."""
-        columns = self._columns
-        batch: list[tuple[str, Sequence[Sequence[object]]]] = []
+        batch: list[Statement] = []
         if add:
-            # The row may be there already: as a doubt, or from a commit that only seemed to fail.
-            put = f"""INSERT INTO belfry_debts ({", ".join(columns)}) VALUES ({", ".join("?" * len(columns))})
-                ON CONFLICT (id) DO UPDATE SET in_doubt = excluded.in_doubt, reason = excluded.reason"""
-            batch.append((put, [row_of(debt)[: len(columns)] for debt in add]))
+            batch.append((_PUT, [row_of(debt) for debt in add]))
         if amend:
-            story = [index for index, name in enumerate(columns) if name in _AMENDABLE]
-            update = f"UPDATE belfry_debts SET {', '.join(f'{columns[index]} = ?' for index in story)} WHERE id = ?"
-            batch.append((update, [(*(row[index] for index in story), row[0]) for row in map(row_of, amend)]))
-        if history and self.salt:
+            batch.append((_AMEND, [(*(row[index] for index in _AMENDED), row[0]) for row in map(row_of, amend)]))
+        if history:
             entries = [(storable(scope), storable(each.host), each.time, each.text) for scope, each in history]
             batch.append(("INSERT INTO belfry_history VALUES (?, ?, ?, ?)", entries))
         if remove:
             batch.append((_REMOVE, [(debt.row, int(debt.in_doubt)) for debt in remove]))
-        self._connected(self._commit, batch, durable)
+        if batch:
+            self._write(self._commit, batch, durable)
+        else:
+            self.open()
 
     def history_counts(self, scope: str, since: float) -> list[tuple[str, int]]:
         """By host."""
-        self.open()
         query = "SELECT host, COUNT(*) FROM belfry_history WHERE scope = ? AND time >= ? GROUP BY host"
-        return self._connected(self._select, query, storable(scope), since) if self.salt else []
+        return list(self._rows(query, None, storable(scope), since)) if self._has_schema(2) else []
 
     def history(self, scope: str, since: float = 0, hosts: Collection[str] | None = None) -> list[Entry]:
         """Newest first."""
-        self.open()
         query = "SELECT host, time, entry FROM belfry_history WHERE scope = ? AND time >= ?"
-        rows = list(self._rows(query, hosts, storable(scope), since)) if self.salt else []
+        rows = list(self._rows(query, hosts, storable(scope), since)) if self._has_schema(2) else []
         try:
             return sorted((Entry.parse(*row) for row in rows), key=lambda entry: (-entry.time, entry.host))
-        except (ValueError, TypeError, AttributeError):
+        except _UNREADABLE:
             raise self.unusable("it is corrupt, for an entry of its history cannot be read") from None
 
     def prune_history(self, scope: str, before: float) -> None:
         prune = "DELETE FROM belfry_history WHERE scope = ? AND time < ?"
-        self._connected(self._commit, [(prune, [(storable(scope), before)])], False)
+        self._write(self._commit, [(prune, [(storable(scope), before)])], False)
 
     def claim(self, debts: Collection[Debt], process: str) -> bool:
         """All or none, and only if each is still as this run saw it."""
         rows = [(process, debt.row, debt.claim, debt.state.value) for debt in sorted(debts, key=lambda d: d.row)]
-        return self._connected(self._change_all, _CLAIM, rows)
+        return not rows or self._write(self._change_all, _CLAIM, rows)
+
+    def end_run(self) -> None:
+        """Close the ledger after the run's last commit. After a plain `close`, the run is still seen to be alive."""
+        self.close()
 
     def close(self) -> None:
         connection, self._connection = self._connection, None

@@ -75,8 +75,6 @@ class Recorder:
         return self._terms[key]
 
     def _evidence(self, handler: Handler, host: str) -> Evidence:
-        if not self._ledger.store.salt:
-            return Evidence()
         fingerprint, last = self._fingerprinter.fingerprint(handler, host), self._shared.get(handler)
         if last is None or last.fingerprint != fingerprint:
             last = self._shared[handler] = Evidence(fingerprint)
@@ -140,7 +138,7 @@ class Recorder:
         # A handler that changes nothing will notify again when it is replayed.
         if not known and not (run and step.effects.nature == "reads"):
             stakes = [((step, entry.text), self._evidence_of_notify(step, entry, host))]
-        if step.declared.payload and self._ledger.store.salt:
+        if step.declared.payload:
             sources = self._fingerprinter.of_notify(step, step.payload_templates, host)
             stakes = [(owed, replace(each, gap="cut_off", sources=sources)) for owed, each in stakes]
         reason = self._names.mask(f'in doubt: "{step.title}" started and never reported') if run else ""
@@ -153,8 +151,6 @@ class Recorder:
         ]
 
     def _evidence_of_notify(self, step: Step, entry: Notify, host: str) -> Evidence:
-        if not self._ledger.store.salt:
-            return Evidence()
         table = self._tracker.table()
         if entry.literal:
             likely = table.reached_by(get_close_matches(entry.text, {*(h.name for h in table.handlers)}, 5, 0.5))

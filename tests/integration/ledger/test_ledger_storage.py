@@ -26,7 +26,7 @@ def test_the_default_ledger_is_private_and_versioned(project, sqlite):
     sqlite.first(ledger=None, **ONE)
     sqlite.location = f"{project.env['ANSIBLE_HOME']}/belfry/ledger.db"
     assert stat.S_IMODE(Path(sqlite.location).stat().st_mode) == 0o600
-    assert (sqlite.sql("PRAGMA user_version"), sqlite.owed()) == ([(1,)], {"h1 restart"})
+    assert (sqlite.sql("PRAGMA user_version"), sqlite.owed()) == ([(3,)], {"h1 restart"})
 
 
 def test_a_version_1_ledger_still_delivers(project, sqlite):
@@ -49,10 +49,10 @@ def test_a_damaged_or_newer_ledger_stops_the_run_and_is_kept(ledger):
     ledger.first(**ONE)
     ledger.sql("UPDATE belfry_debts SET terms = 'rubbish'")
     assert_stopped(ledger.run(**ONE), "corrupt")
-    ledger.sql("UPDATE belfry_schema SET version = 2" if ledger.is_postgres else "PRAGMA user_version = 2")
-    assert_stopped(ledger.run(**ONE), "schema version 2, from a newer")
+    ledger.sql("UPDATE belfry_schema SET version = 4" if ledger.is_postgres else "PRAGMA user_version = 4")
+    assert_stopped(ledger.run(**ONE), "schema version 4, from a newer")
     assert ledger.sql("SELECT terms FROM belfry_debts") == [("rubbish",)]
-    assert ledger.sql("SELECT version FROM belfry_schema" if ledger.is_postgres else "PRAGMA user_version") == [(2,)]
+    assert ledger.sql("SELECT version FROM belfry_schema" if ledger.is_postgres else "PRAGMA user_version") == [(4,)]
 
 
 def test_a_file_that_is_not_a_ledger_is_never_overwritten(sqlite):
