@@ -251,6 +251,11 @@ class Session:
         else:
             self._stop(f"{cause}. No task has run. To run without the ledger, set `ledger_errors = warn`.", 1)
 
+    def stop_without_ledger(self) -> None:
+        """A later playbook of the command line does not start without the ledger, just as the first would not."""
+        if self._ledger_guard.failed and self.options.ledger_errors == "stop":
+            self._stop("the ledger has stopped, so the remaining playbooks have not run.", 2)
+
     def must_fail(self) -> bool:
         """Whether the ledger may have lost a handler, so that the run must not pass."""
         lost = self._ledger_guard.failed or (self._ledger is not None and self._ledger.has_unrecorded)

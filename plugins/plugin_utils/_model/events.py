@@ -279,7 +279,7 @@ class HostStopped(Event):
 
 @dataclass(slots=True)
 class InDoubt(Event):
-    """A notifying step started and never reported."""
+    """A notifying step was cut off, so it may have changed the host."""
 
     host: str
     step: Step

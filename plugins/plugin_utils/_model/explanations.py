@@ -25,6 +25,8 @@ _CAUSES = {
     "unforeseen": "{step} changed although check mode had predicted no change, so nothing ran before it",
     "loop_failed": "an item of {step} changed, then another failed the task",
     "check_mode": "{step} really changed the host, but the handler ran in check mode",
+    "skipped_in_check": "{step} really changed the host, but the handler's `when` was false in this `--check` run",
+    "retried": "{step} changed the host in an attempt that was retried, and only the last attempt can notify",
     "interrupted": "the run was interrupted at {step}",
     "withheld": "the run was refused, because this handler's order is wrong at {step}",
     "rollout_halted": "the rollout was halted when {host} failed at {step}",
@@ -70,6 +72,7 @@ _ADVICE = {
     "flush_filtered": f"{_BY_HAND}; do not skip the `always` tag",
     "unforeseen": "see whether the change needed it; check mode cannot predict this task as it is written",
     "check_mode": f"{_BY_HAND}; give the handler `check_mode: false` too",
+    "skipped_in_check": "a real run will not notify it again; if it is needed, run it by hand",
 }
 _HOW = {"name": "by name", "role_name": "by role and name", "listen": "by listen topic"}
 

@@ -1,8 +1,9 @@
 """What the tracker holds for one host, and why a host's pending handlers were lost."""
 
+from collections.abc import Container
 from dataclasses import dataclass, field
 
-from .records import Handler, Step
+from .records import SECTIONS, Handler, Step
 from .resolver import HandlerTable, Match
 from .results import Cause, Flush, Notification, Result, Run
 
@@ -14,12 +15,15 @@ class Attempt:
     """The step that a host is working on, if any, and the loop items that have reported so far."""
 
     step: Step | None = None
+    is_simulated: bool = False
     # When it began, on the notifications' clock.
     began: int = 0
     items: list[Result] = field(default_factory=list)
-    # By name, the first notification of the loop's changed items.
+    # By name, the first notification of the loop's changed items, or of an attempt that `until` retried.
     of_items: dict[str, Notification] = field(default_factory=dict)
-    # What each of those reached at its item.
+    # Those names that only a retried attempt has asked for.
+    retried: set[str] = field(default_factory=set)
+    # What each of those notifications reached when it arose.
     reached: dict[Notification, tuple[Match, ...]] = field(default_factory=dict)
     # For a step that will never report: what its `notify` gives on this host, if that can be told.
     rendered: tuple[str, ...] | None = None
@@ -37,6 +41,19 @@ class FlushCursor:
     # Our strategy announces its flushes, and may run them in any order.
     is_announced: bool = False
     last_rank: int = -1
+
+    def begin(self, kind: str | None, last_reached: Step | None) -> tuple[str, Step | None]:
+        """Returns the kind of the flush, and its `meta` task unless it is implicit."""
+        (step,) = self.ahead or (last_reached,)
+        if step is None:
+            kind = SECTIONS[min(self.section, len(SECTIONS) - 1)]
+            self.section += 1
+        self.ahead, self.is_announced, self.last_rank = None, False, -1
+        return kind or "explicit", step
+
+    def is_over_before(self, rank: int) -> bool:
+        """Whether a handler of this rank that starts now belongs to a new flush."""
+        return bool(self.ahead or not self.current or (rank <= self.last_rank and not self.is_announced))
 
 
 @dataclass(slots=True)
@@ -60,11 +77,13 @@ class HostLog:
     # Core keeps a task's notifications as text until the flush, and a handler's as handlers.
     queued: list[tuple[Notification, tuple[Match, ...]]] = field(default_factory=list)
     due: dict[Handler, list[Notification]] = field(default_factory=dict)
-    # Real changes that core will not act on: the items of a failed loop, and a `before` that was not foreseen.
+    # Real changes that core will not act on: a failed loop's items, a retried attempt, an unforeseen `before`.
     stranded: list[tuple[Notification, Cause]] = field(default_factory=list)
     # What a name reached when its change was stranded, or its host stopped. A failure changes the path of a run, so
     # nothing shows whether a later include would have taken the name over before the flush.
     pinned: dict[Notification, tuple[Match, ...]] = field(default_factory=dict)
+    # For each notifying step that was cut off, its handlers that have not begun since, by their definitions.
+    doubts: dict[Step, dict[object, Handler]] = field(default_factory=dict)
     # Notifications that were named and not sent, because their task did not change.
     quiet: dict[Notification, None] = field(default_factory=dict)
     fired: set[object] = field(default_factory=set)
@@ -84,6 +103,14 @@ class HostLog:
         self.stranded.append((notification, cause))
         self.pinned[notification] = matches
 
+    def strand_unsent(self, attempt: Attempt, result: Result, but: Container[str]) -> None:
+        """A step has ended without notifying for the changes of some items or retried attempts."""
+        for name, notification in attempt.of_items.items():
+            if name not in but:
+                kind = "retried" if name in attempt.retried else "loop_failed"
+                cause = Cause("unreachable" if result.status == "unreachable" else kind, notification.step)
+                self.strand(notification, cause, attempt.reached[notification])
+
     def pin_queue(self, table: HandlerTable) -> None:
         for notification, _matches in self.queued:
             self.pinned.setdefault(notification, table.resolve(notification.name))
@@ -97,6 +124,14 @@ class HostLog:
                 self.fired.add((notification, handler.definition))
                 taken.append(notification)
         return taken
+
+    def begin(self, handler: Handler, table: HandlerTable) -> list[Notification]:
+        """Returns all that this run of the handler answers."""
+        self.setbacks.withheld.pop(handler, None)
+        self.fired.add(handler.definition)
+        for doubted in self.doubts.values():
+            doubted.pop(handler.definition, None)
+        return self.due.pop(handler, []) + self.take_stranded(handler, table)
 
     def awaits(self, handler: Handler, table: HandlerTable) -> bool:
         return handler in self.due or bool(self.queued_for(handler, table))
@@ -176,6 +211,10 @@ class Ending:
         """Under `force_handlers` a handler can begin after a failure, and only a later one stops it."""
         return self._aborts(host) and host.run is not None and self.last_failure is not host.run.failure_before
 
+    def cuts_off_run(self, host: HostLog) -> bool:
+        """Whether the host's running handler was stopped in the middle of a step, or by Ctrl-C."""
+        return host.run is not None and not host.attempt.is_simulated and bool(self.interrupted or host.attempt.step)
+
     def cuts_into_run(self, host: HostLog) -> bool:
         """Whether the host's running include may have steps left."""
         if host.run is None or host.run.has_done_every_step:
@@ -200,3 +239,14 @@ class Ending:
         if host.setbacks.rescued_handler:
             return "no_flush", Cause("passed_over", host.setbacks.rescued_handler)
         return "no_flush", Cause("no_flush" if self.implicit_flushes else "flush_filtered")
+
+
+def requeue_unfinished(hosts: dict[str, HostLog], ending: Ending) -> dict[str, Handler]:
+    """A handler that never reported is pending again, on each host that it ran for. Returns those that were cut off."""
+    cut_off = {}
+    for host in hosts.values():
+        for name, run in {host.name: host.run, **host.run.covered}.items() if host.run else ():
+            hosts[name].due.setdefault(run.handler, []).extend(run.notifications)
+            if ending.cuts_off_run(host):
+                cut_off[name] = run.handler
+    return cut_off

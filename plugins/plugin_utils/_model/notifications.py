@@ -1,9 +1,8 @@
 """What a step's `notify` asks for, and how to show that without a secret."""
 
-from .hosts import Attempt
 from .records import Step
 from .resolver import HandlerTable
-from .templates import could_render_as, has_fixed_text
+from .templates import could_render_as
 
 
 def source_text(step: Step, name: str) -> str:
@@ -21,16 +20,3 @@ def shown_text(step: Step, name: str, table: HandlerTable) -> str:
         source = source_text(step, name)
         return source if source not in ("", name) else handler.title
     return source_text(step, name) if step.no_log else name
-
-
-def at_stake(attempt: Attempt, table: HandlerTable) -> list[str]:
-    """The names that a step which never reported may have notified."""
-    step = attempt.step
-    if step is None or step.effects.never_changes:
-        return []
-    if attempt.rendered is not None:
-        return list(attempt.rendered)
-    names = [name for entry in step.notify for name in entry.names]
-    # A template that is all variable would put every handler in doubt.
-    shapes = [entry.text for entry in step.notify if not entry.names and has_fixed_text(entry.text)]
-    return names + [name for shape in shapes for name in table.names if could_render_as(shape, name)]

@@ -14,17 +14,20 @@ _MOST_TELLING_FIRST = ("task_failed", "unchanged", "task_skipped")
 _CONTROLLER = ("localhost", "127.0.0.1", "::1")
 
 
-def result_of_steps(included: Result, steps: list[tuple[Step, Result]]) -> Result:
-    """An `include_tasks` handler whose steps were all skipped has done nothing, so it counts as skipped."""
-    results = [result for step, result in steps if not (step.includes and result.status == "ok")]
-    if failure := next((result for result in results if result.spared), None):
-        return failure
-    if results and all(result.status == "skipped" for result in results):
-        return results[0]
-    return replace(included, changed=any(result.changed for result in results))
+def result_of_steps(run: Run, included: Result) -> tuple[Step, Result]:
+    """The result of a whole `include_tasks` handler: a failure that was ignored, a skip of all steps, or a pass."""
+    steps = [(step, result) for step, result in run.steps if not (step.includes and result.status == "ok")]
+    changed = any(result.changed for _step, result in steps)
+    for step, result in sorted(steps, key=lambda each: not each[1].spared):
+        # The playbook judges the failure itself where it registers the result.
+        if result.spared or ((result.status == "failed" or result.hides_failure) and not step.registers):
+            return step, replace(result, changed=changed)
+    if steps and all(result.status == "skipped" for _step, result in steps):
+        return run.handler, steps[0][1]
+    return run.handler, replace(included, changed=changed)
 
 
-def outcomes_of_run(host: HostLog, run: Run, step: Step, result: Result) -> Iterator[Outcome]:
+def outcomes_of_run(host: HostLog, run: Run, step: Step, result: Result, is_check_run: bool) -> Iterator[Outcome]:
     """The outcome on the host that ran the handler, then on those that `run_once` covered."""
     results = [result for step, result in run.steps if not step.includes] if run.handler.includes else [result]
     acts = [result for result in results if result.status != "skipped"]
@@ -47,16 +50,19 @@ def outcomes_of_run(host: HostLog, run: Run, step: Step, result: Result) -> Iter
             host_failed=host.setbacks.failed,
             steps=tuple(run.steps),
         )
-        if result.status == "failed":
-            ignored = "spared" if result.spared else "ignored"
-            kind = ignored if result.ignored else "rescued" if result.rescued else "failed"
-            outcome.status, outcome.cause = "failed", Cause(kind, step)
+        real = next((n for n in each.notifications if not n.simulated), None)
+        if result.status == "failed" or (result.status == "ok" and result.hides_failure):
+            outcome.status, outcome.cause = "failed", Cause(_kind_of_failure(result), step)
         elif result.status == "unreachable":
             outcome.status, outcome.reason, outcome.cause = "lost", "unreachable", Cause("unreachable", step)
-            outcome.dropped = result.connected
+            outcome.dropped = True
+        elif result.false_conditions and is_check_run and real:
+            # No rule can tell which conditions depend on check mode, and the real run will see no change.
+            outcome.status, outcome.reason, outcome.cause = "lost", "check_mode", Cause("skipped_in_check", real.step)
+            outcome.conditions = result.false_conditions
         elif result.status == "skipped" and result.skip_reason == "condition":
             outcome.status, outcome.reason, outcome.conditions = "skipped", "condition", result.false_conditions
-        elif result.simulated and (real := next((n for n in each.notifications if not n.simulated), None)):
+        elif result.simulated and real:
             outcome.status, outcome.reason, outcome.cause = "lost", "check_mode", Cause("check_mode", real.step)
         elif result.status == "skipped":
             outcome.status, outcome.reason = "skipped", "check_mode"
@@ -64,7 +70,15 @@ def outcomes_of_run(host: HostLog, run: Run, step: Step, result: Result) -> Iter
             outcome.status = "started"
         if outcome.has_run:
             outcome.missed = _missed(host.name, acts, each.notifications)
+        else:
+            outcome.is_cut_off = any(act.is_cut_off and not act.simulated for act in acts)
         yield outcome
+
+
+def _kind_of_failure(result: Result) -> str:
+    if result.ignored or result.status == "ok":
+        return "spared" if result.spared else "ignored"
+    return "rescued" if result.rescued else "failed"
 
 
 def _is_left_running(acts: list[Result]) -> bool:
@@ -93,7 +107,8 @@ def skipped_as_absorbed(host: HostLog, handler: Handler, notifications: list[Not
     )
 
 
-def outcomes_at_close(host: HostLog, table: HandlerTable, ending: Ending) -> Iterator[Outcome]:
+def outcomes_at_close(host: HostLog, table: HandlerTable, ending: Ending, cut_off: Handler | None) -> Iterator[Outcome]:
+    """`cut_off` is the handler that was running on the host, or for it, when the play was stopped."""
     stranded: dict[Handler, Cause] = {}
     for notification, cause in host.stranded:
         for handler in host.reach_of_stranded(notification, table):
@@ -109,7 +124,9 @@ def outcomes_at_close(host: HostLog, table: HandlerTable, ending: Ending) -> Ite
             reason = "no_flush" if cause.kind == "unforeseen" else cause.kind
         else:
             reason, cause = ending.why_lost(host, handler, notifications)
-        yield Outcome(host.name, handler, "lost", reason, notifications, cause=cause, host_failed=host.setbacks.failed)
+        outcome = Outcome(host.name, handler, "lost", reason, notifications, cause=cause)
+        outcome.host_failed, outcome.is_cut_off = host.setbacks.failed, handler is cut_off
+        yield outcome
     yield from _not_notified(host, table)
 
 

@@ -31,6 +31,8 @@ class Result:
     ignored: bool = False
     # The playbook did not ignore it: the ledger did, so that a replay fails no second run.
     spared: bool = False
+    # For a handler or its step: the status is `ok` only because of `failed_when: false`.
+    hides_failure: bool = False
     rescued: bool = False
     # Its failure takes the other hosts down too.
     fatal_for_all: bool = False
@@ -45,7 +47,7 @@ class Result:
     saw_job_end: bool = False
     # It may have given the host's variables new values.
     sets_variables: bool = False
-    # The host answered, so a connection to it was open at some point.
+    # It used a connection to the host, or tried to.
     connected: bool = False
     # The kinds of whitespace that its diff consists of, if that is all that changed.
     cosmetic: tuple[str, ...] = ()
@@ -56,6 +58,16 @@ class Result:
     is_cut_off: bool = False
     # What it did to services, by its arguments as they were rendered for the host.
     acts: tuple[Act, ...] = ()
+
+    def take_in(self, items: list[Result]) -> None:
+        """Core's result for a whole loop lacks what only its items show."""
+        if changed := [item for item in items if item.changed]:
+            kinds = {kind: None for item in changed for kind in item.cosmetic}
+            self.cosmetic = tuple(kinds) if all(item.cosmetic for item in changed) else ()
+        self.is_cut_off |= any(item.is_cut_off for item in items)
+        self.hides_failure |= any(item.hides_failure for item in items)
+        if items:
+            self.acts = tuple(dict.fromkeys(act for item in items for act in item.acts))
 
 
 @dataclass(eq=False, slots=True)

@@ -6,11 +6,11 @@ from collections.abc import Callable, Collection, Iterable
 from itertools import count
 
 from .cancelling import cancel
+from .doubts import at_stake, doubts_at_close, note_doubt
 from .events import (
     Emit,
     FlushStarted,
     HostStopped,
-    InDoubt,
     ItemChanged,
     ItemReported,
     Notified,
@@ -19,8 +19,8 @@ from .events import (
     StepFinished,
     StepStarted,
 )
-from .hosts import Attempt, Ending, HostLog
-from .notifications import at_stake, shown_text, source_text
+from .hosts import Attempt, Ending, HostLog, requeue_unfinished
+from .notifications import shown_text, source_text
 from .outcomes import outcomes_at_close, outcomes_of_run, result_of_steps, skipped_as_absorbed
 from .records import SECTIONS, Handler, Step
 from .resolver import HandlerTable, Match
@@ -31,9 +31,12 @@ _clock = count(1)
 
 
 class Tracker:
-    def __init__(self, table: Callable[[], HandlerTable], emit: Emit, implicit_flushes: bool = True) -> None:
+    def __init__(
+        self, table: Callable[[], HandlerTable], emit: Emit, implicit_flushes: bool = True, is_check_run: bool = False
+    ) -> None:
         self.table = table
         self.emit = emit
+        self._is_check_run = is_check_run
         self.ending = Ending(implicit_flushes=implicit_flushes)
         # Only our strategies act on `belfry_timing` and `belfry_changed_items_only`.
         self.obeys_declarations = False
@@ -66,25 +69,37 @@ class Tracker:
         elif isinstance(step, Handler) and step in self.table().rank:
             self.finish_include(name)
             host.run = self._take(host, step)
-        host.attempt = Attempt(step, next(_clock))
+        host.attempt = Attempt(step, simulated, next(_clock))
         self.emit(StepStarted(name, step, simulated, host.run))
 
     def item_finished(self, name: str, step: Step, result: Result) -> None:
         host = self.host(name)
         host.attempt.items.append(result)
         if result.status == "ok" and result.changed:
-            if step.declared.notify:
-                self.emit(ItemReported(name, step, result))
-            for notification in (each for text, each in host.attempt.of_items.items() if text in result.notify):
-                if result.payload and result.simulated == notification.simulated:
-                    notification.payloads.append(result.payload._replace(sequence=next(_clock)))
-                    self.emit(ItemChanged(name, notification, self.table().resolve(notification.name)))
-            # `check_mode` can differ between items, and a real change counts for more.
-            known = [text for text, each in host.attempt.of_items.items() if result.simulated or not each.simulated]
-            for notification in self._notifications(host, step, result, but=known):
-                host.attempt.of_items[notification.name] = notification
-                matches = host.attempt.reached[notification] = self.table().resolve(notification.name)
-                self.emit(ItemChanged(name, notification, matches))
+            host.attempt.retried -= set(result.notify)
+            self._note_early_change(host, step, result)
+
+    def change_retried(self, name: str, step: Step, result: Result) -> None:
+        """An attempt has changed the host, and `until` repeats it. Core keeps only the last attempt's result."""
+        host = self.host(name)
+        if not result.simulated:
+            host.attempt.retried |= set(result.notify) - host.attempt.of_items.keys()
+            self._note_early_change(host, step, result)
+
+    def _note_early_change(self, host: HostLog, step: Step, result: Result) -> None:
+        """The step has changed the host, and has not ended yet."""
+        if step.declared.notify:
+            self.emit(ItemReported(host.name, step, result))
+        for notification in (each for text, each in host.attempt.of_items.items() if text in result.notify):
+            if result.payload and result.simulated == notification.simulated:
+                notification.payloads.append(result.payload._replace(sequence=next(_clock)))
+                self.emit(ItemChanged(host.name, notification, self.table().resolve(notification.name)))
+        # `check_mode` can differ between items, and a real change counts for more.
+        known = [text for text, each in host.attempt.of_items.items() if result.simulated or not each.simulated]
+        for notification in self._notifications(host, step, result, but=known):
+            host.attempt.of_items[notification.name] = notification
+            matches = host.attempt.reached[notification] = self.table().resolve(notification.name)
+            self.emit(ItemChanged(host.name, notification, matches))
 
     def step_finished(self, name: str, step: Step, result: Result) -> None:
         host = self.host(name)
@@ -92,23 +107,21 @@ class Tracker:
         host.attempt = Attempt()
         named = tuple(dict.fromkeys(text for each in items or [result] for text in each.notify))
         fired: dict[str, Notification] = {}
-        if changed_items := [item for item in items if item.changed]:
-            kinds = {kind: None for item in changed_items for kind in item.cosmetic}
-            result.cosmetic = tuple(kinds) if all(item.cosmetic for item in changed_items) else ()
+        result.take_in(items)
         if result.status == "ok" and result.changed:
-            only_changed = self.obeys_declarations and step.declared.changed_items_only
-            sources = [item for item in items if item.status == "ok" and not only_changed]
-            for source in sources if items else [result]:
+            only_changed = bool(items) and self.obeys_declarations and step.declared.changed_items_only
+            for source in (each for each in items or [result] if each.status == "ok" and not only_changed):
                 fired |= {each.name: each for each in self._notifications(host, step, source, but=of_items | fired)}
-            fired = {text: (fired | of_items)[text] for text in named if text in fired or text in of_items}
+            fired |= {text: each for text, each in of_items.items() if not (only_changed and text in attempt.retried)}
+            fired = {text: fired[text] for text in named if text in fired}
             for notification in fired.values():
                 self.notify(notification)
             if self.obeys_declarations and step.declared.times("before") and host.predicted is not step:
-                self._note_unforeseen(host, step, changed_items or [result])
-        elif of_items:
-            cause = Cause("unreachable" if result.status == "unreachable" else "loop_failed", step)
-            for notification in of_items.values():
-                host.strand(notification, cause, attempt.reached[notification])
+                self._note_unforeseen(host, step, [item for item in items if item.changed] or [result])
+        host.strand_unsent(attempt, result, but=fired)
+        if result.is_cut_off and not result.simulated:
+            cut_off = [item for item in items if item.is_cut_off] or items or [result]
+            self._doubt(host, step, (text for each in cut_off for text in each.notify if text not in fired))
         for text in named:
             if text not in fired and text not in of_items:
                 skipped = bool(items) and all(i.status == "skipped" for i in items if text in i.notify)
@@ -198,30 +211,19 @@ class Tracker:
         host.flushes.is_announced = True
 
     def _begin_flush(self, host: HostLog, kind: str | None = None, only: Collection[Handler] | None = None) -> None:
-        (step,) = host.flushes.ahead or (self._last_flush,)
-        if step is None:
-            kind = SECTIONS[min(host.flushes.section, len(SECTIONS) - 1)]
-            host.flushes.section += 1
+        kind, step = host.flushes.begin(kind, self._last_flush)
         self._resolve_queue(host)
-        host.flushes.ahead, host.flushes.is_announced, host.flushes.last_rank = None, False, -1
         if pending := [handler for handler in host.due if only is None or handler in only]:
             host.flushes.count += 1
-            host.flushes.current = Flush(host.flushes.count, kind or "explicit", step.place if step else None)
+            host.flushes.current = Flush(host.flushes.count, kind, step.place if step else None)
             self.emit(FlushStarted(host.name, host.flushes.current, sorted(pending, key=self.table().rank.__getitem__)))
 
     def _take(self, host: HostLog, handler: Handler) -> Run:
         rank = self.table().rank[handler]
-        if (
-            host.flushes.ahead
-            or not host.flushes.current
-            or (rank <= host.flushes.last_rank and not host.flushes.is_announced)
-        ):
+        if host.flushes.is_over_before(rank):
             self._begin_flush(host)
         host.flushes.last_rank = rank
-        notifications = host.due.pop(handler, [])
-        host.setbacks.withheld.pop(handler, None)
-        host.fired.add(handler.definition)
-        notifications += host.take_stranded(handler, self.table())
+        notifications = host.begin(handler, self.table())
         return Run(
             handler, notifications, host.flushes.current, next(_clock), host.setbacks.stop, self.ending.last_failure
         )
@@ -250,14 +252,14 @@ class Tracker:
     def _end_run(self, host: HostLog, step: Step, result: Result) -> None:
         run, host.run = host.run, None
         self._including.pop(host, None)
-        for outcome in outcomes_of_run(host, run, step, result) if run else ():
+        for outcome in outcomes_of_run(host, run, step, result, self._is_check_run) if run else ():
             self.emit(outcome)
 
     def finish_include(self, name: str) -> None:
         """The host has moved on, so its `include_tasks` handler has no steps left."""
         host = self.host(name)
         if host.run and host.run.included:
-            self._end_run(host, host.run.handler, result_of_steps(host.run.included, host.run.steps))
+            self._end_run(host, *result_of_steps(host.run, host.run.included))
 
     def finish_includes(self) -> None:
         for host in list(self._including):
@@ -329,24 +331,19 @@ class Tracker:
         for host in self._hosts.values():
             if not self.ending.cuts_into_run(host):
                 self.finish_include(host.name)
-        for host in self._hosts.values():
-            if host.run:
-                # It never reported, so it is as good as not run, on every host that it stood for.
-                for name, run in {host.name: host.run, **host.run.covered}.items():
-                    self._hosts[name].due.setdefault(run.handler, []).extend(run.notifications)
+        cut_off = requeue_unfinished(self._hosts, self.ending)
         for host in self._hosts.values():
             self._resolve_queue(host, is_flushing=False)
             for notification in host.attempt.of_items.values():
                 host.make_due(notification, host.attempt.reached[notification])
-            self._report_doubt(host)
-            for outcome in outcomes_at_close(host, self.table(), self.ending):
-                self.emit(outcome)
+            if host.attempt.step:
+                self._doubt(host, host.attempt.step, at_stake(host.attempt, self.table()))
+            outcomes = [*outcomes_at_close(host, self.table(), self.ending, cut_off.get(host.name))]
+            for event in (*doubts_at_close(host), *outcomes):
+                self.emit(event)
             if cut := self.ending.cut_short(host):
                 self.emit(HostStopped(host.name, cut[1]))
         self._hosts = {}
 
-    def _report_doubt(self, host: HostLog) -> None:
-        if step := host.attempt.step:
-            names = (n for n in at_stake(host.attempt, self.table()) if self.notification(step, n).timing != "before")
-            if doubted := [handler for handler in self.table().reached_by(names) if handler not in host.due]:
-                self.emit(InDoubt(host.name, step, doubted))
+    def _doubt(self, host: HostLog, step: Step, names: Iterable[str]) -> None:
+        note_doubt(host, step, (n for n in names if self.notification(step, n).timing != "before"), self.table())

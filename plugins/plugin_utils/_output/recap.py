@@ -53,15 +53,19 @@ class Recap:
         self.verbose = verbose
         self._stories: dict[_Story, list[str]] = defaultdict(list)
         self._quiet: set[object] = set()
+        self._doubted: set[tuple[str, object]] = set()
 
     def hear(self, event: Event) -> None:
         if isinstance(event, InDoubt):
-            text = f"{explanations.located(event.step)} started and never reported"
+            text = f"{explanations.located(event.step)} was cut off before it said whether it had changed the host"
             for handler in event.handlers:
                 advice = "see whether the task changed the host; if so, run the handler by hand"
                 self._stories[_Story("in_doubt", handler.label, text, advice)].append(event.host)
+                self._doubted.add((event.host, handler.definition))
         elif isinstance(event, Outcome):
             if event.status == "not_notified":
+                if (event.host, event.handler.definition) in self._doubted:
+                    return
                 self._quiet.add(event.handler.definition)
             # A task may have changed the host before it failed.
             if event.status != "not_notified" or event.reason == "task_failed" or self.verbose:

@@ -94,6 +94,7 @@ def _outcome(outcome: events.Outcome, has_ledger: bool) -> Data:
             delegated_to=outcome.delegates[0] if len(outcome.delegates) == 1 else None,
             missed_hosts=list(outcome.missed),
             check_mode=outcome.simulated,
+            cut_off=outcome.is_cut_off,
             steps=[{**_step(step, "task"), "status": result.status} for step, result in outcome.steps],
         ),
     }

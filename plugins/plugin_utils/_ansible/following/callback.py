@@ -1,11 +1,11 @@
 """Receives core's callback events for the follower."""
 
-import sys
 from collections.abc import Callable
 from typing import Any
 
 from ansible.plugins.callback import CallbackBase
 
+from .exit_code import fail_at_exit
 from .feed import PlayFeed
 from .follower import Follower
 
@@ -44,6 +44,7 @@ class FollowingCallback(CallbackBase):
             self._follow(method, self._follower.feed, *args)
 
     def v2_playbook_on_start(self, playbook: Any) -> None:
+        self._follower.owner.stop_without_ledger()
         self._follow(self._follower.begin_run, playbook)
 
     def v2_playbook_on_play_start(self, play: Any) -> None:
@@ -51,9 +52,8 @@ class FollowingCallback(CallbackBase):
 
     def v2_playbook_on_stats(self, stats: Any) -> None:
         self._follow(self._follower.end_run)
-        if self._follower.owner.must_fail() and not (stats.failures or stats.dark or self._follower.refused):
-            # A callback has no other say in the exit code. Core would turn any exception into a warning.
-            sys.exit(2)
+        if self._follower.owner.must_fail():
+            fail_at_exit()
 
     def v2_playbook_on_task_start(self, task: Any, is_conditional: bool) -> None:
         self._tell(PlayFeed.task_announced, task)
@@ -81,6 +81,9 @@ class FollowingCallback(CallbackBase):
 
     def v2_runner_on_unreachable(self, result: Any) -> None:
         self._tell(PlayFeed.step_finished, result, "unreachable")
+
+    def v2_runner_retry(self, result: Any) -> None:
+        self._tell(PlayFeed.attempt_retried, result)
 
     def v2_runner_item_on_ok(self, result: Any) -> None:
         self._tell(PlayFeed.item_finished, result, "ok")

@@ -10,6 +10,8 @@ from ..._model.records import Handler, Step
 from ..._model.results import Result
 from ..._model.tracker import Tracker
 from ..compat import content_of, meta_of, name_of, task_of, text
+from ..environment import argument
+from .failures import has_retried_change
 from .live import DROPPED, LivePlay
 from .picked import PickedStep
 from .results import host_name, is_simulated, read_result, runs_once
@@ -35,7 +37,7 @@ class PlayFeed:
     def __init__(self, live: LivePlay, emit: Emit) -> None:
         self.live = live
         self.emit = emit
-        self.tracker = Tracker(lambda: live.table, emit, live.outline.implicit_flushes)
+        self.tracker = Tracker(lambda: live.table, emit, live.outline.implicit_flushes, bool(argument("check")))
         self.picked = PickedStep(live, self.tracker)
         self._meta: _Meta | None = None
         # The hosts on which a `meta` handler is marked to run.
@@ -135,8 +137,14 @@ class PlayFeed:
     def item_finished(self, core: Any, status: str) -> None:
         # This runs on core's results thread, so it must not catch up with a meta task that is still at work.
         step = self.live.step(task_of(core))
-        if step.bears_on_handlers and self.picked.skipping.get(host_name(core)) is not step:
+        if self.picked.skipping.get(host_name(core)) is not step:
             self.tracker.item_finished(host_name(core), step, _read(core, step, status))
+
+    def attempt_retried(self, core: Any) -> None:
+        # This too runs on the results thread.
+        step = self.live.step(task_of(core))
+        if step.bears_on_handlers and has_retried_change(core, step):
+            self.tracker.change_retried(host_name(core), step, _read(core, step, "ok"))
 
     def step_finished(self, core: Any, status: str, ignored: bool = False) -> None:
         task, name = task_of(core), host_name(core)

@@ -1,6 +1,5 @@
 """Reduces core's results to the few facts that the tracker needs."""
 
-import re
 from collections.abc import Mapping
 from functools import cache
 from typing import Any
@@ -15,6 +14,7 @@ from ..._steps.starts import has_started
 from ..compat import content_of, host_of, mask_secrets, name_of, task_of, text
 from ..reading import surroundings
 from ..reading.describe import notification_names
+from .failures import hides_failure, is_cut_off
 
 # Where a result's task has its rendered `belfry_payload`: JSON in hexadecimal, so that nothing takes it for a template.
 RENDERED_PAYLOAD = "__belfry_payload"
@@ -24,15 +24,12 @@ _NEED_NO_CONNECTION = frozenset(
         *("include_tasks", "include_role", "validate_argument_spec"),
     )
 )
-_DROPPED = re.compile(
-    r"(shared )?connection to \S+ closed|broken pipe|client_loop|server \S+ not responding|connection reset",
-    re.IGNORECASE,
-)
 
 
 def read_result(core: Any, step: Step, status: Any, ignored: bool = False) -> Result:
     task = task_of(core)
     result = Result(status, bool(core.is_changed()), ignored=ignored)
+    result.is_cut_off = is_cut_off(core, status)
     result.run_once = task.run_once is True
     result.sets_variables = bool(step.sets) or (status == "ok" and gives_facts(step.action))
     if step.notify:
@@ -50,13 +47,14 @@ def read_result(core: Any, step: Step, status: Any, ignored: bool = False) -> Re
         result.simulated = is_simulated(task, step)
         result.delegated, result.delegate = bool(task.delegate_to), _delegate(task, step)
     if step.in_handlers and status == "ok":
+        result.hides_failure = hides_failure(core, step)
         result.detached = _is_detached(core)
         if short_module_name(step.action) == "async_status":
             # `no_log` hides the answer, but an `until` has waited for it.
             result.saw_job_end = bool(task.until) or all(part.get("finished") for part in _parts(content_of(core)))
     if status == "unreachable":
         result.ignored = task.ignore_unreachable is True
-        result.connected = bool(_DROPPED.search(str(content_of(core).get("msg", ""))))
+        result.connected = True
     elif status != "skipped":
         result.connected = not task.delegate_to and short_module_name(step.action) not in _NEED_NO_CONNECTION
     elif step.in_handlers:
