@@ -118,12 +118,12 @@ def test_a_hidden_failure_is_a_failure(project):
     }
     for name, step in steps.items():
         project.write(f"{name}.yml", [{"name": f"in {name}", **step}, mark("last")])
-    project.write("library/service.sh", REFUSES)
+    project.write("library/fake_service.sh", REFUSES)
     ways = {
         "hidden": hidden,
         "in a list": {**hidden, "failed_when": ["true", "false"]},
         "item": {**hidden, "shell": "exit {{ item }}", "loop": [1, 0]},
-        "service": {"service": {"name": "app", "state": "restarted", "use": "service"}, "failed_when": False},
+        "service": {"service": {"name": "app", "state": "restarted", "use": "fake_service"}, "failed_when": False},
         **{name: {"include_tasks": f"{name}.yml"} for name in steps},
         "passes": {**hidden, "shell": "exit 0", "loop": [1]},
         "accepted": {**hidden, "register": "result", "failed_when": "result.rc > 1"},
@@ -135,6 +135,50 @@ def test_a_hidden_failure_is_a_failure(project):
     assert (run.rc, len(outcomes(run)), {each["kind"] for each in failed.values()}) == (0, len(ways), {"ignored"})
     tasks = ["hidden", "in a list", "item", "service", "in hidden step", "in ignored step"]
     assert [each["task"] for each in failed.values()] == tasks
+
+
+PRINTS_ACTS = """
+from ansible.plugins.callback import CallbackBase
+from ansible_collections.belfry.handlers.plugins.plugin_utils._app.session import current_session
+from ansible_collections.belfry.handlers.plugins.plugin_utils._model.dispatch import Guard
+from ansible_collections.belfry.handlers.plugins.plugin_utils._model.events import HostStopped, StepFinished
+
+def hear(event):
+    if isinstance(event, StepFinished):
+        print("HEARD", event.step.title, *(f"{act.verb}:{act.unit.name}" for act in event.result.acts))
+    elif isinstance(event, HostStopped):
+        print("HEARD", event.cause.kind, event.cause.step.title)
+
+class CallbackModule(CallbackBase):
+    CALLBACK_VERSION, CALLBACK_TYPE = 2.0, "notification"
+
+    def v2_playbook_on_start(self, playbook):
+        current_session().follower.dispatcher.add(hear, Guard(print))
+"""
+
+
+def test_listeners_hear_what_a_task_did_to_services_and_where_the_host_stopped(project):
+    project.write("callback_plugins/acts.py", PRINTS_ACTS)
+    project.write("library/fake_service.sh", REFUSES.replace('"failed": true', '"changed": false'))
+    stop = {"service": {"name": "{{ item | default('app') }}", "state": "{{ wanted }}", "use": "fake_service"}}
+    tasks = {
+        "plain": stop,
+        "loop": {**stop, "loop": ["a", "b", "c"], "when": "item != 'b'"},
+        "command": {"command": "systemctl {{ 'stop' }} app", "environment": {"PATH": "/none"}, "failed_when": False},
+        "delegated": {**stop, "delegate_to": "localhost"},
+        "simulated": {**stop, "check_mode": True},
+        "leave": {"meta": "end_host"},
+    }
+    project.site(play([{"name": name, **task} for name, task in tasks.items()], vars={"wanted": "stopped"}))
+    heard = [line[6:] for line in project.run(**ONE_HOST).stdout.splitlines() if line.startswith("HEARD")]
+    assert heard == [
+        "plain stop:app",
+        "loop stop:a stop:c",
+        "command stop:app",
+        "delegated",
+        "simulated",
+        "ended leave",
+    ]
 
 
 REPORTER = """
@@ -159,6 +203,7 @@ class CallbackModule(CallbackBase):
 CLEARED = [{"fail": {}, "when": "inventory_hostname == 'h1'"}, {"meta": "clear_host_errors"}]
 
 
+@pytest.mark.slow(every=3)
 @pytest.mark.parametrize(
     ("last", "code"),
     [([], 2), (CLEARED, 2), ([{"command": "true", **UNREACHABLE, "ignore_unreachable": False}], 4)],

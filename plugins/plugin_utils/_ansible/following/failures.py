@@ -3,9 +3,10 @@
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from ..._model.effects import COMMAND_MODULES, SERVICE_MODULES, literal_boolean, short_module_name
 from ..._model.records import Step
-from ..._model.starts import always_changes
+from ..._steps.effects import literal_boolean
+from ..._steps.modules import module_of
+from ..._steps.starts import always_changes
 from ..compat import content_of, task_of
 
 # A shell reports a child that a signal has killed as 128 plus the signal's number.
@@ -52,13 +53,13 @@ def hides_failure(core: Any, step: Step) -> bool:
     # The playbook judges the result of such a probe itself.
     if not is_always_false(task.failed_when) or (step.registers and is_always_false(task.changed_when)):
         return False
-    content, module = content_of(core), short_module_name(step.action)
+    content, family = content_of(core), module_of(step.action).family
     if "failed_when_suppressed_exception" in content or "exception" in content or _shows_cut_off(content):
         return True
     # Some modules, such as `win_robocopy`, pass with a code other than 0. They give no message then.
-    if content.get("rc") not in (None, 0, "0") and (module in COMMAND_MODULES or content.get("msg")):
+    if content.get("rc") not in (None, 0, "0") and (family in ("command", "script") or content.get("msg")):
         return True
-    must_change = module in SERVICE_MODULES and task.args.get("state") in ("restarted", "reloaded")
+    must_change = family == "service" and task.args.get("state") in ("restarted", "reloaded")
     return must_change and "results" not in content and bool(content.get("msg")) and not content.get("changed")
 
 
@@ -66,9 +67,7 @@ def has_retried_change(core: Any, step: Step) -> bool:
     """Whether an attempt that `until` is about to repeat has changed the host."""
     task = task_of(core)
     # A task that reports a change whenever it runs says nothing by that, and notifies as soon as it passes.
-    if step.effects.always_changes or always_changes(
-        short_module_name(step.action), task.args, bool(task.changed_when)
-    ):
+    if step.effects.always_changes or always_changes(step.action, task.args, bool(task.changed_when)):
         return False
     # Where `changed_when` itself failed, core keeps the module's `changed` and stores the error.
     return bool(core.is_changed()) and not isinstance(content_of(core).get("changed_when_result"), str)

@@ -14,7 +14,7 @@ from ..environment import argument
 from .failures import has_retried_change
 from .live import DROPPED, LivePlay
 from .picked import PickedStep
-from .results import host_name, is_simulated, read_result, runs_once
+from .results import acts_in, host_name, is_simulated, read_result, runs_once
 
 
 @dataclass
@@ -138,7 +138,9 @@ class PlayFeed:
         # This runs on core's results thread, so it must not catch up with a meta task that is still at work.
         step = self.live.step(task_of(core))
         if self.picked.skipping.get(host_name(core)) is not step:
-            self.tracker.item_finished(host_name(core), step, _read(core, step, status))
+            result = _read(core, step, status)
+            result.acts = acts_in(core, step, status)
+            self.tracker.item_finished(host_name(core), step, result)
 
     def attempt_retried(self, core: Any) -> None:
         # This too runs on the results thread.
@@ -160,6 +162,7 @@ class PlayFeed:
         if status in ("failed", "unreachable") and not result.ignored:
             result.rescued = name not in self.live.removed and self.tracker.host(name).attempt.step is not None
             result.fatal_for_all = bool(task.any_errors_fatal) or runs_once(task)
+        result.acts = () if step.loops else acts_in(core, step, status)
         result.spared = status == "failed" and (name, step) in self._spared
         self._spared.discard((name, step))
         self._cover(name, step)

@@ -6,12 +6,14 @@ from typing import Any
 
 from ansible.plugins.loader import action_loader
 
+from ..._model.effects import Act
 from ..._model.records import Step
 from ..._model.results import Payload, Result
 from ..._model.templates import is_template
+from ..._steps import acts_of
 from ..._steps.modules import gives_facts, module_of, short_module_name
 from ..._steps.starts import has_started
-from ..compat import content_of, host_of, mask_secrets, name_of, task_of, text
+from ..compat import content_of, host_of, mask_secrets, name_of, plain, task_of, text
 from ..reading import surroundings
 from ..reading.describe import notification_names
 from .failures import hides_failure, is_cut_off
@@ -60,6 +62,14 @@ def read_result(core: Any, step: Step, status: Any, ignored: bool = False) -> Re
     elif step.in_handlers:
         _explain_skip(result, core, step)
     return result
+
+
+def acts_in(core: Any, step: Step, status: str) -> tuple[Act, ...]:
+    """For a loop item, or a step with no loop: core has rendered the arguments of those."""
+    task = task_of(core)
+    if status == "skipped" or module_of(step.action).family not in ("service", "command"):
+        return ()
+    return () if task.delegate_to or task.check_mode is True else acts_of(step.action, plain(task.args))
 
 
 def payload_in(task: Any, step: Step) -> Payload | None:
