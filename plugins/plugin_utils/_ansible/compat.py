@@ -21,6 +21,7 @@ def _optional(module: str, name: str) -> Any:
 
 
 Origin = _optional("ansible._internal._datatag._tags", "Origin")
+VaultedValue = _optional("ansible._internal._datatag._tags", "VaultedValue")
 mask_secrets: Callable[[str], str] = _optional("ansible.module_utils.secrets", "mask_secrets") or str
 
 

@@ -1,21 +1,31 @@
-"""Who has started this run, and from what."""
+"""Who has started this run, where, and from which project."""
 
 import getpass
 import os
+import re
+import socket
 import subprocess
 from contextlib import suppress
+from functools import cache
+from pathlib import Path
 
 from ansible.parsing.dataloader import DataLoader
 from ansible.utils.vars import load_extra_vars
 
-from .compat import text
+from .._ledger.fingerprint import REVISION
+from .._model.play import Controller
+from .compat import C, text
+from .environment import argument, delivery_request
+
+_ENVIRONMENT_AT_IMPORT = dict(os.environ)
 
 
 def operator_of_run(playbook: str) -> dict[str, str | None]:
     given = load_extra_vars(DataLoader())
     job = given.get("awx_job_id") or os.environ.get("JOB_ID")
     user = given.get("awx_user_name") or os.environ.get("SUDO_USER") or _login()
-    commit = given.get("awx_project_revision") or _commit(os.path.dirname(os.path.abspath(playbook)))
+    folder = os.path.dirname(os.path.abspath(playbook))
+    commit = given.get("awx_project_revision") or _git(folder, "rev-parse", "--verify", "--quiet", "HEAD")
     return {"user": text(user), "commit": commit and text(commit), "awx_job": job and text(job)}
 
 
@@ -27,8 +37,46 @@ def _login() -> str:
         return str(os.getuid())
 
 
-def _commit(folder: str) -> str | None:
-    with suppress(OSError, subprocess.SubprocessError):
-        command = ["git", "-C", folder, "rev-parse", "--verify", "--quiet", "HEAD"]
+@cache
+def controller() -> Controller:
+    connection, environment = text(argument("connection") or C.DEFAULT_TRANSPORT), _first_environment()
+    return Controller(socket.gethostname(), connection, tuple(sorted(environment.items())), bool(delivery_request()))
+
+
+def _first_environment() -> dict[str, str]:
+    """Core and its plugins change `os.environ`. Linux keeps what the process began with."""
+    try:
+        entries = os.fsdecode(Path("/proc/self/environ").read_bytes()).split("\0")
+    except OSError:
+        return _ENVIRONMENT_AT_IMPORT
+    return dict(entry.split("=", 1) for entry in entries if "=" in entry) or _ENVIRONMENT_AT_IMPORT
+
+
+@cache
+def project_marks(folder: str) -> dict[str, str]:
+    """AWX puts every project at one path, and CI puts one project at many, so the path does not tell them apart."""
+    given = load_extra_vars(DataLoader())
+    marks = {
+        name: given.get(f"awx_{variable}") or given.get(f"tower_{variable}")
+        for name, variable in (("awx_template", "job_template_id"), (REVISION, "project_revision"))
+    }
+    shallow = _git(folder, "rev-parse", "--is-shallow-repository")
+    if shallow:
+        marks["git_origin"] = repository_of(_git(folder, "config", "--get", "remote.origin.url") or "")
+    if shallow == "false":
+        marks["git_root"] = _git(folder, "rev-list", "--max-parents=0", "--first-parent", "HEAD")
+    return {name: text(mark) for name, mark in marks.items() if mark}
+
+
+def repository_of(url: str) -> str:
+    """The server and the path, without what differs between two ways of cloning: scheme, credentials and port."""
+    if found := re.fullmatch(r"[\w+]+://(?:.*@)?([^/]*?)(?::\d+)?(/.*)|(?:.*@)?([^/:]+):(.*)", url):
+        url = "/".join(part.strip("/") for part in found.groups() if part).lower()
+    return url.strip("/").removesuffix(".git")
+
+
+def _git(folder: str, *words: str) -> str | None:
+    with suppress(OSError, UnicodeError, subprocess.SubprocessError):
+        command = ["git", "-C", folder, *words]
         return subprocess.run(command, capture_output=True, text=True, timeout=5, check=True).stdout.strip()
     return None

@@ -27,7 +27,7 @@ class LedgerPlay:
         self._checking, self._kept_before = checking, dict(run.verdicts.kept)
         self._holds = holds = Holds(names.play, tracker, run)
         self._asks = run.asks
-        run.asks.begin_play(tracker, names, run.plays, holds.covers_name)
+        run.asks.begin_play(tracker, names, fingerprinter, run.plays, holds.covers_name)
         self._recorder = recorder = Recorder(run.ledger, tracker, names, fingerprinter, holds)
         self._replays = replays = Replays(run.ledger, tracker, recorder)
         candidates = ReplayCandidates(run, names, fingerprinter, checking)

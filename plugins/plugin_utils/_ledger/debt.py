@@ -88,7 +88,7 @@ class DebtKey:
     playbook: str
     # The notify is a template that was never rendered, or a name that nothing answered. `handler` only stands for it.
     unresolved: bool = False
-    # If a secret was masked in `notification`: a salted digest of it as it was. Match with `Names.notified_name`.
+    # If a secret was masked in `notification`: `key_of_an_ask` of it as it was. Match with `Names.notified_name`.
     notification_key: str = ""
 
     @cached_property
@@ -141,7 +141,7 @@ class Evidence:
     def text(self) -> str:
         data = {
             "fingerprint": self.fingerprint and self.fingerprint.as_data(),
-            "candidates": {key: each.as_data() for key, each in self.candidates.items()},
+            "candidates": {key: each.as_data(self.fingerprint) for key, each in self.candidates.items()},
             "failed_at": self.failed_at,
             "half_done": self.half_done,
             "ran_with": self.ran_with,
@@ -157,7 +157,10 @@ class Evidence:
         data = json.loads(text or "{}")
         return cls(
             Fingerprint.from_data(data["fingerprint"]) if "fingerprint" in data else None,
-            {key: Fingerprint.from_data(each) for key, each in data.get("candidates", {}).items()},
+            {
+                key: Fingerprint.from_data(each, data.get("fingerprint"))
+                for key, each in data.get("candidates", {}).items()
+            },
             tuple((name, action) for name, action in data.get("failed_at", ())),
             data.get("half_done", False),
             tuple(data.get("ran_with", ())),
@@ -202,7 +205,8 @@ class Debt:
     @property
     def ids(self) -> set[str]:
         """A debt of `belfry_notify` gets a new id once its handler is known, and still answers to the first."""
-        first = digest(self.scope, self.host, key_of_an_ask(self.terms.notification), "", "")[:8]
+        key, lost = self.terms.notification_key or key_of_an_ask(self.terms.notification), self.evidence.fingerprint
+        first = digest(self.scope, self.host, key, "", "", *(lost.place if lost else ()))[:8]
         return {self.id, first} if self.evidence.asked_by else {self.id}
 
     def has_expired(self, max_age: float, now: float) -> bool:

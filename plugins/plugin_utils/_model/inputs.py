@@ -45,23 +45,27 @@ class Inputs(NamedTuple):
     # What it does, and whether it does it.
     acting: Reads = Reads()
     deciding: Reads = Reads()
-    # Variables and keys that reach a password argument.
-    hidden: frozenset[str] = frozenset()
+    # The part of `acting` that reaches only a password argument.
+    secret: Reads = Reads()
     # Keywords that it has from its play or its role's caller, as JSON.
     inherited: tuple[tuple[str, str], ...] = ()
     # A digest of its own text. It stays in memory; the ledger salts it.
     code: str = ""
-    # Why there may be more to it.
+    # The code of the reason why there may be more to it.
     unknown: str = ""
+    # These keywords as they are written, on it or around it. `-c` gives the connection where nothing else does.
+    connection: str = ""
+    port: str = ""
+    delegate: str = ""
+
+    @property
+    def secret_names(self) -> frozenset[str]:
+        """The variables and keys that reach only a password argument."""
+        return frozenset(next((key for key in path[::-1] if key[0] not in "{("), "") for path in self.secret.paths)
 
 
 def is_secret(name: str) -> bool:
     return bool(_SECRET.fullmatch(name))
-
-
-def may_name_a_secret(name: str) -> bool:
-    """`tls_secret` may as well say which secret is meant, and so what a handler acts on."""
-    return name.lower().rstrip("s").endswith(("secret", "credential"))
 
 
 def is_pure(lookup: str) -> bool:
@@ -73,6 +77,17 @@ def without_secrets(value: object, hidden: frozenset[str] = frozenset()) -> obje
         kept = (key for key in value if key not in hidden and not is_secret(str(key)))
         return {key: without_secrets(value[key], hidden) for key in kept}
     return [without_secrets(item, hidden) for item in value] if isinstance(value, list) else value
+
+
+def split_reads(value: object, hidden: frozenset[str] = frozenset(), secret: bool = False) -> tuple[Reads, Reads]:
+    """All that the value reads, and the part of that which only its secrets are made from."""
+    everything = reads_in(value)
+    if not (everything.paths or everything.lookups):
+        return everything, everything
+    rest = Reads() if secret else reads_in(without_secrets(value, hidden))
+    # In `passwords[stage]`, the stage chooses a secret and is none itself.
+    keys = {(key[1:-1],) for path in everything.paths for key in path if key[0] == "{"}
+    return everything, Reads(everything.paths - rest.paths - keys, everything.lookups - rest.lookups)
 
 
 def merged(parts: Iterable[Reads]) -> Reads:

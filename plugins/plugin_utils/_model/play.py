@@ -2,10 +2,21 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 from .records import Handler, Outline, Place, Step
 from .resolver import HandlerTable
+
+
+class Controller(NamedTuple):
+    """The machine that a run is on, and how the run was started there."""
+
+    name: str = ""
+    # From `-c` or the configuration.
+    connection: str = "ssh"
+    # As the process began.
+    environment: tuple[tuple[str, str], ...] = ()
+    is_delivery: bool = False
 
 
 @dataclass(eq=False)
@@ -27,6 +38,17 @@ class RunningPlay:
     def variables(self, step: Step | None, host: str) -> Mapping[str, Any]:
         """As the step would see them now, unrendered. Without a step, as `hostvars` has them."""
         return {}
+
+    def controller(self) -> Controller:
+        return Controller()
+
+    def project_marks(self) -> Mapping[str, str]:
+        """What git and AWX say of the project that the play is in."""
+        return {}
+
+    def ciphertext_of(self, value: object) -> str | None:
+        """Text that stands for a vaulted scalar and tells nothing of it: "" if there is none, None if not vaulted."""
+        return None
 
     def hold_on(self, host: str) -> object:
         """The host's `belfry_hold`, rendered now. None if it has none. Raises BelfryError if it cannot be rendered."""

@@ -6,7 +6,6 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 
 from .._ledger.debt import Debt, DebtKey, Evidence
-from .._ledger.fingerprint import Fingerprint, Side
 from .._model import events
 from .._model.errors import BelfryError, required
 from .._model.payloads import reads_payloads
@@ -95,13 +94,15 @@ class ReplayCandidates:
 
         def is_asked_here(debt: Debt) -> bool:
             if step.in_handlers:
-                return any(self._names.of_notify(step, e.text).key == debt.terms.handler.key for e in step.notify)
+                return self._names.notify_entry(debt, step) is not None
             is_a_tasks = debt.terms.handler.key.startswith(debt.terms.task.key)
             return is_a_tasks and ready[debt][0] is step
 
         def is_the_same_pass(debt: Debt) -> bool:
             lost = debt.evidence.fingerprint
-            asked = self._fingerprinter.of_notify(step, debt.terms.handler.name, host)
+            asked = self._fingerprinter.of_notify(
+                step, self._names.notify_entry(debt, step) or debt.terms.handler.name, host
+            )
             return not self.same_act.differences(lost, asked)
 
         doubts = (debt for debt in self._ledger.old(host) if debt.terms.unresolved and debt in ready)
@@ -111,7 +112,12 @@ class ReplayCandidates:
     def resolve(self, doubt: Debt, handlers: list[Handler]) -> None:
         def terms_and_evidence(handler: Handler) -> tuple[DebtKey, Evidence]:
             identity = self._names.of(handler, doubt.is_legacy)
-            lost = None if doubt.is_legacy else doubt.evidence.candidates.get(identity.key) or self._unrecorded(handler)
+            lost = (
+                None
+                if doubt.is_legacy
+                else doubt.evidence.candidates.get(identity.key)
+                or self._fingerprinter.unrecorded(handler, doubt.evidence.fingerprint)
+            )
             evidence = replace(doubt.evidence, fingerprint=lost, candidates={}, failed_at=())
             return replace(doubt.terms, handler=identity, unresolved=False), evidence
 
@@ -152,11 +158,8 @@ class ReplayCandidates:
                 evidence = replace(doubt.evidence, gap="suspected" if len(items) > 1 else "")
                 self._ledger.amend(doubt, evidence.carrying(suspects))
 
-    def _unrecorded(self, handler: Handler) -> Fingerprint:
-        members = relations_in(self.play.table).act_of(handler)
-        reads = any(part.inputs.acting.paths or part.inputs.deciding.paths for m in members for part in m.parts)
-        acting = Side(unknown="its variables were not recorded" if reads else "")
-        return Fingerprint(acting, Side(), self._fingerprinter.home_of(handler), self._fingerprinter.code_of(handler))
+    def notified_name(self, debt: Debt) -> str:
+        return self._names.notified_name(debt)
 
     def key_of(self, handler: Handler) -> str:
         return self._names.of(handler).key
@@ -194,7 +197,7 @@ class ReplayCandidates:
         changed = frozenset(name for name, task in progress.registrars.items() if task in notifiers)
         compared = [(each, self.same_act.compare(debt, each, changed)) for each in self.handlers_of(debt)]
         handler, found = min(compared, key=lambda each: len(each[1]))
-        names = progress.ready.get(debt, (None, ()))[1] or (debt.terms.notification,)
+        names = progress.ready.get(debt, (None, ()))[1] or (self._names.notified_name(debt),)
         siblings = relations.notified_with(tasks[debt], names)
         if tasks[debt] is None:
             together = (relations.notified_with(task, ()) for task in self.play.outline.tasks if task.notify)

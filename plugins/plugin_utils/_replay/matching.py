@@ -4,11 +4,14 @@ import os
 from collections import defaultdict
 from collections.abc import Callable
 
-from .._ledger.debt import Debt, Identity, digest
+from .._ledger.debt import Debt, DebtKey, Identity, digest, key_of_an_ask
 from .._model.play import RunningPlay
 from .._model.records import Handler, Outline, Step
-from .._model.resolver import HandlerTable
+from .._model.resolver import HandlerTable, spellings
 from .fingerprinter import Fingerprinter
+
+# What core puts in the place of a secret.
+_MASK = "$REDACTED$"
 
 
 def identify(step: Step, outline: Outline, ordinal: int = 0, legacy: bool = False) -> Identity:
@@ -43,12 +46,31 @@ class Names:
 
     def of_notify(self, step: Step, text: str, legacy: bool = False) -> Identity:
         """Stands for the handlers of a `notify` entry that are not known yet."""
-        origin, shown = self.of(step, legacy), self.mask(text)
-        return origin._replace(key=origin.key + shown, name=shown, role=None)
+        origin = self.of(step, legacy)
+        return origin._replace(key=origin.key + digest(text), name=self.mask(text), role=None)
+
+    def notify_entry(self, debt: Debt, step: Step) -> str | None:
+        """The entry of the step's `notify` that an unresolved debt stands for. Older releases kept it in the key."""
+        rest = debt.terms.handler.key.removeprefix(self.of(step).key)
+        return next((e.text for e in step.notify if rest in (digest(e.text), e.text, self.mask(e.text))), None)
+
+    def terms(self, handler: Identity, task: Step, notified: str, unresolved: bool = False) -> DebtKey:
+        shown = self.mask(notified)
+        key = "" if shown == notified else key_of_an_ask(notified)
+        return DebtKey(handler, self.of(task), shown, self.play.outline.key, self.playbook, unresolved, key)
+
+    def is_notified_by(self, debt: Debt, name: str) -> bool:
+        """Release 0.2 kept only the masked name."""
+        key = debt.terms.notification_key
+        return key == key_of_an_ask(name) if key else debt.terms.notification in (name, self.mask(name))
 
     def notified_name(self, debt: Debt) -> str:
-        """The name that the debt's task notified, unmasked if this play has a handler or a topic that it stands for."""
-        return debt.terms.notification
+        """The name that the debt's task notified, unmasked if it stands for one handler or topic of this play."""
+        if _MASK not in debt.terms.notification:
+            return debt.terms.notification
+        names = {name for each in self.play.table.handlers for name in (*spellings(each, each.name), *each.listen)}
+        found = [name for name in names if self.is_notified_by(debt, name)]
+        return found[0] if len(found) == 1 else debt.terms.notification
 
     def _ordinal(self, step: Step) -> int:
         if not isinstance(step, Handler) or step.name:
@@ -101,7 +123,8 @@ class Matcher:
             h for h in twins if lost and lost.home == self._fingerprinter.home_of(h) and h.place.line == wanted.line
         ]
         by_name = self._by_name and not wanted.role
-        return renamed or [h for h in twins if by_name and h.role is None and h.name == wanted.name]
+        own = (h for h in twins if by_name and h.role is None)
+        return renamed or [h for h in own if wanted.name in (h.name, self._names.mask(h.name))]
 
     def _is_from_the_same_file(self, handler: Handler, debt: Debt) -> bool:
         wanted, lost, ours = debt.terms.handler, debt.evidence.fingerprint, self._names.of(handler, debt.is_legacy)
@@ -133,7 +156,7 @@ class Matcher:
             return terms.task.instance == names.of(task, debt.is_legacy).instance
 
         namesakes = [t for t in outline.tasks if t.notify and names.of(t).key == terms.task.key and is_the_same_use(t)]
-        if is_the_same_use(step) and (reaches or terms.notification in map(names.mask, asks)):
+        if is_the_same_use(step) and (reaches or any(names.is_notified_by(debt, each) for each in asks)):
             # Tasks with one name, or none, are told apart by their lines for as long as the line still holds one.
             twins = {task.place for task in namesakes if task.notify == step.notify}
             return (terms.task.file, terms.task.line) not in twins - {step.place}

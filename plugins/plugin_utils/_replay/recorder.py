@@ -67,9 +67,7 @@ class Recorder:
         if key not in self._terms:
             names, unresolved = self._names, not isinstance(owed, Handler)
             handler = names.of(owed) if isinstance(owed, Handler) else names.of_notify(*owed)
-            terms = replay or DebtKey(
-                handler, names.of(task), names.mask(shown), names.play.outline.key, names.playbook
-            )
+            terms = replay or names.terms(handler, task, shown)
             task_known = terms.task._replace(instance="")
             self._terms[key] = replace(terms, handler=handler, task=task_known, unresolved=unresolved)
         return self._terms[key]

@@ -71,7 +71,7 @@ class ReplayScheduler:
             self._verdicts.would_deliver |= dict.fromkeys(asks)
         elif asks and self._ledger.claim(asks):
             for debt in asks:
-                self._candidates.resolve(debt, self._play.table.reached_by([debt.terms.notification]))
+                self._candidates.resolve(debt, self._play.table.reached_by([self._candidates.notified_name(debt)]))
         self._candidates.section_ended(host)
         self._review(host)
 

@@ -109,7 +109,7 @@ class Settler:
         host, table, paid = event.host, self._tracker.table(), []
         for handler in (event.handler, *relations_in(table).set_off_by(event.handler)):
             for debt in self._owed_to(host, handler):
-                is_its_doing = handler is event.handler or table.reached_by([debt.terms.notification]) == [
+                is_its_doing = handler is event.handler or table.reached_by([self._names.notified_name(debt)]) == [
                     event.handler
                 ]
                 stays = debt.evidence.is_begun or (
@@ -118,7 +118,10 @@ class Settler:
                 if is_its_doing and not stays and self._is_paid_by(debt, handler, None, False):
                     paid.append(debt)
         asked = (debt for debt in self._ledger.old(host) if debt.evidence.asked_by and debt.terms.unresolved)
-        paid += [d for d in asked if event.is_whole and table.reached_by([d.terms.notification]) == [event.handler]]
+        asked = (debt for debt in asked if not self._candidates.same_act.compare(debt, event.handler))
+        paid += [
+            d for d in asked if event.is_whole and table.reached_by([self._names.notified_name(d)]) == [event.handler]
+        ]
         for replay in [each for each in self._replays.under_way[host] if each.case.debt in paid]:
             self._ledger.remove(self._replays.withdraw(replay))
         self._deliver(host, list(dict.fromkeys(paid)))

@@ -1,19 +1,22 @@
 """A running play: keeps our records in step with core's objects."""
 
+import os
 from collections.abc import Mapping, Sequence
 from typing import Any, cast
 
 from ..._model.errors import BelfryError
-from ..._model.play import RunningPlay
+from ..._model.play import Controller, RunningPlay
 from ..._model.records import Handler, Notify, Outline, Step
 from ..._model.resolver import HandlerTable
 from ..._model.templates import is_template
+from .. import operator
 from ..compat import name_of, text
 from ..reading.describe import Describer, notification_names
 from ..reading.includes import handler_with_steps
 from ..reading.isolation import Renderer, isolated
 from ..reading.outline import read_revealed
 from ..reading.patterns import hosts_matching
+from ..vaults import vaults_of
 from .results import runs_once
 from .variables import Variables
 
@@ -52,6 +55,15 @@ class LivePlay(RunningPlay):
     def variables(self, step: Step | None, host: str) -> Mapping[str, Any]:
         variables: Mapping[str, Any] = self._variables.of(step and self.core_task(step), self.core_host(host))
         return variables
+
+    def controller(self) -> Controller:
+        return operator.controller()
+
+    def project_marks(self) -> Mapping[str, str]:
+        return operator.project_marks(os.path.dirname(self.outline.place.file))
+
+    def ciphertext_of(self, value: object) -> str | None:
+        return vaults_of(self.core.get_loader()).ciphertext_of(value)
 
     def runs_once_on(self, handler: Handler, host: str) -> bool:
         task = self._core_handlers[handler]

@@ -9,16 +9,11 @@ from typing import Any
 from ansible.errors import AnsibleError
 from ansible.playbook.handler import Handler as CoreHandler
 
-from ..._model.inputs import Inputs, Reads, is_pure, merged, reads_in, reads_in_expression, without_secrets
+from ..._model.inputs import Inputs, Reads, is_pure, merged, reads_in, reads_in_expression, split_reads, without_secrets
 from ..._model.templates import is_template
 from ..._steps.modules import is_inert, short_module_name
 from ..compat import as_list, plain, text
 from . import surroundings
-
-# In an environment, these say how to reach things and not which.
-_PLUMBING = frozenset(
-    ("PATH", "LANG", "LC_ALL", "http_proxy", "https_proxy", "no_proxy", "HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY")
-)
 
 
 def module_defaults_of(task: Any) -> dict[str, Any]:
@@ -36,23 +31,26 @@ def inputs_of(task: Any, nested: bool) -> Inputs:
     around["module_defaults"] = module_defaults_of(task)
     module = short_module_name(written[0])
     if not (is_inert(module) or module in ("service", "systemd", "systemd_service", "sysvinit")):
-        inherited_environment = [each for each in as_list(task.environment) if each not in environment]
-        around["environment"] = without_secrets(plain(inherited_environment), _PLUMBING)
+        around["environment"] = [each for each in as_list(task.environment) if each not in environment]
     around = {key: plain(value) for key, value in around.items() if value}
     # The variables of an included step are not among its handler's, so follow them here.
     owners = (task, *surroundings.parents_of(task)) if nested else ()
     local = plain([each.vars for each in owners if isinstance(each, CoreHandler) or _is_among_handlers(each)])
     template = _template_of(task) if module.endswith("template") else ""
     everything = [written, around, local, template, plain(task.name) if task.no_log else None]
-    acting = reads_in(without_secrets(everything))
+    acting, secret = split_reads(everything)
+    item = text(getattr(task.loop_control, "loop_var", None) or "item")
+    if {(item,), (item, "value")} & secret.paths:
+        # The loop's items are the passwords.
+        secret = merged([secret, Reads(reads_in(plain(task.loop)).paths)])
     if task.loop_with and not is_pure(text(task.loop_with)):
         acting = merged([acting, Reads(lookups=frozenset([text(task.loop_with)]))])
-    hidden = _PLUMBING | frozenset(path[-1] for path in reads_in(everything).paths - acting.paths)
-    inherited = tuple((key, json.dumps(without_secrets(value), sort_keys=True)) for key, value in around.items())
+    inherited = tuple((key, json.dumps(value, sort_keys=True)) for key, value in around.items())
     code = surroundings.digest(without_secrets([module, *written[1:3]]))
-    unknown = "its template cannot be read whole" if template is None else ""
-    unknown = "it loads variables as it runs" if module == "include_vars" else unknown
-    return Inputs(acting, reads_in_expression(plain(task.when)), hidden, inherited, code, unknown)
+    unknown = "loads_variables" if module == "include_vars" else "unread_template" if template is None else ""
+    connection = task.vars.get("ansible_connection") or task.connection
+    way = (text(plain(each) or "") for each in (connection, task.port, task.delegate_to))
+    return Inputs(acting, reads_in_expression(plain(task.when)), secret, inherited, code, unknown, *way)
 
 
 def _template_of(task: Any) -> str | None:

@@ -5,8 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 
 from ..._ledger.cache import LedgerCache
-from ..._ledger.debt import Debt, DebtKey, Evidence, State, key_of_an_ask
-from ..._ledger.fingerprint import Fingerprint
+from ..._ledger.debt import Debt, Evidence, State, key_of_an_ask
 from ..._model import events
 from ..._model.declarations import Address
 from ..._model.orders import Arm, MarkSections
@@ -15,6 +14,7 @@ from ..._model.resolver import HandlerTable
 from ..._model.results import Cause, Payload, Result
 from ..._model.text import host_list
 from ..._model.tracker import Tracker
+from ..._replay.fingerprinter import Fingerprinter
 from ..._replay.matching import Names
 
 # A target host, the name that is notified there, the step that asks, and whether that is only in check mode.
@@ -46,9 +46,14 @@ class Asks:
         self._seen: dict[str, set[str]] = defaultdict(set)
 
     def begin_play(
-        self, tracker: Tracker, names: Names, plays: list[Outline], is_held: Callable[[str, str], bool]
+        self,
+        tracker: Tracker,
+        names: Names,
+        fingerprinter: Fingerprinter,
+        plays: list[Outline],
+        is_held: Callable[[str, str], bool],
     ) -> None:
-        self._is_held = is_held
+        self._is_held, self._places = is_held, fingerprinter.places
         self._tracker, self._names, self._play, self._plays = tracker, names, names.play, plays
         outline, hosts = self._play.outline, set(self._play.hosts)
         self._seen[outline.uid] |= hosts
@@ -68,9 +73,9 @@ class Asks:
 
     def _owe(self, key: _Key, evidence: Evidence, in_doubt: bool) -> Debt:
         (target, name, step, _simulated), names = key, self._names
-        task, shown = names.of(step), names.mask(name)
-        handler = task._replace(key=key_of_an_ask(shown), home="", name=shown, role=None)
-        terms = DebtKey(handler, task, shown, self._play.outline.key, names.playbook, unresolved=True)
+        handler = names.of(step)._replace(key=key_of_an_ask(name), home="", name=names.mask(name), role=None)
+        terms = names.terms(handler, step, name, unresolved=True)
+        evidence = replace(evidence, fingerprint=self._places.of_host(target))
         return self._ledger.add(
             target, terms, evidence, State.HELD if self._is_held(target, name) else State.PENDING, in_doubt
         )
@@ -80,9 +85,7 @@ class Asks:
         for target, address in () if event.simulated or step.effects.never_changes else self._targets(step):
             key = (target, address.handler, step, False)
             if key not in self._in_flight:
-                evidence = Evidence(
-                    Fingerprint(), asked_by=(event.host,), gap="cut_off" if step.declared.payload else ""
-                )
+                evidence = Evidence(asked_by=(event.host,), gap="cut_off" if step.declared.payload else "")
                 self._in_flight[key] = (self._owe(key, evidence, in_doubt=True), set())
             self._in_flight[key][1].add(event.host)
 
@@ -125,9 +128,9 @@ class Asks:
         ask.sources += [] if source in ask.sources else [source]
         if change.payload:
             ask.payloads.append(change.payload._replace(sequence=self._tracker.notification(key[2], "").sequence))
-        evidence = Evidence(Fingerprint(), asked_by=tuple(ask.sources)).carrying(ask.payloads)
+        evidence = Evidence(asked_by=tuple(ask.sources)).carrying(ask.payloads)
         if ask.debt:
-            self._ledger.amend(ask.debt, evidence)
+            self._ledger.amend(ask.debt, replace(evidence, fingerprint=ask.debt.evidence.fingerprint))
         elif not change.simulated:
             ask.debt = self._owe(key, evidence, in_doubt=False)
             self._ledger.standing[key[0]].append(ask.debt)
@@ -137,7 +140,7 @@ class Asks:
         self._passed[host] |= {"pre_tasks", "tasks", section}
         self._notify(host, None)
         old = (debt for debt in self._ledger.old(host) if debt.evidence.asked_by and debt.terms.unresolved)
-        return [debt for debt in old if self._is_due(host, debt.terms.notification, is_old=True)]
+        return [debt for debt in old if self._is_due(host, self._names.notified_name(debt), is_old=True)]
 
     def explicit_flush(self) -> None:
         """It counts for the changes of its own play, as it does for `notify`."""

@@ -10,5 +10,56 @@ WORDS: dict[str, tuple[str, str]] = {
     "no_longer_changed": ("`{name}` was true when it was lost, and is not in this run", _VOUCH),
     "result_not_recorded": ("it reads `{name}`, a task's result that was not recorded", _VOUCH),
     "reads_lookup": ("it depends on the `{lookup}` lookup", _VOUCH),
+    "reads_secret": (
+        "it reads `{name}`, which may be a secret, so nothing was recorded to compare it with",
+        f"{_VOUCH}; a vaulted value needs neither",
+    ),
+    "other_items": (
+        "it reads the items of `{name}`, which are not those of the run that lost it",
+        f"{_VOUCH}; `belfry_payload` would have kept the changed items",
+    ),
+    "computed_name": ("it reads a variable whose name it computes", _VOUCH),
+    "computed_hosts": (
+        "it reads the variables of hosts that it picks as it runs, which `belfry_notify` can replace",
+        _VOUCH,
+    ),
+    "unread_include": ("what `{handler}` includes cannot be read ahead", _VOUCH),
+    "unread_template": ("its template cannot be read whole", _VOUCH),
+    "unread_variables": ("its variables cannot be compared, because {why}", _VOUCH),
+    "loads_variables": ("it loads variables as it runs", _VOUCH),
+    "values_not_recorded": ("its variables were not recorded", _VOUCH),
+    # Release 0.2 stored a sentence.
     "not_recorded": ("{why}", _VOUCH),
+    "other_host_address": (
+        "the host's address, port or connection differs from the run that lost it",
+        f"run against the earlier address or, if this is the same machine, use {_FORCE}",
+    ),
+    "other_delegate_address": (
+        "it is delegated to `{delegate}`, whose address differs from the run that lost it",
+        f"run against the earlier address or, if this is the same machine, use {_FORCE}",
+    ),
+    "unknown_host_address": (
+        "the host's address cannot be compared, because it may come from a lookup or a secret",
+        f"if this is the same machine, use {_FORCE}",
+    ),
+    "unknown_delegate_address": (
+        "it is delegated to `{delegate}`, whose address may come from a lookup or a secret",
+        f"if this is the same machine, use {_FORCE}",
+    ),
+    "other_controller": (
+        "it acts on the controller, and was lost on a controller with another host name",
+        f"run it there or, if this is the same machine, use {_FORCE}",
+    ),
+    "other_project": (
+        "it was lost by another git repository or AWX job template",
+        f"run that one or, if this is the same project, use {_FORCE}",
+    ),
+    "other_environment": (
+        "it acts from the controller, whose environment differs from the run that lost it in {names}",
+        f"run with the earlier environment, or use {_FORCE}",
+    ),
+    "other_secret_environment": (
+        "it acts from the controller, where at least one of {names} differs from the run that lost it",
+        f"run with the earlier environment, or use {_FORCE}",
+    ),
 }
