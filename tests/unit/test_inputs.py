@@ -1,8 +1,7 @@
-"""What a template reads, and what a command is."""
+"""What a template reads."""
 
 import pytest
 from ansible_collections.belfry.handlers.plugins.plugin_utils._model.inputs import is_secret, reads_in
-from ansible_collections.belfry.handlers.plugins.plugin_utils._steps.effects import effects_of
 
 
 @pytest.mark.parametrize(
@@ -26,23 +25,3 @@ def test_secret_names():
     assert [
         name for name in [*secrets, "bypass", "token_service", "keyboard", "passenger"] if is_secret(name)
     ] == secrets
-
-
-NATURES = {
-    "tests": [
-        *("nginx -qt", "sudo -u www /usr/sbin/nginx -t -c x", "visudo -cf /etc/sudoers", "nft -cf x", "doveconf -n"),
-        *("exim -bV", "docker exec -u root web nginx -t", "docker compose exec -T web haproxy -c -f x"),
-        *("cd /etc && sshd -t 2>&1", "service nginx configtest", "promtool check config x"),
-    ],
-    "other": [
-        *("rm -rf test", "make test", "./run --validate", "nginx -t && rm x", "doveconf -n > x", "nginx -t -c $(gen)"),
-        *("docker exec nginx rm -t", "postfix stop check", "docker run web nginx -t", "service app test"),
-    ],
-    "refreshes": ["nginx -t && nginx -s reload", "supervisorctl restart app", "systemctl daemon-reload"],
-    "reboots": ["sleep 2 && shutdown -r now", "sh -c 'sleep 1; /sbin/reboot'", "systemctl reboot", "init 6"],
-}
-
-
-@pytest.mark.parametrize(("nature", "line"), [(nature, line) for nature in NATURES for line in NATURES[nature]])
-def test_the_nature_of_a_command(nature, line):
-    assert effects_of("shell", {"cmd": line}, []).nature == nature

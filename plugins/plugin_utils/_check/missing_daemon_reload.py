@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from .._model.findings import Finding, mention
 from .._model.records import Handler, Step
+from .._steps.modules import is_inert
 from ._rule import Rule
 from ._units import reloads_systemd, restarts_of
 from ._view import PlayView, Sender, likely_acts_of
@@ -49,4 +50,4 @@ def _is_seen_to(view: PlayView, sender: Sender) -> bool:
 def _follows(step: Step, writer: Step) -> bool:
     """Whether the step may well change whenever the writer does."""
     reads_result = any(name in gate for name in writer.registers for gate in step.gates)
-    return reads_result or step.effects.always_changes or (bool(writer.registers) and step.effects.nature == "reads")
+    return reads_result or step.effects.always_changes or (bool(writer.registers) and is_inert(step.action))

@@ -5,6 +5,8 @@ from itertools import pairwise
 
 from .._model.findings import Finding, mention
 from .._model.records import Handler
+from .._steps import looks_like_reboot
+from .._steps.modules import module_of
 from ._rule import Rule
 from ._view import PlayView, likely_acts_of
 
@@ -34,13 +36,14 @@ def check(view: PlayView) -> Iterator[Finding]:
 def _may_matter(early: Handler, late: Handler) -> bool:
     """`late` is listed first. False where the two are independent, or where the order that runs is the right one."""
     first, then = ({act.verb for act in likely_acts_of(each)} for each in (early, late))
-    natures = [{part.effects.nature for part in each.parts if not part.includes} for each in (early, late)]
-    if {"tells"} in natures or natures[1] == {"reboots"}:
+    steps = [[part for part in each.parts if not part.includes] for each in (early, late)]
+    if any({module_of(step.action).family for step in each} == {"message"} for each in steps):
+        return False
+    if looks_like_reboot(late, {}):
         return False
     if first and first <= {"daemon-reload", "test", "stop"}:
         return False
     if then & {"daemon-reload", "test", "stop"}:
         return True
-    return not all(
-        nature == {"refreshes"} or verbs == {"start"} for nature, verbs in zip(natures, (first, then), strict=True)
-    )
+    refresh = [{step.traits.refreshes for step in each} == {True} for each in steps]
+    return not all(refreshes or verbs == {"start"} for refreshes, verbs in zip(refresh, (first, then), strict=True))

@@ -61,6 +61,7 @@ Kind = Literal[
     "wait",
     "opaque",
 ]
+CHANGING_KINDS: frozenset[Kind] = frozenset(("restart", "reload", "start", "stop", "daemon-reload", "state"))
 
 
 @dataclass(frozen=True, repr=False)

@@ -4,14 +4,13 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import lru_cache
-from itertools import combinations, count, pairwise
+from itertools import count, pairwise
 from typing import NamedTuple
 
 from .findings import Mention, mention
 from .ordering import Edge
 from .records import Handler, Outline, Place
 from .resolver import HandlerTable
-from .switches import are_opposed, switches_in
 
 _numbers = count(1)
 
@@ -104,20 +103,6 @@ def obstacles_of(unit: Unit, table: HandlerTable, order: str) -> Iterator[Obstac
         )
 
 
-def _apart(outline: Outline, table: HandlerTable) -> Iterator[Obstacle]:
-    """A drain and an undrain that roll one after the other leave every host drained in between."""
-    units = units_in(table)
-    for task in (each for each in outline.tasks if each.notify and len(units) > 1):
-        for first, then in combinations((each for each in table.notified_by(task) if each in units), 2):
-            opposed = are_opposed(switches_in(first.title), switches_in(then.title))
-            if opposed and len(units[first].members) == len(units[then].members) == 1:
-                yield Obstacle(
-                    f"`{first.label}` would roll through every host before `{then.label}` begins",
-                    "give them one `belfry_sequence`",
-                    (mention("declared", first), mention("declared", then)),
-                )
-
-
 def obstacles_in(outline: Outline, table: HandlerTable, order: str) -> Iterator[Obstacle]:
     """What is wrong with the play's declarations. The strategy is another matter."""
     for variable, place in outline.strays:
@@ -127,7 +112,6 @@ def obstacles_in(outline: Outline, table: HandlerTable, order: str) -> Iterator[
             yield Obstacle(message, advice, (Mention("declared", place, variable),))
     for unit in distinct_units(table):
         yield from obstacles_of(unit, table, order)
-    yield from _apart(outline, table)
     for task in (each for each in outline.tasks if each.runs and (each.declared.problems or each.declared.timing)):
         here = (mention("declared", task),)
         yield from (Obstacle(problem.message, problem.help, here) for problem in task.declared.rolling_problems)

@@ -55,6 +55,8 @@ class Traits:
     needs_root: bool = False
     # Its `delegate_to`, as written.
     delegate: str = ""
+    # It seems only to restart or reload something, whether or not the step is known.
+    refreshes: bool = False
     # It has `changed_when: false`.
     is_silenced: bool = False
     # `other` is any other choice, or one that a template or the connection may make.

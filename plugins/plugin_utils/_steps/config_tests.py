@@ -21,7 +21,7 @@ class _Test(NamedTuple):
     words: str = ""
 
 
-_FILES = r"(\S+ )*"
+_FILES = r"([^-\s]\S* )*"
 _APACHE = "httpd|apache2|apachectl|apache2ctl"
 _TESTS = (
     _Test("nginx|openresty|tengine|angie", ("-t", "-T"), "tTqvVc:p:g:"),

@@ -49,8 +49,6 @@ def kinds_of(action: str, args: Mapping[str, object]) -> frozenset[Kind]:
     else:
         is_known = bool(verbs - {"daemon-reload"})
     if row.family == "service":
-        # `use` hands the work to any module.
-        is_known &= args.get("use", "auto") == "auto" or module_of(str(args["use"])).family == "service"
         is_known &= args.keys().isdisjoint(_HIDDEN_ARGUMENTS)
     kinds = cast(frozenset[Kind], frozenset(verbs - {"unknown"}))
     return kinds if is_known and kinds and "unknown" not in verbs else kinds | _OPAQUE

@@ -41,6 +41,8 @@ _ROOT_COMMANDS = re.compile(
     r"(^|[;&|]\s*)(/\S*/)?(update-(grub2?|initramfs|ca-certificates|ca-trust)|grub2?-mkconfig|dracut|newaliases"
     r"|locale-gen|augenrules|exportfs|netplan\s+apply|sysctl\s+(-p|-w|--system)|udevadm\s+(control|trigger)|reboot)(\s|$)"
 )
+_REFRESH = re.compile(r"(?<![a-z])(restart|reload|reexec)(ed)?(?![a-z])", re.IGNORECASE)
+_OTHER_WORK = re.compile(r"\b(start|stop|enable|disable|drain|up|down|on|off|touch|rm)\b", re.IGNORECASE)
 _OTHER_STATE = re.compile(r"""['"](started|restarted|reloaded)['"]""")
 
 
@@ -87,7 +89,16 @@ def traits_of(
         needs_root |= _controls_the_system(module, given)
     needs_root |= any(write.path.startswith(("/etc/", "/boot/", "/lib/", "/usr/lib/")) for write in writes)
     found = (tuple(dict.fromkeys(acts)), tuple(dict.fromkeys(writes)), choosers, tuple(may_stop), disables, needs_root)
-    return Traits(*found, delegate) if any(found) else NO_TRAITS
+    refreshes = _seems_to_refresh(module, args)
+    return Traits(*found, delegate if any(found) else "", refreshes) if any(found) or refreshes else NO_TRAITS
+
+
+def _seems_to_refresh(module: str, args: Mapping[str, Any]) -> bool:
+    family, state = module_of(module).family, _plain(args.get("state"))
+    if family in ("command", "script"):
+        line = re.sub(r"\{\{.*?\}\}|>+\s*\S+", " ", command_line(args))
+        return bool(_REFRESH.search(command_line(args))) and not _OTHER_WORK.search(line)
+    return state in ("restarted", "reloaded") or args.get("restart") is True or (family == "service" and not state)
 
 
 def _writes_files(module: str) -> bool:

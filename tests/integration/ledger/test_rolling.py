@@ -131,14 +131,9 @@ def _disagreeing():
         (_disagreeing(), {}, "disagree on `belfry_serial`: 1 and 2"),
         ([sequence()[0], handler("stranger"), *sequence()[1:]], {}, "`stranger` stands in the middle"),
         ([handler("app")], {"vars": {"belfry_serial": 1}}, "`belfry_serial` does nothing on"),
-        (
-            [handler(name, listen="app", vars={"belfry_serial": 1}) for name in ("drain", "undrain")],
-            {},
-            "every host before",
-        ),
         (sequence(), {"strategy": "linear"}, "the strategy `linear` cannot roll"),
     ],
-    ids=["size", "template", "disagreement", "stranger", "misplaced", "apart", "pinned"],
+    ids=["size", "template", "disagreement", "stranger", "misplaced", "pinned"],
 )
 def test_what_cannot_roll_is_refused_before_any_change(project, handlers, more, said):
     project.site(play([mark("earlier")]), play([change("write", "app")], handlers, **more))

@@ -10,7 +10,7 @@ from ansible.playbook.handler import Handler as CoreHandler
 from ansible.playbook.task_include import TaskInclude
 
 from ..._model.declarations import Kind, Problem, is_declaration, read_declarations
-from ..._model.effects import Effects, Unit
+from ..._model.effects import CHANGING_KINDS, Effects, Unit
 from ..._model.records import Handler, Naming, Notify, Role, Step
 from ..._model.templates import (
     holds_template,
@@ -170,7 +170,7 @@ class Describer:
         if entries or step.declared.notify or step.in_handlers or bears_on_handlers(step.action, task.args):
             step.effects = self._effects(task)
         elif not is_namesake(task):
-            step.effects = Effects(kinds=kinds_of(step.action, _arguments(task)))
+            step.effects = _as_run(task, Effects(kinds=kinds_of(step.action, _arguments(task))))
         if entries or step.bears_on_handlers:
             step.no_log = bool(task.no_log) or bool(C.DEFAULT_NO_LOG)
         if entries:
@@ -246,8 +246,15 @@ class Describer:
         )
         if isinstance(task, CoreHandler) and "opaque" in effects.kinds:
             effects = replace(effects, arguments=arguments_of(args, _variables_around(task)))
-        # `check_mode: true` only asks what would happen.
-        return replace(effects, acts=(), unit_files=()) if surroundings.own(task, "check_mode") == [True] else effects
+        return _as_run(task, effects)
+
+
+def _as_run(task: Any, effects: Effects) -> Effects:
+    """With `check_mode: true`, a known step only asks what would happen. The answer may be a gate."""
+    if surroundings.own(task, "check_mode") != [True]:
+        return effects
+    would_change = "opaque" not in effects.kinds and not effects.kinds.isdisjoint(CHANGING_KINDS)
+    return replace(effects, acts=(), unit_files=(), kinds=frozenset(["wait"]) if would_change else effects.kinds)
 
 
 def _arguments(task: Any) -> dict[str, Any]:
