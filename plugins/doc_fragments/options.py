@@ -85,9 +85,9 @@ options:
     ini: [{section: belfry, key: replay}]
   replay_in_doubt:
     description:
-      - Deliver where a notifying task started and never reported. This can cost a needless restart.
+      - Also replay a debt whose task or handler was cut off. This can restart a service that has not changed.
     type: bool
-    default: true
+    default: false
     env: [{name: ANSIBLE_BELFRY_REPLAY_IN_DOUBT}]
     ini: [{section: belfry, key: replay_in_doubt}]
   ledger_errors:

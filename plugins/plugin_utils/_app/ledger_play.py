@@ -1,12 +1,18 @@
 """The ledger's work in one batch of a play: passes each event to the parts that it concerns."""
 
+from collections import defaultdict
+
 from .._features.deliver.plan import DeliveryPlan
 from .._features.hold.in_force import Holds
+from .._features.notify_hosts.requests import Asks
 from .._features.rolling.progress import Progress
 from .._model import events
+from .._model.effects import Act
 from .._model.orders import Hold, Withdraw
+from .._model.reasons import reason
 from .._model.records import Handler, Step
 from .._model.tracker import Tracker
+from .._output.reasons import sentence
 from .._replay.candidates import ReplayCandidates
 from .._replay.context import Context
 from .._replay.fingerprinter import Fingerprinter
@@ -16,26 +22,41 @@ from .._replay.recorder import Recorder
 from .._replay.replays import Replays
 from .._replay.scheduler import ReplayScheduler, replayed
 from .._replay.settler import Settler
+from .._replay.split_losses import SplitLosses
+from .._replay.stop_recorder import StopRecorder
 
 
 class LedgerPlay:
     def __init__(
-        self, run: Context, tracker: Tracker, names: Names, fingerprinter: Fingerprinter, checking: bool
+        self,
+        run: Context,
+        tracker: Tracker,
+        names: Names,
+        fingerprinter: Fingerprinter,
+        asks: Asks,
+        delivery: DeliveryPlan | None,
+        stopped: dict[str, list[Act]],
+        checking: bool,
     ) -> None:
         self._run, self._ledger, self._verdicts = run, run.ledger, run.verdicts
         self._tracker, self._names, self._fingerprinter, self._play = tracker, names, fingerprinter, names.play
         self._checking, self._kept_before = checking, dict(run.verdicts.kept)
-        self._holds = holds = Holds(names.play, tracker, run)
-        self._asks = run.asks
-        run.asks.begin_play(tracker, names, fingerprinter, run.plays, holds.covers_name)
+        self._asks, self._delivery = asks, delivery
+        self._delivered: dict[str, set[Handler]] = defaultdict(set)
+        is_unheld = delivery is not None and not delivery.is_narrowed
+        self._holds = holds = Holds(names.play, tracker, run, stopped, is_unheld, self._being_delivered)
+        asks.begin_play(tracker, names, fingerprinter, run.plays, holds.covers_name)
         self._recorder = recorder = Recorder(run.ledger, tracker, names, fingerprinter, holds)
         self._replays = replays = Replays(run.ledger, tracker, recorder)
-        candidates = ReplayCandidates(run, names, fingerprinter, checking)
-        self.scheduler = ReplayScheduler(run, tracker, candidates, replays, holds, checking)
-        self._settler = Settler(run, tracker, names, fingerprinter, candidates, replays)
+        self._candidates = candidates = ReplayCandidates(run, tracker, names, fingerprinter, holds)
+        self._scheduler = ReplayScheduler(run, tracker, candidates, replays, checking)
+        self._settler = Settler(run, tracker, candidates, replays)
+        self._stops = StopRecorder(run.ledger, names, recorder, candidates.passed)
+        is_sorted = run.options.for_play(names.play.outline.options).order != "defined"
+        self._splits = SplitLosses(run.ledger, candidates, recorder, replays, is_sorted)
         self._progress = Progress(run.ledger, recorder, candidates, holds, tracker.emit)
-        if run.delivery:
-            run.delivery.play_begins()
+        if delivery:
+            delivery.play_begins()
         self._announced: set[Step] = set()
         self._turned_away: set[tuple[str, Handler]] = set()
         self._has_begun = False
@@ -43,26 +64,29 @@ class LedgerPlay:
         if not names.play.outline.tasks:
             self._begin()
 
+    def _being_delivered(self, host: str) -> set[Handler]:
+        """Each stays among them once its debt is paid, since what it sets off is still to run."""
+        chosen = (debt for debt in self._ledger.old(host) if self._delivery and self._delivery.is_chosen(debt))
+        self._delivered[host] |= {handler for debt in chosen for handler in self._candidates.handlers_of(debt)}
+        return self._delivered[host]
+
     def _begin(self) -> None:
         if not self._has_begun:
             self._has_begun = True
-            self.scheduler.play_begins(self._play.batch == 1)
+            self._scheduler.play_begins()
+
+    def _commit(self, host: str) -> None:
+        self._stops.write_position(host)
+        self._ledger.commit()
 
     def hear(self, event: events.Event) -> None:
-        if self._run.delivery:
-            for order in self._orders_of(self._run.delivery, event):
+        if self._delivery:
+            for order in self._orders_of(self._delivery, event):
                 self._tracker.emit(order)
-        recorder, scheduler, connected = self._recorder, self.scheduler, self._run.connected
+        recorder, scheduler = self._recorder, self._scheduler
         match event:
             case events.StepStarted():
-                if event.step.declared.notify:
-                    self._asks.step_started(event)
-                recorder.step_started(event)
-                changed = scheduler.step_started(event)
-                if event.run and event.run.handler is event.step and event.step.declared.sequence:
-                    self._progress.member_started(event.host, event.run.handler)
-                if event.run and event.run.handler is event.step and not self._checking:
-                    self._settler.handler_started(event.host, event.run.handler, changed)
+                self._step_started(event)
             case events.Notified():
                 recorder.notified(event)
                 self._progress.keep_up(event.host)
@@ -70,6 +94,9 @@ class LedgerPlay:
                 for handler in (match.handler for match in event.matches if event.notification.run):
                     if (event.host, handler) in self._turned_away:
                         self._tracker.emit(Hold(event.host, handler))
+                # A task's own notifications go in one commit with its result.
+                if event.again or event.notification.result == "predicted":
+                    self._commit(event.host)
             case events.Armed():
                 self._turned_away.discard((event.host, event.handler))
                 if self._holds.is_held(event.host, event.handler):
@@ -79,29 +106,20 @@ class LedgerPlay:
             case events.StepDropped():
                 self._begin()
                 scheduler.step_dropped(event.step)
-            case events.StepFinished(result=result):
-                if result.status == "failed" and not (result.ignored or event.step.in_handlers):
-                    self._settler.task_failed(event.host, event.step)
-                if result.spared and (run := self._tracker.host(event.host).run) and run.handler.includes:
-                    self._settler.step_spared(event.host, run.handler)
-                connected.update([event.host] * result.connected)
-                self._holds.step_finished(event)
-                if event.step.declared.notify:
-                    self._asks.step_finished(event, event.host in connected)
-                if result.changed:
-                    self._warn_of_unread(event.step)
-                recorder.step_finished(event, event.host in connected)
-                scheduler.step_finished(event)
+            case events.StepFinished():
+                self._step_finished(event)
             case events.Outcome() if event.status != "not_notified":
                 self._outcome(event)
             case events.ItemChanged():
                 recorder.item_changed(event)
+                self._commit(event.host)
             case events.StepAnnounced():
                 # Under `free`, each host announces the task anew.
                 if event.step.notify and event.step not in self._announced:
                     self._announced.add(event.step)
                     self._ledger.new_task()
                 self._begin()
+                scheduler.meta_announced(event.step)
             case events.FlushNear():
                 self._holds.flush_near()
                 if event.is_explicit:
@@ -112,11 +130,14 @@ class LedgerPlay:
                 self._begin()
                 self._holds.flush_near()
                 scheduler.section_ended(event.host, self._asks.section_ended(event.host, event.section))
+            case events.HostStopped():
+                recorder.host_stopped(event.host)
+                self._stops.host_stopped(event, () if self._checking else self._replays.sent)
             case events.ItemReported():
                 self._asks.item_reported(event)
                 self._ledger.commit()
-            case events.Asked() if self._run.delivery:
-                self._run.delivery.also_visit(event.targets)
+            case events.Asked() if self._delivery:
+                self._delivery.also_visit(event.targets)
             case events.Cancelled() if not self._checking:
                 self._asks.cancelled(event)
                 self._settler.cancelled(event)
@@ -127,9 +148,38 @@ class LedgerPlay:
                 recorder.redirected(event)
                 self._replays.redirected(event)
 
-    def _warn_of_unread(self, step: Step) -> None:
-        for problem in (each for each in step.declared.problems if each.variable == "belfry_notify"):
-            self._run.warn(f"{problem.message} ({step.place}), so NO OTHER HOST IS NOTIFIED; {problem.help}")
+    def _step_started(self, event: events.StepStarted) -> None:
+        if event.step.declared.notify:
+            self._asks.step_started(event)
+        self._stops.step_started(event)
+        self._recorder.step_started(event)
+        changed = self._scheduler.step_started(event)
+        if event.run and (handler := event.run.handler) is event.step:
+            if handler.declared.sequence:
+                self._progress.member_started(event.host, handler)
+            if not self._checking:
+                self._settler.handler_started(event.host, handler, changed)
+                # A `run_once` handler stands for every host that waits for it.
+                for host in self._play.hosts if handler.runs_once and self._play.lockstep else [event.host]:
+                    self._recorder.write_ahead(host, handler)
+                    self._settler.write_ahead(host, handler)
+        self._commit(event.host)
+
+    def _step_finished(self, event: events.StepFinished) -> None:
+        host, step, result = event.host, event.step, event.result
+        if result.status == "failed" and not (result.ignored or step.in_handlers):
+            self._settler.task_failed(host, step)
+        if result.spared and (run := self._tracker.host(host).run) and run.handler.includes:
+            self._settler.step_spared(host, run)
+        self._holds.step_finished(event)
+        if step.declared.notify:
+            self._asks.step_finished(event)
+        for problem in (each for each in step.declared.problems if result.changed and each.variable == "belfry_notify"):
+            self._run.warn(reason("request_unread", problem=problem.message, place=step.place, help=problem.help))
+        self._stops.step_finished(event)
+        self._recorder.step_finished(event)
+        self._commit(host)
+        self._scheduler.step_finished(event)
 
     def _orders_of(self, delivery: DeliveryPlan, event: events.Event) -> list[events.Event]:
         if isinstance(event, events.StepDropped) and event.step:
@@ -141,26 +191,25 @@ class LedgerPlay:
         return []
 
     def _outcome(self, outcome: events.Outcome) -> None:
-        if outcome.status != "skipped" and not (outcome.simulated or outcome.is_hypothetical):
-            self._ledger.chronicle(entry_of(outcome, self._names, self._replays, self._run.operator()))
-        self._recorder.outcome(outcome)
-        self.scheduler.outcome(outcome)
-        if not self._checking and (
-            self._ledger.standing.get(outcome.host) or self._replays.under_way.get(outcome.host)
-        ):
-            self._settler.outcome(outcome, self._recorder.failed_guard(outcome))
+        host, is_real = outcome.host, not (outcome.simulated or outcome.is_hypothetical)
+        if outcome.status != "skipped" and is_real:
+            self._ledger.add_to_history(entry_of(outcome, self._names, self._replays, self._run.operator()))
+        debts = self._recorder.outcome(outcome)
+        if not self._checking and (self._ledger.standing.get(host) or self._replays.under_way.get(host)):
+            debts += self._settler.outcome(outcome, self._recorder.failed_guard(outcome))
+        if is_real and (outcome.has_run or (outcome.cause and outcome.cause.kind == "ignored")):
+            self._splits.handler_ran(outcome, debts)
         # The losses at the end of a play share one commit.
         if outcome.status != "lost" or outcome.started:
-            self._ledger.commit()
+            self._commit(host)
 
     def close(self) -> None:
         self._recorder.close()
-        verdicts = self._verdicts
-        verdicts.failed |= self._settler.failed
-        for debt, why in verdicts.kept.items():
-            if self._kept_before.get(debt) != why and debt in self._ledger.standing[debt.host]:
-                self._tracker.emit(replayed(debt, "kept", why))
-        verdicts.kept |= self._recorder.unreplayable
+        self._stops.close(is_real=not self._checking)
+        self._verdicts.failed |= self._settler.failed
+        for debt, keep in self._verdicts.kept.items():
+            if self._kept_before.get(debt) != keep and debt in self._ledger.standing[debt.host]:
+                self._tracker.emit(replayed(debt, "kept", sentence(keep.reason)))
         self._ledger.commit(retry=True)
         self._ledger.release()
 

@@ -4,14 +4,15 @@ import secrets
 import time
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable
-from dataclasses import replace
+from dataclasses import fields, replace
 from itertools import count
 
 from .._model.errors import BelfryError
+from .._model.reasons import Reason
 from .._model.scope import Scope
-from .debt import Debt, DebtKey, Evidence, Happening, State, next_state
+from .debt import Debt, DebtKey, Evidence, State, Transition, next_state
 from .history import Entry
-from .location import standing_debts
+from .other_runs import current_debts
 from .process import this_process
 from .store import Store
 
@@ -37,12 +38,16 @@ class LedgerCache:
 
     def read(self, hosts: Collection[str]) -> None:
         """Take in what is owed on these hosts now. Another run, or `owed`, may have added or removed some."""
-        stored = standing_debts(self.store, self.scope, hosts)
+        stored, of_dead_runs = current_debts(self.store, self.scope, hosts)
         known = {debt.row: debt for host in hosts for debt in self.standing.pop(host, ())}
-        for debt in stored:
-            if same := known.get(debt.row):
-                same.in_doubt, same.state, same.reason, same.claim = debt.in_doubt, debt.state, debt.reason, debt.claim
-            self.standing[debt.host].append(same or debt)
+        for fresh in stored:
+            # The run's other parts know a debt by its object, so that stays.
+            debt = known.get(fresh.row, fresh)
+            for each in fields(Debt):
+                setattr(debt, each.name, getattr(fresh, each.name))
+            self.standing[debt.host].append(debt)
+            if fresh in of_dead_runs:
+                self._amended[debt] = None
 
     def read_again(self, hosts: Collection[str]) -> None:
         self.commit(retry=True)
@@ -54,14 +59,20 @@ class LedgerCache:
         return [debt for debt in self.standing.get(host, ()) if debt.process != self.process]
 
     def add(
-        self, host: str, terms: DebtKey, evidence: Evidence, state: State, in_doubt: bool = False, reason: str = ""
+        self,
+        host: str,
+        terms: DebtKey,
+        evidence: Evidence,
+        state: State,
+        in_doubt: bool = False,
+        reason: Reason | None = None,
     ) -> Debt:
         debt = Debt(next(self._rows), self.scope.name, host, terms, time.time(), self.process, in_doubt, reason)
         debt.state, debt.evidence = state, evidence
         self.unrecorded[debt] = None
         return debt
 
-    def chronicle(self, entry: Entry) -> None:
+    def add_to_history(self, entry: Entry) -> None:
         self._history.append((self.scope.name, entry))
 
     def resolve(self, doubt: Debt, handlers: Iterable[tuple[DebtKey, Evidence]]) -> list[Debt]:
@@ -75,22 +86,23 @@ class LedgerCache:
         return fresh
 
     def confirm(self, doubt: Debt) -> Debt:
-        doubt.in_doubt, doubt.reason = False, ""
+        doubt.in_doubt, doubt.reason = False, None
         self._confirmed[doubt] = None
         return doubt
 
     def amend(self, debt: Debt, evidence: Evidence) -> None:
+        """The row of another run that is still going is left to that run."""
         debt.evidence = evidence
+        if not debt.is_in_use:
+            self._amended[debt] = None
+
+    def note(self, debt: Debt, transition: Transition, reason: Reason | None = None) -> None:
+        debt.state, debt.reason = next_state(debt.state, transition), reason or debt.reason
         self._amended[debt] = None
 
-    def note(self, debt: Debt, happening: Happening, reason: str = "", behind: str = "") -> None:
-        debt.state = next_state(debt.state, happening)
-        debt.reason, debt.behind = reason or debt.reason, behind or debt.behind
-        self._amended[debt] = None
-
-    def give_up(self, debt: Debt, happening: Happening = "lost", reason: str = "", behind: str = "") -> None:
+    def give_up(self, debt: Debt, transition: Transition = "lost", reason: Reason | None = None) -> None:
         """This run will not run the handler of one of its own debts."""
-        self.note(debt, happening, reason, behind)
+        self.note(debt, transition, reason)
         self.standing[debt.host].append(debt)
 
     def remove(self, debts: Iterable[Debt]) -> None:

@@ -10,10 +10,11 @@ from functools import cached_property
 from typing import Any, Literal, NamedTuple
 
 from .._model.payloads import distinct
+from .._model.reasons import Reason, reason
 from .._model.results import Payload
 from .fingerprint import Fingerprint
 
-HELD_BACK = "`belfry_hold` kept it back"
+HELD_AT_A_FLUSH = reason("held")
 
 
 def digest(*parts: object) -> str:
@@ -38,10 +39,11 @@ class State(str, Enum):
     HELD = "held"
 
 
-Happening = Literal["lost", "another replay failed", "replay failed", "must not repeat", "held", "hold lifted"]
+Transition = Literal["lost", "another replay failed", "replay failed", "must not repeat", "held", "hold lifted"]
+
 _UNTRIED = (State.PENDING, State.OWED)
-# For each happening, the states that it leads out of, and where to. A debt leaves the ledger from any state.
-_TRANSITIONS: dict[Happening, tuple[tuple[State, ...], State]] = {
+# For each transition, the states that it leads out of, and where to. A debt leaves the ledger from any state.
+_TRANSITIONS: dict[Transition, tuple[tuple[State, ...], State]] = {
     "lost": ((State.PENDING,), State.OWED),
     "another replay failed": (_UNTRIED, State.SUSPECT),
     "replay failed": ((*_UNTRIED, State.SUSPECT), State.FAILING),
@@ -51,8 +53,8 @@ _TRANSITIONS: dict[Happening, tuple[tuple[State, ...], State]] = {
 }
 
 
-def next_state(state: State, happening: Happening) -> State:
-    sources, target = _TRANSITIONS[happening]
+def next_state(state: State, transition: Transition) -> State:
+    sources, target = _TRANSITIONS[transition]
     return target if state in sources else state
 
 
@@ -104,6 +106,52 @@ class DebtKey:
         return cls(**{**data, "handler": Identity(**data["handler"]), "task": Identity(**data["task"])})
 
 
+class Stop(NamedTuple):
+    """A task that the host stopped at. Releases before 0.3 kept only its name and its module."""
+
+    name: str
+    action: str
+    # The keys of the task and of its play, and where the task is written.
+    key: str = ""
+    play: str = ""
+    file: str = ""
+    line: int = 0
+    # For a task in a `rescue`: the key of the task whose failure led there. A pass of either is enough.
+    rescues: str = ""
+
+
+class RanWithout(NamedTuple):
+    """A handler that belongs with the owed one, and has run without it."""
+
+    key: str
+    label: str
+    # It comes before the owed one, as a drain does.
+    is_earlier: bool
+    # It comes later, and is known to be safe to run once more behind the owed one.
+    runs_again: bool = False
+
+
+# `independent` may run when the rest of its loss stays. So may a `prerequisite`, which is a config test or a
+# daemon-reload, but later handlers need it first. `dependent` is every other handler.
+Role = Literal["independent", "prerequisite", "dependent"]
+
+
+class Profile(NamedTuple):
+    """What the decision needs to know of a handler. It is stored, so that `owed` can decide without the playbook."""
+
+    role: Role = "dependent"
+    # Its position in a flush.
+    rank: int = 0
+    # It has `belfry_replay: always`.
+    is_vouched_for: bool = False
+    # The code of the reason why no ordinary run replays it.
+    barred: str = ""
+
+    @property
+    def goes_alone(self) -> bool:
+        return self.role != "dependent" or self.is_vouched_for
+
+
 @dataclass(frozen=True, eq=False)
 class Evidence:
     """What is known of the lost act and of its circumstances."""
@@ -112,8 +160,17 @@ class Evidence:
     fingerprint: Fingerprint | None = None
     # For unresolved terms: by their keys, the handlers that the notify may turn out to name.
     candidates: Mapping[str, Fingerprint] = field(default_factory=dict)
-    # The name and the module of each task that the host failed at.
-    failed_at: tuple[tuple[str, str], ...] = ()
+    # Releases before 0.3 kept none.
+    profile: Profile | None = None
+    # The tasks that the host stopped at, and that have not passed since.
+    failed_at: tuple[Stop, ...] = ()
+    # The task that its run is at on this host. One debt carries it for all those of the run, to save writes.
+    position: Stop | None = None
+    ran_without: tuple[RanWithout, ...] = ()
+    # Its handler has been tried, so some of its steps may have done their work.
+    has_begun: bool = False
+    # Its handler began and never reported, and may not be safe to repeat.
+    handler_cut_off: bool = False
     # A rollout had begun its sequence on the host.
     half_done: bool = False
     # The keys of the members of its sequence that had begun.
@@ -127,7 +184,7 @@ class Evidence:
     asked_by: tuple[str, ...] = ()
 
     @property
-    def is_begun(self) -> bool:
+    def is_mid_sequence(self) -> bool:
         """Its sequence has begun on the host, and must be finished."""
         return self.half_done or bool(self.ran_with)
 
@@ -142,7 +199,12 @@ class Evidence:
         data = {
             "fingerprint": self.fingerprint and self.fingerprint.as_data(),
             "candidates": {key: each.as_data(self.fingerprint) for key, each in self.candidates.items()},
+            "profile": self.profile,
             "failed_at": self.failed_at,
+            "position": self.position,
+            "ran_without": self.ran_without,
+            "has_begun": self.has_begun,
+            "handler_cut_off": self.handler_cut_off,
             "half_done": self.half_done,
             "ran_with": self.ran_with,
             "payloads": self.payloads,
@@ -157,11 +219,13 @@ class Evidence:
         data = json.loads(text or "{}")
         return cls(
             Fingerprint.from_data(data["fingerprint"]) if "fingerprint" in data else None,
-            {
-                key: Fingerprint.from_data(each, data.get("fingerprint"))
-                for key, each in data.get("candidates", {}).items()
-            },
-            tuple((name, action) for name, action in data.get("failed_at", ())),
+            {key: Fingerprint.from_data(each, data.get("fingerprint")) for key, each in data.get("candidates", {}).items()},
+            Profile(*data["profile"]) if "profile" in data else None,
+            tuple(Stop(*each) for each in data.get("failed_at", ())),
+            Stop(*data["position"]) if "position" in data else None,
+            tuple(RanWithout(*each) for each in data.get("ran_without", ())),
+            data.get("has_begun", False),
+            data.get("handler_cut_off", False),
             data.get("half_done", False),
             tuple(data.get("ran_with", ())),
             tuple(data.get("payloads", ())),
@@ -183,13 +247,23 @@ class Debt:
     process: str
     # Its task started and never reported, so there may have been no change.
     in_doubt: bool = False
-    reason: str = ""
-    # The key of the failed handler that this one was queued behind.
-    behind: str = ""
+    # How it was lost, or how its last replay ended.
+    reason: Reason | None = None
     state: State = State.PENDING
     evidence: Evidence = Evidence()
     # The run that has taken it on for a replay.
     claim: str = ""
+    # Not stored: another run that is still going has recorded it or claimed it.
+    is_in_use: bool = False
+
+    @property
+    def is_uncertain(self) -> bool:
+        return self.in_doubt or self.evidence.handler_cut_off
+
+    @property
+    def loss(self) -> tuple[str, str, bool]:
+        """Equal for the debts of a host that were lost together. What a hold kept back at a flush is a loss apart."""
+        return self.process, self.terms.play, self.reason == HELD_AT_A_FLUSH
 
     @property
     def is_legacy(self) -> bool:
@@ -213,15 +287,17 @@ class Debt:
         return self.state is not State.HELD and now - self.recorded > max_age
 
     @property
-    def why(self) -> str:
+    def why(self) -> Reason:
         if self.in_doubt:
-            return self.reason or f'in doubt: "{self.terms.task.name}" started and never reported'
-        return self.reason or (HELD_BACK if self.state is State.HELD else "its run ended before the handler did")
+            return self.reason or reason("task_cut_off", task=self.terms.task.name)
+        if self.is_in_use and not self.reason:
+            return reason("run_is_going")
+        return self.reason or (HELD_AT_A_FLUSH if self.state is State.HELD else reason("run_ended"))
 
 
 def by_id(debts: Iterable[Debt]) -> dict[str, list[Debt]]:
     """Within a group, certain debts come first."""
     groups = defaultdict(list)
-    for debt in sorted(debts, key=lambda debt: (debt.in_doubt, debt.recorded)):
+    for debt in sorted(debts, key=lambda debt: (debt.is_uncertain, debt.recorded)):
         groups[debt.id].append(debt)
     return groups

@@ -20,8 +20,9 @@ def converted(row: Sequence[Any]) -> tuple[Any, ...]:
     """A row of schema 1 or 2, as the current schema has it. Listing and migrating both use this."""
     old = dict(zip(COLUMNS, row, strict=True))
     sentence = old["reason"]
+    why = reason("held") if sentence == "`belfry_hold` kept it back" else reason("as_recorded", text=sentence)
     # Schema 2 negated the time of a held debt.
-    new = {"recorded": abs(old["recorded"]), "reason": sentence and reason("as_recorded", text=sentence).text}
+    new = {"recorded": abs(old["recorded"]), "reason": sentence and why.text}
     # Release 0.1 stored only the sentence, even in a ledger of schema 2.
     if not old["state"]:
         new["state"] = _state_in(sentence)

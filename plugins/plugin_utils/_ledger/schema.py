@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from functools import lru_cache
 from typing import Any
 
-from .._model.reasons import Reason, reason
+from .._model.reasons import Reason
 from .debt import Debt, DebtKey, Evidence, State
 
 VERSION = 3
@@ -43,9 +43,9 @@ def storable(text: str) -> str:
 
 
 def row_of(debt: Debt) -> tuple[object, ...]:
-    why = reason("as_recorded", text=debt.reason).text if debt.reason else ""
+    why = debt.reason.text if debt.reason else ""
     what = debt.row, storable(debt.scope), storable(debt.host), debt.terms.text, debt.recorded, debt.process
-    return *what, int(debt.in_doubt), why, debt.behind, debt.state.value, debt.evidence.text, debt.claim
+    return *what, int(debt.in_doubt), why, "", debt.state.value, debt.evidence.text, debt.claim
 
 
 def debts_of(rows: Iterable[Sequence[Any]]) -> list[Debt]:
@@ -59,12 +59,11 @@ def debts_of(rows: Iterable[Sequence[Any]]) -> list[Debt]:
             recorded,
             process,
             in_doubt=bool(in_doubt),
-            reason=dict(Reason.parse(why).fields)["text"] if why else "",
-            behind=behind,
+            reason=Reason.parse(why) if why else None,
             # A state that only a later release knows is not ours to act on.
             state=_STATES.get(state, State.PARKED),
             evidence=evidence_of(evidence),
             claim=claim,
         )
-        for row, scope, host, terms, recorded, process, in_doubt, why, behind, state, evidence, claim in rows
+        for row, scope, host, terms, recorded, process, in_doubt, why, _behind, state, evidence, claim in rows
     ]

@@ -34,7 +34,7 @@ class Options:
     ledger: str | None = None
     scope: str | None = None
     replay: str = "notifier"
-    replay_in_doubt: bool = True
+    replay_in_doubt: bool = False
     ledger_errors: str = "stop"
     max_age: float = 7 * 86400
     keep_history: float = 90 * 86400

@@ -4,8 +4,10 @@ import shlex
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 
-from .._ledger.debt import Debt, State, by_id
+from .._ledger.debt import HELD_AT_A_FLUSH, Debt, State, by_id
 from .._model.text import Line, columns, host_list, listed
+from .._replay.decision import Condition, Keep
+from .reasons import cause_of, sentence
 
 _LOOKS = {
     "owed": ("OWED", "warning"),
@@ -18,7 +20,39 @@ _MOST_LINES = 8
 RUN_AGAIN = Line("  to deliver: run the playbook again with the same arguments, once the cause is fixed")
 # An ordinary run would leave the held debts alone.
 DELIVER_AGAIN = Line("  to deliver: repeat this delivery, once the cause is fixed")
-WITHOUT_ITS_TASK = "run that task, or set `replay = all` for one run"
+# These reasons for keeping a debt also say how it came to be owed.
+_TELLS_THE_STORY = ("task_in_doubt", "payloads_cut_off", "payloads_suspected", "in_use")
+
+
+def obstacle(keep: Keep) -> str:
+    """The conditions are numbered as in the manual."""
+    return sentence(keep.reason) + (f" (condition {keep.condition.value})" if keep.condition else "")
+
+
+def a_rerun_delivers(debt: Debt, keep: Keep | None, is_delivery: bool = False) -> bool:
+    """`keep` is the forecast. A rerun runs the task that the host stopped at, but a delivery does not."""
+    is_only_stopped = keep is not None and keep.condition is Condition.PAST_THE_STOP and not is_delivery
+    return (is_delivery or debt.state is not State.HELD) and (keep is None or is_only_stopped)
+
+
+def story_of(debt: Debt, keep: Keep | None) -> str:
+    """How the debt came to be owed, and what the forecast has against paying it in the usual way."""
+    if keep is None or a_rerun_delivers(debt, keep):
+        is_held_too = debt.state is State.HELD and debt.why != HELD_AT_A_FLUSH
+        return sentence(debt.why) + (f"; {sentence(HELD_AT_A_FLUSH)}" if is_held_too else "")
+    return obstacle(keep) if keep.reason.code in _TELLS_THE_STORY else f"{cause_of(debt.why)}; {obstacle(keep)}"
+
+
+def kept_by_this_run(debt: Debt, keep: Keep, was_tried: bool, checking: bool = False) -> str:
+    if keep.reason.code == "must_not_repeat":
+        return story_of(debt, keep)
+    if was_tried and not keep.condition:
+        return f"its replay did not succeed: {sentence(keep.reason)}"
+    return f"a real run would keep it: {obstacle(keep)}" if checking else obstacle(keep)
+
+
+def delivered_for(debt: Debt) -> str:
+    return cause_of(debt.why) if debt.in_doubt else f'owed since "{debt.terms.task.name}" changed'
 
 
 def debt_lines(kind: str, reasons: Mapping[Debt, str], in_full: bool) -> list[Line]:
@@ -84,12 +118,10 @@ def how_to_release(debts: Sequence[Debt], scope_arguments: Sequence[str]) -> lis
     return lines
 
 
-def overridden(cautions: Mapping[Debt, str], checking: bool) -> list[Line]:
+def overridden(cautions: Mapping[Debt, Keep], checking: bool) -> list[Line]:
     verb = "would override" if checking else "overrode"
+    causes = {debt: cause_of(cautions[debt].reason) for debt, *_rest in by_id(cautions).values()}
     return [
-        Line(
-            f"--force {verb} this for `{debt.terms.handler.label}` on {debt.host} [{debt.id}]: {cautions[debt]}",
-            "warning",
-        )
-        for debt, *_rest in by_id(cautions).values()
+        Line(f"--force {verb} this for `{debt.terms.handler.label}` on {debt.host} [{debt.id}]: {cause}", "warning")
+        for debt, cause in causes.items()
     ]

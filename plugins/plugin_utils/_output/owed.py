@@ -7,8 +7,10 @@ from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
 from .._ledger.debt import Debt, State, by_id
+from .._model.options import Options
 from .._model.text import Line, columns, counted, host_list, listed
-from .debts import RUN_AGAIN, how_to_forget, how_to_release, owed_elsewhere
+from .._replay.decision import Keep, forecast
+from .debts import RUN_AGAIN, a_rerun_delivers, how_to_forget, how_to_release, owed_elsewhere, story_of
 from .plain import iso_time
 
 _MOST_LINES = 20
@@ -20,6 +22,9 @@ class Owed(NamedTuple):
     id: str
     state: str
     debts: list[Debt]
+    # The one that tells most, and what the decision has against it.
+    telling: Debt
+    keep: Keep | None
 
     @property
     def first(self) -> Debt:
@@ -31,11 +36,19 @@ class Owed(NamedTuple):
 
     @property
     def why(self) -> str:
-        return next((debt for debt in self.debts if debt.state is State.HELD), self.first).why
+        return story_of(self.telling, self.keep)
 
 
-def listing_of(debts: Iterable[Debt], max_age: float, now: float) -> list[Owed]:
-    listing = [Owed(key, _state(group, max_age, now), group) for key, group in by_id(debts).items()]
+def listing_of(debts: Iterable[Debt], options: Options, now: float) -> list[Owed]:
+    debts, listing = list(debts), []
+    kept = forecast(debts, options, now)
+    for key, group in by_id(debts).items():
+        # A task that has not passed keeps back every debt of the handler, and so does a hold.
+        is_held = any(debt.state is State.HELD for debt in group)
+        telling = max(
+            group, key=lambda d: (is_held and bool(d.evidence.failed_at), d.state is State.HELD, d not in kept)
+        )
+        listing.append(Owed(key, _state(group, options.max_age, now), group, telling, kept.get(telling)))
     return sorted(listing, key=lambda owed: (owed.first.scope, owed.first.host, owed.first.recorded))
 
 
@@ -44,7 +57,7 @@ def _state(debts: Sequence[Debt], max_age: float, now: float) -> str:
         return "held"
     if not (live := [debt for debt in debts if not debt.has_expired(max_age, now)]):
         return "expired"
-    return "in_doubt" if all(debt.in_doubt for debt in live) else "owed"
+    return "in_doubt" if all(debt.is_uncertain for debt in live) else "owed"
 
 
 def owed_entry(owed: Owed) -> dict[str, Any]:
@@ -60,8 +73,9 @@ def owed_entry(owed: Owed) -> dict[str, Any]:
         "file": handler.file,
         "line": handler.line,
         "state": owed.state,
-        "in_doubt": first.in_doubt,
+        "in_doubt": first.is_uncertain,
         "why": owed.why,
+        "condition": (owed.keep and owed.keep.condition.value) or None,
         "since": iso_time(first.recorded),
         "playbook": first.terms.playbook,
         "payloads": [json.loads(text) for text in dict.fromkeys(t for d in owed.debts for t in d.evidence.payloads)],
@@ -126,7 +140,7 @@ def forgotten_lines(listing: Sequence[Owed], check_mode: bool, in_full: bool) ->
 def advice_lines(listing: Sequence[Owed], scope_arguments: Sequence[str] | None, is_command: bool) -> list[Line]:
     """There are no `scope_arguments` for all scopes."""
     states = {owed.state for owed in listing}
-    lines = [RUN_AGAIN] if states & {"owed", "in_doubt"} else []
+    lines = [RUN_AGAIN] if any(a_rerun_delivers(owed.telling, owed.keep) for owed in listing) else []
     if is_command and scope_arguments is not None:
         lines += how_to_release([debt for owed in listing for debt in owed.debts], scope_arguments)
     elif "held" in states:

@@ -1,50 +1,81 @@
-"""What the ledger's parts share for the length of a run."""
+"""What the parts of the replay share for the length of a run, and what they ask of the features."""
 
 from collections import defaultdict
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
+from typing import Protocol
 
-from .._features.deliver.plan import DeliveryPlan
-from .._features.notify_hosts.requests import Asks
 from .._ledger.cache import LedgerCache
 from .._ledger.debt import Debt
 from .._model.effects import Act
 from .._model.options import Options
-from .._model.records import Outline
+from .._model.play import RunningPlay
+from .._model.reasons import Reason
+from .._model.records import Handler, Outline, Step
+from .decision import Keep
+from .fingerprinter import Fingerprinter
+from .same_act import Difference
+
+
+class Holds(Protocol):
+    def has_any(self, host: str) -> bool: ...
+
+    def is_held(self, host: str, handler: Handler, beside: Iterable[Handler] = ()) -> bool: ...
+
+
+class Delivery(Protocol):
+    is_confirmed: bool
+
+    def is_chosen(self, debt: Debt) -> bool: ...
+
+    def is_asked_for(self, debt: Debt) -> bool: ...
+
+    def is_forced(self, debt: Debt) -> bool: ...
+
+    def set_only_in_a_real_run(self, play: RunningPlay) -> frozenset[str]: ...
+
+    def objection(
+        self,
+        debt: Debt,
+        handler: Handler,
+        task: Step | None,
+        differences: Iterable[Difference],
+        play: RunningPlay,
+        fingerprinter: Fingerprinter,
+    ) -> Reason | None: ...
 
 
 @dataclass
 class Verdicts:
     """What one run has made of the debts of earlier ones."""
 
-    kept: dict[Debt, str] = field(default_factory=dict)
-    # Those of them that this run will not take up again.
-    spent: dict[Debt, str] = field(default_factory=dict)
+    kept: dict[Debt, Keep] = field(default_factory=dict)
+    # Those of them that this run has tried, and will not try again.
+    tried: dict[Debt, Keep] = field(default_factory=dict)
     delivered: list[Debt] = field(default_factory=list)
     # Under --check.
     would_deliver: dict[Debt, None] = field(default_factory=dict)
     # By their keys, the handlers whose replay has failed in a batch that is over.
     failed: set[str] = field(default_factory=set)
-    # The caution that `--force` has set aside.
-    overridden: dict[Debt, str] = field(default_factory=dict)
+    # What `--force` has set aside.
+    overridden: dict[Debt, Keep] = field(default_factory=dict)
+    # A replay has failed without stopping the run, which must still not exit 0.
+    has_spared_a_failure: bool = False
 
-    def spend(self, debt: Debt, why: str) -> None:
-        self.kept[debt] = self.spent[debt] = why
+    def give_up(self, debt: Debt, keep: Keep) -> None:
+        self.kept[debt] = self.tried[debt] = keep
 
 
 @dataclass
 class Context:
     ledger: LedgerCache
     options: Options
-    # Each message is shown once.
-    warn: Callable[[str], None]
+    # Each warning is shown once.
+    warn: Callable[[Reason], None]
     # Who has started the run, for the history.
     operator: Callable[[], Mapping[str, str | None]]
-    asks: Asks
-    delivery: DeliveryPlan | None = None
+    delivery: Delivery | None = None
     plays: list[Outline] = field(default_factory=list)
     verdicts: Verdicts = field(default_factory=Verdicts)
-    # By host, the services that this run has stopped and not started again.
+    # By host, the services that a step of this run has put or found in the stopped state, and none has started since.
     stopped: dict[str, list[Act]] = field(default_factory=lambda: defaultdict(list))
-    # The hosts that have answered.
-    connected: set[str] = field(default_factory=set)

@@ -13,7 +13,7 @@ from .replays import Replays
 def entry_of(outcome: Outcome, names: Names, replays: Replays, operator: Mapping[str, Any]) -> Entry:
     notifiers = {}
     for root in (root for each in outcome.notifications for root in each.roots):
-        debts = [replay.case.debt for replay in replays.behind([root])]
+        debts = [replay.candidate.debt for replay in replays.behind([root])]
         task = debts[0].terms.task if debts else names.of(root.step)
         about = {"task": task.name, "file": task.file, "line": task.line, "notification": names.mask(root.shown)}
         notifiers[task, root.shown] = {**about, "owed_since": debts[0].recorded} if debts else about

@@ -6,6 +6,7 @@ from collections.abc import Callable
 
 from .._ledger.debt import Debt, DebtKey, Identity, digest, key_of_an_ask
 from .._model.play import RunningPlay
+from .._model.reasons import Reason
 from .._model.records import Handler, Outline, Step
 from .._model.resolver import HandlerTable, spellings
 from .fingerprinter import Fingerprinter
@@ -43,6 +44,9 @@ class Names:
             identity = identify(step, self.play.outline, self._ordinal(step), legacy)
             self._known[step, legacy] = identity._replace(name=self.mask(identity.name))
         return self._known[step, legacy]
+
+    def masked(self, why: Reason) -> Reason:
+        return why._replace(fields=tuple((name, self.mask(value)) for name, value in why.fields))
 
     def of_notify(self, step: Step, text: str, legacy: bool = False) -> Identity:
         """Stands for the handlers of a `notify` entry that are not known yet."""

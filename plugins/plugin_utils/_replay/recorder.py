@@ -6,22 +6,22 @@ from dataclasses import replace
 from difflib import get_close_matches
 from typing import Any, NamedTuple
 
-from .._features.hold.in_force import Holds
 from .._ledger.cache import LedgerCache
-from .._ledger.debt import HELD_BACK, Debt, DebtKey, Evidence, State
+from .._ledger.debt import HELD_AT_A_FLUSH, Debt, DebtKey, Evidence, Identity, Profile, State, Transition
 from .._ledger.fingerprint import Fingerprint
 from .._model import events, explanations
-from .._model.inputs import reads_in_expression
+from .._model.reasons import Reason, reason
 from .._model.records import Handler, Notify, Step
 from .._model.resolver import Match
 from .._model.results import Notification
 from .._model.tracker import Tracker
 from .._steps.modules import gives_facts
-from .decision import never_replayed
+from .context import Holds
 from .fingerprinter import Fingerprinter
 from .matching import Names
-from .relations import relations_in
-from .transitions import happening_of, has_rebooted
+from .profiles import profile_of
+from .relations import CHANGES_NOTHING, relations_in
+from .transitions import note_beginning, note_ending, transition_of
 
 _MOST_CANDIDATES = 40
 
@@ -29,11 +29,6 @@ _MOST_CANDIDATES = 40
 class _Pending(NamedTuple):
     notification: Notification
     debt: Debt
-
-
-def with_failure(evidence: Evidence, step: Step, names: Names) -> Evidence:
-    failure = (names.mask(step.source_name or step.action), step.action)
-    return evidence if failure in evidence.failed_at else replace(evidence, failed_at=(*evidence.failed_at, failure))
 
 
 class Recorder:
@@ -51,12 +46,12 @@ class Recorder:
         self._failed: dict[str, list[Handler]] = defaultdict(list)
         # By host, the steps that have set variables since its fingerprints were taken.
         self._setters: dict[str, list[Step]] = defaultdict(list)
-        # For a host that is at such a task as `_enter_gate` tells of, its debts' evidence from before.
-        self._at_gate: dict[str, dict[Debt, Evidence]] = {}
+        # By host and notifying task, the debts that are pending, each with its handler.
+        self._by_task: dict[str, dict[Identity, dict[Debt, Handler]]] = defaultdict(dict)
         self._terms: dict[tuple[object, ...], DebtKey] = {}
         self._shared: dict[Handler, Evidence] = {}
-        # Why a later run will only report a loss of this one.
-        self.unreplayable: dict[Debt, str] = {}
+        # The debts that this batch has lost, as against held.
+        self.lost: set[Debt] = set()
 
     def note_replay(self, notification: Notification, terms: DebtKey) -> None:
         self._replays[notification] = terms
@@ -75,7 +70,7 @@ class Recorder:
     def _evidence(self, handler: Handler, host: str) -> Evidence:
         fingerprint, last = self._fingerprinter.fingerprint(handler, host), self._shared.get(handler)
         if last is None or last.fingerprint != fingerprint:
-            last = self._shared[handler] = Evidence(fingerprint)
+            last = self._shared[handler] = Evidence(fingerprint, profile=profile_of(handler, host, self._fingerprinter))
         return last
 
     def _all_terms(self, owed: Handler | tuple[Step, str], roots: Iterable[Notification]) -> list[DebtKey]:
@@ -96,23 +91,13 @@ class Recorder:
         self._items_recorded.pop(event.host, None)
         running = event.run.handler if event.run and event.run.handler is not event.step else None
         self._take_fingerprints_again(event.host, but=running)
-        if event.step.gates and not event.run:
-            self._enter_gate(event.host, event.step)
         if event.step.notify and not event.simulated and not event.step.effects.never_changes:
             self._doubts[event.host] = [each for entry in event.step.notify for each in self._write_ahead(event, entry)]
-        self._ledger.commit()
 
-    def _enter_gate(self, host: str, step: Step) -> None:
-        """Until it reports, a task that runs only after a notifier's change counts as failed: a rerun would skip it."""
-        pending = [each for waiting in self._pending[host].values() for each in waiting]
-        results = {name for each in pending for root in each.notification.roots for name in root.step.registers}
-        if results and results & reads_in_expression(list(step.gates)).names:
-            self._at_gate[host] = {each.debt: each.debt.evidence for each in pending}
-            self._note_failure(host, step)
-
-    def _note_failure(self, host: str, step: Step) -> None:
-        for debt in (each.debt for waiting in self._pending[host].values() for each in waiting):
-            self._ledger.amend(debt, with_failure(debt.evidence, step, self._names))
+    def write_ahead(self, host: str, handler: Handler) -> None:
+        """A run that is killed in this handler has no time to say that it had begun."""
+        for debt in self.pending_for(host, [handler]):
+            note_beginning(self._ledger, debt, handler)
 
     def _take_fingerprints_again(self, host: str, but: Handler | None = None) -> None:
         """A handler acts on its variables as they are when it runs, so the record keeps up with them."""
@@ -134,14 +119,14 @@ class Recorder:
         stakes: list[tuple[Handler | tuple[Step, str], Evidence]] = [(h, self._evidence(h, host)) for h in known]
         # A template's handlers are found in a later run, and so are those of a name that nothing answers yet.
         # A handler that changes nothing will notify again when it is replayed.
-        if not known and not (run and step.effects.nature == "reads"):
+        if not known and not (run and step.effects.kinds <= CHANGES_NOTHING):
             stakes = [((step, entry.text), self._evidence_of_notify(step, entry, host))]
         if step.declared.payload:
             sources = self._fingerprinter.of_notify(step, step.payload_templates, host)
             stakes = [(owed, replace(each, gap="cut_off", sources=sources)) for owed, each in stakes]
-        reason = self._names.mask(f'in doubt: "{step.title}" started and never reported') if run else ""
+        why = reason("task_cut_off", task=self._names.mask(step.title)) if run else None
         return [
-            self._add(host, owed, terms, evidence, in_doubt=True, reason=reason)
+            self._add(host, owed, terms, evidence, in_doubt=True, reason=why)
             for owed, evidence in stakes
             for terms in (
                 self._all_terms(owed, run.origins) if run else [self._terms_for(owed, step, entry.text, None)]
@@ -158,7 +143,7 @@ class Recorder:
             self._names.of(handler).key: self._fingerprinter.fingerprint(handler, host)
             for handler in (likely if len(likely) <= _MOST_CANDIDATES else table.reached_by(entry.guess))
         }
-        return Evidence(self._fingerprinter.of_notify(step, entry.text, host), candidates)
+        return Evidence(self._fingerprinter.of_notify(step, entry.text, host), candidates, Profile())
 
     def item_changed(self, event: events.ItemChanged) -> None:
         if event.notification.simulated:
@@ -170,7 +155,6 @@ class Recorder:
         if not known:
             self.record(event.host, event.notification, [match.handler for match in event.matches])
         self._items_recorded[event.host][event.notification.name] = event.matches
-        self._ledger.commit()
 
     def notified(self, event: events.Notified) -> None:
         notification = event.notification
@@ -182,20 +166,30 @@ class Recorder:
             of_items.pop(notification.name, None)
         elif notification.name not in of_items:
             self.record(event.host, notification, handlers)
-        # A task's own notifications go in one commit with the end of its doubt.
-        if event.again or notification.result == "predicted":
-            self._ledger.commit()
 
     def _move(self, host: str, notification: Notification, handlers: list[Handler]) -> None:
-        """An include has taken the name over. The failures since the change still stand between it and a replay."""
+        """An include has taken the name over."""
         pending = (each.notification for waiting in self._pending[host].values() for each in waiting)
         stale = [each for each in pending if (each.step, each.name) == (notification.step, notification.name)]
-        old = self.take_back(host, stale)
-        self._ledger.remove(old)
+        self._ledger.remove(self.take_back(host, stale))
         self.record(host, notification, handlers)
-        if failed_at := tuple(dict.fromkeys(each for debt in old for each in debt.evidence.failed_at)):
-            for debt in (e.debt for h in handlers for e in self._pending[host][h] if e.notification is notification):
-                self._ledger.amend(debt, replace(debt.evidence, failed_at=failed_at))
+
+    def is_pending(self, debt: Debt) -> bool:
+        return debt in self._by_task[debt.host].get(debt.terms.task, ())
+
+    def any_pending(self, host: str) -> Debt | None:
+        return next((debt for debts in self._by_task[host].values() for debt in debts), None)
+
+    def pending_of_task(self, host: str, task: Identity) -> list[tuple[Debt, Handler]]:
+        return list(self._by_task[host].get(task, {}).items())
+
+    def _no_longer_pending(self, debts: list[Debt]) -> list[Debt]:
+        for debt in debts:
+            of_tasks = self._by_task[debt.host]
+            del of_tasks[debt.terms.task][debt]
+            if not of_tasks[debt.terms.task]:
+                del of_tasks[debt.terms.task]
+        return debts
 
     def pending_for(self, host: str, handlers: Iterable[Handler]) -> list[Debt]:
         return [each.debt for handler in handlers for each in self._pending[host].get(handler, ())]
@@ -205,7 +199,7 @@ class Recorder:
         for waiting in self._pending[host].values():
             taken += [each.debt for each in waiting if each.notification in notifications]
             waiting[:] = [each for each in waiting if each.notification not in notifications]
-        return taken
+        return self._no_longer_pending(taken)
 
     def redirected(self, event: events.Redirected) -> None:
         pending = self._pending[event.host]
@@ -226,27 +220,27 @@ class Recorder:
                 if doubt and asked_by:
                     self._ledger.amend(debt, replace(debt.evidence, asked_by=asked_by))
                 self._pending[host][handler].append(_Pending(notification, debt))
+                self._by_task[host].setdefault(terms.task, {})[debt] = handler
 
-    def step_finished(self, event: events.StepFinished, has_connected: bool) -> None:
+    def step_finished(self, event: events.StepFinished) -> None:
         host, result = event.host, event.result
-        doubts = self._doubts.pop(host, [])
         names = [*self._items_recorded.pop(host, ()), *(each.name for each in event.fired if not each.simulated)]
-        dropped = result.status == "unreachable" and has_connected
-        staying = [debt for debt in doubts if dropped or (debt.terms.unresolved and self._has_misspelt(names))]
-        self._ledger.remove(debt for debt in doubts if debt not in staying)
-        for debt in staying:
-            self._ledger.give_up(debt)
+        is_cut_off = result.is_cut_off or any(part.is_cut_off for part in event.parts)
+        for doubt in self._doubts.pop(host, []):
+            if is_cut_off:
+                self._lose(doubt)
+            elif doubt.terms.unresolved and self._has_misspelt(names):
+                self._lose(self._ledger.confirm(doubt), "lost", reason("no_handler_answers"))
+            else:
+                self._ledger.remove([doubt])
         for name in (
             self._names.play.hosts if result.run_once and result.sets_variables else [host] * result.sets_variables
         ):
             self._setters[name].append(event.step)
-        # A playbook that registers a failure which it ignores may stop on it later.
-        has_failed = result.status in ("failed", "unreachable") and (not result.ignored or event.step.registers)
-        for debt, before in self._at_gate.pop(host, {}).items():
-            self._ledger.amend(debt, before)
-        if has_failed and not event.step.in_handlers:
-            self._note_failure(host, event.step)
-        self._ledger.commit()
+
+    def _lose(self, debt: Debt, transition: Transition = "lost", why: Reason | None = None) -> None:
+        self.lost.add(debt)
+        self._ledger.give_up(debt, transition, why)
 
     def _has_misspelt(self, names: list[str]) -> bool:
         """A change whose notify nothing answers is reported by our strategies, and by core's if its loop fails."""
@@ -255,7 +249,8 @@ class Recorder:
             not (table.resolve(name) or table.may_yet_answer(name)) for name in names
         )
 
-    def outcome(self, outcome: events.Outcome) -> None:
+    def outcome(self, outcome: events.Outcome) -> list[Debt]:
+        """Returns the debts that the outcome is of."""
         host, handler = outcome.host, outcome.handler
         if not outcome.started:
             self._take_fingerprints_again(host)
@@ -271,7 +266,7 @@ class Recorder:
             later = [each for each in waiting if each.notification not in outcome.notifications]
         if later:
             self._pending[host][handler] = later
-        debts = [each.debt for each in waiting if each not in later]
+        debts = self._no_longer_pending([each.debt for each in waiting if each not in later])
         if outcome.status == "failed":
             self._failed[host].append(handler)
         elif host in self._failed:
@@ -279,23 +274,22 @@ class Recorder:
         guard = self.failed_guard(outcome)
         if outcome.status == "held":
             for debt in debts:
-                self._ledger.give_up(debt, "held", HELD_BACK)
-        elif (outcome.status in ("lost", "failed") or guard) and not has_rebooted(outcome):
+                self._ledger.give_up(debt, "held", HELD_AT_A_FLUSH)
+        elif outcome.status in ("lost", "failed") or guard:
             self._give_up(outcome, debts, guard)
         else:
             self._ledger.remove(debts)
+        return debts
 
     def _give_up(self, outcome: events.Outcome, debts: list[Debt], guard: Step | None) -> None:
-        blocked = f"held back by {explanations.located(guard)}, which failed" if guard else ""
-        reason, cause = self._names.mask(blocked or explanations.why(outcome)), outcome.cause
+        why = explanations.reason_of(outcome)
+        if guard and outcome.reason == "condition":
+            why = reason("behind_a_failure", other=guard.label)
         is_held = bool(debts) and not outcome.started and self._holds.is_held(outcome.host, outcome.handler)
         for debt in debts:
             self._ledger.note(debt, "held" if is_held else "hold lifted")
-            if cause and cause.kind == "play_aborted" and cause.step and not cause.step.in_handlers:
-                self._ledger.amend(debt, with_failure(debt.evidence, cause.step, self._names))
-            self._ledger.give_up(debt, happening_of(outcome), reason, self._names.of(guard).key if guard else "")
-        if why := never_replayed(outcome.handler, relations_in(self._tracker.table())):
-            self.unreplayable |= dict.fromkeys(debts, f"it will only be reported, because {why}")
+            note_ending(self._ledger, debt, outcome)
+            self._lose(debt, transition_of(outcome), self._names.masked(why))
 
     def failed_guard(self, outcome: events.Outcome) -> Step | None:
         if outcome.reason == "handler_failed" and outcome.cause:
@@ -303,6 +297,10 @@ class Recorder:
         failed = self._failed.get(outcome.host, ()) if outcome.reason == "condition" else ()
         table = self._tracker.table()
         return next((h for h in failed if table.latest(outcome.handler) in table.reached_by(h.declared.guards)), None)
+
+    def host_stopped(self, host: str) -> None:
+        for doubt in self._doubts.pop(host, []):
+            self._lose(doubt)
 
     def close(self) -> None:
         pending = (

@@ -1,51 +1,47 @@
-"""How a play's handlers depend on one another, as far as a replay must know."""
+"""What kind of handler each one is, and how a play's handlers depend on one another."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from functools import cache, cached_property, lru_cache
-from typing import NamedTuple
 
-from .._model.effects import Act
+from .._ledger.debt import Role
+from .._model.effects import Act, Kind
 from .._model.records import Handler, Step
 from .._model.resolver import HandlerTable, spellings
-from .._model.switches import are_opposed, switches_in
 from .._model.templates import could_render_as
 
-
-class Sequel(NamedTuple):
-    """The start that belongs behind a stop, or the restart behind a daemon-reload."""
-
-    handler: Handler
-    # Without it, the service would stay stopped.
-    revives: bool
-    # Ansible would run it first.
-    too_early: bool
-    # The results whose change its `when` asks for, and that of the handler before it does not.
-    needs_change: frozenset[str]
+CHANGES_NOTHING: frozenset[Kind] = frozenset(("look-up", "variable", "print", "guard", "wait"))
+_PREREQUISITES: frozenset[Kind] = frozenset(("test", "daemon-reload"))
+_INDEPENDENT: frozenset[Kind] = CHANGES_NOTHING | _PREREQUISITES | {"restart", "reload"}
 
 
-def natures(handler: Handler) -> set[str]:
-    """What its steps are like. An include that cannot be read may do anything."""
-    return {part.effects.nature for part in handler.parts if not part.includes} | (
-        {"other"} if handler.opaque else set()
-    )
+def kinds_of(handler: Handler) -> set[Kind]:
+    """All that its steps do. An include that cannot be read, or a step that runs a lookup, may do anything."""
+    kinds = {kind for part in handler.parts if not part.includes for kind in part.effects.kinds}
+    is_unread = any(part.opaque or part.inputs.acting.lookups for part in handler.parts)
+    return kinds | {"opaque"} if is_unread else kinds
 
 
 def is_config_test(handler: Handler) -> bool:
-    return natures(handler) - {"reads"} == {"tests"}
+    return kinds_of(handler) - CHANGES_NOTHING == {"test"}
 
 
-def is_look_up(handler: Handler) -> bool:
-    """It only sets variables, so it is safe to run again."""
-    acting = (part for part in handler.parts if not part.includes)
-    return natures(handler) == {"reads"} and all(part.effects.never_changes and not part.meta for part in acting)
+def changes_nothing(handler: Handler) -> bool:
+    return kinds_of(handler) <= CHANGES_NOTHING
 
 
-def is_reboot(handler: Handler) -> bool:
-    """A script's name can hide a reboot, so here the handler's own name counts too."""
-    words = handler.title.lower().split()
-    named = words[:1] == ["reboot"] and not {"required", "needed", "flag"} & {*words}
-    return "reboots" in natures(handler) or (named and "other" in natures(handler))
+def is_independent(handler: Handler) -> bool:
+    """A known restart, reload, config test or step that changes nothing. No drain or flag is among those."""
+    return kinds_of(handler) <= _INDEPENDENT
+
+
+def acts_of(handlers: Iterable[Handler]) -> list[Act]:
+    return [act for handler in handlers for part in handler.parts for act in part.effects.acts]
+
+
+def starts_what_stopped(handlers: Iterable[Handler], acts: Iterable[Act]) -> bool:
+    """Whether one of the handlers starts a service that one of the acts stops."""
+    return any(act.completes(stop) for stop in acts if stop.verb == "stop" for act in acts_of(handlers))
 
 
 def names_set_by(handler: Handler) -> set[str]:
@@ -56,28 +52,32 @@ def names_read_by(handler: Handler) -> set[str]:
     return {name for part in handler.parts for name in part.inputs.acting.names | part.inputs.deciding.names}
 
 
-def changes_asked_by(*handlers: Handler) -> frozenset[str]:
-    paths = (path for handler in handlers for path in handler.inputs.deciding.paths)
-    return frozenset(path[0] for path in paths if path[1:] == ("changed",))
-
-
 class Relations:
     def __init__(self, table: HandlerTable) -> None:
         self.table = table
-        self.act_of = cache(self._act_of)
+        self.act_of, self.role_of = cache(self._act_of), cache(self._role_of)
 
     def is_before(self, first: Handler, then: Handler) -> bool:
         return self.table.rank[first] < self.table.rank[then]
 
+    def _role_of(self, handler: Handler) -> Role:
+        """With what it sets off, since a `debug` that notifies a stop is as good as that stop."""
+        chain = self.table.with_chains([handler])
+        is_open = any(not entry.names for each in chain for part in each.parts for entry in part.notify)
+        if is_open or not all(map(is_independent, chain)):
+            return "dependent"
+        kinds = kinds_of(handler) - CHANGES_NOTHING
+        return "prerequisite" if kinds and kinds <= _PREREQUISITES else "independent"
+
     @cached_property
-    def _distinct(self) -> list[Handler]:
+    def distinct(self) -> list[Handler]:
         """Of the copies that loading a role twice makes, the last is the one that runs."""
         return [handler for handler in self.table.handlers if self.table.latest(handler) is handler]
 
     @cached_property
     def _guards(self) -> dict[Handler, list[Handler]]:
         guards: dict[Handler, list[Handler]] = defaultdict(list)
-        for guard in {(each.place, each.name): each for each in self._distinct if each.declared.guards}.values():
+        for guard in {(each.place, each.name): each for each in self.distinct if each.declared.guards}.values():
             for target in self.table.reached_by(guard.declared.guards):
                 guards[target] += [guard] if guard is not target else []
         return guards
@@ -88,14 +88,12 @@ class Relations:
     def sequence_of(self, handler: Handler) -> list[Handler]:
         """The other members of its `belfry_sequence`."""
         name, itself = handler.declared.sequence, self.table.latest(handler)
-        return (
-            [each for each in self._distinct if each.declared.sequence == name and each is not itself] if name else []
-        )
+        return [each for each in self.distinct if each.declared.sequence == name and each is not itself] if name else []
 
     @cached_property
     def _setters(self) -> dict[str, list[Handler]]:
         setters = defaultdict(list)
-        for handler in self._distinct:
+        for handler in self.distinct:
             for name in names_set_by(handler):
                 setters[name].append(handler)
         return setters
@@ -109,7 +107,7 @@ class Relations:
         """The handlers that a `notify` could reach, whatever its variables hold."""
         return [
             handler
-            for handler in self._distinct
+            for handler in self.distinct
             if any(could_render_as(template, name) for name in (*spellings(handler, handler.name), *handler.listen))
         ]
 
@@ -123,7 +121,7 @@ class Relations:
             member = waiting.pop()
             unguessed = (entry for part in member.parts for entry in part.notify if not entry.names)
             onward = [*self.table.notified_by(member), *(h for entry in unguessed for h in self.may_answer(entry.text))]
-            setters = [each for each in self.setters_of(member) if _are_kin(each, member)]
+            setters = [each for each in self.setters_of(member) if _are_of_one_use(each, member)]
             fresh = [each for each in (*onward, *self.sequence_of(member), *setters) if each not in members]
             members |= dict.fromkeys(h for h in fresh if not is_config_test(h) and h.declared.replay != "always")
             waiting += [each for each in fresh if each in members]
@@ -137,67 +135,12 @@ class Relations:
     def notified_with(self, task: Step | None, names: Iterable[str]) -> list[Handler]:
         return self.table.with_chains({*(self.table.notified_by(task) if task else ()), *self.table.reached_by(names)})
 
-    def _acts(self, handler: Handler) -> Iterator[tuple[Handler, Act]]:
-        for actor in self.table.with_chains([handler]):
-            yield from ((actor, act) for part in actor.parts for act in part.effects.acts)
 
-    def sequels_of(self, handler: Handler, among: Iterable[Handler]) -> list[Sequel]:
-        own, among = list(self._acts(handler)), list(among)
-        sequels: dict[Handler, Sequel] = {}
-        for first, act in own:
-            if act.verb not in ("stop", "daemon-reload") or any(_must_follow(other, act) for _actor, other in own):
-                continue
-            asked = changes_asked_by(handler, first)
-            found = [
-                Sequel(each, act.verb == "stop", self.is_before(actor, first), changes_asked_by(each, actor) - asked)
-                for each in among
-                for actor, other in self._acts(each)
-                if _must_follow(other, act)
-            ]
-            sequels |= {each.handler: each for each in [each for each in found if not each.too_early] or found}
-        return list(sequels.values())
-
-    def undoes(self, later: Handler, earlier: Handler) -> bool:
-        """Whether the two are plainly each other's opposites, as a drain and an undrain are."""
-        if natures(earlier) <= {"tests", "refreshes", "tells"} or natures(later) <= {"tests", "tells"}:
-            return False
-        stops = [act for part in earlier.parts for act in part.effects.acts if act.verb == "stop"]
-        acts = [act for part in later.parts for act in part.effects.acts]
-        if stops and acts and all(act.verb != "unknown" for act in acts):
-            return any(act.verb in ("start", "restart") and act.unit.may_be(s.unit) for act in acts for s in stops)
-        is_relay = any(part.facts and part.notify for part in earlier.parts)
-        return not is_relay and are_opposed(_switches(earlier), _switches(later))
-
-    def may_undo(self, later: Handler, earlier: Handler) -> bool:
-        """Unless one of the two is known to be something else."""
-        return self.undoes(later, earlier) or all(map(_is_unexplained, (later, earlier)))
-
-
-def _is_unexplained(handler: Handler) -> bool:
-    return any(
-        part.opaque or (part.effects.nature == "other" and not part.includes and not _only_controls_services(part))
-        for part in handler.parts
-    )
-
-
-def _only_controls_services(step: Handler) -> bool:
-    return bool(step.effects.acts) and not step.effects.does("unknown")
-
-
-def _switches(handler: Handler) -> frozenset[str]:
-    return switches_in(handler.title).union(*(part.effects.switches for part in handler.parts))
-
-
-def _are_kin(setter: Handler, reader: Handler) -> bool:
+def _are_of_one_use(setter: Handler, reader: Handler) -> bool:
     """Two uses of one role share their variables' names, and nothing else."""
     if setter.role and reader.role and setter.role.fqcn == reader.role.fqcn:
         return setter.role.parameters == reader.role.parameters
     return True
-
-
-def _must_follow(later: Act, act: Act) -> bool:
-    """A start that has run since a daemon-reload was lost would do nothing now."""
-    return later.completes(act) and (act.verb, later.verb) != ("daemon-reload", "start")
 
 
 @lru_cache(maxsize=4)

@@ -2,39 +2,33 @@
 
 import time
 
-from .._ledger.debt import HELD_BACK, Debt, Happening, by_id
-from .._ledger.fingerprint import CHANGED, UNCHANGED, Fingerprint
+from .._ledger.debt import Debt, Transition, by_id
+from .._ledger.fingerprint import Fingerprint
 from .._model import events, explanations
 from .._model.orders import Withdraw
 from .._model.payloads import canonical, names_payloads, payloads_of
+from .._model.reasons import Reason, reason
 from .._model.records import Handler, Step
+from .._model.results import Run
 from .._model.tracker import Tracker
 from .candidates import ReplayCandidates
 from .context import Context
-from .decision import BY_HAND, Candidate
-from .fingerprinter import Fingerprinter
-from .matching import Names
-from .recorder import with_failure
-from .relations import changes_asked_by, is_config_test, relations_in
+from .decision import Condition, Keep
+from .relations import is_config_test, kinds_of, names_set_by, relations_in
 from .replays import Replay, Replays
 from .scheduler import replayed
-from .transitions import happening_of, has_rebooted, is_only_a_replay, is_skipped_by_its_variables, skipped_steps
+from .skips import is_decided_by_variables
+from .transitions import is_only_a_replay, note_beginning, note_ending, transition_of
 
 
 class Settler:
-    def __init__(
-        self,
-        run: Context,
-        tracker: Tracker,
-        names: Names,
-        fingerprinter: Fingerprinter,
-        candidates: ReplayCandidates,
-        replays: Replays,
-    ) -> None:
-        self._ledger, self._tracker, self._names, self._fingerprinter = run.ledger, tracker, names, fingerprinter
+    def __init__(self, run: Context, tracker: Tracker, candidates: ReplayCandidates, replays: Replays) -> None:
+        self._ledger, self._tracker, self._names = run.ledger, tracker, candidates.names
         self._candidates, self._replays, self._verdicts = candidates, replays, run.verdicts
         # What each host's running handler began with.
         self._began_with: dict[tuple[str, Handler], Fingerprint] = {}
+        # The debts whose handler has begun for the first time in this batch.
+        self._first_attempts: set[Debt] = set()
         self.failed: set[str] = set()
         self._began = time.time()
 
@@ -44,59 +38,81 @@ class Settler:
 
     def handler_started(self, host: str, handler: Handler, changed: frozenset[str]) -> None:
         if self._owed_to(host, handler):
-            self._began_with[host, handler] = self._fingerprinter.fingerprint(handler, host, changed)
+            self._began_with[host, handler] = self._candidates.fingerprinter.fingerprint(handler, host, changed)
+
+    def write_ahead(self, host: str, handler: Handler) -> None:
+        """A run that is killed in this handler has no time to say that its replay had begun."""
+        for debt in (
+            each.candidate.debt for each in self._replays.under_way.get(host, ()) if each.candidate.handler is handler
+        ):
+            self._first_attempts |= set() if debt.evidence.has_begun or not debt.evidence.profile else {debt}
+            note_beginning(self._ledger, debt, handler)
 
     def task_failed(self, host: str, step: Step) -> None:
-        for case in (replay.case for replay in self._replays.under_way[host]):
-            evidence = with_failure(case.debt.evidence, step, self._names)
-            if evidence is case.debt.evidence or (step.title, "") in evidence.failed_at:
-                self._tracker.emit(events.FailedAgain(host, step, case.handler))
-            self._ledger.amend(case.debt, evidence)
+        passed = self._candidates.passed
+        for debt in self._candidates.readiness.turns.get(host, ()):
+            if any(passed.matching(stop, [step]) for stop in debt.evidence.failed_at):
+                for handler in self._candidates.handlers_of(debt)[:1]:
+                    self._tracker.emit(events.FailedAgain(host, step, handler))
 
-    def step_spared(self, host: str, culprit: Handler) -> None:
+    def step_spared(self, host: str, run: Run) -> None:
         """An include has its outcome only when the next handler is picked, which is too late to skip a `meta` one."""
-        stopped = {self._tracker.table().latest(culprit)}
+        causes = self._replays.behind(run.notifications)
         for replay in self._replays.under_way[host]:
-            if replay.case.handler is culprit or _depends(replay, culprit, stopped):
+            if replay.candidate.handler is run.handler or replay.depends_on(run.handler, causes):
                 for handler in (each for each in replay.waiting if each.meta):
                     self._tracker.emit(Withdraw(host, handler, [replay.waiting[handler]]))
 
-    def outcome(self, outcome: events.Outcome, failed_guard: Step | None) -> None:
+    def outcome(self, outcome: events.Outcome, failed_guard: Step | None) -> list[Debt]:
+        """Returns the debts that the handler was replayed for, or has settled."""
         host, handler = outcome.host, outcome.handler
-        own = [each for each in self._replays.finish(host, handler) if each.case.handler is handler]
-        now = self._began_with.pop((host, handler), None)
+        own = [each for each in self._replays.finish(host, handler) if each.candidate.handler is handler]
+        now, before = self._began_with.pop((host, handler), None), list(self._ledger.standing.get(host, ()))
+        for replay in own:
+            note_ending(self._ledger, replay.candidate.debt, outcome)
         if outcome.status == "held":
             for replay in own:
-                self._ledger.note(replay.case.debt, "held", HELD_BACK)
+                self._ledger.note(replay.candidate.debt, "held")
         elif outcome.simulated:
-            self._keep(outcome, own, "lost", None)
-        elif outcome.has_run or outcome.reason in ("absorbed", "cancelled") or has_rebooted(outcome):
+            self._keep(outcome, own, "lost")
+        elif outcome.has_run or outcome.reason in ("absorbed", "cancelled"):
             self._settle(outcome, own, now)
         elif outcome.status == "skipped" and not failed_guard:
-            self._skipped(outcome, own)
+            self._skipped(outcome, own, now)
         else:
-            self._unpaid(outcome, own, failed_guard)
+            self._unpaid(outcome, own)
+        left = set(self._ledger.standing.get(host, ()))
+        return [*(replay.candidate.debt for replay in own), *(debt for debt in before if debt not in left)]
 
     def _settle(self, outcome: events.Outcome, own: list[Replay], now: Fingerprint | None) -> None:
-        host, handler, skipped = outcome.host, outcome.handler, skipped_steps(outcome)
-        unproven = [step for step in skipped if not is_skipped_by_its_variables(step, handler)]
-        paid, sent = [], [replay.case.debt for replay in own]
+        host, handler = outcome.host, outcome.handler
+        skipped = [step for step, result in outcome.steps if result.status == "skipped"]
+        paid, sent = [], [replay.candidate.debt for replay in own]
+        needs_proof = is_only_a_replay(outcome) and handler.declared.replay != "always"
         for debt in sent:
-            lapse = next(iter(skipped if debt.is_legacy else unproven), None)
-            if lapse and is_only_a_replay(outcome) and handler.declared.replay != "always":
-                why = self._names.mask(f'its replay skipped the step "{lapse.title}"')
-                self._ledger.note(debt, "must not repeat", why)
-                self._verdicts.spend(debt, f"{why}, so it is not repeated; {BY_HAND}")
+            if unproven := needs_proof and next(
+                (each for each in skipped if not self._is_skipped_as_before(debt, each, handler)), None
+            ):
+                self._ledger.note(
+                    debt, "must not repeat", reason("replay_skipped_a_step", step=self._names.mask(unproven.title))
+                )
+                self._verdicts.give_up(debt, Keep(Condition.UNOPPOSED, reason("must_not_repeat")))
             else:
                 paid.append(debt)
-        others = [
-            debt for debt in self._owed_to(host, handler) if debt not in sent and not self._must_follow(debt, handler)
-        ]
         in_part = bool(skipped) or any(part.loops for part in handler.parts)
         # A cancelling task settles the other debts by rules of its own.
-        others = [d for d in others if outcome.reason != "cancelled" and self._has_been_handed_over(d, outcome)]
+        others = [] if outcome.reason == "cancelled" else self._owed_to(host, handler)
+        others = [debt for debt in others if debt not in sent and self._has_been_handed_over(debt, outcome)]
         paid += [debt for debt in others if self._is_paid_by(debt, handler, now, in_part)]
         self._deliver(host, [*paid, *self._absorbed_by(outcome)])
+
+    def _is_skipped_as_before(self, debt: Debt, step: Step, handler: Handler) -> bool:
+        """A step may wait for the change of an earlier one, which the first attempt has already made."""
+        reads = step.inputs.deciding.names | step.inputs.acting.names if isinstance(step, Handler) else set()
+        rests_on_an_earlier_step = step is not handler and not reads.isdisjoint(names_set_by(handler))
+        if debt.is_legacy or (rests_on_an_earlier_step and debt not in self._first_attempts):
+            return False
+        return is_decided_by_variables(step, handler, self._candidates.play, debt.host)
 
     def _has_been_handed_over(self, debt: Debt, outcome: events.Outcome) -> bool:
         if not self._candidates.hands_payloads_to(debt, outcome.handler):
@@ -107,43 +123,34 @@ class Settler:
     def cancelled(self, event: events.Cancelled) -> None:
         """What the handler had set off in an earlier run goes with it, as the steps of our service role do."""
         host, table, paid = event.host, self._tracker.table(), []
+
+        def names_it_alone(debt: Debt) -> bool:
+            return table.reached_by([self._names.notified_name(debt)]) == [event.handler]
+
         for handler in (event.handler, *relations_in(table).set_off_by(event.handler)):
             for debt in self._owed_to(host, handler):
-                is_its_doing = handler is event.handler or table.reached_by([self._names.notified_name(debt)]) == [
-                    event.handler
-                ]
-                stays = debt.evidence.is_begun or (
-                    not event.is_whole and self._candidates.hands_payloads_to(debt, handler)
-                )
-                if is_its_doing and not stays and self._is_paid_by(debt, handler, None, False):
+                lacks_items = not event.is_whole and self._candidates.hands_payloads_to(debt, handler)
+                is_its_doing = handler is event.handler or names_it_alone(debt)
+                if (
+                    is_its_doing
+                    and not (debt.evidence.is_mid_sequence or lacks_items)
+                    and self._is_paid_by(debt, handler)
+                ):
                     paid.append(debt)
         asked = (debt for debt in self._ledger.old(host) if debt.evidence.asked_by and debt.terms.unresolved)
         asked = (debt for debt in asked if not self._candidates.same_act.compare(debt, event.handler))
-        paid += [
-            d for d in asked if event.is_whole and table.reached_by([self._names.notified_name(d)]) == [event.handler]
-        ]
-        for replay in [each for each in self._replays.under_way[host] if each.case.debt in paid]:
+        paid += [debt for debt in asked if event.is_whole and names_it_alone(debt)]
+        for replay in [each for each in self._replays.under_way[host] if each.candidate.debt in paid]:
             self._ledger.remove(self._replays.withdraw(replay))
         self._deliver(host, list(dict.fromkeys(paid)))
 
-    def _is_paid_by(self, debt: Debt, handler: Handler, now: Fingerprint | None, in_part: bool) -> bool:
+    def _is_paid_by(self, debt: Debt, handler: Handler, now: Fingerprint | None = None, in_part: bool = False) -> bool:
         """A handler that ran whole has done its work, whatever made it run."""
         found = [each for each in self._candidates.same_act.compare(debt, handler, now=now) if each.acting or in_part]
         # Within one batch there is only one such handler, so there it takes a known difference.
         is_this_batchs = debt.process == self._ledger.process and debt.recorded >= self._began
         is_plain = is_this_batchs and len(self._candidates.handlers_of(debt)) == 1
         return not any(each.certain or not is_plain for each in found)
-
-    def _must_follow(self, debt: Debt, handler: Handler) -> bool:
-        """A start stays owed for as long as the stop that was lost with it does. So does a unit's restart."""
-        relations = relations_in(self._tracker.table())
-        return any(
-            not sequel.too_early and (sequel.revives or lead.terms.task == debt.terms.task)
-            for lead in self._ledger.old(debt.host)
-            if lead.process == debt.process
-            for first in self._candidates.handlers_of(lead)[:1]
-            for sequel in relations.sequels_of(first, [handler])
-        )
 
     def _deliver(self, host: str, debts: list[Debt]) -> None:
         self._ledger.settle(host, debts)
@@ -155,85 +162,81 @@ class Settler:
         """An old change came before this handler began, so under any strategy what it absorbs is no longer owed."""
         host, paid = outcome.host, []
         for handler in self._tracker.table().reached_by(outcome.handler.declared.absorbs) if outcome.started else ():
-            under_way = [each for each in self._replays.under_way[host] if each.case.handler is handler]
+            under_way = [each for each in self._replays.under_way[host] if each.candidate.handler is handler]
             # Our strategies give those that are under way an outcome of their own.
             if under_way and self._tracker.obeys_declarations:
                 continue
-            for replay in (each for each in under_way if self._has_been_handed_over(each.case.debt, outcome)):
+            for replay in (each for each in under_way if self._has_been_handed_over(each.candidate.debt, outcome)):
                 self._ledger.remove(self._replays.withdraw(replay))
             old = (debt for debt in self._owed_to(host, handler) if debt.process != self._ledger.process)
-            old = (debt for debt in old if self._has_been_handed_over(debt, outcome))
-            paid += [debt for debt in old if self._is_paid_by(debt, handler, None, in_part=False)]
+            paid += [d for d in old if self._has_been_handed_over(d, outcome) and self._is_paid_by(d, handler)]
         return paid
 
-    def _skipped(self, outcome: events.Outcome, own: list[Replay]) -> None:
-        void = [each for each in own if self._would_have_been_skipped(each.case)]
-        self._ledger.settle(outcome.host, [each.case.debt for each in void])
-        self._keep(outcome, [each for each in own if each not in void], "lost", None)
+    def _skipped(self, outcome: events.Outcome, own: list[Replay], now: Fingerprint | None) -> None:
+        host, handler = outcome.host, outcome.handler
+        void = [each.candidate.debt for each in own if self._has_nothing_to_do(each.candidate.debt, handler)]
+        if kinds_of(handler) == {"guard"}:
+            # A `fail` that is skipped has passed, whatever its message would have been.
+            compare = self._candidates.same_act.compare
+            void += [
+                d for d in self._owed_to(host, handler) if not any(x.of_place for x in compare(d, handler, now=now))
+            ]
+        self._ledger.settle(host, void)
+        self._keep(outcome, [each for each in own if each.candidate.debt not in void], "lost")
         for replay in own:
-            if not outcome.handler.declared.sequence:
+            if not handler.declared.sequence:
                 self._ledger.remove(self._replays.withdraw(replay))
-            elif replay not in void:
+            elif replay.candidate.debt not in void:
                 # Or the rest of its sequence would run in every run.
-                self._ledger.note(replay.case.debt, "must not repeat")
-        if own and is_config_test(outcome.handler):
-            self._hold_back(outcome.host, outcome.handler, "was skipped")
+                self._ledger.note(replay.candidate.debt, "must not repeat")
+        if is_config_test(handler) and any(each.candidate.debt not in void for each in own):
+            self._hold_back(outcome, "behind_a_skipped_test")
 
-    def _would_have_been_skipped(self, case: Candidate) -> bool:
-        """Its task had not changed, or it is the idle one of several, such as one handler for each system."""
-        lost, handler = case.debt.evidence.fingerprint, case.handler
-        if names_payloads(handler) and not (handler.conditions or case.debt.evidence.payloads):
+    def _has_nothing_to_do(self, debt: Debt, handler: Handler) -> bool:
+        if names_payloads(handler) and not (handler.conditions or debt.evidence.payloads):
             return True
-        if lost is None or handler.declared.replay == "always" or not is_skipped_by_its_variables(handler, handler):
-            return False
-        asked = {name: lost.values.get(f"{name}.changed") for name in changes_asked_by(handler)}
-        as_before = all(mark == (CHANGED if name in case.changed else UNCHANGED) for name, mark in asked.items())
-        is_an_alternative = len(case.siblings) > 1 and bool(lost.deciding.values)
-        return as_before and (UNCHANGED in asked.values() or is_an_alternative or bool(handler.declared.sequence))
+        # With `always` the variables were not compared.
+        return handler.declared.replay != "always" and self._is_skipped_as_before(debt, handler, handler)
 
-    def _unpaid(self, outcome: events.Outcome, own: list[Replay], failed_guard: Step | None) -> None:
-        host, handler, happening = outcome.host, outcome.handler, happening_of(outcome)
-        self._keep(outcome, own, happening, failed_guard)
+    def _unpaid(self, outcome: events.Outcome, own: list[Replay]) -> None:
+        handler, transition = outcome.handler, transition_of(outcome)
+        self._keep(outcome, own, transition)
         if outcome.status != "failed":
             return
         kind = outcome.cause.kind if outcome.cause else ""
-        if happening == "replay failed":
-            self._blame(outcome, failed_the_run=kind != "spared")
+        self._verdicts.has_spared_a_failure |= kind == "spared"
+        if transition == "replay failed":
+            self._blame(outcome, has_stopped_the_run=kind != "spared")
         if kind != "ignored" or handler.declared.guards or is_config_test(handler):
             for replay in own:
                 self._ledger.remove(self._replays.withdraw(replay))
-            self._hold_back(host, handler, "failed")
+            self._hold_back(outcome, "behind_a_failure")
 
-    def _blame(self, outcome: events.Outcome, failed_the_run: bool) -> None:
-        for replay in self._replays.behind(outcome.notifications):
-            self.failed.add(replay.case.debt.terms.handler.key)
-            if replay.case.debt in self._ledger.standing[outcome.host]:
-                self._ledger.note(replay.case.debt, "replay failed")
-        for host in list(self._ledger.standing) if failed_the_run else ():
+    def _blame(self, outcome: events.Outcome, has_stopped_the_run: bool) -> None:
+        for debt in (replay.candidate.debt for replay in self._replays.behind(outcome.notifications)):
+            self.failed.add(debt.terms.handler.key)
+            if debt in self._ledger.standing[outcome.host]:
+                self._ledger.note(debt, "replay failed")
+        for host in list(self._ledger.standing) if has_stopped_the_run else ():
             for debt in self._ledger.old(host):
-                if host == outcome.host or debt.terms.handler.key in self.failed:
+                if not debt.is_in_use and (host == outcome.host or debt.terms.handler.key in self.failed):
                     self._ledger.note(debt, "another replay failed")
 
-    def _keep(self, outcome: events.Outcome, own: list[Replay], happening: Happening, guard: Step | None) -> None:
-        verb = "" if outcome.status == "failed" else f"was {outcome.status}: "
-        why = self._names.mask(f"its replay {verb}{explanations.why(outcome)}")
-        for debt in (replay.case.debt for replay in own):
-            self._ledger.note(debt, happening, why, self._names.of(guard).key if guard else "")
-            self._verdicts.spend(debt, why)
+    def _keep(self, outcome: events.Outcome, own: list[Replay], transition: Transition) -> None:
+        for debt in (replay.candidate.debt for replay in own):
+            why = self._names.masked(explanations.reason_of(outcome))
+            self._ledger.note(debt, transition, why if outcome.started else None)
+            self._verdicts.give_up(debt, Keep(Condition.NONE, why))
 
-    def _hold_back(self, host: str, culprit: Handler, fate: str) -> None:
-        """After a rescue or under `force_handlers`, core would still run the replays behind it."""
-        identity, stopped = self._names.of(culprit), {self._tracker.table().latest(culprit)}
-        why = f"held back by `{identity.label}`, which {fate}"
-        while replay := next((r for r in self._replays.under_way[host] if _depends(r, culprit, stopped)), None):
-            stopped.add(replay.case.handler)
-            if replay.case.handler in replay.waiting:
-                self._ledger.note(replay.case.debt, "lost", why, identity.key)
-                self._verdicts.spend(replay.case.debt, why)
-            for debt in self._replays.withdraw(replay):
-                self._ledger.give_up(debt, "another replay failed", why, identity.key)
-
-
-def _depends(replay: Replay, culprit: Handler, stopped: set[Handler]) -> bool:
-    in_sequence = culprit.declared.sequence and replay.case.handler.declared.sequence == culprit.declared.sequence
-    return bool(in_sequence or (replay.plan.needs & stopped and replay.case.handler in replay.waiting))
+    def _hold_back(self, outcome: events.Outcome, code: str) -> None:
+        """After a rescue, or a failure that we have spared the run, core would still run the replays behind it."""
+        host, causes = outcome.host, self._replays.behind(outcome.notifications)
+        why: Reason = reason(code, other=self._names.of(outcome.handler).label)
+        stopped = [self._tracker.table().latest(outcome.handler)]
+        for handler in stopped:
+            for replay in [each for each in self._replays.under_way[host] if each.depends_on(handler, causes)]:
+                if replay.candidate.handler in replay.waiting:
+                    stopped.append(replay.candidate.handler)
+                    self._verdicts.give_up(replay.candidate.debt, Keep(Condition.WHOLE, why))
+                for debt in self._replays.withdraw(replay):
+                    self._ledger.give_up(debt, "another replay failed", why)

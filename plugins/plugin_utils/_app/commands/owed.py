@@ -9,7 +9,8 @@ from typing import NamedTuple
 from ..._ansible import environment
 from ..._ansible.caller import Caller, VerdictError
 from ..._ansible.compat import mask_secrets
-from ..._ledger.location import choose_store, standing_debts
+from ..._ledger.location import choose_store
+from ..._ledger.other_runs import current_debts
 from ..._model.errors import BelfryError
 from ..._model.options import read_words
 from ..._model.scope import Scope
@@ -82,8 +83,8 @@ def _settle(caller: Caller, wanted: Sequence[str], all_scopes: bool) -> _Stateme
         counts = [row for row in store.debt_counts() if all_scopes or row[0] in (scope.name, scope.former)]
         within = hosts_to_list(caller, [row[1:] for row in counts], "debts", "--limit")
         scopes = {Scope(row[0]) for row in counts} if all_scopes else {scope}
-        debts = [debt for each in scopes for debt in standing_debts(store, each, within)]
-        listing = listing_of(debts, options.max_age, now)
+        debts = [debt for each in scopes for debt in current_debts(store, each, within)[0]]
+        listing = listing_of(debts, options, now)
         ours = {debt.row for debt in debts}
         others = [] if all_scopes else store.debts(scope.name, within or caller.inventory_hosts(), elsewhere=True)
 
@@ -96,7 +97,7 @@ def _settle(caller: Caller, wanted: Sequence[str], all_scopes: bool) -> _Stateme
         if forgotten and not caller.check_mode:
             store.apply(remove=[debt for each in forgotten for debt in each.debts], durable=True)
             listing = [each for each in listing if each.id not in going]
-    elsewhere = listing_of((debt for debt in others if debt.row not in ours), options.max_age, now)
+    elsewhere = listing_of((debt for debt in others if debt.row not in ours), options, now)
     return _Statement(name, listing, forgotten, elsewhere)
 
 

@@ -27,7 +27,7 @@ _ASKS_HOW_IT_ENDED = ("changed", "failed", "skipped", IS_DEFINED)
 class DeliveryPlan:
     def __init__(self, request: Request, debts: list[Debt]) -> None:
         self._request, self._debts = request, debts
-        self.is_confirmed = request.is_confirmed
+        self.is_confirmed, self.is_narrowed = request.is_confirmed, bool(request.only)
         self._plays: list[Outline] = []
         self._only: list[str] = []
         self._indebted: set[str] = set()
@@ -113,6 +113,11 @@ class DeliveryPlan:
             if name in missing and not is_as_in_a_rerun:
                 return missing[name]
         return None
+
+    def set_only_in_a_real_run(self, play: RunningPlay) -> frozenset[str]:
+        """Check mode skips most probes, so their results can be compared only in the real delivery."""
+        needed = (task for task in play.outline.tasks if task.errand and task.errand.needed)
+        return frozenset(name for task in needed for name in task.sets)
 
     def objection(
         self,

@@ -1,42 +1,33 @@
 """Which handlers `belfry_hold` keeps back on each host in one batch of a play."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable
+from collections.abc import Callable, Collection, Iterable
 
 from ..._model import events
 from ..._model.effects import Act
 from ..._model.errors import BelfryError
 from ..._model.holds import EVERYTHING, answers_to, is_near_miss, names_of, read_targets
 from ..._model.play import RunningPlay
+from ..._model.reasons import reason
 from ..._model.records import Handler
 from ..._model.rollouts import units_in
 from ..._model.tracker import Tracker
 from ..._replay.context import Context
-from ..._replay.relations import Relations, relations_in
+from ..._replay.relations import Relations, acts_of, relations_in, starts_what_stopped
 from ..._steps.modules import gives_facts
 
 
-def _acts(handlers: Iterable[Handler]) -> list[Act]:
-    return [act for handler in handlers for part in handler.parts for act in part.effects.acts]
-
-
-def _revives(starts: Iterable[Handler], stops: Iterable[Act]) -> bool:
-    return any(act.completes(stop) for stop in stops if stop.verb == "stop" for act in _acts(starts))
-
-
 def held_with(named: set[Handler], relations: Relations, pending: Collection[Handler]) -> set[Handler]:
-    """These handlers, and those that must not run without them."""
+    """These handlers, the rest of their sequences, and each known stop or start that must not run alone."""
     held, chain = set(named), relations.table.with_chains
     while True:
         fresh = {member for handler in held for member in relations.sequence_of(handler)}
         waiting, free = [h for h in pending if h in held], [h for h in pending if h not in held]
+        stopping = [h for h in waiting if not starts_what_stopped(chain([h]), acts_of(chain([h])))]
         for handler in free:
-            stops = [] if _revives([handler], _acts([handler])) else _acts([handler])
-            stays_stopped = _revives(chain(held), stops) and not _revives(free, stops)
-            is_undone = any(relations.is_before(handler, h) and relations.undoes(h, handler) for h in waiting)
-            stopping = [h for h in waiting if not _revives(chain([h]), _acts(chain([h])))]
-            undoes = any(relations.is_before(h, handler) and relations.undoes(handler, h) for h in waiting)
-            if stays_stopped or is_undone or undoes or _revives([handler], _acts(chain(stopping))):
+            stops = acts_of([handler])
+            stays_stopped = starts_what_stopped(chain(held), stops) and not starts_what_stopped(free, stops)
+            if stays_stopped or starts_what_stopped([handler], acts_of(chain(stopping))):
                 fresh.add(handler)
         if fresh <= held:
             return held
@@ -44,9 +35,22 @@ def held_with(named: set[Handler], relations: Relations, pending: Collection[Han
 
 
 class Holds:
-    def __init__(self, play: RunningPlay, tracker: Tracker, run: Context) -> None:
-        self._play, self._tracker, self._warn, self._is_off = play, tracker, run.warn, run.delivery is not None
-        self._plays, self._stopped = run.plays, run.stopped
+    """`stopped` has, by host, the services that this run has stopped. It lasts for the run.
+
+    In a delivery, `lifted_for` gives the handlers that are being delivered on a host. Their holds are set aside.
+    """
+
+    def __init__(
+        self,
+        play: RunningPlay,
+        tracker: Tracker,
+        run: Context,
+        stopped: dict[str, list[Act]],
+        is_off: bool,
+        lifted_for: Callable[[str], Collection[Handler]],
+    ) -> None:
+        self._play, self._tracker, self._warn, self._is_off = play, tracker, run.warn, is_off
+        self._plays, self._stopped, self._lifted_for = run.plays, stopped, lifted_for
         # None for a host with no `belfry_hold` at all.
         self._values: dict[str, object] = {}
         # The hosts whose hold is rendered anew at their next flush, since it may depend on the time.
@@ -74,9 +78,11 @@ class Holds:
             if host not in self._values:
                 self._values[host] = self._play.hold_on(host)
             value = self._values[host]
-            return read_targets(value, self._play.table.handlers) if value else ()
+            targets = read_targets(value, self._play.table.handlers) if value else ()
+            lifted = self._lifted_for(host) if targets else ()
+            return tuple(each for each in targets if not any(answers_to(handler, each) for handler in lifted))
         except BelfryError as error:
-            self._warn(f"{error}. Every handler is held where that is so.")
+            self._warn(reason("hold_unreadable", error=error))
             self._values[host] = EVERYTHING
             return (EVERYTHING,)
 
@@ -90,7 +96,7 @@ class Holds:
             # A slip that could not be seen before the run must still not let the handler run.
             near = () if exact else [h for h in handlers if any(is_near_miss(target, name) for name in names_of(h))]
             for handler in near:
-                self._warn(f"`belfry_hold` names `{target}`, which is no handler; `{handler.label}` is held for it")
+                self._warn(reason("hold_near_miss", target=target, handler=handler.label))
             named |= {*exact, *near}
         return named
 
@@ -134,8 +140,8 @@ class Holds:
         if handler not in held_with(named, relations, pending):
             return False
         unit = relations.table.with_chains([handler, *relations.sequence_of(handler)])
-        if _revives(unit, self._stopped[host]):
-            self._warn(f"`{handler.label}` is not held on {host}: this run stopped its service")
+        if starts_what_stopped(unit, self._stopped[host]):
+            self._warn(reason("hold_lifted_for_a_stop", handler=handler.label, host=host))
             return False
         return True
 

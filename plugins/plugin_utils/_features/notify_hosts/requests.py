@@ -9,6 +9,7 @@ from ..._ledger.debt import Debt, Evidence, State, key_of_an_ask
 from ..._model import events
 from ..._model.declarations import Address
 from ..._model.orders import Arm, MarkSections
+from ..._model.reasons import reason
 from ..._model.records import Handler, Outline, Step
 from ..._model.resolver import HandlerTable
 from ..._model.results import Cause, Payload, Result
@@ -100,7 +101,7 @@ class Asks:
             if key[0] == event.host and (event.is_whole or not ask.payloads):
                 ask.cancelled[event.handler.definition] = event.step
 
-    def step_finished(self, event: events.StepFinished, has_connected: bool) -> None:
+    def step_finished(self, event: events.StepFinished) -> None:
         host, step = event.host, event.step
         self._passed[host].add(step.place)
         changes = [each for each in event.parts if each.status == "ok" and each.changed]
@@ -114,7 +115,7 @@ class Asks:
                 if change is event.result or key not in self._waiting:
                     self._ask(key, address.hosts, host, change)
                 self._waiting[key].is_sound |= event.result.status == "ok"
-        if event.result.status == "unreachable" and has_connected:
+        if event.result.is_cut_off:
             return
         for key, (doubt, busy) in [each for each in self._in_flight.items() if each[0][2] is step]:
             busy.discard(host)
@@ -204,11 +205,12 @@ class Asks:
 
     def close(self) -> None:
         """What this run could not deliver is owed to the target."""
-        for (target, _name, step, _simulated), ask in self._waiting.items():
+        for (_target, _name, step, _simulated), ask in self._waiting.items():
             if ask.debt:
-                asked = f'"{self._names.mask(step.title)}" on {host_list(ask.sources, False)} asked for it'
-                missed = f"this run did not come to it on {target} afterwards" if ask.is_sound else "then failed"
-                self._ledger.note(ask.debt, "lost", f"{asked}, and {missed}")
+                about = {"task": self._names.mask(step.title), "hosts": host_list(ask.sources, False)}
+                self._ledger.note(
+                    ask.debt, "lost", reason("request_missed" if ask.is_sound else "requester_failed", **about)
+                )
         for doubt, hosts in self._in_flight.values():
             self._ledger.amend(doubt, replace(doubt.evidence, asked_by=tuple(sorted(hosts))))
             self._ledger.give_up(doubt)

@@ -38,7 +38,6 @@ class Progress:
         for debt in self._recorder.pending_for(host, relations_in(self._play.table).sequence_of(handler)):
             if key not in debt.evidence.ran_with:
                 self._ledger.amend(debt, replace(debt.evidence, ran_with=(*debt.evidence.ran_with, key)))
-        self._ledger.commit()
 
     def rolled(self, event: events.Rolled) -> None:
         if event.state == "begun":

@@ -1,0 +1,86 @@
+"""Condition 4 of a replay: which handlers must run with an owed one, and which have already run without it."""
+
+from collections.abc import Callable, Collection, Iterable
+from typing import NamedTuple
+
+from .._ledger.debt import Debt, RanWithout, State
+from .._model.records import Handler
+from .relations import (
+    Relations,
+    acts_of,
+    changes_nothing,
+    is_config_test,
+    is_independent,
+    kinds_of,
+    starts_what_stopped,
+)
+
+
+class Companions(NamedTuple):
+    ahead: tuple[Handler, ...] = ()
+    behind: tuple[Handler, ...] = ()
+
+
+def companions_of(
+    handler: Handler,
+    relations: Relations,
+    siblings: Collection[Handler],
+    lost_with: Collection[Handler],
+    sequence: Collection[Handler],
+    again: Collection[Handler],
+) -> Companions:
+    """`siblings` are notified by its task, and `again` have run without it and are safe to repeat."""
+    setters = relations.setters_of(handler)
+    is_stop = starts_what_stopped(relations.table.with_chains(lost_with), acts_of([handler]))
+    ahead = [
+        *(each for each in siblings if is_config_test(each) or (each in setters and is_safe_setter(each))),
+        *(each for each in lost_with if each in setters or relations.role_of(each) == "prerequisite"),
+        *sequence,
+    ]
+    ahead = [each for each in ahead if relations.is_before(each, handler)]
+    guards = [guard for each in (handler, *sequence) for guard in relations.guards_of(each) if guard is not handler]
+    starts = [each for each in lost_with if is_stop and starts_what_stopped([each], acts_of([handler]))]
+    behind = [each for each in (*sequence, *starts, *again) if relations.is_before(handler, each)]
+    return Companions(tuple(dict.fromkeys((*ahead, *guards))), tuple(dict.fromkeys(behind)))
+
+
+def is_safe_setter(handler: Handler) -> bool:
+    """It only sets variables and sets nothing off, so it may run again for a replay that reads them."""
+    return changes_nothing(handler) and all(part.includes or part.effects.never_changes for part in handler.parts)
+
+
+def ran_without(
+    done: Handler, owed: Handler, debt: Debt, key: str, relations: Relations, is_earlier: bool, is_of_its_task: bool
+) -> RanWithout | None:
+    """`done` has run, and `owed`, which was notified or lost with it, has not. None if that is of no consequence."""
+    is_in_sequence = done.declared.sequence and done.declared.sequence == owed.declared.sequence
+    if is_in_sequence or done in relations.guards_of(owed):
+        return None
+    if is_earlier:
+        # It may have been a drain or a flag that has lapsed since. After a known stop, the start is what is wanted.
+        matters = is_of_its_task and not is_independent(done) and not starts_what_stopped([owed], acts_of([done]))
+        return RanWithout(key, done.label, True) if matters else None
+    # The owed one may be a stop or a drain that `done` would have undone, or prepare what `done` has now missed.
+    has_sequels = not is_independent(owed) or (is_of_its_task and "daemon-reload" in kinds_of(owed))
+    restarts = starts_what_stopped([done], acts_of([owed]))
+    matters = restarts or not is_independent(done) or (is_of_its_task and not changes_nothing(done))
+    if debt.state is State.HELD or not (has_sequels and matters):
+        return None
+    is_the_same_again = is_independent(done) and not any(part.inputs.acting.paths for part in done.parts)
+    return RanWithout(key, done.label, False, restarts or is_the_same_again or done.declared.replay == "always")
+
+
+def inferred_to_have_run(
+    handler: Handler,
+    relations: Relations,
+    siblings: Iterable[Handler],
+    lost_with: Collection[Handler],
+    key_of: Callable[[Handler], str],
+    debt: Debt,
+) -> list[RanWithout]:
+    """Releases before 0.3 did not record what had run. An earlier handler of the task that is not owed probably has."""
+    coming = relations.table.with_chains([handler, *lost_with])
+    earlier = (each for each in siblings if relations.is_before(each, handler) and each not in coming)
+    return list(
+        filter(None, (ran_without(each, handler, debt, key_of(each), relations, True, True) for each in earlier))
+    )
