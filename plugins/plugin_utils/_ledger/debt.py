@@ -219,7 +219,10 @@ class Evidence:
         data = json.loads(text or "{}")
         return cls(
             Fingerprint.from_data(data["fingerprint"]) if "fingerprint" in data else None,
-            {key: Fingerprint.from_data(each, data.get("fingerprint")) for key, each in data.get("candidates", {}).items()},
+            {
+                key: Fingerprint.from_data(each, data.get("fingerprint"))
+                for key, each in data.get("candidates", {}).items()
+            },
             Profile(*data["profile"]) if "profile" in data else None,
             tuple(Stop(*each) for each in data.get("failed_at", ())),
             Stop(*data["position"]) if "position" in data else None,

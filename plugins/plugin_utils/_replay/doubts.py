@@ -3,7 +3,6 @@
 from dataclasses import replace
 
 from .._ledger.debt import Debt, DebtKey, Evidence, State
-from .._ledger.fingerprint import Fingerprint, Side
 from .._model import events
 from .._model.reasons import reason
 from .._model.records import Handler, Step
@@ -13,7 +12,6 @@ from .context import Context
 from .decision import Condition, Keep
 from .profiles import profile_of
 from .readiness import Turn
-from .relations import relations_in
 
 
 class DoubtResolver:
