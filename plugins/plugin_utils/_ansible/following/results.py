@@ -20,12 +20,6 @@ from .failures import hides_failure, is_cut_off
 
 # Where a result's task has its rendered `belfry_payload`: JSON in hexadecimal, so that nothing takes it for a template.
 RENDERED_PAYLOAD = "__belfry_payload"
-_NEED_NO_CONNECTION = frozenset(
-    (
-        *("debug", "set_fact", "set_stats", "assert", "fail", "include_vars", "pause", "add_host", "group_by"),
-        *("include_tasks", "include_role", "validate_argument_spec"),
-    )
-)
 
 
 def read_result(core: Any, step: Step, status: Any, ignored: bool = False) -> Result:
@@ -58,7 +52,7 @@ def read_result(core: Any, step: Step, status: Any, ignored: bool = False) -> Re
         result.ignored = task.ignore_unreachable is True
         result.connected = True
     elif status != "skipped":
-        result.connected = not task.delegate_to and short_module_name(step.action) not in _NEED_NO_CONNECTION
+        result.connected = not task.delegate_to and not module_of(step.action).is_local
     elif step.in_handlers:
         _explain_skip(result, core, step)
     return result
