@@ -22,6 +22,7 @@ PYTHONS = {
     "2.21": "3.12",
     "2.22": "3.13",
 }
+NEWEST_PYTHON = "3.15"
 IN_CI = ("2.16", "2.19", "2.22")
 IN_CI_TESTS = [f"tests/integration/{name}.py" for name in ("test_cases", "test_combinations", "ledger/test_payloads")]
 TESTS = [
@@ -37,8 +38,8 @@ def interpreter(version: str) -> str:
     return str(installed[-1]) if installed else shutil.which(f"python{version}") or version
 
 
-def define(core: str, python: str) -> None:
-    @nox.session(name=f"core-{core}", python=interpreter(python), tags=["ci"] if core in IN_CI else [])
+def define(name: str, core: str, python: str, is_for_ci: bool = False) -> None:
+    @nox.session(name=name, python=interpreter(python), tags=["ci"] if is_for_ci else [])
     def cases(session: nox.Session) -> None:
         in_ci = bool(os.environ.get("CI")) and not session.posargs
         if in_ci and installed_version("ansible-core").startswith(f"{core}."):
@@ -49,4 +50,6 @@ def define(core: str, python: str) -> None:
 
 
 for core_version, python_version in PYTHONS.items():
-    define(core_version, python_version)
+    define(f"core-{core_version}", core_version, python_version, core_version in IN_CI)
+# Few machines have the newest Python yet, so CI does not ask for it.
+define(f"python-{NEWEST_PYTHON}", max(PYTHONS), NEWEST_PYTHON)

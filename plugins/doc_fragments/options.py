@@ -68,9 +68,10 @@ options:
     ini: [{section: belfry, key: ledger}]
   scope:
     description:
-      - Keeps one inventory's hosts apart from another's. The extra variable C(belfry_scope) also sets it.
-      - The default is AWX's C(INVENTORY_ID), or the inventory's absolute paths, or the working directory for a host
-        list. PostgreSQL needs a name or an id.
+      - Keeps one inventory's hosts apart from another's. The variable C(belfry_scope) overrides it, as an extra
+        variable or with one value for the whole inventory.
+      - The default is AWX's C(INVENTORY_ID) and C(AWX_HOST), or the inventory's absolute paths, or the working
+        directory for a host list. PostgreSQL needs a name or an id.
     type: str
     env: [{name: ANSIBLE_BELFRY_SCOPE}]
     ini: [{section: belfry, key: scope}]

@@ -1,10 +1,13 @@
 """What a store does below the level of a playbook."""
 
 import socket
+import sqlite3
 import threading
+from contextlib import closing
 from dataclasses import replace
 
 import pytest
+from ansible_collections.belfry.handlers.plugins.plugin_utils._ledger import mounts
 from ansible_collections.belfry.handlers.plugins.plugin_utils._ledger.debt import Debt, DebtKey, Identity
 from ansible_collections.belfry.handlers.plugins.plugin_utils._ledger.location import choose_store
 from ansible_collections.belfry.handlers.plugins.plugin_utils._ledger.postgres import _watched
@@ -65,6 +68,34 @@ def test_a_run_that_saw_a_doubt_cannot_settle_the_change_that_it_became(tmp_path
     store.apply(remove=[doubt])
     assert [debt.in_doubt for debt in store.debts("test")] == [False]
     store.close()
+
+
+def test_reading_makes_no_ledger(tmp_path):
+    with closing(store_at(tmp_path / "new" / "ledger.db")) as store:
+        assert (store.debts("test"), store.debt_counts(), store.history("test")) == ([], [], [])
+    assert list(tmp_path.iterdir()) == []
+
+
+def test_a_ledger_leaves_the_write_ahead_log_for_good_once_it_is_used_over_nfs(tmp_path, monkeypatch):
+    table, ledger = tmp_path / "mounts", tmp_path / "my home?" / "ledger.db"
+    monkeypatch.setattr(mounts, "_MOUNTS", table)
+
+    def has_log_on(kind):
+        table.write_text(f"/dev/a / ext4 rw 0 0\nserver:/home {tmp_path}/my\\040home? {kind} rw 0 0\n")
+        with closing(store_at(ledger)) as store:
+            store.prune_history("test", 0)
+        with closing(sqlite3.connect(ledger)) as connection:
+            return connection.execute("PRAGMA journal_mode").fetchone() == ("wal",)
+
+    assert [has_log_on(kind) for kind in ("xfs", "xfs", "nfs4", "xfs")] == [True, True, False, False]
+
+
+def test_sqlite_is_opened_as_python_3_15_demands(tmp_path, monkeypatch):
+    connect = sqlite3.connect
+    monkeypatch.setattr(sqlite3, "connect", lambda database, **options: connect(database, **options))
+    with closing(store_at(tmp_path / "ledger.db")) as store:
+        store.prune_history("test", 0)
+    assert (tmp_path / "ledger.db").stat().st_size
 
 
 def test_ctrl_c_leaves_no_timer_that_holds_up_the_exit(monkeypatch):

@@ -35,14 +35,17 @@ class Caller:
         """As this caller spells it."""
         return f"--{name.replace('_', '-')}" if self.is_command else f"belfry_{name}"
 
+    def inventory(self) -> Any:
+        return self.variable_manager._inventory
+
     def inventory_hosts(self) -> set[str]:
-        return {*map(name_of, self.variable_manager._inventory.hosts.values()), "localhost"}
+        return {*map(name_of, self.inventory().hosts.values()), "localhost"}
 
     def within_limit(self, recorded: Iterable[str]) -> set[str] | None:
         """None without --limit. The ledger's hosts count too, since `add_host` may have made them."""
         if not (limit := argument("subset")):
             return None
-        inventory = self.variable_manager._inventory
+        inventory = self.inventory()
         for name in set(recorded) - self.inventory_hosts():
             inventory.add_host(name, "all")
         inventory.remove_restriction()

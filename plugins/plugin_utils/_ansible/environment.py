@@ -3,6 +3,7 @@
 import configparser
 import json
 import os
+from collections.abc import Callable
 from contextlib import suppress
 from functools import lru_cache
 from typing import Any
@@ -18,9 +19,9 @@ from .._features.deliver.tasks import TAG, Request
 from .._model.declarations import read_boolean
 from .._model.errors import BelfryError
 from .._model.options import Options, read_options, read_words, unknown_key
-from .._model.scope import Scope
-from .._model.templates import holds_template
+from .._model.scope import VARIABLE, Scope, awx_scope
 from .compat import C, as_list, text
+from .inventory_scope import scope_in, scope_name
 from .terminal import Terminal
 
 _CONFIG_NAME = "belfry.handlers.options"
@@ -74,24 +75,35 @@ def inventory_sources() -> list[str]:
     return [os.path.abspath(source) if os.path.exists(source) else text(source) for source in sources]
 
 
-def scope(options: Options) -> Scope:
+def scope(options: Options, load_inventory: Callable[[], Any]) -> Scope:
     """What keeps one inventory's hosts apart from another's."""
-    given = load_extra_vars(DataLoader()).get("belfry_scope")
-    if holds_template(given) or isinstance(given, (dict, list)):
-        raise BelfryError("the extra variable `belfry_scope` takes a plain name, not a template, a list or a mapping")
-    awx = os.environ.get("INVENTORY_ID")
-    if name := ("" if given is None else text(given).strip()) or options.scope or (awx and f"AWX inventory {awx}"):
+    given = load_extra_vars(DataLoader())
+    if name := scope_name(given.get(VARIABLE), "as an extra variable"):
         return Scope(name, is_named=True)
+    fallback = Scope(options.scope, is_named=True) if options.scope else _default_scope(given)
+    inventory = load_inventory()
+    if not (name := inventory and scope_in(inventory)) or name == fallback.name:
+        return fallback._replace(is_named=True) if name else fallback
+    # Release 0.2 ignored the variable. What it stored is this inventory's, unless a configured name served several.
+    former = "" if options.scope else fallback.former if fallback.is_named and fallback.former else fallback.name
+    return Scope(name, is_named=True, former=former)
+
+
+def _default_scope(extra_vars: dict[str, Any]) -> Scope:
+    if awx_id := os.environ.get("INVENTORY_ID"):
+        awx_name = extra_vars.get("awx_inventory_name") or extra_vars.get("tower_inventory_name") or ""
+        return awx_scope(awx_id, os.environ.get("AWX_HOST", ""), text(awx_name))
     paths = {source for source in inventory_sources() if os.path.exists(source)}
     name = ", ".join(sorted(paths)) or os.getcwd()
+    # Release 0.1 followed links. An inventory that is itself a link may not share its target's debts.
     former = "" if any(map(os.path.islink, paths)) else ", ".join(sorted({os.path.realpath(path) for path in paths}))
-    return Scope(name, former="" if former == name else former)
+    return Scope(name, former="" if former == name else former, former_is_in_use=True)
 
 
 def scope_arguments() -> list[str]:
     """The arguments that bring another command into this run's scope."""
-    given = load_extra_vars(DataLoader()).get("belfry_scope")
-    named = [] if given is None else ["-e", json.dumps({"belfry_scope": text(given)})]
+    given = load_extra_vars(DataLoader()).get(VARIABLE)
+    named = [] if given is None else ["-e", json.dumps({VARIABLE: text(given)})]
     return [*(word for source in inventory_sources() for word in ("-i", source)), *named]
 
 

@@ -36,7 +36,10 @@ from .ledger_recap import LedgerRecap
 class LedgerListener:
     def __init__(self, options: Options, follower: Follower) -> None:
         self._options, self._follower, self._terminal = options, follower, follower.terminal
-        self._checking, scope = bool(environment.argument("check")), environment.scope(options)
+        self._checking, scope = (
+            bool(environment.argument("check")),
+            environment.scope(options, lambda: follower.inventory),
+        )
         store = choose_store(options, scope, migrates=not self._checking)
         self._ledger = LedgerCache(store, scope, self._terminal.error)
         self._hosts = follower.host_names

@@ -27,6 +27,7 @@ from .._output.commentary import Commentary
 from .._output.diagnostics import diagnostic
 from .._output.recap import Recap
 from .._output.rollouts import RolloutRecap
+from .._output.scope import misplaced_scope
 from .hindsight import Hindsight
 
 # Core compiles our modules anew in every run, so a part is imported only where it is enabled.
@@ -90,6 +91,7 @@ class Session:
         self._carrier = self._carrier or Carrier(self.follower, self._carrying_guard, bool(self._ledger))
         self._listen(self._carrier.hear, self._carrying_guard)
         if self._ledger:
+            self._listen(self._check_scope, self._ledger_guard)
             self._listen(self._carry_out, self._ledger_guard)
             self._listen(self._ledger.hear, self._ledger_guard)
         if tracing:
@@ -101,7 +103,7 @@ class Session:
         from .._trace.recurrence import Recurrence
         from .._trace.writer import TraceWriter
 
-        scope = environment.scope(self.options).name
+        scope = environment.scope(self.options, lambda: self.follower.inventory).name
         if self._writer is None:
             for problem in self.options.problems_with(*TRACE_OPTIONS):
                 self._terminal.warn(problem)
@@ -156,6 +158,13 @@ class Session:
                 if stops:
                     self._stop(f"{why.rstrip('.')}{'' if why.endswith('?') else '.'} No task has run.", 2)
                 self._terminal.warn(why)
+
+    def _check_scope(self, event: Event) -> None:
+        if not isinstance(event, RunStarted):
+            return
+        scope = environment.scope(self.options, lambda: self.follower.inventory).name
+        for name, where in (each for play in event.outlines for each in play.scopes.items() if each[0] != scope):
+            self._stop(misplaced_scope(name, where, scope), 2)
 
     def _watch_rolling(self, event: Event) -> None:
         if isinstance(event, RolloutHalted):

@@ -35,7 +35,7 @@ def standing_debts(store: Store, scope: Scope, hosts: Collection[str] | None = N
     """All but the doubts of runs that are still going: their tasks may yet change the host."""
     debts = store.debts(scope.name, hosts)
     if scope.former:
-        debts += [debt for debt in store.debts(scope.former, hosts) if debt.is_legacy]
+        debts += [debt for debt in store.debts(scope.former, hosts) if debt.is_legacy or not scope.former_is_in_use]
     doubts = {debt for debt in debts if debt.in_doubt and debt.state in (State.PENDING, State.HELD)}
     running = set(filter(store.is_alive, {debt.process for debt in doubts} - {this_process()}))
     return [debt for debt in debts if not (debt in doubts and debt.process in running)]

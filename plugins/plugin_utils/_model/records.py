@@ -252,6 +252,8 @@ class Outline:
     # Declarations written on a block, an import or a role, where nothing reads them.
     strays: list[tuple[str, Place]] = field(default_factory=list)
     holds: list[HoldSetting] = field(default_factory=list)
+    # Each value that `belfry_scope` has in the play, with where it was first seen.
+    scopes: dict[str, str] = field(default_factory=dict)
     has_ledger: bool = False
     # For `belfry_notify`: the hosts of these patterns whatever the limit, or None for a name that is not known.
     patterns: dict[str, frozenset[str] | None] = field(default_factory=dict)

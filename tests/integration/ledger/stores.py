@@ -104,7 +104,7 @@ def assert_stopped(run, cause):
 
 def connect(location):
     if "://" not in location:
-        return contextlib.closing(sqlite3.connect(location, 30, isolation_level=None))
+        return contextlib.closing(sqlite3.connect(location, timeout=30, isolation_level=None))
     import psycopg
 
     return psycopg.connect(location, autocommit=True, client_encoding="UTF8")

@@ -4,6 +4,7 @@ import re
 import resource
 import shutil
 import stat
+import subprocess
 from contextlib import ExitStack
 from pathlib import Path
 
@@ -27,6 +28,24 @@ def test_the_default_ledger_is_private_and_versioned(project, sqlite):
     sqlite.location = f"{project.env['ANSIBLE_HOME']}/belfry/ledger.db"
     assert stat.S_IMODE(Path(sqlite.location).stat().st_mode) == 0o600
     assert (sqlite.sql("PRAGMA user_version"), sqlite.owed()) == ([(3,)], {"h1 restart"})
+
+
+def test_a_ledger_that_may_only_be_read_is_listed_and_gets_no_side_files(project, sqlite):
+    # In a user namespace with no mapping, even root is bound by a file's mode.
+    unprivileged = ["unshare", "--user"]
+    if subprocess.run([*unprivileged, "true"]).returncode:
+        pytest.skip("needs user namespaces")
+    ledger = project.scratch / "shelf" / "ledger.db"
+    sqlite.first(ledger=ledger, **ONE)
+    before = sorted(ledger.parent.iterdir())
+    for path in before:
+        path.chmod(0o400)
+    command = [*unprivileged, project.bin / "python", "-m", "belfry_handlers", "owed", "--all-scopes"]
+    env = project.env | {"PYTHONPATH": str(ROOT / "src"), "ANSIBLE_BELFRY_LEDGER": str(ledger)}
+    for mode in (0o500, 0o700):
+        ledger.parent.chmod(mode)
+        done = subprocess.run(command, env=env, stdin=subprocess.DEVNULL, capture_output=True, text=True)
+        assert (done.returncode, "restart" in done.stdout, sorted(ledger.parent.iterdir())) == (0, True, before), done
 
 
 def test_a_version_1_ledger_still_delivers(project, sqlite):
@@ -112,7 +131,7 @@ def test_the_grant_in_the_manual_is_enough_even_in_a_sql_ascii_database(project,
     project.site(play([edit("écrire", "redémarrer"), breakdown()], [handler("redémarrer")]))
     if int(ledger.sql("SHOW server_version_num")[0][0]) >= 150000:
         assert_stopped(ledger.first(), "permission denied for schema public.*needs CREATE on the schema")
-    grant = re.search(r"`(GRANT .* TO) belfry`", (ROOT / "docs" / "ledger.md").read_text()).group(1)
+    grant = re.search(r"`(GRANT .* TO) belfry`", (ROOT / "docs" / "storage.md").read_text()).group(1)
     ledger.sql(f"{grant} deployer")
     ledger.first()
     assert ledger.sql("SELECT scope, host FROM belfry_debts") == [("Zürich", "hôte")]

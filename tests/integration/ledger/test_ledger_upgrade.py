@@ -77,7 +77,7 @@ def version(ledger):
     return ledger.sql("SELECT version FROM belfry_schema" if ledger.is_postgres else "PRAGMA user_version")[0][0]
 
 
-def listed(ledger, name, **settings):
+def listed(ledger, name, /, **settings):
     """With the callback on, as it is for anyone who has it in ansible.cfg."""
     output = ledger.project.scratch / "listed.json"
     run = ledger.run("-e", f"belfry_output={output}", playbook=f"belfry.handlers.{name}", **settings)
@@ -154,6 +154,9 @@ def test_listing_and_checking_change_nothing_and_a_rerun_pays_the_everyday_debts
     compared = slice(1 if old.is_postgres and release == "0.2.0" else 0, None)
     assert {each[compared] for each in ids(entries)} == {each[compared] for each in ids(sample(release, "owed"))}
     assert len(listed(old, "history")) == (len(sample(release, "history")) if release == "0.2.0" else 0)
+    # As AWX does it.
+    old.project.write("owed.yml", [{"import_playbook": "belfry.handlers.owed"}])
+    assert old.run(playbook="owed.yml").rc == 0
     assert re.search("OWED .* failed ", old.run("--check", "--limit=failed").recap)
     assert (contents(old), version(old)) == (before, 1)
 

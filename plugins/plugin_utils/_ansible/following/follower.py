@@ -18,7 +18,7 @@ from ..private_names import lacking_to_follow
 from ..reading.isolation import isolated
 from ..reading.outline import bare_outline, outline_plays, outline_running_play
 from ..reading.places import shown_path
-from ..reading.playbooks import PlaybookFile, outline_command_line
+from ..reading.playbooks import PlaybookFile, only_imports_our_tools, outline_command_line
 from ..terminal import Terminal
 from .feed import PlayFeed
 from .live import LivePlay
@@ -46,6 +46,7 @@ class Follower:
         self.is_halted = False
         # The inventory's hosts within --limit, as the run begins.
         self.host_names: list[str] = []
+        self.inventory: Any = None
         self._playbook: PlaybookFile | None = None
         # Outlines of a second copy of the playbook, whose uids mean nothing to the run.
         self._stand_ins: list[Outline] = []
@@ -71,7 +72,7 @@ class Follower:
     def begin_run(self, core: Any) -> None:
         self.end_run()
         playbook, plays = PlaybookFile(text(core._file_name), text(core._basedir)), core.get_plays()
-        if playbook.is_worth_following:
+        if playbook.is_worth_following and not only_imports_our_tools(plays):
             self._prepare(playbook, plays)
             self._start(playbook, lambda: outline_plays(plays, playbook.folder, argument("start_at_task")), plays)
 
@@ -88,7 +89,8 @@ class Follower:
             self.begin_play(play)
 
     def _prepare(self, playbook: PlaybookFile, plays: list[Any]) -> None:
-        hosts = plays[0].get_variable_manager()._inventory.get_hosts(ignore_restrictions=True) if plays else ()
+        self.inventory = plays[0].get_variable_manager()._inventory if plays else None
+        hosts = self.inventory.get_hosts(ignore_restrictions=True) if plays else ()
         self.host_names = [*map(name_of, hosts), *([] if argument("subset") else ["localhost"])]
         self.owner.prepare_run(playbook.folder)
         if plays and (problem := lacking_to_follow(plays[0])):

@@ -23,6 +23,7 @@ from .inventory import is_set_for
 from .isolation import Renderer
 from .patterns import patterns_in
 from .places import place_of, place_of_keyword
+from .scope_settings import note_scope, note_scopes
 
 _ENDS = ("end_play", "end_host", "end_batch", "end_role")
 
@@ -91,6 +92,7 @@ class PlayReader:
         self._variables = self.renderer.variables()
         self._read_settings()
         outline.holds = holds_in(play, outline, self._variables)
+        note_scopes(play, outline, self._variables)
         roles = [use for role in play.roles if not role.from_include for use in self._uses_of(role, [])]
         self._load_handlers([block for role, _repeat in roles for block in role._handler_blocks] + play.handlers)
         self.walk(play.pre_tasks, outline.unreached)
@@ -157,7 +159,7 @@ class PlayReader:
             handlers = [self._handler(task) for task in block.block]
             for handler, task in zip(handlers, block.block, strict=True):
                 handler.unreached = unreached or self.outline.unreached
-                self._note_a_hold_on(task)
+                self._note_misplaced_settings(task)
                 if handler.naming == "rendered" and variables_in(handler.source_name) - {
                     *surroundings.parameters_of(task)
                 }:
@@ -168,7 +170,9 @@ class PlayReader:
     def _handler(self, task: Any) -> Handler:
         return handler_with_steps(task, self.describer)
 
-    def _note_a_hold_on(self, task: Any) -> None:
+    def _note_misplaced_settings(self, task: Any) -> None:
+        if "belfry_scope" not in self.play.get_variable_manager().extra_vars:
+            note_scope(self.outline, task.get_vars().get("belfry_scope"), f"at {place_of(task)}")
         if "belfry_hold" in task.vars:
             self.outline.strays.append(("belfry_hold", place_of_keyword(task, "vars", "belfry_hold")))
 
@@ -197,7 +201,7 @@ class PlayReader:
         step.blocks_loaded, step.behind_opaque = len(self.outline.handler_blocks), self._behind_opaque
         step.opted_out = step.unreached == "tags" and "never" in as_list(task.tags)
         self.outline.tasks.append(step)
-        self._note_a_hold_on(task)
+        self._note_misplaced_settings(task)
         self._past_end |= step.meta in _ENDS and step.runs
         self._look_closer(task, step)
 

@@ -31,6 +31,11 @@ class PlaybookFile(NamedTuple):
         return self.path != "__adhoc_playbook__" and os.path.dirname(os.path.realpath(self.path)) != _OUR_PLAYBOOKS
 
 
+def only_imports_our_tools(plays: list[Any]) -> bool:
+    """AWX reaches a tool through such a playbook. Following it would open the ledger for writing."""
+    return {play._included_path and os.path.realpath(play._included_path) for play in plays} == {_OUR_PLAYBOOKS}
+
+
 def outline_command_line(play: Any) -> tuple[PlaybookFile, list[Outline]]:
     """The playbook on the command line that holds this play, and its plays."""
     manager = play.get_variable_manager()

@@ -29,11 +29,12 @@ def history(
     except ValueError as expected:
         raise BelfryError(f"{caller.flag('since')} is `{since}`, but it takes {expected}") from None
     options = environment.configured_options()
-    scope = environment.scope(options)
+    scope = environment.scope(options, caller.inventory)
+    names = [scope.name, *([scope.former] if scope.former and not scope.former_is_in_use else ())]
     with closing(choose_store(options, scope)) as store:
-        counts = store.history_counts(scope.name, start)
+        counts = [row for name in names for row in store.history_counts(name, start)]
         within = hosts_to_list(caller, counts, "entries", f"--limit or {caller.flag('since')}")
-        entries = store.history(scope.name, start, within)
+        entries = [entry for name in names for entry in store.history(name, start, within)]
     if handler:
         known = {target for entry in entries for target in _targets(entry)}
         wanted = [target if target in known else _COLLECTION.sub("", target) for target in handler]

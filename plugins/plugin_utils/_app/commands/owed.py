@@ -77,7 +77,7 @@ def _where(scope: str | None) -> str:
 def _settle(caller: Caller, wanted: Sequence[str], all_scopes: bool) -> _Statement:
     """Reads the ledger, and forgets what is wanted: ids, `all` or `expired`."""
     options, now = environment.configured_options(), time.time()
-    scope = _NO_SCOPE if all_scopes else environment.scope(options)
+    scope = _NO_SCOPE if all_scopes else environment.scope(options, caller.inventory)
     name = None if all_scopes else scope.name
     with closing(choose_store(options, scope)) as store:
         counts = [row for row in store.debt_counts() if all_scopes or row[0] in (scope.name, scope.former)]
