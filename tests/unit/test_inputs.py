@@ -1,7 +1,7 @@
 """What a template reads."""
 
 import pytest
-from ansible_collections.belfry.handlers.plugins.plugin_utils._model.inputs import is_secret, reads_in
+from ansible_collections.belfry.handlers.plugins.plugin_utils._model.inputs import is_secret, reads_in, split_reads
 
 
 @pytest.mark.parametrize(
@@ -18,6 +18,12 @@ from ansible_collections.belfry.handlers.plugins.plugin_utils._model.inputs impo
 def test_reads(template, paths, lookups):
     found = reads_in(template)
     assert ({".".join(path) for path in found.paths}, found.lookups) == (paths, set(lookups.split()))
+
+
+def test_what_only_a_secret_is_made_from():
+    arguments = {"url": "{{ server }}", "password": "{{ server }}{{ words[stage] }}{{ lookup('file', 'x') }}"}
+    everything, secret = split_reads(arguments)
+    assert (everything.names, secret.names, secret.lookups) == ({"server", "words", "stage"}, {"words"}, {"file"})
 
 
 def test_secret_names():

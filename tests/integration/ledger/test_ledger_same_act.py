@@ -86,7 +86,7 @@ def test_a_value_is_found_wherever_it_reaches_the_handler(project, sqlite):
     sqlite.first("-e", "app=a", **ONE)
     assert (sqlite.run("-e", "app=b", **ONE).of("replay", action="notified"), len(sqlite.owed())) == ([], 7)
     sqlite.run("-e", "app=a", **ONE)
-    assert sqlite.owed() == {"h1 include_vars", "h1 resource"}
+    assert sqlite.owed() == {"h1 include_vars"}
 
 
 def test_a_later_play_does_not_settle_what_it_cannot_show_to_be_the_same(project, sqlite):
@@ -204,7 +204,7 @@ def test_nothing_is_kept_of_secrets_and_no_lookup_in_vars_files_runs(project, sq
     project.site(second, play([edit("write", "changed"), breakdown()], handlers, hosts="h1", vars=secrets))
     sqlite.first("--limit", "h1")
     stored = str(sqlite.sql("SELECT * FROM belfry_debts"))
-    assert [word for word in ("s3cret", "quiet", "pw1", '"where"') if word in stored] == ['"where"']
+    assert ("s3cret" in stored, {*re.findall(r'"(\w+)": "secret"', stored)}) == (False, {"hush", "quiet", "pw1"})
     assert sqlite.owed() == {"h1 restart {{ hush }}", "h1 log in"}
 
     def lookups(**settings):

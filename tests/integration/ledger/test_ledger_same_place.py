@@ -16,7 +16,9 @@ ALWAYS = {"vars": {"belfry_replay": "always"}}
 
 
 def loses(*handlers, **more):
-    return play([edit("write", [each["name"] for each in handlers]), breakdown("lose | default(true)")], handlers, **more)
+    return play(
+        [edit("write", [each["name"] for each in handlers]), breakdown("lose | default(true)")], handlers, **more
+    )
 
 
 def changes(ledger, *args, **settings):

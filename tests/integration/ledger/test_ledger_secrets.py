@@ -80,7 +80,10 @@ def test_a_vaulted_value_is_known_by_its_ciphertext(project, sqlite, vault):
     assert sqlite.owed() == set()
     sqlite.first(**ONE)
     write_vault()
-    assert (sqlite.run(**ONE).timeline(), sqlite.owed()) == (["inline", "included"], {"h1 file", "h1 number", "h1 plain"})
+    assert (sqlite.run(**ONE).timeline(), sqlite.owed()) == (
+        ["inline", "included"],
+        {"h1 file", "h1 number", "h1 plain"},
+    )
 
 
 @pytest.mark.parametrize("as_0_2_stored_it", [False, True])
