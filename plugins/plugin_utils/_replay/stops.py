@@ -68,7 +68,8 @@ class PassedTasks:
     def matching(self, stop: Stop, steps: Iterable[Step]) -> list[Step]:
         """Tasks of one name, or with none, are told apart by their lines for as long as the line still holds one."""
         if not stop.key:
-            return [step for step in steps if stop.name in (step.title, step.source_name or step.action)]
+            written = ((step, (step.title, step.source_name or step.action)) for step in steps)
+            return [step for step, names in written if stop.name in (*names, *map(self._names.mask, names))]
         named = [step for step in steps if self._names.of(step).key == stop.key]
         return [step for step in named if step.place.line == stop.line] or named
 
