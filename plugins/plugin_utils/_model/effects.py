@@ -66,7 +66,7 @@ CHANGING_KINDS: frozenset[Kind] = frozenset(("restart", "reload", "start", "stop
 
 @dataclass(frozen=True, repr=False)
 class Arguments:
-    """What an opaque handler is given, unrendered. It may hold secrets."""
+    """What a handler that is opaque or an include is given, unrendered. It may hold secrets."""
 
     texts: tuple[str, ...] = ()
     # The variables that are set on the step itself or around it, and its loop variable.

@@ -244,7 +244,7 @@ class Describer:
             user=text(task.become_user or ""),
             is_namesake=is_namesake(task),
         )
-        if isinstance(task, CoreHandler) and "opaque" in effects.kinds:
+        if isinstance(task, CoreHandler) and ("opaque" in effects.kinds or isinstance(task, TaskInclude)):
             effects = replace(effects, arguments=arguments_of(args, _variables_around(task)))
         return _as_run(task, effects)
 
