@@ -15,8 +15,8 @@ from ansible.utils.collection_loader import AnsibleCollectionConfig
 from ansible.utils.vars import load_extra_vars
 
 from ...doc_fragments.options import ModuleDocFragment
-from .._features.deliver.tasks import TAG, Request
 from .._model.declarations import read_boolean
+from .._model.delivery import TAG, DeliveryRequest
 from .._model.errors import BelfryError
 from .._model.options import Options, read_options, read_words, unknown_key
 from .._model.scope import VARIABLE, Scope, awx_scope
@@ -108,7 +108,7 @@ def scope_arguments() -> list[str]:
 
 
 @lru_cache(maxsize=1)
-def delivery_request() -> Request | None:
+def delivery_request() -> DeliveryRequest | None:
     """None unless this run is a delivery."""
     tags, skipped = set(argument("tags") or ()), set(argument("skip_tags") or ())
     if TAG not in tags:
@@ -124,7 +124,8 @@ def delivery_request() -> Request | None:
         is_confirmed = read_boolean(given.get("belfry_deliver_yes", False))
     except ValueError as expected:
         raise BelfryError(f"the extra variable `belfry_deliver_yes` takes {expected}") from None
-    return Request(listed("only"), read_words(listed("force")), frozenset(tags), frozenset(skipped), is_confirmed)
+    force = read_words(listed("force"))
+    return DeliveryRequest(listed("only"), force, frozenset(tags), frozenset(skipped), is_confirmed)
 
 
 def is_awx_job() -> bool:

@@ -29,7 +29,7 @@ TO_FOLLOW = {
     "IncludeRole": "_role_name _from_files",
     "Role": "_default_vars _handler_blocks _task_blocks _metadata _role_params _role_path _role_vars",
 }
-TO_DELIVER = {"PlaybookExecutor": "_get_serialized_batches", "Task": "evaluate_tags"}
+TO_DELIVER = {"PlaybookExecutor": "_get_serialized_batches", "Task": "evaluate_tags", "StrategyBase": "_execute_meta"}
 TO_STEER = {
     "StrategyBase": "_execute_meta _queue_task search_handlers_by_notification _get_cached_role add_tqm_variables",
     "StrategyModule": "_blocked_hosts _hosts_cache _hosts_cache_all _pending_results _queued_task_cache _results"
@@ -85,8 +85,8 @@ def lacking_to_command(cli: Any) -> str | None:
     return _lacking(TO_COMMAND, {"CLI": cli})
 
 
-def lacking_to_deliver(executor: Any, task: Any) -> str | None:
-    return _lacking(TO_DELIVER, {"PlaybookExecutor": executor, "Task": task})
+def lacking_to_deliver(executor: Any, task: Any, strategy: Any) -> str | None:
+    return _lacking(TO_DELIVER, {"PlaybookExecutor": executor, "Task": task, "StrategyBase": strategy})
 
 
 def _lacking(table: Mapping[str, str], owners: Mapping[str, object]) -> str | None:

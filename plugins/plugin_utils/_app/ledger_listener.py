@@ -1,18 +1,19 @@
 """The ledger's part in a run: hears its events, and says what is owed at the start and at the end."""
 
+from __future__ import annotations
+
 import time
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import cache
+from typing import TYPE_CHECKING
 
 from .._ansible import environment
 from .._ansible.compat import mask_secrets, plain
 from .._ansible.following.follower import Follower
 from .._ansible.operator import operator_of_run
 from .._ansible.steering.arming import carry_out
-from .._ansible.steering.delivering import deliver_only
-from .._features.deliver.plan import DeliveryPlan
 from .._features.notify_hosts.requests import Asks
 from .._ledger.cache import LedgerCache
 from .._ledger.debt import Debt, State
@@ -23,6 +24,7 @@ from .._model.effects import Act
 from .._model.errors import BelfryError, required
 from .._model.options import Options
 from .._model.reasons import reason
+from .._model.records import Place
 from .._model.text import Line
 from .._output import debts as wording
 from .._output.reasons import cause_of, sentence
@@ -31,6 +33,10 @@ from .._replay.fingerprinter import Fingerprinter
 from .._replay.matching import Names
 from .ledger_play import LedgerPlay
 from .ledger_recap import LedgerRecap
+
+if TYPE_CHECKING:
+    from .._features.deliver.notice import HoldNotice
+    from .._features.deliver.plan import DeliveryPlan
 
 
 class LedgerListener:
@@ -54,14 +60,18 @@ class LedgerListener:
         warn = cache(lambda why: self._terminal.warn(sentence(why)))
         self._run, self._asks = Context(self._ledger, options, warn, operator), Asks(self._ledger)
         self._delivery: DeliveryPlan | None = None
+        self._hold_notice: HoldNotice | None = None
+        # The tasks that a hold has already said its delivery needs the operator's word for.
+        self._undecided: set[Place] = set()
         self._stopped: dict[str, list[Act]] = defaultdict(list)
         self._verdicts = self._run.verdicts
         if not self._checking:
             store.prune_history(scope.name, time.time() - options.keep_history)
         if request := environment.delivery_request():
+            from .ledger_delivery import start_delivery
+
             self._run.options = self._options = replace(options, replay="notifier")
-            self._run.delivery = self._delivery = DeliveryPlan(request, standing_debts(store, scope))
-            deliver_only(request, self._delivery.visits)
+            self._run.delivery = self._delivery = start_delivery(request, standing_debts(store, scope), follower)
 
     def hear(self, event: events.Event) -> None:
         if isinstance(event, events.RunStarted):
@@ -81,6 +91,8 @@ class LedgerListener:
 
     def _hear_in_play(self, event: events.Event, batch: LedgerPlay) -> None:
         batch.hear(event)
+        if self._hold_notice:
+            self._hold_notice.hear(event)
         if isinstance(event, events.StepAnnounced) and event.step.action.endswith("belfry.handlers.owed"):
             # Its worker opens the ledger, and must not inherit an open connection.
             self._ledger.store.close()
@@ -101,6 +113,11 @@ class LedgerListener:
         tracker = required(self._follower.feed).tracker
         features = self._asks, self._delivery, self._stopped
         self._batch = LedgerPlay(self._run, tracker, names, fingerprinter, *features, self._checking or play.check_mode)
+        self._hold_notice = None
+        if play.outline.holds and not self._delivery:
+            from .ledger_delivery import hold_notice
+
+            self._hold_notice = hold_notice(play, self._undecided, self._terminal)
 
     def _standing(self) -> Iterator[Debt]:
         return (debt for debts in self._ledger.standing.values() for debt in debts)
@@ -115,6 +132,10 @@ class LedgerListener:
     def closing_lines(self, tracing: bool) -> list[Line]:
         recap = LedgerRecap(self._run, self._checking)
         lines = recap.lines(tracing, self._terminal.verbose)
+        if self._delivery:
+            from .ledger_delivery import recap_lines
+
+            lines += recap_lines(self._delivery, self._verdicts.would_deliver, self._checking, self._terminal.verbose)
         return [*lines, *wording.owed_elsewhere(self._elsewhere), *recap.failure_lines()]
 
     @property

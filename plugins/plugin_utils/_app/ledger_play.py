@@ -1,8 +1,10 @@
 """The ledger's work in one batch of a play: passes each event to the parts that it concerns."""
 
-from collections import defaultdict
+from __future__ import annotations
 
-from .._features.deliver.plan import DeliveryPlan
+from collections import defaultdict
+from typing import TYPE_CHECKING
+
 from .._features.hold.in_force import Holds
 from .._features.notify_hosts.requests import Asks
 from .._features.rolling.progress import Progress
@@ -24,6 +26,9 @@ from .._replay.scheduler import ReplayScheduler, replayed
 from .._replay.settler import Settler
 from .._replay.split_losses import SplitLosses
 from .._replay.stop_recorder import StopRecorder
+
+if TYPE_CHECKING:
+    from .._features.deliver.plan import DeliveryPlan
 
 
 class LedgerPlay:
@@ -56,7 +61,9 @@ class LedgerPlay:
         self._splits = SplitLosses(run.ledger, candidates, recorder, replays, is_sorted)
         self._progress = Progress(run.ledger, recorder, candidates, holds, tracker.emit)
         if delivery:
-            delivery.play_begins()
+            from .ledger_delivery import begin_play
+
+            begin_play(run, delivery, candidates)
         self._announced: set[Step] = set()
         self._turned_away: set[tuple[str, Handler]] = set()
         self._has_begun = False
@@ -81,7 +88,7 @@ class LedgerPlay:
 
     def hear(self, event: events.Event) -> None:
         if self._delivery:
-            for order in self._orders_of(self._delivery, event):
+            for order in self._delivery.orders_for(event):
                 self._tracker.emit(order)
         recorder, scheduler = self._recorder, self._scheduler
         match event:
@@ -136,8 +143,6 @@ class LedgerPlay:
             case events.ItemReported():
                 self._asks.item_reported(event)
                 self._ledger.commit()
-            case events.Asked() if self._delivery:
-                self._delivery.also_visit(event.targets)
             case events.Cancelled() if not self._checking:
                 self._asks.cancelled(event)
                 self._settler.cancelled(event)
@@ -179,16 +184,10 @@ class LedgerPlay:
         self._stops.step_finished(event)
         self._recorder.step_finished(event)
         self._commit(host)
-        self._scheduler.step_finished(event)
-
-    def _orders_of(self, delivery: DeliveryPlan, event: events.Event) -> list[events.Event]:
-        if isinstance(event, events.StepDropped) and event.step:
-            return delivery.step_dropped(event.step, self._play)
-        if isinstance(event, events.StepStarted):
-            return delivery.step_due(event.step, [event.host], self._play, self._fingerprinter)
-        if isinstance(event, events.StepAnnounced) and event.step.meta:
-            return delivery.step_due(event.step, self._play.hosts, self._play, self._fingerprinter)
-        return []
+        if self._delivery and self._delivery.has_left_out(step, host):
+            self._scheduler.step_dropped(step)
+        else:
+            self._scheduler.step_finished(event)
 
     def _outcome(self, outcome: events.Outcome) -> None:
         host, is_real = outcome.host, not (outcome.simulated or outcome.is_hypothetical)

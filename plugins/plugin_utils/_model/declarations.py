@@ -20,7 +20,7 @@ _NOT_DECLARATIONS = frozenset(
         *("replay_in_doubt", "ledger_errors", "max_age"),
         *("playbook", "format", "output", "tags", "skip_tags", "limit", "write_baseline", "trace", "run", "forget"),
         *("keep_history", "hold", "deliver_only", "deliver_force", "deliver_tags", "deliver_skip_tags"),
-        *("all_scopes", "exit_code", "expired", "handler", "since", "fail_on_unchecked"),
+        *("deliver_yes", "all_scopes", "exit_code", "expired", "handler", "since", "fail_on_unchecked"),
     )
 )
 _KIND_NAMES = {

@@ -56,3 +56,4 @@ class Seed(Event):
 
     hosts: list[str]
     names: frozenset[str]
+    is_skipped: bool = False

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
+from .delivery import Preview, Route
 from .records import Handler, Outline, Place, Step
 from .resolver import HandlerTable
 
@@ -53,6 +54,10 @@ class RunningPlay:
     def hold_on(self, host: str) -> object:
         """The host's `belfry_hold`, rendered now. None if it has none. Raises BelfryError if it cannot be rendered."""
         return None
+
+    def preview(self, steps: Sequence[Step], host: str, reached: Step | None) -> Mapping[Route, Preview]:
+        """These tasks as they would be on the host now. `reached` is the one among them that the host is at."""
+        return {}
 
     def hosts_matching(self, pattern: str) -> list[str]:
         """In the whole inventory, whatever the limit."""

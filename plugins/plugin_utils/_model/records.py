@@ -6,8 +6,9 @@ from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
 from .declarations import NO_DECLARATIONS, Address, Declarations
+from .delivery import DeliveryFacts
 from .effects import NO_EFFECTS, Effects
-from .inputs import Inputs, Reads
+from .inputs import Inputs
 from .templates import is_template
 from .traits import NO_TRAITS, Traits
 
@@ -73,17 +74,6 @@ class Notify(NamedTuple):
         return (self.text,) if self.literal else self.guess
 
 
-class Errand(NamedTuple):
-    """What a delivery knows of a task."""
-
-    is_dropped: bool
-    # Its `belfry_needed`.
-    needed: bool | None
-    # Its `delegate_to`, as written.
-    delegate: str
-    reads: Reads
-
-
 @dataclass(frozen=True)
 class Role:
     """One use of a role. `dependents` holds the uids of the uses that pulled it in."""
@@ -140,8 +130,8 @@ class Step:
     # For `check`: what an earlier gap hides, and whether the step is in one of several files that an include may load.
     behind: Hidden | None = None
     candidacy: Candidacy | None = None
-    # Set only in a delivery.
-    errand: Errand | None = None
+    # Set only in a delivery, and in a play that has a hold.
+    delivery: DeliveryFacts | None = None
 
     def __repr__(self) -> str:
         """It can reach the terminal in an error, and `effects` comes from module arguments."""

@@ -27,6 +27,7 @@ class PlayCandidate(Candidate):
     """A debt whose handler this play has."""
 
     handler: Handler
+    needs: Collection[Handler] = ()
     task: Step | None = None
     # All that its task notifies.
     siblings: list[Handler] = field(default_factory=list)

@@ -1,7 +1,7 @@
 """What the parts of the replay share for the length of a run, and what they ask of the features."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Protocol
 
@@ -13,7 +13,6 @@ from .._model.play import RunningPlay
 from .._model.reasons import Reason
 from .._model.records import Handler, Outline, Step
 from .decision import Keep
-from .fingerprinter import Fingerprinter
 from .same_act import Difference
 
 
@@ -35,13 +34,7 @@ class Delivery(Protocol):
     def set_only_in_a_real_run(self, play: RunningPlay) -> frozenset[str]: ...
 
     def objection(
-        self,
-        debt: Debt,
-        handler: Handler,
-        task: Step | None,
-        differences: Iterable[Difference],
-        play: RunningPlay,
-        fingerprinter: Fingerprinter,
+        self, debt: Debt, handlers: Sequence[Handler], task: Step | None, differences: Iterable[Difference]
     ) -> Reason | None: ...
 
 

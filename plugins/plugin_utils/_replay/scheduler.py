@@ -110,7 +110,7 @@ class ReplayScheduler:
             each.tried = self._verdicts.tried.get(each.debt)
             if each.is_ready and each.profile.barred == "replay_unclear":
                 self._run.warn(reason("replay_word_unclear", handler=each.handler.label, place=each.handler.place))
-            about = each.debt, each.handler, each.task, each.differences, self._play, self._candidates.fingerprinter
+            about = each.debt, [each.handler, *each.needs], each.task, each.differences
             if delivery and (why := delivery.objection(*about)):
                 each.objections.append(Keep(Condition.NONE, why))
         is_confirmed = bool(delivery and delivery.is_confirmed)

@@ -12,6 +12,7 @@ pytestmark = pytest.mark.slow(every=4)
 ONE = {"inventory": "h1,"}
 DELIVER = ("--tags", "belfry_deliver", "--skip-tags", "always")
 HOLD = ("-e", "belfry_hold=all")
+DROP = {"belfry_needed": False}
 
 
 def logs(name, **more):
@@ -28,12 +29,14 @@ def log(project):
 @pytest.mark.parametrize("strategy", ["linear", "free", LINEAR])
 def test_handlers_see_what_they_need_and_nothing_else_runs(project, sqlite, strategy):
     project.write("more.yml", {"port": 80})
-    project.write("roles/app/tasks/main.yml", [logs("install", register="out"), edit("write", "restart", register="r")])
+    project.write(
+        "roles/app/tasks/main.yml", [logs("install", register="out", vars=DROP), edit("write", "restart", register="r")]
+    )
     shown = "RAN restart {{ name_of_app }} {{ port }} {{ fact }} {{ seen.stat.exists }}"
     project.write("roles/app/handlers/main.yml", [handler("restart", debug={"msg": shown}, when="r is changed")])
     adding = [{"add_host": {"name": "{{ item }}", "ansible_connection": "local"}, "loop": ["new1", "new2", "new3"]}]
     tasks = [
-        logs("always", tags="always"),
+        logs("always", tags="always", vars=DROP),
         {"include_vars": "more.yml"},
         {"set_fact": {"fact": "x"}},
         {"stat": {"path": "more.yml"}, "register": "seen"},
@@ -67,7 +70,7 @@ def test_the_tasks_that_may_be_a_drain_are_named_and_run_once_they_are_needed(pr
     log(project)
     run = sqlite.run(*DELIVER)
     assert (run.rc, log(project)) == (2, [])
-    assert re.search(r'drops "leave" \S+, "join" .*belfry_needed', run.recap)
+    assert re.search(r"  leave .*  join .*belfry_needed", run.recap, re.DOTALL)
     site(needed, needed)
     assert (sqlite.run(*DELIVER).rc, log(project)) == (0, ["leave-h1", "restart-h1", "join-h1"])
 
@@ -82,7 +85,7 @@ def test_a_handler_or_a_guard_that_needs_a_dropped_result_is_kept(project, sqlit
         restart = handler("restart", debug={"msg": "RAN {{ found.stdout }}"})
         project.site(play(tasks, [restart], hosts="h1"), play([*guard, tasks[1]], [handler("restart")], hosts="h2"))
 
-    site()
+    site(vars=DROP)
     sqlite.first(*HOLD)
     run = sqlite.run(*DELIVER)
     assert (run.rc, run.of("outcome", status="ran")) == (2, [])
@@ -126,12 +129,10 @@ def test_the_history_says_who_ran_what_for_which_change_and_is_pruned(project, l
 
 def test_a_drain_behind_a_template_and_a_test_that_was_never_reached_keep_the_debt(project, sqlite):
     project.write("out.yml", [{"name": "leave the pool", "raw": "true"}])
-    project.write("in.yml", [{"name": "join the pool", "raw": "true"}])
-    around = {"pre_tasks": [{"include_tasks": "{{ out }}.yml"}], "post_tasks": [{"include_tasks": "{{ back }}.yml"}]}
-    hidden = play([edit("write", "restart")], [handler("restart")], vars={"out": "out", "back": "in"}, **around)
+    hidden = play([edit("write", "restart")], [handler("restart")], pre_tasks=[{"include_tasks": "{{ out }}.yml"}])
     tasks = [edit("write", "reload"), breakdown(), {"name": "Validate the config", "raw": "true"}]
-    project.site(hidden, play(tasks, [handler("reload")]))
+    project.site({**hidden, "vars": {"out": "out"}}, play(tasks, [handler("reload")]))
     sqlite.first("-e", "belfry_hold=restart", **ONE)
     run = sqlite.run(*DELIVER, **ONE)
     assert (run.rc, run.timeline()) == (2, []), run
-    assert 'drops "leave the pool"' in run.recap and 'never came to "Validate the config"' in run.recap
+    assert "leave the pool" in run.recap and "Validate the config" in run.recap

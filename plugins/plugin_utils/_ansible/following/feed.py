@@ -77,7 +77,7 @@ class PlayFeed:
                 self.emit(FlushNear())
             elif task._uuid in DROPPED:
                 written = DROPPED[task._uuid]
-                self.emit(StepDropped(written and self.live.step(written)))
+                self.emit(StepDropped(written and self.live.start(written)))
             return
         step = self.live.announce(task)
         if self.live.lockstep and (not step.in_handlers or step in self.live.table.rank):

@@ -2,8 +2,10 @@
 
 import os
 from collections.abc import Mapping, Sequence
-from typing import Any, cast
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, cast
 
+from ..._model.delivery import Preview, Route
 from ..._model.errors import BelfryError
 from ..._model.play import Controller, RunningPlay
 from ..._model.records import Handler, Notify, Outline, Step
@@ -20,6 +22,9 @@ from ..vaults import vaults_of
 from .results import runs_once
 from .variables import Variables
 
+if TYPE_CHECKING:
+    from .preview import Previewer
+
 # In a delivery, by their uids: the tasks that it has hollowed out, as they were. None stands for a section's end.
 DROPPED: dict[str, Any] = {}
 
@@ -31,7 +36,7 @@ class LivePlay(RunningPlay):
         lockstep = not text(play.strategy).endswith(("free", "host_pinned"))
         about = (text(play.get_name()), batch, list(self._hosts), play._removed_hosts)
         super().__init__(outline, *about, lockstep, bool(play.check_mode))
-        self._describer = Describer(play)
+        self._describer = Describer(play, has_hold=bool(outline.holds))
         self._steps: dict[str, Step] = {step.uid: step for step in (*outline.tasks, *outline.handlers)}
         self._core_blocks: list[Any] = []
         self._core_handlers: dict[Handler, Any] = {}
@@ -73,6 +78,17 @@ class LivePlay(RunningPlay):
 
     def hold_on(self, host: str) -> object:
         return self._variables.hold(self.core_host(host))
+
+    def preview(self, steps: Sequence[Step], host: str, reached: Step | None) -> Mapping[Route, Preview]:
+        routes = [step.delivery.route for step in steps if step.delivery]
+        at = {reached.delivery.route: self.core_task(reached)} if reached and reached.delivery else {}
+        return self._previewer.preview(routes, at, self.core_host(host))
+
+    @cached_property
+    def _previewer(self) -> "Previewer":
+        from .preview import Previewer
+
+        return Previewer(self.core, DROPPED)
 
     def hosts_matching(self, pattern: str) -> list[str]:
         return hosts_matching(self._inventory, pattern)
@@ -170,7 +186,7 @@ class LivePlay(RunningPlay):
             if self._describer.incomplete:
                 again[index] = task
         if again:
-            thorough = Describer(self.core, Renderer(self.core))
+            thorough = Describer(self.core, Renderer(self.core), bool(self.outline.holds))
             for index, step in isolated(lambda: {i: describe(task, thorough) for i, task in again.items()}).items():
                 steps[index] = step
         return steps
@@ -180,7 +196,7 @@ class LivePlay(RunningPlay):
         self._describer.incomplete = False
         outline = read_revealed(self.core, blocks, self._describer, len(self.blocks))
         if self._describer.incomplete:
-            thorough = Describer(self.core, Renderer(self.core))
+            thorough = Describer(self.core, Renderer(self.core), bool(self.outline.holds))
             outline = isolated(lambda: read_revealed(self.core, blocks, thorough, len(self.blocks)))
         self._steps |= {step.uid: step for step in outline.tasks}
         return self.excerpt(outline.tasks, outline.strays)

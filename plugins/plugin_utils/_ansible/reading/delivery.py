@@ -1,29 +1,69 @@
 """Reads from one of core's tasks what a delivery must know of it."""
 
-from typing import Any
+from collections.abc import Callable, Iterator, Mapping
+from typing import Any, Literal
 
-from ..._features.deliver.tasks import is_run_by_a_delivery
 from ..._model.declarations import read_boolean
-from ..._model.inputs import merged, reads_in, reads_in_expression
-from ..._model.records import Errand
+from ..._model.delivery import DeliveryFacts, Route
+from ..._model.inputs import Reads, is_pure, merged, reads_in, reads_in_expression
+from ..._model.templates import squeeze, strings_in
 from ..compat import plain, text
 from . import surroundings
+from .inputs import module_defaults_of
+from .places import place_of
+
+_NEEDED = "belfry_needed"
 
 
-def needed_of(task: Any) -> bool | None:
-    """The nearest `belfry_needed`. One that is not understood counts as none."""
-    scopes = (task.vars, *surroundings.scopes_around(task))
-    try:
-        return read_boolean(next((scope["belfry_needed"] for scope in scopes if "belfry_needed" in scope), None))
-    except ValueError:
-        return None
+def facts_of(task: Any, render: Callable[[object], object]) -> DeliveryFacts:
+    needed, args = _needed(task, render), plain(task.args)
+    subject = next((args[key] for key in ("path", "dest", "name") if isinstance(args.get(key), str)), "")
+    return DeliveryFacts(
+        route=route_of(task),
+        needed=needed,
+        reads=reads_of(task),
+        is_delegated=bool(task.delegate_to),
+        runs_once=bool(task.run_once),
+        subject=squeeze(subject),
+        arguments=" ".join(map(squeeze, strings_in(args))) if needed is True else "",
+    )
 
 
-def is_dropped(task: Any) -> bool:
-    return not (is_run_by_a_delivery(text(task.action), bool(task.register)) or needed_of(task))
+def route_of(task: Any) -> Route:
+    *inner, outermost = [task, *filter(surroundings.is_dynamic, surroundings.parents_of(task))]
+    return (text(outermost._uuid), *(str(place_of(each)) for each in reversed(inner)))
 
 
-def errand_of(task: Any) -> Errand:
-    conditions = [task.when, task.failed_when, task.args.get("that")]
-    reads = merged([reads_in(plain([task.args, task.loop, task.delegate_to])), reads_in_expression(plain(conditions))])
-    return Errand(is_dropped(task), needed_of(task), text(task.delegate_to or ""), reads)
+def reads_of(task: Any) -> Reads:
+    """All that core renders in order to run the task."""
+    args = task.args
+    templates = [args, task.loop, task.delegate_to, task.environment, module_defaults_of(task)]
+    expressions = [task.when, task.failed_when, task.changed_when, task.until, args.get("that"), args.get("var")]
+    # A role's argument check renders each variable that its specification names.
+    options = args.get("argument_spec")
+    checked = frozenset((text(name),) for name in options) if isinstance(options, Mapping) else frozenset()
+    looping = [text(task.loop_with)] if task.loop_with and not is_pure(text(task.loop_with)) else []
+    implied = Reads(checked, frozenset(looping))
+    return merged([reads_in(plain(templates)), reads_in_expression(plain(expressions)), implied])
+
+
+def _needed(task: Any, render: Callable[[object], object]) -> bool | Literal["unclear"] | None:
+    for scope in _scopes_outwards(task):
+        if _NEEDED in scope:
+            try:
+                return read_boolean(render(scope[_NEEDED]))
+            except ValueError:
+                return "unclear"
+    return None
+
+
+def _scopes_outwards(task: Any) -> Iterator[Mapping[str, Any]]:
+    owners = [task, *surroundings.parents_of(task)]
+    play = next(filter(None, (getattr(owner, "_play", None) for owner in owners)), None)
+    for role in reversed(surroundings.roles_of(task)):
+        while owners and owners[0]._role is role:
+            yield owners.pop(0).vars
+        yield from (role._role_params, role.vars, role._role_vars, role._default_vars)
+    yield from (owner.vars for owner in owners)
+    if play:
+        yield play.vars

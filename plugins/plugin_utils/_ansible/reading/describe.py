@@ -27,7 +27,6 @@ from ..compat import C, as_list, meta_of, plain, text
 from ..environment import delivery_request
 from . import surroundings
 from .blocks import handed_down
-from .delivery import errand_of
 from .inputs import inputs_of, module_defaults_of
 from .inventory import rendered_for_all_hosts
 from .isolation import Renderer
@@ -54,7 +53,8 @@ class _Used(NamedTuple):
 class Describer:
     """Without a renderer, templates stay as written and `incomplete` says that rendering would tell more."""
 
-    def __init__(self, play: Any, renderer: Renderer | None = None) -> None:
+    def __init__(self, play: Any, renderer: Renderer | None = None, has_hold: bool = False) -> None:
+        self.has_hold = has_hold
         self.renderer = renderer
         self.incomplete = False
         self.uid_prefix = ""
@@ -80,8 +80,6 @@ class Describer:
             kind = "flush" if step.meta == "flush_handlers" else "meta"
         self._fill(step, task, kind)
         step.traits = self._traits.read(task, step)
-        if delivery_request():
-            step.errand, step.effects = errand_of(task), self._effects(task)
         return step
 
     def handler(self, task: Any, nested: bool = False) -> Handler:
@@ -163,6 +161,10 @@ class Describer:
             step.declared = replace(step.declared, ignore=step.declared.ignore + around)
         if entries or declared or step.in_handlers or step.meta or step.includes:
             step.conditions = surroundings.conditions_of(task)
+        if self.has_hold or delivery_request():
+            from .delivery import facts_of
+
+            step.delivery = facts_of(task, lambda value: self._declared("belfry_needed", value, task))
         step.gates, step.registers = surroundings.gates_of(task), registered_by(task)
         if short_module_name(step.action) == "set_fact":
             step.facts = frozenset(map(text, task.args)) - {"cacheable"}
@@ -184,7 +186,11 @@ class Describer:
     def _declared(self, name: str, value: object, task: Any) -> Any:
         if name == "belfry_payload":
             return None
-        if name in ("belfry_serial", "belfry_notify", "belfry_cancels") and self.renderer and holds_template(value):
+        if (
+            name in ("belfry_serial", "belfry_notify", "belfry_cancels", "belfry_needed")
+            and self.renderer
+            and holds_template(value)
+        ):
             return rendered_for_all_hosts(value, task, self.renderer)
         return self._render(value, task)
 

@@ -93,6 +93,7 @@ class PlayReader:
         self._read_settings()
         outline.holds = holds_in(play, outline, self._variables)
         note_scopes(play, outline, self._variables)
+        self.describer.has_hold = bool(outline.holds)
         roles = [use for role in play.roles if not role.from_include for use in self._uses_of(role, [])]
         self._load_handlers([block for role, _repeat in roles for block in role._handler_blocks] + play.handlers)
         self.walk(play.pre_tasks, outline.unreached)

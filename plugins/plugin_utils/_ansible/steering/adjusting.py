@@ -35,7 +35,8 @@ def hide_output(feed: PlayFeed, step: Step) -> None:
 
 def seed(feed: PlayFeed, order: Seed) -> None:
     for host in order.hosts:
-        results = {name: {"changed": False, "failed": False} for name in order.names}
+        ending = {"skipped": True} if order.is_skipped else {"failed": False}
+        results = {name: {"changed": False, **ending} for name in order.names}
         feed.live.core.get_variable_manager().set_nonpersistent_facts(host, results)
 
 

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from ..._ansible.copies import OWN_COPY, Copy, copy_for
 from ..._ansible.launcher import read_launch, run_playbook
 from ..._ansible.terminal import Terminal
-from ..._features.deliver.tasks import TAG
+from ..._model.delivery import TAG
 from ..._model.errors import BelfryError
 
 _LEDGER = "belfry.handlers.ledger"

@@ -1,42 +1,56 @@
 """A delivery: which debts it is for, which hosts it visits, and what the tasks that it drops mean for each debt."""
 
-from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from functools import cached_property
 
-from ..._ledger.debt import Debt
-from ..._ledger.fingerprint import variable_of
+from ..._ledger.debt import Debt, DebtKey
 from ..._model import events
+from ..._model.delivery import DeliveryRequest
 from ..._model.errors import BelfryError
 from ..._model.explanations import located
 from ..._model.holds import answers_to, names_of
-from ..._model.inputs import IS_DEFINED
+from ..._model.inputs import Reads
 from ..._model.orders import Adjust, Seed
 from ..._model.play import RunningPlay
 from ..._model.reasons import Reason, reason
-from ..._model.records import Handler, Outline, Place, Step
-from ..._model.text import listed
-from ..._replay.fingerprinter import Fingerprinter
+from ..._model.records import Handler, Outline, Step
+from ..._model.text import counted
 from ..._replay.same_act import Difference
-from ..._steps.modules import short_module_name
-from .tasks import ON_THE_CONTROLLER, Request, dropped_undoer, is_guard, possible_drains
+from ..._steps.modules import module_of, short_module_name
+from .positions import Positions
+from .tasks import changes_nothing, facts, treatment_of
+from .variables import reads_on
+from .walk import Fate, Findings, HostWalk
 
 _CONTROLLER = (["localhost"], ["127.0.0.1"])
-_ASKS_HOW_IT_ENDED = ("changed", "failed", "skipped", IS_DEFINED)
+# For a host: its debts that this play has handlers for, each with what is already certain to keep it.
+Foresee = Callable[[str], Mapping[Debt, Reason | None]]
 
 
 class DeliveryPlan:
-    def __init__(self, request: Request, debts: list[Debt]) -> None:
+    def __init__(self, request: DeliveryRequest, debts: list[Debt]) -> None:
         self._request, self._debts = request, debts
         self.is_confirmed, self.is_narrowed = request.is_confirmed, bool(request.only)
         self._plays: list[Outline] = []
         self._only: list[str] = []
         self._indebted: set[str] = set()
-        # By host, the variables that a task which did not run would have set, with that task.
-        self._missing: dict[str, dict[str, Step]] = defaultdict(dict)
-        # By host, why nothing more is delivered in this play.
-        self._blocked: dict[str, Reason] = {}
-        # The tasks that have been dropped so far in this play, also from includes that could not be read ahead.
-        self._dropped: dict[Place, Step] = {}
+        # The host that core is running a `meta` task for. Its callback event does not say.
+        self.meta_host: str | None = None
+        self._walks: dict[str, HostWalk] = {}
+        # By host, what its last play has left unset.
+        self._carried: dict[str, Findings] = {}
+        self._missing_anywhere: dict[str, Step] = {}
+        # The hosts that have come to a needed task that may change something. Each has why such tasks do not run on it.
+        self._withheld: dict[str, Reason | None] = {}
+        # By a debt's id and terms, since the ledger's cache has its own copy of each debt.
+        self._foreseen: dict[tuple[str, DebtKey], Reason | None] = {}
+        # By host, the task that core is skipping on our order, although its own `when` would not.
+        self._left_out: dict[str, Step | None] = {}
+        # For the recap. By play and host, the undecided tasks, and the guards and needed tasks that run.
+        self.undecided: dict[tuple[str, str], list[Step]] = {}
+        self.running: dict[tuple[str, str], list[Step]] = {}
+        # The handlers that run with each debt's own, or that those may set off.
+        self.chains: dict[Debt, list[Handler]] = {}
 
     def begin(self, plays: list[Outline]) -> None:
         self._plays, ids = plays, {debt.id for debt in self._debts}
@@ -67,79 +81,146 @@ class DeliveryPlan:
         leads_on = hosts in _CONTROLLER or any(short_module_name(task.action) == "add_host" for task in tasks)
         return set(hosts) if leads_on and self._indebted else self._indebted.intersection(hosts)
 
-    def also_visit(self, hosts: Iterable[str]) -> None:
-        """A handler that is being delivered has notified them."""
-        self._indebted.update(hosts)
+    def play_begins(self, play: RunningPlay, foresee: Foresee) -> None:
+        self._carried |= {host: walk.found for host, walk in self._walks.items()}
+        self._play, self._foresee, self._positions, self._walks = play, foresee, Positions(play.outline), {}
 
-    def play_begins(self) -> None:
-        self._blocked, self._dropped = {}, {}
+    def _walk(self, host: str) -> HostWalk:
+        if host not in self._walks:
+            earlier = self._carried.get(host) or Findings()
+            found = Findings(earlier.missing, earlier.unsure, self._missing_anywhere)
+            self._walks[host] = HostWalk(self._play, self._positions, host, found)
+            self.running[self._play.outline.uid, host] = found.running
+        return self._walks[host]
 
-    def step_dropped(self, step: Step, play: RunningPlay) -> list[events.Event]:
-        self._dropped[step.place] = step
-        for host in play.hosts:
-            self._missing[host] |= dict.fromkeys(step.registers, step)
-        return [Seed(list(play.hosts), step.registers)] if step.registers else []
+    def orders_for(self, event: events.Event) -> list[events.Event]:
+        hosts = [self.meta_host] if self.meta_host else list(self._play.hosts)
+        match event:
+            case events.StepDropped(step=None):
+                for host in hosts:
+                    self._walk(host).move_to(None)
+            case events.StepDropped(step=Step() as step):
+                return [order for host in hosts for order in self._drop(step, host)]
+            case events.StepAnnounced(step=step) if step.meta:
+                return [order for host in hosts for order in self._start(step, host)]
+            case events.StepStarted():
+                return self._start(event.step, event.host)
+            case events.Asked():
+                # A handler that is being delivered has notified them.
+                self._indebted.update(event.targets)
+        return []
 
-    def step_due(
-        self, step: Step, hosts: Iterable[str], play: RunningPlay, fingerprinter: Fingerprinter
-    ) -> list[events.Event]:
-        """The orders for a task that is about to run. A `meta` task is announced for all its hosts at once."""
-        orders: list[events.Event] = []
-        for host in hosts if step.errand else ():
-            cause = self._lacks(step, host, fingerprinter)
-            if host not in self._indebted and list(play.hosts) not in _CONTROLLER and not step.meta:
-                skips = cause is not None or short_module_name(step.action) not in ON_THE_CONTROLLER
-                orders.append(Adjust(host, step, ignore_errors=not skips, skip=skips))
-            elif step.errand and step.errand.needed and (undoer := dropped_undoer(step, self._plays)):
-                self._blocked[host] = reason("undecided_tasks", tasks=located(undoer))
-                orders.append(Adjust(host, step, skip=True))
-            elif cause and (step.meta != "flush_handlers"):
-                if is_guard(step) or step.errand and step.errand.needed:
-                    self._blocked[host] = reason("needs_dropped_result", reader=located(step), task=located(cause))
-                self._missing[host] |= dict.fromkeys(step.sets, cause)
-                orders.append(Adjust(host, step, skip=True))
-            else:
-                self._missing[host] = {name: by for name, by in self._missing[host].items() if name not in step.sets}
-        return orders
+    def _drop(self, step: Step, host: str) -> list[events.Event]:
+        walk = self._walk(host)
+        walk.move_to(step)
+        fate = walk.fate_of(step, Reads()) if host in self._indebted else Fate()
+        self._record([host], step, fate, Reads())
+        return [Seed([host], step.registers, fate.is_skipped)] if step.registers else []
 
-    def _lacks(self, step: Step, host: str, fingerprinter: Fingerprinter) -> Step | None:
-        """The dropped task whose result the step reads. That it has not changed is as in any rerun."""
-        missing = self._missing[host]
-        for path in fingerprinter.paths_behind(step.errand.reads.paths, step, host) if missing and step.errand else ():
-            name = variable_of(".".join(path))
-            is_as_in_a_rerun = (
-                path[-1] == "changed" and name in missing and (missing[name].notify or not is_guard(step))
-            )
-            if name in missing and not is_as_in_a_rerun:
-                return missing[name]
-        return None
+    def _start(self, step: Step, host: str) -> list[events.Event]:
+        """The orders for a step that core is about to run."""
+        play, walk = self._play, self._walk(host)
+        hosts = list(play.hosts) if facts(step).runs_once and play.lockstep else [host]
+        for each in hosts:
+            self._walk(each).move_to(step)
+        if step.in_handlers:
+            return []
+        reads = reads_on(play, step, host, lambda: self._inventory)
+        fate = walk.fate_of(step, reads)
+        # Such a host is in the play only because a task of it adds hosts.
+        is_bystander = self._indebted.isdisjoint(hosts) and list(play.hosts) not in _CONTROLLER and not step.meta
+        if is_bystander and module_of(step.action).kind not in ("variable", "flow"):
+            fate = Fate()
+        if fate.runs and not changes_nothing(step):
+            walk.expect(step)
+            fate = fate if self._may_act(step, hosts) else Fate()
+        self._record(hosts, step, fate, reads)
+        self._left_out[host] = None if fate.runs or fate.is_skipped else step
+        if fate.runs:
+            changed = walk.owed_results & reads.names
+            return [Adjust(host, step, frozenset(changed), is_bystander)] if changed or is_bystander else []
+        seeds = [Seed(hosts, step.registers, fate.is_skipped)] if step.registers else []
+        return [*seeds, Adjust(host, step, skip=True, unreached=True)]
+
+    def has_left_out(self, step: Step, host: str) -> bool:
+        """Core reports such a task as skipped, but the host has not passed it."""
+        return self._left_out.get(host) is step
+
+    def _record(self, hosts: list[str], step: Step, fate: Fate, reads: Reads) -> None:
+        for host in hosts:
+            self._walk(host).record(step, fate, reads)
+        if not (fate.runs or fate.is_skipped):
+            self._missing_anywhere.update(dict.fromkeys(step.sets, fate.lacks or step))
+
+    @cached_property
+    def _inventory(self) -> list[Mapping[str, object]]:
+        return [self._play.variables(None, host) for host in self._play.hosts_matching("all")]
+
+    def _may_act(self, step: Step, hosts: list[str]) -> bool:
+        """Nothing is drained for a delivery that will not happen.
+
+        A host's first answer stands for the whole run, so a drain that has run is also undone.
+        """
+        served = [host for host in hosts if host in self._indebted] or sorted(self._indebted)
+        for host in (each for each in served if each not in self._withheld):
+            foreseen = self._foresee(host) if host in self._play.hosts else {}
+            self._foreseen |= {(debt.id, debt.terms): why for debt, why in foreseen.items()}
+            debts = [debt for debt in self._debts if debt.host == host and self.is_chosen(debt)]
+            is_kept = [not self.is_forced(debt) and self._is_certainly_kept(debt) for debt in debts]
+            self._withheld[host] = reason("needed_not_run", task=located(step)) if debts and all(is_kept) else None
+        return any(self._withheld[host] is None for host in served)
+
+    def _is_certainly_kept(self, debt: Debt) -> bool:
+        key = debt.id, debt.terms
+        if key not in self._foreseen and not self.is_confirmed:
+            # Its play is another one, of which only the tasks with no condition can be judged from here.
+            plays = [play for play in self._plays if play.key == debt.terms.play and debt.host in play.hosts]
+            found = {play.uid: list(_always_undecided(play)) for play in plays}
+            if found and all(found.values()):
+                self.undecided |= {(uid, debt.host): tasks for uid, tasks in found.items()}
+                self._foreseen[key] = _undecided(next(iter(found.values())))
+        return self._foreseen.get(key) is not None
+
+    def may_yet_change(self, variable: str, host: str) -> bool:
+        return self._walk(host).may_yet_change(variable)
 
     def set_only_in_a_real_run(self, play: RunningPlay) -> frozenset[str]:
         """Check mode skips most probes, so their results can be compared only in the real delivery."""
-        needed = (task for task in play.outline.tasks if task.errand and task.errand.needed)
-        return frozenset(name for task in needed for name in task.sets)
+        return frozenset(name for task in play.outline.tasks if facts(task).needed is True for name in task.sets)
 
     def objection(
-        self,
-        debt: Debt,
-        handler: Handler,
-        task: Step | None,
-        differences: Iterable[Difference],
-        play: RunningPlay,
-        fingerprinter: Fingerprinter,
+        self, debt: Debt, handlers: Sequence[Handler], task: Step | None, differences: Iterable[Difference]
     ) -> Reason | None:
-        """Why this delivery must keep the debt. `task` is the debt's notifier in this play."""
-        missing = self._missing[debt.host]
-        differing = {each.variable for each in differences}
-        is_unproven = debt.is_legacy or handler.declared.replay == "always"
-        for name in fingerprinter.fingerprint(handler, debt.host).values if missing else ():
-            variable = variable_of(name)
-            if variable in missing and (
-                variable in differing or (is_unproven and not name.endswith(_ASKS_HOW_IT_ENDED))
-            ):
-                return reason("needs_dropped_result", reader="it", task=located(missing[variable]))
-        if debt.host in self._blocked:
-            return self._blocked[debt.host]
-        if drains := possible_drains(play.outline, self._plays, task, self._dropped.values()):
-            return reason("undecided_tasks", tasks=listed(list(map(located, drains))))
+        """Why this delivery must keep the debt.
+
+        `handlers` are its own and then those that run with it. `task` is its notifier in this play.
+        """
+        if not self.is_chosen(debt):
+            return None
+        if withheld := self._withheld.get(debt.host):
+            return self._foreseen.get((debt.id, debt.terms)) or withheld
+        walk, chain = self._walk(debt.host), self._play.table.with_chains(handlers)
+        self.chains[debt] = [each for each in chain if each is not handlers[0]]
+        walk.owe(task)
+        found = walk.forecast()
+        if not self.is_forced(debt):
+            self.undecided[self._play.outline.uid, debt.host] = found.undecided
+        for step in found.undecided:
+            if facts(step).needed == "unclear":
+                return reason("needed_not_understood", task=located(step))
+        if found.undecided and not self.is_confirmed:
+            return _undecided(found.undecided)
+        for reader, lacked in found.stuck:
+            return reason("needs_dropped_result", reader=located(reader), task=located(lacked))
+        if dropped := walk.lacked_by_handlers(chain, {each.variable for each in differences}):
+            return reason("needs_dropped_result", reader="it", task=located(dropped))
         return None
+
+
+def _always_undecided(play: Outline) -> Iterator[Step]:
+    unconditional = (task for task in play.tasks if task.runs and not (task.gates or task.loops or task.in_rescue))
+    return (task for task in unconditional if treatment_of(task) == "undecided")
+
+
+def _undecided(tasks: list[Step]) -> Reason:
+    return reason("undecided_tasks", count=counted(len({(task.place, task.action) for task in tasks}), "task"))

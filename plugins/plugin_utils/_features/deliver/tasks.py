@@ -1,107 +1,75 @@
-"""What a delivery runs of a playbook, and which of the tasks that it drops may have been a drain."""
+"""What a delivery does with each kind of task, as far as the task alone tells."""
 
 import re
-from collections.abc import Iterable, Sequence
-from typing import NamedTuple
+from collections.abc import Iterable
+from typing import Literal
 
-from ..._model.records import SECTIONS, Outline, Step
-from ..._model.switches import are_opposed, switches_in
-from ..._steps.modules import installs_packages, short_module_name
+from ..._model.delivery import DeliveryFacts
+from ..._model.records import Step
+from ..._steps.modules import gives_facts
 
-TAG = "belfry_deliver"
-# These lead to a handler or give it its variables, and need no connection.
-ON_THE_CONTROLLER = frozenset(("set_fact", "include_vars", "add_host", "group_by", "include_tasks", "include_role"))
-_LOOK_UPS = frozenset(
-    ("setup", "gather_facts", "package_facts", "service_facts", "mount_facts", "stat", "slurp", "find", "getent")
+# A `state` task is dropped before the handler's flush, and is undecided behind it.
+Treatment = Literal["run", "needed", "drop", "state", "undecided"]
+
+_CHANGES_NOTHING = frozenset(("variable", "look-up", "flow", "guard"))
+_SETS_A_STATE = frozenset(("state", "start", "stop", "restart", "reload", "daemon-reload", "look-up", "print"))
+_NO_FACTS = DeliveryFacts()
+# Only for sorting.
+_SOUNDS_LIKE_A_DRAIN_OR_CHECK = re.compile(
+    "drain|cordon|pool|balanc|maint|regist|able|downtime|health|wait|check|test|verif|valid|smoke|migrat", re.IGNORECASE
 )
-_GUARDS = frozenset(("assert", "fail", "validate_argument_spec"))
-_TAKES_OUT = re.compile(
-    r"(?<![a-z])(drain|cordon|maintenance|maint|deregister|depool|disabled?|downtime|out of)(?![a-z])"
-)
 
 
-class Request(NamedTuple):
-    only: tuple[str, ...] = ()
-    force: tuple[str, ...] = ()
-    tags: frozenset[str] = frozenset(["all"])
-    skip_tags: frozenset[str] = frozenset()
-    # `--yes`
-    is_confirmed: bool = False
+def facts(step: Step) -> DeliveryFacts:
+    return step.delivery or _NO_FACTS
 
 
-def is_run_by_a_delivery(action: str, registers: bool) -> bool:
-    """An allow-list: what is dropped by mistake is missed loudly, but what is run by mistake changes a host."""
-    module = short_module_name(action)
-    return module in ON_THE_CONTROLLER | _LOOK_UPS | _GUARDS | {"meta"} or (module == "debug" and registers)
+def notifies(step: Step) -> bool:
+    return bool(step.notify or step.declared.notify)
 
 
 def is_guard(step: Step) -> bool:
-    return short_module_name(step.action) in ("assert", "fail") or (step.meta or "").startswith("end_")
+    return "guard" in step.effects.kinds or (step.meta or "").startswith("end_")
 
 
-def _words(step: Step) -> frozenset[str]:
-    return switches_in(step.title) | step.effects.switches
+def changes_nothing(step: Step) -> bool:
+    kinds = step.effects.kinds
+    # With `register`, a print sets a variable.
+    return kinds <= _CHANGES_NOTHING or (kinds == {"print"} and bool(step.registers))
 
 
-def _may_switch(step: Step) -> bool:
-    """Whether a task may take a host out of service or put it back."""
-    acts = step.effects.nature in ("other", "refreshes") and not installs_packages(step.action)
-    is_work = bool(step.errand and (step.errand.is_dropped or step.errand.needed))
-    return is_work and acts and step.runs and step.unreached != "rescue" and not step.notify
+def sets_unnamed_variables(step: Step) -> bool:
+    """Such as `include_vars`, `group_by` and `setup`, or an include that may hold any task."""
+    return gives_facts(step.action) or step.opaque or step.meta in ("clear_facts", "refresh_inventory")
 
 
-def _is_unmarked(step: Step) -> bool:
-    return bool(step.errand and step.errand.is_dropped and step.errand.needed is None)
+def treatment_of(step: Step) -> Treatment:
+    needed = facts(step).needed
+    if needed is True:
+        return "needed"
+    if changes_nothing(step):
+        return "run"
+    if needed == "unclear":
+        return "undecided"
+    if needed is False or notifies(step) or step.effects.kinds == {"print"}:
+        return "drop"
+    return "state" if step.effects.kinds <= _SETS_A_STATE and not facts(step).is_delegated else "undecided"
 
 
-def _delegate(step: Step) -> str:
-    return step.errand.delegate if step.errand else ""
+def may_undo(later: Step, earlier: Step) -> bool:
+    """Whether a task that has `belfry_needed: true` names the very file or service of an earlier one."""
+    subject = facts(earlier).subject
+    if "/" not in subject and not subject.startswith("{"):
+        return bool(subject) and subject == facts(later).subject
+    return bool(re.search(rf"(?<![\w./-]){re.escape(subject)}(?![\w./-])", facts(later).arguments))
 
 
-def _takes_out(step: Step) -> bool:
-    return bool(_TAKES_OUT.search(" ".join([step.title.lower(), *step.effects.switches])))
+def likeliest_first(steps: Iterable[Step]) -> list[Step]:
+    """Each place once, with the tasks that look most like a drain, a gate or a health check first."""
 
+    def signs(step: Step) -> int:
+        sounds_so = bool(_SOUNDS_LIKE_A_DRAIN_OR_CHECK.search(step.title))
+        acts_so = not step.effects.kinds.isdisjoint(("wait", "test", "guard"))
+        return 2 * facts(step).is_delegated + 2 * acts_so + (step.section != "tasks") + sounds_so
 
-def dropped_undoer(step: Step, plays: Sequence[Outline]) -> Step | None:
-    """A task that is dropped although it undoes this one, which is not."""
-    tasks = [task for play in plays for task in play.tasks]
-    later = tasks[next((index for index, task in enumerate(tasks) if task.place == step.place), len(tasks)) :]
-    opposed = [task for task in later if _may_switch(task) and are_opposed(_words(step), _words(task))]
-    return opposed[0] if opposed and all(map(_is_unmarked, opposed)) and _takes_out(step) else None
-
-
-def possible_drains(
-    play: Outline, plays: Sequence[Outline], notifier: Step | None, dropped: Iterable[Step]
-) -> list[Step]:
-    """The dropped tasks that may have had the host out of service while the notifier's handlers ran."""
-    tasks, section = play.tasks, SECTIONS.index(notifier.section if notifier else "tasks")
-    start = next((index for index, task in enumerate(tasks) if notifier and task.place == notifier.place), None)
-    flush = next(
-        (
-            index
-            for index, task in enumerate(tasks)
-            if SECTIONS.index(task.section) > section
-            or (task.meta == "flush_handlers" and start is not None and index > start)
-        ),
-        len(tasks),
-    )
-    before, after = list(filter(_may_switch, tasks[:flush])), list(filter(_may_switch, tasks[flush:]))
-    foreseen = {task.place for task in tasks}
-    before += [task for task in dropped if task.place not in foreseen and _may_switch(task)]
-    # What these will load is not known until the handlers have run.
-    hidden = [task for task in tasks[flush:] if task.opaque and task.runs and task.section == "post_tasks"]
-    delegated = list(filter(_delegate, (*before, *after)))
-    found = [task for task in before if _takes_out(task) and (task.section == "pre_tasks" or _delegate(task))]
-    found += [task for task in before if _delegate(task) not in ("", "localhost", "127.0.0.1")]
-    if len(delegated) > 1 and delegated[0] in before:
-        found += delegated
-    pre, post = [t for t in before if t.section == "pre_tasks"], [t for t in after if t.section == "post_tasks"]
-    if pre and (post or hidden):
-        found += pre + post
-    here = next((index for index, each in enumerate(plays) if each.place == play.place), 0)
-    earlier = [task for each in plays[:here] for task in each.tasks if _may_switch(task) and _takes_out(task)]
-    later = [task for each in plays[here + 1 :] for task in each.tasks if _may_switch(task)]
-    pairs = [(one, other) for one in before for other in after]
-    pairs += [(one, other) for one in (*earlier, *filter(_takes_out, before)) for other in (*after, *later)]
-    found += [task for pair in pairs if are_opposed(*map(_words, pair)) for task in pair]
-    return [task for task in dict.fromkeys(found) if _is_unmarked(task)]
+    return sorted({(step.place, step.action): step for step in steps}.values(), key=signs, reverse=True)

@@ -1,12 +1,20 @@
 """Why a delivery keeps a debt. Each code has its cause and its advice."""
 
 WORDS: dict[str, tuple[str, str]] = {
+    "undecided_tasks": (
+        "its play has {count} that a delivery can neither run nor drop unasked",
+        "set `belfry_needed` there, or deliver with `--yes`",
+    ),
+    "needed_not_understood": (
+        "the `belfry_needed` on or around {task} is not understood",
+        "write `true` or `false`",
+    ),
     "needs_dropped_result": (
         "{reader} needs the result of {task}, which a delivery drops",
         "give that task `belfry_needed: true`",
     ),
-    "undecided_tasks": (
-        "a delivery cannot tell whether it may drop {tasks}",
-        "set `belfry_needed`, or drop them this once with `--yes`",
+    "needed_not_run": (
+        "{task} has `belfry_needed: true` and did not run, since no debt of the host could be delivered",
+        "deliver again",
     ),
 }

@@ -1,0 +1,54 @@
+"""What a task reads through the values of variables, and whether a lookup among that may change something."""
+
+from collections.abc import Callable, Mapping, Sequence
+
+from ..._model.errors import BelfryError
+from ..._model.inputs import Reads, merged, reads_in
+from ..._model.play import RunningPlay
+from ..._model.records import Step
+from .tasks import facts
+
+# These only read. `template` is not among them, since a template can call any other.
+_READING_LOOKUPS = frozenset(
+    ("config", "csvfile", "env", "file", "fileglob", "first_found", "ini", "inventory_hostnames", "unvault")
+) | {"random_choice", "varnames", "vars"}
+UNKNOWN_LOOKUP = "(unknown)"
+# Through these a template can reach any variable.
+WILDCARDS = frozenset(("vars", "hostvars"))
+
+
+def reads_behind(reads: Reads, variables: Mapping[str, object], others: Sequence[Mapping[str, object]] = ()) -> Reads:
+    """Adds what the values of its variables read. `others` are the variables of other hosts."""
+    seen = set(WILDCARDS)
+    while fresh := reads.names - seen:
+        seen |= fresh
+        reads = merged([reads, reads_in([scope.get(name) for scope in (variables, *others) for name in fresh])])
+    if "vars" in reads.lookups | reads.names:
+        anything = reads_in([value for name, value in variables.items() if name not in WILDCARDS])
+        reads = reads._replace(lookups=reads.lookups | anything.lookups)
+    return reads
+
+
+def reads_on(
+    play: RunningPlay,
+    step: Step,
+    host: str,
+    inventory: Callable[[], Sequence[Mapping[str, object]]] = list,
+    own: Reads | None = None,
+) -> Reads:
+    """All that a step which has started reads, or all that is behind `own`. `inventory` gives each host's variables."""
+    own = facts(step).reads if own is None else own
+    if not own.paths and "vars" not in own.lookups:
+        return own
+    try:
+        variables = play.variables(step, host)
+    except BelfryError:
+        # The variables that cannot be had may call any lookup.
+        return own._replace(lookups=own.lookups | {UNKNOWN_LOOKUP})
+    reads = reads_behind(own, variables)
+    reads_other_hosts = any(path[0] == "hostvars" for path in reads.paths)
+    return reads_behind(reads, variables, inventory()) if reads_other_hosts else reads
+
+
+def lookups_with_effects(reads: Reads) -> list[str]:
+    return sorted(name for name in reads.lookups if name.removeprefix("ansible.builtin.") not in _READING_LOOKUPS)
