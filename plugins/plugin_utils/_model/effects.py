@@ -81,10 +81,6 @@ class Effects:
     # `changed_when`, `module` or `arguments`: why the task can never report a change.
     never_changes: str | None = None
     always_changes: bool = False
-    # `reads` changes nothing; `tests` only tests a config; `refreshes` only restarts or reloads; `tells` sends word.
-    nature: Literal["reads", "tests", "refreshes", "tells", "reboots", "other"] = "other"
-    # Those words of its arguments that say on or off, such as `drain` or `enabled`.
-    switches: frozenset[str] = frozenset()
     # All that the step does. It holds `opaque` unless every part of the step is known.
     kinds: frozenset[Kind] = frozenset(["opaque"])
     arguments: Arguments = field(default=Arguments(), compare=False)

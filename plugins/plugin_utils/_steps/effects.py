@@ -7,14 +7,12 @@ from typing import Any, cast
 
 from .._model.declarations import read_boolean
 from .._model.effects import Act, Arguments, Effects, Kind, Unit
-from .._model.switches import switches_in
 from .._model.templates import is_template, squeeze, strings_in, substitute, variables_in
 from .._model.values import filled
 from .commands import Operation, is_parsed_whole, operations_in
 from .modules import module_of, short_module_name
 
 _MANAGERS = re.compile(r"daemon-re|systemctl|service |init\.d/|supervisorctl")
-_REFRESH = re.compile(r"(?<![a-z])(restart|reload|reexec)(ed)?(?![a-z])", re.IGNORECASE)
 _STATES = {"started": "start", "running": "start", "stopped": "stop", "restarted": "restart", "reloaded": "reload"}
 _UNIT_FILE = re.compile(r"(?:^|/)([^/]+\.(?:service|socket|timer|mount|path|target))(?:\.d(?:/[^/]*)?)?$")
 _OPAQUE: frozenset[Kind] = frozenset(["opaque"])
@@ -135,28 +133,8 @@ def effects_of(
         for unit in units(file, "systemd/user" in path.name)
     )
     latest = row.family == "package" and args.get("state") == "latest"
-    switches = switches_in(" ".join(strings_in(args)))
     kinds = _OPAQUE if is_namesake else kinds_of(action, args)
-    nature = _nature(module, args, switches, kinds)
-    return Effects(acts, unit_files, latest, silent, bool(verdicts) and all(verdicts), nature, switches, kinds)
-
-
-def _nature(module: str, args: Mapping[str, object], switches: frozenset[str], kinds: frozenset[Kind]) -> Any:
-    row = module_of(module)
-    if row.never_changes:
-        return "reads"
-    if row.family == "message":
-        return "tells"
-    line = command_line(args) if row.family in ("command", "script") else ""
-    if module.rpartition(".")[2] in ("reboot", "win_reboot", "shutdown") or re.search(
-        r"\b(reboot|shutdown|poweroff|init [06])(?![-\w])", line
-    ):
-        return "reboots"
-    if kinds == {"test"}:
-        return "tests"
-    only_reloads_units = row.family == "service" and not args.get("state")
-    refreshes = args.get("state") in ("restarted", "reloaded") or args.get("restart") is True or only_reloads_units
-    return "refreshes" if refreshes or (_REFRESH.search(line) and not switches) else "other"
+    return Effects(acts, unit_files, latest, silent, bool(verdicts) and all(verdicts), kinds)
 
 
 def _changes_nothing(module: str, args: Mapping[str, object]) -> bool:
