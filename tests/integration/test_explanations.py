@@ -125,7 +125,7 @@ def test_a_doubt_names_the_step_and_each_hosts_own_handler(project):
     run = project.finish(interrupt(project, signal.SIGINT, "h1", "h2"))
     doubts = {each["host"]: (each["task"], [h["handler"] for h in each["handlers"]]) for each in run.of("doubt")}
     assert doubts == {host: ("Compile", [f"restart {host}"]) for host in ("h1", "h2")}
-    assert '"Compile" (steps.yml:1) started' in line(run, "restart h1")
+    assert '"Compile" (steps.yml:1) was cut off' in line(run, "restart h1")
 
 
 @pytest.mark.parametrize("callbacks", [(TRACE,), (TRACE, LEDGER)])

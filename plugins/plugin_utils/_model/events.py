@@ -209,8 +209,6 @@ class Outcome(Event):
     changed: bool = False
     simulated: bool = False
     host_failed: bool = False
-    # The connection was open, and went down while it ran.
-    dropped: bool = False
     # It began, and ended without saying what it had done: by a timeout, a signal, a lost connection or Ctrl-C.
     is_cut_off: bool = False
     steps: tuple[tuple[Step, Result], ...] = ()

@@ -55,7 +55,6 @@ def outcomes_of_run(host: HostLog, run: Run, step: Step, result: Result, is_chec
             outcome.status, outcome.cause = "failed", Cause(_kind_of_failure(result), step)
         elif result.status == "unreachable":
             outcome.status, outcome.reason, outcome.cause = "lost", "unreachable", Cause("unreachable", step)
-            outcome.dropped = True
         elif result.false_conditions and is_check_run and real:
             # No rule can tell which conditions depend on check mode, and the real run will see no change.
             outcome.status, outcome.reason, outcome.cause = "lost", "check_mode", Cause("skipped_in_check", real.step)

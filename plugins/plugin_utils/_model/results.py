@@ -47,7 +47,7 @@ class Result:
     saw_job_end: bool = False
     # It may have given the host's variables new values.
     sets_variables: bool = False
-    # It used a connection to the host, or tried to.
+    # It ran on the host itself, not on the controller or a delegate.
     connected: bool = False
     # The kinds of whitespace that its diff consists of, if that is all that changed.
     cosmetic: tuple[str, ...] = ()

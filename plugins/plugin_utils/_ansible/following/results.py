@@ -50,7 +50,6 @@ def read_result(core: Any, step: Step, status: Any, ignored: bool = False) -> Re
             result.saw_job_end = bool(task.until) or all(part.get("finished") for part in _parts(content_of(core)))
     if status == "unreachable":
         result.ignored = task.ignore_unreachable is True
-        result.connected = True
     elif status != "skipped":
         result.connected = not task.delegate_to and not module_of(step.action).is_local
     elif step.in_handlers:
