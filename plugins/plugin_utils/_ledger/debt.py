@@ -131,8 +131,8 @@ class RanWithout(NamedTuple):
     runs_again: bool = False
 
 
-# `independent` may run when the rest of its loss stays. So may a `prerequisite`, which is a config test or a
-# daemon-reload, but later handlers need it first. `dependent` is every other handler.
+# `independent` may run when the rest of its loss stays. So may a `prerequisite`, which is a config test, an
+# `assert` or a daemon-reload, but later handlers need it first. `dependent` is every other handler.
 Role = Literal["independent", "prerequisite", "dependent"]
 
 
@@ -252,6 +252,8 @@ class Debt:
     in_doubt: bool = False
     # How it was lost, or how its last replay ended.
     reason: Reason | None = None
+    # The key of the failed handler that this one was queued behind.
+    queued_behind: str = ""
     state: State = State.PENDING
     evidence: Evidence = Evidence()
     # The run that has taken it on for a replay.

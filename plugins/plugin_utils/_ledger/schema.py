@@ -45,7 +45,7 @@ def storable(text: str) -> str:
 def row_of(debt: Debt) -> tuple[object, ...]:
     why = debt.reason.text if debt.reason else ""
     what = debt.row, storable(debt.scope), storable(debt.host), debt.terms.text, debt.recorded, debt.process
-    return *what, int(debt.in_doubt), why, "", debt.state.value, debt.evidence.text, debt.claim
+    return *what, int(debt.in_doubt), why, debt.queued_behind, debt.state.value, debt.evidence.text, debt.claim
 
 
 def debts_of(rows: Iterable[Sequence[Any]]) -> list[Debt]:
@@ -60,10 +60,11 @@ def debts_of(rows: Iterable[Sequence[Any]]) -> list[Debt]:
             process,
             in_doubt=bool(in_doubt),
             reason=Reason.parse(why) if why else None,
+            queued_behind=behind,
             # A state that only a later release knows is not ours to act on.
             state=_STATES.get(state, State.PARKED),
             evidence=evidence_of(evidence),
             claim=claim,
         )
-        for row, scope, host, terms, recorded, process, in_doubt, why, _behind, state, evidence, claim in rows
+        for row, scope, host, terms, recorded, process, in_doubt, why, behind, state, evidence, claim in rows
     ]

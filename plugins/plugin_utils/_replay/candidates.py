@@ -109,7 +109,8 @@ class ReplayCandidates:
         ]
         repeatable = {each.key for each in ran if each.runs_again}
         again = [h for h in relations.distinct if self.key_of(h) in repeatable] if repeatable else []
-        found.companions = companions_of(handler, relations, found.siblings, lost_with, sequence, again)
+        failed = [each.handler for each in others if each.debt.terms.handler.key == debt.queued_behind]
+        found.companions = companions_of(handler, relations, found.siblings, lost_with, sequence, again, failed)
         needs = found.needs = (*found.companions.ahead, *found.companions.behind)
         if not found.profile.is_vouched_for:
             found.ran_without = [each for each in ran if each.key not in map(self.key_of, needs)]

@@ -288,6 +288,7 @@ class Recorder:
         is_held = bool(debts) and not outcome.started and self._holds.is_held(outcome.host, outcome.handler)
         for debt in debts:
             self._ledger.note(debt, "held" if is_held else "hold lifted")
+            debt.queued_behind = self._names.of(guard).key if guard else ""
             note_ending(self._ledger, debt, outcome)
             self._lose(debt, transition_of(outcome), self._names.masked(why))
 

@@ -11,7 +11,7 @@ from .._model.resolver import HandlerTable, spellings
 from .._model.templates import could_render_as
 
 CHANGES_NOTHING: frozenset[Kind] = frozenset(("look-up", "variable", "print", "guard", "wait"))
-_PREREQUISITES: frozenset[Kind] = frozenset(("test", "daemon-reload"))
+_PREREQUISITES: frozenset[Kind] = frozenset(("test", "daemon-reload", "guard"))
 _INDEPENDENT: frozenset[Kind] = CHANGES_NOTHING | _PREREQUISITES | {"restart", "reload"}
 
 
@@ -33,6 +33,11 @@ def changes_nothing(handler: Handler) -> bool:
 def is_independent(handler: Handler) -> bool:
     """A known restart, reload, config test or step that changes nothing. No drain or flag is among those."""
     return kinds_of(handler) <= _INDEPENDENT
+
+
+def only_restarts(handler: Handler) -> bool:
+    """Its failure says nothing against another service's restart."""
+    return kinds_of(handler) <= {"restart", "reload", "daemon-reload"} and kinds_of(handler) != {"daemon-reload"}
 
 
 def acts_of(handlers: Iterable[Handler]) -> list[Act]:
@@ -66,7 +71,7 @@ class Relations:
         is_open = any(not entry.names for each in chain for part in each.parts for entry in part.notify)
         if is_open or not all(map(is_independent, chain)):
             return "dependent"
-        kinds = kinds_of(handler) - CHANGES_NOTHING
+        kinds = kinds_of(handler) - (CHANGES_NOTHING - _PREREQUISITES)
         return "prerequisite" if kinds and kinds <= _PREREQUISITES else "independent"
 
     @cached_property

@@ -13,7 +13,7 @@ from .._model.results import Notification, Payload
 from .._model.tracker import Tracker
 from .candidates import PlayCandidate
 from .recorder import Recorder
-from .relations import is_independent
+from .relations import only_restarts
 
 # It puts a debt's payloads ahead of this run's, with the older debt's first.
 _LONG_AGO = 2**40
@@ -33,7 +33,7 @@ class Replay:
         if failed in own.needs:
             return True
         is_lost_with_it = any(each.candidate.debt.loss == own.debt.loss for each in causes)
-        is_needed_first = failed in own.siblings and not is_independent(failed)
+        is_needed_first = failed in own.siblings and not only_restarts(failed)
         return own.handler in self.waiting and (is_needed_first or (is_lost_with_it and not own.profile.goes_alone))
 
 

@@ -50,7 +50,10 @@ def test_an_inventory_holds_by_host_and_by_template_with_all_that_belongs_togeth
     handlers += [handler("once", run_once=True), handler("other")]
     project.site(play([edit("write", [each["name"] for each in handlers])], handlers))
     run = sqlite.first(inventory="hosts.yml")
-    assert timelines(run, ["h1", "h2"]) == {"h1": ["other"], "h2": ["leave", "upgrade", "stop", "start", "other"]}
+    assert timelines(run, ["h1", "h2"]) == {
+        "h1": ["stop", "other"],
+        "h2": ["leave", "upgrade", "stop", "start", "other"],
+    }
 
 
 def test_a_hold_covers_a_replay_and_outlives_a_failure_and_a_kill(project, sqlite):

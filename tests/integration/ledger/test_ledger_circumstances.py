@@ -1,4 +1,4 @@
-"""A replay needs the circumstances of the lost handler, and may fail one run only."""
+"""A replay needs the circumstances of the lost handler, and stops one run at most."""
 
 import pytest
 from harness import LINEAR, handler, mark, play
@@ -27,8 +27,9 @@ def test_a_handler_that_succeeded_is_not_run_again_on_a_guess(project, sqlite):
     broken = project.write("restart.broken", "")
     sqlite.first(**ONE)
     broken.unlink()
-    sqlite.run(**ONE)
-    assert (log(project), sqlite.owed()) == (["test", "restart"], set())
+    run = sqlite.run(**ONE)
+    assert (log(project), sqlite.owed()) == (["test"], {"h1 restart"})
+    assert "`clean` ran before it was lost" in run.recap and "(condition 4)" in run.recap
 
 
 @pytest.mark.parametrize("declared", [False, True], ids=["guessed", "sequence"])
@@ -38,7 +39,7 @@ def test_a_drain_that_may_have_lapsed(project, sqlite, declared):
     broken = project.write("upgrade.broken", "")
     sqlite.first(**ONE)
     if declared:
-        assert [sqlite.run(**ONE).rc for _ in range(2)] == [2, 0]
+        assert [sqlite.run(**ONE).rc for _ in range(2)] == [2, 2]
         assert log(project) == ["leave"] * 3
     log(project)
     broken.unlink()
@@ -59,7 +60,7 @@ def test_a_replay_fails_one_run_and_is_then_tried_without_blocking(project, sqli
     runs = [sqlite.run("--limit", "h1")]
     project.write("restart.broken", "")
     runs.append(sqlite.run("--limit", "h2"))
-    assert ([run.rc for run in runs], log(project), sqlite.owed()) == ([0, 0], [], {"h1 include", "h2 restart"})
+    assert ([run.rc for run in runs], log(project), sqlite.owed()) == ([2, 2], [], {"h1 include", "h2 restart"})
     assert (runs[0].outcomes()[0], "and then exits 2" in runs[0].recap) == (("include", "failed", None), True)
     sqlite.run()
     assert (sorted(log(project)), sqlite.owed()) == (["check", "reload", "restart"], set())
@@ -70,7 +71,7 @@ def test_a_guard_that_keeps_failing_holds_back_its_restart_and_nothing_else(proj
     project.site(play([edit("write", "restart"), breakdown()], handlers, post_tasks=[mark("end")]))
     project.write("check.broken", "")
     runs = [sqlite.first(**ONE), sqlite.run(**ONE), sqlite.run(**ONE)]
-    assert ([run.rc for run in runs], runs[-1].timeline(), log(project)) == ([2, 2, 0], ["@end"], [])
+    assert ([run.rc for run in runs], runs[-1].timeline(), log(project)) == ([2, 2, 2], ["@end"], [])
     assert "held back by `check`" in runs[-1].recap
 
 
@@ -80,7 +81,7 @@ def test_a_debt_waits_while_the_task_that_failed_is_skipped(project, sqlite):
     project.site(play(tasks, [handler("restart")], vars={"fresh": "{{ written is changed }}"}))
     sqlite.first(**ONE)
     waiting = sqlite.run(**ONE)
-    assert (waiting.timeline(), 'failed at "validate", which has not passed' in waiting.recap) == ([], True)
+    assert (waiting.timeline(), 'stopped at "validate", which has not passed' in waiting.recap) == ([], True)
     assert (sqlite.run("-e", "force=1", **ONE).timeline(), sqlite.owed()) == (["@validate", "restart"], set())
 
 

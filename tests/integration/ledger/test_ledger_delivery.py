@@ -42,12 +42,11 @@ def test_a_debt_stays_unless_its_task_comes_round_and_its_handler_succeeds(proje
     sqlite.first(inventory=inventory(hosts))
     second = sqlite.run(inventory=inventory(hosts))
     assert [host for host in hosts for _ran in second.timeline(host)] == ["changed_again"]
-    assert sqlite.owed() == {f"{host} restart" for host in hosts[1:]}
+    assert sqlite.owed() == {f"{host} restart" for host in hosts[1:] if host != "replay_skipped"}
     for story in (
         'task_failed, task_skipped +"write" did not succeed',
-        "replay_skipped +its replay was skipped: when: not",
-        "replay_failed +its replay failed",
-        "fails_later +its replay was lost: host failed",
+        "replay_failed +its replay did not succeed: failed at",
+        "fails_later +its replay did not succeed: host failed",
     ):
         assert re.search(story, second.recap)
 
@@ -139,7 +138,7 @@ def test_a_declared_guard_runs_first_or_the_replay_waits(project, sqlite):
     assert timelines(second, ["h1", "h2"]) == {"h1": ["test a", "a"], "h2": []}
     assert sqlite.owed() == {"h1 b", "h1 c", "h2 a", "h2 b", "h2 c"}
     assert "its guard `too late` is defined after it" in second.recap
-    assert "its guard `never replayed` cannot be replayed" in second.recap
+    assert "it needs `never replayed`, which is never replayed" in second.recap
 
 
 def test_a_guard_that_is_sorted_first_need_not_be_defined_first(project, sqlite):
@@ -201,7 +200,7 @@ def test_replay_never_and_max_age_only_report(project, sqlite):
 
 
 def test_replay_all_waits_for_the_play_to_configure_the_service(project, sqlite):
-    project.site(play([edit("write", "restart"), breakdown()], [handler("restart")]))
+    project.site(play([edit("write", "restart")], [handler("restart", failed_when=FIRST)]))
     sqlite.first()
     tasks = [mark("first"), flush(), edit("write again", "restart"), flush(), mark("end")]
     project.write("other.yml", [play(tasks, [handler("restart")], hosts="h1"), play([], [handler("restart")])])

@@ -56,10 +56,10 @@ def test_the_recap_says_how_to_deliver_a_stop_that_waits_for_a_start_in_doubt(pr
     machine.site(play(tasks, [systemctl("stop a"), systemctl("start a")]))
     machine.run(*FIRST_RUN, rc=2, **settings)
     sqlite.sql("""UPDATE belfry_debts SET in_doubt = 1 WHERE terms LIKE '%"name": "two"%'""")
-    run = machine.run(replay_in_doubt="false", **settings)
+    run = machine.run(**settings)
     assert machine.log() == []
-    assert "would stay stopped: `start a` is kept, as `replay_in_doubt` is off; turn it on" in run.recap
-    machine.run(**settings)
+    assert "it needs `start a`, which stays owed" in run.recap
+    machine.run(replay_in_doubt="true", **settings)
     assert machine.log() == ["stop a", "start a"]
 
 
@@ -83,14 +83,13 @@ def test_a_stop_is_not_replayed_behind_its_start(machine, order, log):
     assert ("would stay stopped" in run.recap) == (order == "defined")
 
 
-def test_a_replay_that_is_skipped_brings_nothing_along(machine):
+def test_a_replay_that_its_variables_skip_is_settled(machine):
     task = edit("write", ["daemon-reload", "restart a"], register="unit")
     handlers = [systemctl("daemon-reload", when="1 == 2"), systemctl("restart a")]
     machine.site(play([task, breakdown()], handlers))
     machine.run(*FIRST_RUN, rc=2, **CALLBACKS)
-    for log in (["restart a"], []):
-        machine.run(**CALLBACKS)
-        assert (machine.log(), machine.owed()) == (log, ["daemon-reload"])
+    machine.run(**CALLBACKS)
+    assert (machine.log(), machine.owed()) == (["restart a"], [])
 
 
 def test_a_stop_takes_its_start_along_although_that_task_is_skipped(machine):
@@ -107,7 +106,7 @@ def test_a_stop_waits_if_its_start_would_be_skipped(machine):
     machine.site(play(tasks, [systemctl("stop a"), systemctl("start a", when="file is changed")]))
     machine.run(*FIRST_RUN, rc=2, **CALLBACKS)
     run = machine.run(**CALLBACKS)
-    assert (machine.log(), "would stay stopped" in run.recap) == ([], True)
+    assert (machine.log(), "it needs `start a`" in run.recap) == ([], True)
 
 
 @pytest.mark.parametrize(("acts", "timeline"), [(False, ["look", "restart"]), (True, [])])
@@ -117,7 +116,7 @@ def test_a_replay_that_reads_what_an_earlier_handler_registers(project, sqlite, 
     project.site(play([edit("write", ["look", "restart"])], [look, restart]))
     sqlite.first(inventory="h1,")
     run = sqlite.run(inventory="h1,")
-    assert (run.rc, run.timeline(), "needs what `look` registers" in run.recap) == (0, timeline, acts)
+    assert (run.rc, run.timeline(), "is not set in this run" in run.recap) == (0, timeline, acts)
 
 
 def test_an_ignored_failure_is_not_replayed_behind_the_handlers_that_followed_it(project, sqlite):
@@ -126,7 +125,7 @@ def test_an_ignored_failure_is_not_replayed_behind_the_handlers_that_followed_it
     sqlite.first(inventory="h1,")
     run = sqlite.run(inventory="h1,")
     assert (run.timeline(), sqlite.owed()) == ([], {"h1 stop"})
-    assert "the error was ignored, so it is not repeated" in run.recap
+    assert "the error was ignored; the playbook went on without it, so it is not repeated" in run.recap
 
 
 @pytest.mark.parametrize("strategy", ["linear", LINEAR])

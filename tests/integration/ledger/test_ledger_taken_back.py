@@ -25,7 +25,7 @@ def test_a_failed_include_holds_back_the_next_handler_on_its_host_alone(project,
     assert [sqlite.first().rc, sqlite.run().rc] == [2, 2]
 
     spared = sqlite.run("-e", "again=1")
-    assert (spared.rc, spared.timeline("h1"), spared.timeline("h2")) == (0, ["@end"], ["restart", "@end"]), spared
+    assert (spared.rc, spared.timeline("h1"), spared.timeline("h2")) == (2, ["@end"], ["restart", "@end"]), spared
     assert sqlite.owed() == {"h1 check", "h1 restart"}
 
     broken.unlink()
@@ -55,5 +55,5 @@ def test_what_a_failed_include_holds_back_leaves_no_mark_on_the_run(project, sql
     assert [sqlite.first().rc, sqlite.run().rc] == [2, 2]
 
     spared = sqlite.run()
-    assert (spared.rc, spared.timeline("h1"), spared.timeline("h2")) == (0, ["@end"], ["@end"]), spared
+    assert (spared.rc, spared.timeline("h1"), spared.timeline("h2")) == (2, ["@end"], ["@end"]), spared
     assert sqlite.owed() == {"h1 check", "h1 restart"}
