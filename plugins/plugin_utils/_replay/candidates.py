@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from .._ledger.debt import Debt, State
 from .._model.errors import BelfryError
 from .._model.payloads import reads_payloads
-from .._model.reasons import reason
+from .._model.reasons import Reason, reason
 from .._model.records import Handler, Step
 from .._model.tracker import Tracker
 from .._steps import unit_on_host
@@ -37,6 +37,12 @@ class PlayCandidate(Candidate):
     companions: Companions = Companions()
     # A hold covers it in this run, whatever was so when it was lost.
     is_held_now: bool = False
+
+    def add_delivery_objection(self, why: Reason) -> None:
+        self.objections.append(Keep(Condition.NONE, why))
+        # A variable differs because its task was dropped, so that is what the operator must hear.
+        if why.code == "needs_dropped_result" and self.difference and all(each.variable for each in self.differences):
+            self.difference = why
 
 
 class ReplayCandidates:

@@ -112,7 +112,7 @@ class ReplayScheduler:
                 self._run.warn(reason("replay_word_unclear", handler=each.handler.label, place=each.handler.place))
             about = each.debt, [each.handler, *each.needs], each.task, each.differences
             if delivery and (why := delivery.objection(*about)):
-                each.objections.append(Keep(Condition.NONE, why))
+                each.add_delivery_objection(why)
         is_confirmed = bool(delivery and delivery.is_confirmed)
         decided = decide(candidates, Situation(self._run.options, time.time(), notified, bool(delivery), is_confirmed))
         verdicts = {each: decided[each] for each in here}

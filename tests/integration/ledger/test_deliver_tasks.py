@@ -183,8 +183,8 @@ def test_nothing_is_drained_for_debts_that_will_be_kept(project, sqlite, obstacl
 
 
 def test_a_lookup_with_an_effect_is_not_evaluated(project, sqlite):
-    def site(message, **issuing):
-        tasks = [{"name": "issue", "set_fact": {"token": "{{ source }}"}, **issuing}, edit("write", "restart")]
+    def site(message):
+        tasks = [{"name": "issue", "set_fact": {"serial_number": "{{ source }}"}}, edit("write", "restart")]
         tasks += [{"set_fact": {"each": "{{ item }}"}, "with_lines": "echo listed >> log; echo 1"}]
         tasks += [{"set_fact": {"home": "{{ lookup('env', 'HOME') }}"}}]
         project.site(play(tasks, [handler("restart", debug={"msg": message})], vars={"source": ISSUE}))
@@ -193,7 +193,7 @@ def test_a_lookup_with_an_effect_is_not_evaluated(project, sqlite):
     hold(project, sqlite, **ONE)
     run = sqlite.run(*DELIVER, **ONE)
     assert (run.rc, run.timeline(), log(project)) == (0, ["True"], [])
-    site("RAN {{ token | default('none') }}")
+    site("RAN {{ serial_number | default('none') }}")
     assert listed(hold(project, sqlite, **ONE).stderr) == ["issue"]
     run = sqlite.run(*DELIVER, *YES, **ONE)
     assert (run.rc, run.timeline(), log(project)) == (2, [], [])

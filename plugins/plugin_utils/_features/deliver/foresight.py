@@ -6,7 +6,7 @@ from ..._ledger.debt import Debt, Stop
 from ..._model.reasons import Reason
 from ..._replay.candidates import PlayCandidate, ReplayCandidates
 from ..._replay.context import Context
-from ..._replay.decision import Condition, Keep, Situation, decide
+from ..._replay.decision import Keep, Situation, decide
 from .plan import DeliveryPlan
 from .tasks import treatment_of
 
@@ -28,7 +28,7 @@ def foresee(run: Context, plan: DeliveryPlan, candidates: ReplayCandidates, host
         settled = [d for d in each.differences if d.of_place or not plan.may_yet_change(d.variable, host)]
         each.difference = settled[0].reason if settled and each.difference else None
         if why := plan.objection(each.debt, [each.handler, *each.needs], each.task, settled):
-            each.objections.append(Keep(Condition.NONE, why))
+            each.add_delivery_objection(why)
     verdicts = decide(found, Situation(run.options, time.time(), (), True, plan.is_confirmed))
     earlier = {debt: keep.reason for debt, keep in run.verdicts.kept.items() if debt.host == host}
     return {**earlier, **{each.debt: v.reason if isinstance(v := verdicts[each], Keep) else None for each in here}}
