@@ -70,6 +70,16 @@ def test_a_run_that_saw_a_doubt_cannot_settle_the_change_that_it_became(tmp_path
     store.close()
 
 
+def test_keys_that_a_later_release_adds_are_ignored(tmp_path):
+    ledger, step = tmp_path / "ledger.db", Identity("key", "", "", "name", None, "site.yml", 1)
+    terms = DebtKey(step, step, "restart", "play", "site.yml")
+    with closing(store_at(ledger)) as store, closing(sqlite3.connect(ledger, isolation_level=None)) as later:
+        store.apply(add=[Debt(1, "test", "h1", terms, 0, "run")])
+        later.execute("UPDATE belfry_debts SET terms = json_set(terms, '$.new', 1, '$.task.new', 1)")
+        later.execute("UPDATE belfry_debts SET evidence = json_set(evidence, '$.new', 1)")
+        assert [debt.terms for debt in store.debts("test")] == [terms]
+
+
 def test_reading_makes_no_ledger(tmp_path):
     with closing(store_at(tmp_path / "new" / "ledger.db")) as store:
         assert (store.debts("test"), store.debt_counts(), store.history("test")) == ([], [], [])

@@ -102,8 +102,10 @@ class DebtKey:
 
     @classmethod
     def parse(cls, text: str) -> "DebtKey":
-        data: dict[str, Any] = json.loads(text)
-        return cls(**{**data, "handler": Identity(**data["handler"]), "task": Identity(**data["task"])})
+        """A later release may add keys."""
+        data: dict[str, Any] = {key: value for key, value in json.loads(text).items() if key in cls.__annotations__}
+        data |= {step: Identity(*(data[step][key] for key in Identity._fields)) for step in ("handler", "task")}
+        return cls(**data)
 
 
 class Stop(NamedTuple):

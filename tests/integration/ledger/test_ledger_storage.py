@@ -52,8 +52,8 @@ def test_a_version_1_ledger_still_delivers(project, sqlite):
     project.copy(ROOT / "tests" / "fixtures" / "ledger-v1")
     shutil.move(project.path / "ledger.db", sqlite.location)
     run = sqlite.run(scope="sample", max_age="9999w")
-    assert (run.timeline("h1"), run.timeline("h2")) == (["reload web", "restart app"], ["restart app"])
-    assert ("in doubt" in run.recap, sqlite.owed()) == (True, set())
+    assert (run.timeline("h1"), run.timeline("h2")) == (["reload web", "restart app"], [])
+    assert sqlite.owed() == {"h2 restart app?"}
 
 
 def test_a_locked_ledger_stops_the_run(ledger):
@@ -141,7 +141,7 @@ def test_the_grant_in_the_manual_is_enough_even_in_a_sql_ascii_database(project,
 def test_a_stalled_server_gives_a_timeout(project, new_database):
     project.site(play([edit("write", "restart"), mark("went on"), {"meta": "end_host"}], [handler("restart")]))
     # At the login, in the transaction that opens the ledger, and at the first record. They wait side by side.
-    stalls = {b"client_encoding": "", b"to_regclass": "", b"ON CONFLICT": "?connect_timeout=2"}
+    stalls = {b"client_encoding": "", b"to_regclass": "", b"ON CONFLICT (id)": "?connect_timeout=2"}
     with ExitStack() as proxies:
         ledgers = [
             Ledger(project, proxies.enter_context(stalling_proxy(new_database(), trigger)) + query)
@@ -216,8 +216,8 @@ def test_only_one_run_replays_a_debt_and_a_killed_one_passes_it_on(project, ledg
     def pause(name):
         return gate(name, when=f"pause | default('') == '{name}'")
 
-    tasks = [pause("early"), edit("write", "restart", changed_when="broken is defined"), pause("late")]
-    project.site(play([*tasks, breakdown("broken is defined")], [handler("restart")]))
+    tasks = [pause("early"), edit("write", "restart", changed_when="broken is defined")]
+    project.site(play([*tasks, breakdown("broken is defined"), pause("late")], [handler("restart")]))
     ledger.first("-e", "broken=1", **ONE)
     # The rival plays twice: on what it read before the claim was made, and then on the claim itself.
     rival = ledger.start("-e", "first=1 pause=early", "site.yml", **ONE)
