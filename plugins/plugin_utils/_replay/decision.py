@@ -87,8 +87,8 @@ def from_record(debt: Debt, is_ready: bool) -> Candidate:
     """With what the ledger alone tells. A handler of an older release may be of any kind."""
     evidence, profile = debt.evidence, debt.evidence.profile or Profile()
     candidate = Candidate(debt, debt.terms.handler.key, profile, is_ready, is_held=debt.state is State.HELD)
+    candidate.difference = unprovable(evidence.fingerprint, profile.is_vouched_for)
     if not profile.is_vouched_for:
-        candidate.difference = unprovable(evidence.fingerprint)
         candidate.ran_without = [each for each in evidence.ran_without if not each.runs_again]
     candidate.reads_payloads = evidence.gap == "no_log"
     return candidate

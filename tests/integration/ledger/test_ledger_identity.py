@@ -28,8 +28,9 @@ def test_a_debt_survives_edits_and_moved_lines(project, sqlite):
 
 def test_a_role_is_the_same_from_another_playbook_but_a_namesake_is_not(project, sqlite):
     for name in ("web", "db"):
-        role(project, name, [edit("write", f"{name} : restart")], [handler("restart", debug={"msg": f"RAN {name}"})])
-    project.site(play([breakdown()], roles=["web"]))
+        tasks = [edit("write", f"{name} : restart"), breakdown()]
+        role(project, name, tasks, [handler("restart", debug={"msg": f"RAN {name}"})])
+    project.site(play(roles=["web"]))
     sqlite.first(**ONE)
     project.write("other.yml", [play(roles=["db"]), play([{"include_role": {"name": "web"}}] * 2)])
     assert (sqlite.run(playbook="other.yml", **ONE).timeline(), sqlite.owed()) == (["web"], set())

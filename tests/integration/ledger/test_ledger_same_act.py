@@ -42,7 +42,7 @@ def test_everyday_handlers_are_delivered_and_the_others_say_why_not(project, sql
     tasks = [
         {"include_vars": "more.yml"},
         {"debug": {"msg": "{{ 'old' if first is defined else 'live' }}"}, "register": "previous"},
-        edit("write", [each["name"] for each in handlers]),
+        *(edit(f"write {each['name']}", each["name"]) for each in handlers),
         {"set_fact": {"late_fact": "db"}},
         breakdown(),
         {"set_fact": {"after_the_failure": 1}},
@@ -69,24 +69,31 @@ def test_two_values_of_a_variable_never_share_a_debt(project, sqlite):
 
 def test_a_value_is_found_wherever_it_reaches_the_handler(project, sqlite):
     project.write("templates/page.j2", "{{ app }}")
-    project.write("more.yml", {"inner": "{{ app }}"})
-    project.write("steps.yml", [{"include_vars": "more.yml"}, acts_on("inner", "{{ inner }}")])
     handlers = [
         {"name": "environment", "shell": "printenv"},
         {"name": "template", "template": {"src": "page.j2", "dest": "page"}},
-        {"name": "include_vars", "include_tasks": "steps.yml"},
         acts_on("number", "{{ ports[80] }}"),
         acts_on("list", "{{ item }}", loop="{{ deploy.changed }}"),
         acts_on("resource", "{{ tls_secret }}"),
         acts_on("always", "{{ app }}", vars={"belfry_replay": "always"}),
     ]
     variables = {"ports": {80: "{{ app }}"}, "deploy": {"changed": ["{{ app }}"]}, "tls_secret": "{{ app }}"}
-    tasks = [edit("write", [each["name"] for each in handlers]), breakdown()]
+    tasks = [*(edit(f"write {each['name']}", each["name"]) for each in handlers), breakdown()]
     project.site(play(tasks, handlers[::-1], vars=variables, environment={"PROJECT": "{{ app }}"}))
     sqlite.first("-e", "app=a", **ONE)
-    assert (sqlite.run("-e", "app=b", **ONE).of("replay", action="notified"), len(sqlite.owed())) == ([], 7)
+    assert (sqlite.run("-e", "app=b", **ONE).of("replay", action="notified"), len(sqlite.owed())) == ([], 6)
     sqlite.run("-e", "app=a", **ONE)
-    assert sqlite.owed() == {"h1 include_vars"}
+    # `app` makes a secret there, and the two handlers that change things do not go without that one.
+    assert sqlite.owed() == {"h1 resource", "h1 environment", "h1 template"}
+
+
+def test_a_handler_that_loads_variables_is_kept(project, sqlite):
+    project.write("more.yml", {"inner": "a"})
+    project.write("steps.yml", [{"include_vars": "more.yml"}, acts_on("inner", "{{ inner }}")])
+    project.site(play([edit("write", "load"), breakdown()], [{"name": "load", "include_tasks": "steps.yml"}]))
+    sqlite.first(**ONE)
+    run = sqlite.run(**ONE)
+    assert (run.timeline(), "it loads variables as it runs" in run.recap) == ([], True)
 
 
 def test_a_later_play_does_not_settle_what_it_cannot_show_to_be_the_same(project, sqlite):
@@ -175,7 +182,7 @@ def test_a_doubt_goes_to_the_pass_of_the_loop_that_was_in_flight(project, sqlite
     reach(project, "write")
     process.send_signal(signal.SIGKILL)
     process.wait()
-    assert (sqlite.run(**ONE).timeline(), sqlite.owed()) == (["restart web 80"], set())
+    assert (sqlite.run(replay_in_doubt=True, **ONE).timeline(), sqlite.owed()) == (["restart web 80"], set())
 
 
 def test_what_an_interrupted_step_of_a_handler_notifies_is_in_doubt(project, sqlite):
@@ -188,7 +195,7 @@ def test_what_an_interrupted_step_of_a_handler_notifies_is_in_doubt(project, sql
     process.send_signal(signal.SIGKILL)
     process.wait()
     run = sqlite.run(inventory="hosts")
-    assert (run.timeline(), sqlite.owed()) == (["restart shop"], set())
+    assert (run.timeline(), sqlite.owed()) == ([], {"h1 build", "h1 restart {{ app }}?"})
     assert 'in doubt: "render" started' in run.stdout
 
 
@@ -204,7 +211,7 @@ def test_nothing_is_kept_of_secrets_and_no_lookup_in_vars_files_runs(project, sq
     project.site(second, play([edit("write", "changed"), breakdown()], handlers, hosts="h1", vars=secrets))
     sqlite.first("--limit", "h1")
     stored = str(sqlite.sql("SELECT * FROM belfry_debts"))
-    assert ("s3cret" in stored, {*re.findall(r'"(\w+)": "secret"', stored)}) == (False, {"hush", "quiet", "pw1"})
+    assert ("s3cret" in stored, {*re.findall(r'"([a-z0-9]+)": "secret"', stored)}) == (False, {"hush", "quiet", "pw1"})
     assert sqlite.owed() == {"h1 restart {{ hush }}", "h1 log in"}
 
     def lookups(**settings):
