@@ -57,8 +57,7 @@ class LedgerPlay:
         self._scheduler = ReplayScheduler(run, tracker, candidates, replays, checking)
         self._settler = Settler(run, tracker, candidates, replays)
         self._stops = StopRecorder(run.ledger, names, recorder, candidates.passed)
-        is_sorted = run.options.for_play(names.play.outline.options).order != "defined"
-        self._splits = SplitLosses(run.ledger, candidates, recorder, replays, is_sorted)
+        self._splits = SplitLosses(run.ledger, candidates, recorder, replays)
         self._progress = Progress(run.ledger, recorder, candidates, holds, tracker.emit)
         if delivery:
             from .ledger_delivery import begin_play

@@ -51,6 +51,7 @@ class ReplayCandidates:
     ) -> None:
         self._run, self._tracker, self._holds = run, tracker, holds
         self.names, self.fingerprinter, self.play = names, fingerprinter, names.play
+        self.is_sorted = run.options.for_play(self.play.outline.options).order != "defined"
         by_name = run.options.replay == "all" or run.delivery is not None
         matcher = Matcher(names, fingerprinter, run.plays, run.ledger.scope.is_named, by_name)
         self.handlers_of = matcher.handlers_of
@@ -167,11 +168,31 @@ class ReplayCandidates:
                 yield Keep(Condition.WHOLE, reason("needs_what_is_never_replayed", other=other.label))
             elif is_late_guard and not self._tracker.obeys_declarations:
                 yield Keep(Condition.WHOLE, reason("guard_comes_too_late", other=other.label))
+        if overtaker := self._overtaker_of(found, others):
+            yield Keep(Condition.WHOLE, reason("would_run_out_of_order", other=overtaker.label))
         if self._is_stopped_in_this_run(found, notified):
             yield Keep(Condition.UNOPPOSED, reason("service_was_stopped"))
         # On stock Ansible, that failure would have ended the rollout.
         if self.play.batch > 1 and debt.terms.handler.key in run.verdicts.failed:
             yield Keep(Condition.UNOPPOSED, reason("failed_in_an_earlier_batch"))
+
+    def _overtaker_of(self, found: PlayCandidate, others: list[PlayCandidate]) -> Handler | None:
+        """A replay waits for the normal flush, so a handler that was to run `immediately` would lose its lead."""
+
+        def is_immediate(each: PlayCandidate) -> bool:
+            name = self.names.notified_name(each.debt)
+            return each.task is not None and each.task.declared.timing_of(name) == "immediately"
+
+        if not (self._tracker.obeys_declarations and found.profile.role == "dependent" and is_immediate(found)):
+            return None
+        earlier = (
+            each for each in others if each.debt.loss == found.debt.loss and each.profile.rank < found.profile.rank
+        )
+        # Sorting puts a known stop ahead of its start.
+        stops = acts_of([found.handler]) if self.is_sorted else []
+        return next(
+            (e.handler for e in earlier if not (is_immediate(e) or starts_what_stopped([e.handler], stops))), None
+        )
 
     def _is_stopped_in_this_run(self, found: PlayCandidate, notified: Collection[Handler]) -> bool:
         host = found.debt.host

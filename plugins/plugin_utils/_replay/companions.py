@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from .._ledger.debt import Debt, RanWithout, State
 from .._model.records import Handler
+from .._model.templates import is_template
 from .relations import (
     Relations,
     acts_of,
@@ -64,13 +65,19 @@ def ran_without(
         matters = is_of_its_task and not is_independent(done) and not starts_what_stopped([owed], acts_of([done]))
         return RanWithout(key, done.label, True) if matters else None
     # The owed one may be a stop or a drain that `done` would have undone, or prepare what `done` has now missed.
-    has_sequels = not is_independent(owed) or (is_of_its_task and "daemon-reload" in kinds_of(owed))
-    restarts = starts_what_stopped([done], acts_of([owed]))
-    matters = restarts or not is_independent(done) or (is_of_its_task and not changes_nothing(done))
+    # Either may only pass the work on to other handlers, so each is judged with what it sets off.
+    first, then = relations.table.with_chains([owed]), relations.table.with_chains([done])
+    reloads_units = any("daemon-reload" in kinds_of(each) for each in first)
+    has_sequels = relations.role_of(owed) == "dependent" or (is_of_its_task and reloads_units)
+    restarts = starts_what_stopped(then, acts_of(first))
+    is_dependent = relations.role_of(done) == "dependent"
+    matters = restarts or is_dependent or (is_of_its_task and not all(map(changes_nothing, then)))
     if debt.state is State.HELD or not (has_sequels and matters):
         return None
-    is_the_same_again = is_independent(done) and not any(part.inputs.acting.paths for part in done.parts)
-    return RanWithout(key, done.label, False, restarts or is_the_same_again or done.declared.replay == "always")
+    # Its variables were not kept, so it can run again only if it names its service outright.
+    reads_variables = any(is_template(act.unit.name) for act in acts_of(then))
+    runs_again = restarts or done.declared.replay == "always" or not (is_dependent or reads_variables)
+    return RanWithout(key, done.label, False, runs_again)
 
 
 def inferred_to_have_run(

@@ -15,16 +15,13 @@ from .replays import Replays
 
 
 class SplitLosses:
-    def __init__(
-        self, ledger: LedgerCache, candidates: ReplayCandidates, recorder: Recorder, replays: Replays, is_sorted: bool
-    ) -> None:
+    def __init__(self, ledger: LedgerCache, candidates: ReplayCandidates, recorder: Recorder, replays: Replays) -> None:
         self._ledger, self._candidates, self._recorder, self._replays = ledger, candidates, recorder, replays
-        self._is_sorted = is_sorted
 
     def handler_ran(self, outcome: events.Outcome, paid: Collection[Debt]) -> None:
         """`paid` are the debts that it was run for or has settled, of this run and of earlier ones."""
         done, relations = outcome.handler, relations_in(self._candidates.play.table)
-        if changes_nothing(done):
+        if changes_nothing(done) and not any(part.notify for part in done.parts):
             return
         tasks, losses = {(d.process, d.terms.task) for d in paid}, {debt.loss for debt in paid}
         for debt, owed, is_earlier in self._others(outcome, paid):
@@ -48,7 +45,7 @@ class SplitLosses:
         for task in () if is_independent(done) else {debt.terms.task for debt in paid}:
             for debt, handler in self._recorder.pending_of_task(host, task):
                 yield debt, handler, True
-        coming = {each.candidate.debt for each in self._replays.under_way[host]} if self._is_sorted else ()
+        coming = {each.candidate.debt for each in self._replays.under_way[host]} if self._candidates.is_sorted else ()
         for debt in self._ledger.standing.get(host, ()):
             for handler in self._candidates.handlers_of(debt)[:1]:
                 yield debt, handler, debt in coming or rank[done] < rank[handler]

@@ -106,7 +106,13 @@ def test_what_is_only_reported(project, sqlite):
         logs("mistyped", vars={"belfry_replay": False}),
         {"block": [logs("around")], "vars": {"belfry_replay": "always"}},
     ]
-    tasks = [edit("one", "ignored"), flush(), edit("two", ["bounce", "asked", "mistyped", "around"]), breakdown()]
+    tasks = [
+        edit("one", "ignored"),
+        flush(),
+        edit("two", ["bounce", "mistyped", "around"]),
+        edit("3", "asked"),
+        breakdown(),
+    ]
     project.site(play(tasks, handlers))
     broken = project.write("ignored.broken", "")
     sqlite.first(**ONE)

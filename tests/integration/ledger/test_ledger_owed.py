@@ -60,7 +60,7 @@ def test_a_changed_item_of_a_failed_loop_is_owed(project, sqlite):
     assert sqlite.run(inventory="h1,").timeline() == ["restart a"]
 
 
-def test_a_dropped_connection_is_in_doubt_unless_the_host_never_connected(project, ledger):
+def test_a_dropped_connection_leaves_a_doubt_whatever_its_message(project, ledger):
     failing_ssh(project)
     cut_off = {**CUT_OFF, "ansible_connection": f"{{{{ 'ssh' if {FIRST} else 'local' }}}}"}
     project.site(
@@ -74,14 +74,12 @@ def test_a_dropped_connection_is_in_doubt_unless_the_host_never_connected(projec
         )
     )
     assert 'in doubt: "write" started and never reported' in ledger.first().recap
-    assert ledger.owed() == {"h1 restart?"}
-
-    cautious = ledger.run(replay_in_doubt="false")
+    assert ledger.owed() == {"h1 restart?", "h2 restart?"}
+    cautious = ledger.run()
     assert cautious.timeline() == []
-    assert "`replay_in_doubt` is off" in cautious.recap
-
-    second = ledger.run()
-    assert (second.timeline("h1"), second.timeline("h2"), ledger.owed()) == (["restart"], [], set())
+    assert "so it may not have changed the host" in cautious.recap and "(condition 1)" in cautious.recap
+    second = ledger.run(replay_in_doubt="true")
+    assert (second.timeline("h1"), second.timeline("h2"), ledger.owed()) == (["restart"], ["restart"], set())
     assert "in doubt" in second.recap
 
 
@@ -104,7 +102,7 @@ def test_only_the_task_in_flight_is_in_doubt_after_a_kill(project, sqlite, notif
     process.send_signal(signal.SIGKILL)
     process.wait()
     assert sqlite.owed() == {f"h1 {notify}?"}
-    assert (sqlite.run(inventory="h1,").timeline(), sqlite.owed()) == (["restart"], set())
+    assert (sqlite.run(inventory="h1,", replay_in_doubt="true").timeline(), sqlite.owed()) == (["restart"], set())
 
 
 @pytest.mark.parametrize("forks", [2, 20], ids=["waiting for a fork", "waiting for results"])
@@ -149,7 +147,7 @@ def test_a_worker_that_outlives_its_run_does_not_hide_the_doubt(project, ledger)
     reach(project, "write")
     process.kill()
     process.wait()
-    assert (ledger.run(inventory="h1,").timeline(), ledger.owed()) == (["restart"], set())
+    assert (ledger.run(inventory="h1,", replay_in_doubt="true").timeline(), ledger.owed()) == (["restart"], set())
 
 
 @pytest.mark.parametrize("strategy", ["linear", LINEAR])
@@ -159,7 +157,9 @@ def test_a_change_whose_notify_was_misspelt_is_delivered_once_the_spelling_is_fi
     project.site(play([edit("write", "Restart")], [handler("restart")]))
     assert (sqlite.run(inventory="h1,").timeline(), len(sqlite.owed())) == ([], 1)
     project.site(play([edit("write", "restart")], [handler("restart")]))
-    assert (sqlite.run(inventory="h1,").timeline(), sqlite.owed()) == (["restart"], set())
+    # Stock Ansible stops before it reports the task, so there the change is only a doubt.
+    fixed = sqlite.run(inventory="h1,", replay_in_doubt=str(strategy != LINEAR))
+    assert (fixed.timeline(), sqlite.owed()) == (["restart"], set())
 
 
 @pytest.mark.parametrize("more", [{}, {"loop": [1, 2], "failed_when": f"{FIRST} and item == 2"}], ids=["task", "loop"])
@@ -167,11 +167,12 @@ def test_a_misspelt_name_outlasts_the_delivery_of_the_one_beside_it(project, sql
     handlers = [handler("reload web"), handler("reload db")]
     project.site(play([edit("write", ["reload web", "reload dbb"], **more)], handlers))
     sqlite.first(inventory="h1,")
-    second = sqlite.run(inventory="h1,")
-    assert (second.timeline(), sqlite.owed()) == (["reload web"], {"h1 reload dbb?"})
+    settings = {"inventory": "h1,", "replay_in_doubt": str(not more)}
+    second = sqlite.run(**settings)
+    assert (second.timeline(), sqlite.owed()) == (["reload web"], {"h1 reload dbb" + "?" * (not more)})
     assert "no handler answers its `notify`" in second.stdout
     project.site(play([edit("write", ["reload web", "reload db"], **more)], handlers))
-    assert ("reload db" in sqlite.run(inventory="h1,").timeline(), sqlite.owed()) == (True, set())
+    assert ("reload db" in sqlite.run(**settings).timeline(), sqlite.owed()) == (True, set())
 
 
 def test_a_missing_handler_that_is_only_a_warning_leaves_no_debt(project, sqlite):

@@ -80,7 +80,7 @@ def test_a_stop_is_not_replayed_behind_its_start(machine, order, log):
     machine.run(*FIRST_RUN, rc=2, order=order, **ALL_ON)
     run = machine.run(order=order, **ALL_ON)
     assert machine.log() == log
-    assert ("would stay stopped" in run.recap) == (order == "defined")
+    assert ("would run it after `start a`" in run.recap) == (order == "defined")
 
 
 def test_a_replay_that_its_variables_skip_is_settled(machine):

@@ -69,6 +69,10 @@ WORDS: dict[str, tuple[str, str]] = {
         "its guard `{other}` is defined after it, and would run too late",
         "define the guard first",
     ),
+    "would_run_out_of_order": (
+        "it was to run `immediately`, and a replay would run it after `{other}`",
+        "define it first",
+    ),
     "behind_a_failure": ("held back by `{other}`, which failed", ""),
     "behind_a_skipped_test": ("held back by `{other}`, which was skipped", ""),
     # Condition 5.
