@@ -113,6 +113,15 @@ def test_a_flush_in_an_unread_include_leaves_that_include_undecided(project, sql
     assert (run.rc, "it" in listed(run.recap), log(project)) == (2, True, [])
 
 
+def test_an_include_that_holds_the_notifier_and_calls_a_lookup_is_named(project, sqlite):
+    project.write("app.yml", [edit("write", "restart")])
+    including = {"name": "it", "include_tasks": "app.yml", "when": "token | int == 1"}
+    project.site(play([including], [logs("restart")], vars={"token": ISSUE}))
+    assert listed(hold(project, sqlite, **ONE).stderr) == ["it"]
+    run = sqlite.run(*DELIVER, **ONE)
+    assert (run.rc, listed(run.recap), log(project)) == (2, ["it"], [])
+
+
 def test_the_innermost_declaration_wins_and_a_wrong_one_is_never_dropped(project, sqlite):
     def site(last):
         project.write("roles/lb/tasks/main.yml", [logs("leave"), {"block": [logs("chat")], **NOT_NEEDED}])
@@ -208,3 +217,18 @@ def test_the_plan_lists_all_that_runs(project, sqlite):
     assert (run.rc, log(project)) == (0, [])
     for row in ("would run +sane +h1 +a guard", "would run +leave +h1 +belfry_needed", "may run +second +h1"):
         assert re.search(row, run.recap)
+
+
+def test_a_run_with_no_hold_does_not_import_the_feature(project, sqlite):
+    project.site(play([edit("write", "restart")], [handler("restart")]))
+    project.write(
+        "callback_plugins/spy.py",
+        "import atexit, sys\n"
+        "from ansible.plugins.callback import CallbackBase\n"
+        "atexit.register(lambda: open('modules', 'w').write(' '.join(sys.modules)))\n"
+        "class CallbackModule(CallbackBase):\n"
+        "    CALLBACK_VERSION, CALLBACK_TYPE, CALLBACK_NAME = 2.0, 'aggregate', 'spy'\n",
+    )
+    sqlite.first(**ONE)
+    modules = (project.path / "modules").read_text()
+    assert ("ledger_play" in modules, "_features.deliver" in modules) == (True, False)

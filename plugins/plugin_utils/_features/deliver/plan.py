@@ -135,12 +135,19 @@ class DeliveryPlan:
             walk.expect(step)
             fate = fate if self._may_act(step, hosts) else Fate()
         self._record(hosts, step, fate, reads)
+        if fate.is_undecided and step.includes and self._has_a_debt_here(host):
+            # It may hold the debt's task, and then the host never comes to where `objection` is asked.
+            self.undecided[play.outline.uid, host] = list(walk.found.undecided)
         self._left_out[host] = None if fate.runs or fate.is_skipped else step
         if fate.runs:
             changed = walk.owed_results & reads.names
             return [Adjust(host, step, frozenset(changed), is_bystander)] if changed or is_bystander else []
         seeds = [Seed(hosts, step.registers, fate.is_skipped)] if step.registers else []
         return [*seeds, Adjust(host, step, skip=True, unreached=True)]
+
+    def _has_a_debt_here(self, host: str) -> bool:
+        own = (debt for debt in self._debts if debt.host == host and debt.terms.play == self._play.outline.key)
+        return any(map(self.is_chosen, own))
 
     def has_left_out(self, step: Step, host: str) -> bool:
         """Core reports such a task as skipped, but the host has not passed it."""
