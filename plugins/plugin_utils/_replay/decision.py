@@ -121,11 +121,8 @@ def decide(candidates: list[Candidate], situation: Situation) -> dict[Candidate,
         going = _with_needed([each for each in allowed if each.is_ready and each.is_chosen], allowed)
         running = {*situation.notified, *(each.handler for each in going)}
         stays = (each for each in candidates if each not in going and (each.handler not in running or each.difference))
-        # A parked handler has run, and its run went on. A doubt in a chain is for the chain's first handler to decide.
         chained = {handler for each in going for handler in each.sets_off}
-        staying = [
-            c for c in stays if c.debt.state is not State.PARKED and not (c.debt.in_doubt and c.handler in chained)
-        ]
+        staying = [each for each in stays if _is_part_of_its_loss(each, chained)]
         raised = {each: keep for each in going if not objections[each] and (keep := _left_out(each, staying, running))}
         if not raised:
             break
@@ -139,6 +136,13 @@ def decide(candidates: list[Candidate], situation: Situation) -> dict[Candidate,
         goes = Deliver(spares and each.can_be_spared, objections[each])
         verdicts[each] = goes if each in going else objections[each] or waits
     return verdicts
+
+
+def _is_part_of_its_loss(candidate: Candidate, chained: Collection[Hashable]) -> bool:
+    """A parked handler has run, and its run went on. What a cut-off handler may have notified, its replay will tell."""
+    debt = candidate.debt
+    is_of_a_handler = debt.terms.unresolved and debt.reason is not None and debt.reason.code == "task_cut_off"
+    return debt.state is not State.PARKED and not (debt.in_doubt and (is_of_a_handler or candidate.handler in chained))
 
 
 def _with_needed(going: list[Candidate], allowed: list[Candidate]) -> dict[Candidate, None]:

@@ -95,14 +95,14 @@ def test_a_killed_run_leaves_the_task_that_it_was_at_and_doubts_an_opaque_handle
 
 
 def test_only_an_independent_handler_goes_without_the_rest_of_its_loss(project, sqlite, logs):
-    fetch = edit("fetch", ["halt", "reload"], register="fetched", when=on("opaque"))
+    fetch = edit("fetch", ["suspend", "reload"], register="fetched", when=on("opaque"))
     unpack = change("unpack", "resume", when="fetched is changed")
     tasks = [fetch, unpack, edit("write", "restart"), breakdown()]
-    project.site(play(tasks, [tool("halt"), tool("resume"), systemctl("restart"), systemctl("reload")]))
+    project.site(play(tasks, [tool("suspend"), tool("resume"), systemctl("restart"), systemctl("reload")]))
     sqlite.first(inventory="opaque,")
     assert "it must run together with `resume`" in sqlite.run(inventory="opaque,").recap
     assert logs() == {"opaque": ["restart"]}
-    assert sqlite.owed() == {"opaque halt", "opaque resume", "opaque reload"}
+    assert sqlite.owed() == {"opaque suspend", "opaque resume", "opaque reload"}
 
 
 def test_a_handler_does_not_run_once_another_change_has_run_its_partners(project, sqlite, logs):
@@ -126,7 +126,7 @@ def test_a_replay_does_not_start_what_this_run_has_stopped(project, sqlite, logs
     project.site(play([edit("write", "restart"), breakdown(), *stops], [systemctl("restart")]))
     hosts = {"inventory": "standby,back,"}
     sqlite.first(**hosts)
-    assert "this run has stopped its service" in sqlite.run(**hosts).recap
+    assert "this run stopped its service" in sqlite.run(**hosts).recap
     assert logs() == {"standby": ["stop"], "back": ["stop", "start", "restart"]}
 
 

@@ -91,7 +91,7 @@ WORDS: dict[str, tuple[str, str]] = {
     "expired": ("it is older than `max_age`", f"raise that, or use {_FORCE}"),
     "must_not_repeat": ("the playbook went on without it, so it is not repeated", _BY_HAND),
     "service_was_stopped": (
-        "this run has stopped its service, which the replay would start",
+        "this run stopped its service, which the replay would start",
         "it is delivered by a run that leaves the service up",
     ),
     "failed_in_an_earlier_batch": ("its replay has failed in an earlier batch", "mend that first"),
