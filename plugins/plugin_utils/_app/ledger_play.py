@@ -103,7 +103,14 @@ class LedgerPlay:
                 # A task's own notifications go in one commit with its result.
                 if event.again or event.notification.result == "predicted":
                     self._commit(event.host)
+            case events.FlushStarted() if event.flush.kind not in ("immediately", "before"):
+                self._stops.flush_reached(event.host)
+                self._ledger.commit()
             case events.Armed():
+                # A stock strategy shows its flush only by this, until the host's first handler starts.
+                if not self._tracker.obeys_declarations:
+                    self._stops.flush_reached(event.host)
+                    self._ledger.commit()
                 self._turned_away.discard((event.host, event.handler))
                 if self._holds.is_held(event.host, event.handler):
                     self._holds.note_held(event.host, event.handler)

@@ -30,13 +30,14 @@ class StopRecorder:
         return Stop(names.mask(step.source_name or step.action), step.action, *about)
 
     def step_started(self, event: events.StepStarted) -> None:
-        flush = event.run and event.run.flush
-        if event.host in self._failed:
-            return
-        if not event.step.in_handlers:
+        if not (event.step.in_handlers or event.host in self._failed):
             self._at[event.host] = event.step
-        elif not (flush and flush.kind in ("immediately", "before")):
-            self._forget_position(event.host)
+
+    def flush_reached(self, host: str) -> None:
+        """The host is past every task that stood between its changes and their handlers."""
+        if host not in self._failed:
+            self._at.pop(host, None)
+            self._unload(host)
 
     def step_finished(self, event: events.StepFinished) -> None:
         result = event.result
@@ -59,10 +60,6 @@ class StopRecorder:
     def _unload(self, host: str) -> None:
         if carrier := self._carriers.pop(host, None):
             self._ledger.amend(carrier, replace(carrier.evidence, position=None))
-
-    def _forget_position(self, host: str) -> None:
-        self._at.pop(host, None)
-        self._unload(host)
 
     def host_stopped(self, event: events.HostStopped, replayed: Collection[Debt]) -> None:
         """A failed handler is no such task: it is owed itself."""

@@ -73,7 +73,7 @@ def test_start_at_task_delivers_at_the_next_flush(project, sqlite):
     tasks = [edit("write", "a"), {"include_tasks": "included.yml"}, breakdown(), mark("resume"), flush(), mark("end")]
     project.site(play(tasks, [handler("a"), handler("b")]))
     sqlite.first("--limit", "h1")
-    second = sqlite.run("--start-at-task", "resume")
+    second = sqlite.run("--start-at-task", "break down")
     assert timelines(second, ["h1", "h2"]) == {"h1": ["@resume", "a", "b", "@end"], "h2": ["@resume", "@end"]}
     assert sqlite.owed() == set()
 

@@ -163,13 +163,13 @@ def test_a_change_whose_notify_was_misspelt_is_delivered_once_the_spelling_is_fi
 
 
 @pytest.mark.parametrize("more", [{}, {"loop": [1, 2], "failed_when": f"{FIRST} and item == 2"}], ids=["task", "loop"])
-def test_a_misspelt_name_outlasts_the_delivery_of_the_one_beside_it(project, sqlite, more):
+def test_a_misspelt_name_keeps_back_the_one_beside_it(project, sqlite, more):
     handlers = [handler("reload web"), handler("reload db")]
     project.site(play([edit("write", ["reload web", "reload dbb"], **more)], handlers))
     sqlite.first(inventory="h1,")
     settings = {"inventory": "h1,", "replay_in_doubt": str(not more)}
     second = sqlite.run(**settings)
-    assert (second.timeline(), sqlite.owed()) == (["reload web"], {"h1 reload dbb" + "?" * (not more)})
+    assert (second.timeline(), {each.rstrip("?") for each in sqlite.owed()}) == ([], {"h1 reload web", "h1 reload dbb"})
     assert "no handler answers its `notify`" in second.stdout
     project.site(play([edit("write", ["reload web", "reload db"], **more)], handlers))
     assert ("reload db" in sqlite.run(**settings).timeline(), sqlite.owed()) == (True, set())

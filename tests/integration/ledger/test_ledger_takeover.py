@@ -87,7 +87,7 @@ def test_a_host_that_stops_behind_the_others(project, sqlite, strategy):
 def test_a_failed_loop_whose_name_nothing_answers_yet_is_reported(project, sqlite):
     write_site(project, "rescued include", handlers=[])
     sqlite.first(inventory="h1,")
-    assert (sqlite.run(inventory="h1,").timeline(), sqlite.owed()) == ([], {"h1 restart?"})
+    assert (sqlite.run(inventory="h1,").timeline(), sqlite.owed()) == ([], {"h1 restart"})
 
 
 def test_a_failed_loop_in_a_handler(project, sqlite):

@@ -38,7 +38,7 @@ def identity(name):
 
 def debt(name, task="write", run="run", state=State.OWED, in_doubt=False, why=None, **evidence):
     terms = DebtKey(identity(name), identity(task), name, "play", "site.yml")
-    return Debt(0, "scope", "web", terms, 0, run, in_doubt, why, state, Evidence(**evidence))
+    return Debt(0, "scope", "web", terms, 0, run, in_doubt, why, state=state, evidence=Evidence(**evidence))
 
 
 def owed(name, role="dependent", rank=0, barred="", debt_fields=(), **fields):
