@@ -62,13 +62,13 @@ packaging: .venv/ready
 	.venv/bin/pytest tests/packaging
 
 crashes: .venv/ready link
-	.venv/bin/pytest -n auto -rP tests/integration/ledger/test_ledger_crash.py --crash-rounds=143 $(ARGS)
+	.venv/bin/pytest -n auto -rP tests/integration/ledger/test_ledger_crash.py --crash-rounds=125 $(ARGS)
 
 generated: .venv/ready link
 	BELFRY_TEST_SEEDS=0:2000 .venv/bin/pytest -n auto tests/integration/test_generated.py -k same_run $(ARGS)
 
 histories: .venv/ready link
-	BELFRY_TEST_SEEDS=0:100 .venv/bin/pytest -n auto tests/integration/ledger/test_ledger_histories.py $(ARGS)
+	BELFRY_TEST_SEEDS=0:50 .venv/bin/pytest -n auto -rP tests/integration/ledger/test_ledger_histories.py $(ARGS)
 
 bench: .venv/ready link
 	.venv/bin/python tests/benchmarks/overhead.py $(ARGS)

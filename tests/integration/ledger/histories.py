@@ -1,113 +1,38 @@
-"""Seeded histories: a playbook, and what befalls each of its hosts in each of several runs."""
+"""Seeded histories: a playbook, and what befalls each of its hosts in each of several runs.
+
+One history is one host's course through all the runs of a seed. The hosts of a seed share the playbook and the command
+lines. Each has its own changes, failures and inventory variables, and is judged by itself.
+So the 50 seeds of `make histories` are 500 histories.
+"""
 
 import random
 from dataclasses import dataclass, field
 
 from harness import LINEAR, play
+from history_services import SHAPES, Service, Wording
 
-HOSTS = ("h1", "h2", "h3", "h4", "h5")
+HOSTS = tuple(f"h{n}" for n in range(10))
 SITES = ("staging", "production")
-SHAPES = ("plain", "looping task", "looping handler", "include", "chain", "registered")
-SOURCES = ("literal", "play", "extra", "extra", "inventory", "inventory", "fact", "late fact")
-END = "end"
-
-# A host is a folder. The site comes from the environment, as no handler's variable tells two real machines apart.
-STEP = """
-    verb=$1 point=$3 value=$4
-    cd "$SITE/$2" || exit 9
-    for flag in "fail-$point" "fail-$point-$value" "broken-$point"; do
-        test -e "$flag" && exit 1
-    done
-    if test $verb != changed || rm "stale-$point-$value" 2>/dev/null; then
-        echo "$verb $point $value" | tee -a log
-    fi
-    if test -e "kill-$point"; then
-        kill -KILL "$(cat ../../pid)"
-    fi
-"""
-
-
-def step(verb, point, value="", note=""):
-    return {"raw": f"sh step.sh {verb} {{{{ inventory_hostname }}}} {point} {value} {note}".strip()}
-
-
-@dataclass(frozen=True)
-class Service:
-    """Tasks that change something at the points `writes`, and handlers that then act at the points `acts`."""
-
-    name: str
-    shape: str
-    source: str
-    in_role: bool
-
-    @property
-    def values(self):
-        """The usual one comes first. A comma makes a list."""
-        values = ("a,b", "b,c", "a") if self.shape == "looping handler" else ("blue", "green")
-        return values[:1] if self.source == "literal" else values
-
-    @property
-    def writes(self):
-        return [f"{self.name}-w{n}" for n in ((1, 2) if self.shape in ("looping task", "registered") else (1,))]
-
-    @property
-    def acts(self):
-        return [f"{self.name}-a{n}" for n in ((1, 2) if self.shape in ("include", "chain", "registered") else (1,))]
-
-    def acts_after(self, write):
-        return [self.acts[self.writes.index(write)]] if self.shape == "registered" else self.acts
-
-    def handlers_for(self, act):
-        """The handlers, by the first word of their names, of which any one would bring this act about."""
-        return {"include": {self.acts[0]}, "chain": {self.acts[0], act}}.get(self.shape, {act})
-
-    def _value(self, for_handler):
-        if self.source == "literal":
-            return repr(self.values[0])
-        return f"{self.name}_fact" if for_handler and "fact" in self.source else self.name
-
-    def _title(self, act, edits):
-        return f"{act} {'renamed' if f'rename {self.name}' in edits else 'handler'}"
-
-    def setter(self):
-        return {"name": f"{self.name} fact", "set_fact": {f"{self.name}_fact": f"{{{{ {self.name} }}}}"}}
-
-    def tasks(self, edits):
-        def task(name, point):
-            return {
-                "name": name,
-                **step("changed", point, f"{{{{ {self._value(False)} }}}}", "reworded" * ("reword" in edits)),
-                "register": name.replace("-", "_"),
-                "changed_when": f"'changed' in {name.replace('-', '_')}.stdout",
-                "notify": self.name if self.shape == "registered" else self._title(self.acts[0], edits),
-            }
-
-        if self.shape == "looping task":
-            return [{**task(self.writes[0], "{{ item }}"), "loop": self.writes}]
-        return [task(point, point) for point in self.writes]
-
-    def handlers(self, edits):
-        value, note = self._value(True), "reworded" * ("reword" in edits)
-        steps = [
-            {"name": self._title(act, edits), **step("acted", act, f"{{{{ {value} }}}}", note)} for act in self.acts
-        ]
-        if self.shape == "looping handler":
-            steps[0] |= {**step("acted", self.acts[0], "{{ item }}", note), "loop": f"{{{{ {value}.split(',') }}}}"}
-        elif self.shape == "chain":
-            steps[0]["notify"] = steps[1]["name"]
-        elif self.shape == "registered":
-            for each, write in zip(steps, self.writes, strict=True):
-                each |= {"listen": self.name, "when": f"{write.replace('-', '_')} is changed"}
-        elif self.shape == "include":
-            included = [each | {"name": f"step {act}"} for each, act in zip(steps, self.acts, strict=True)]
-            return [{"name": steps[0]["name"], "include_tasks": f"{self.name}.yml"}], included
-        return steps, None
+SOURCES = ("literal", "literal", "play", "extra", "inventory", "inventory", "fact", "late fact", "environment")
+CHECK, END = "check", "end"
+DELIVER = ("--tags", "belfry_deliver", "--skip-tags", "always")
+# The kinds of the troubled runs. The seeds take these in turn.
+PLOTS = (
+    ("hold", "deliver", "plain", "tags"),
+    ("plain", "tags", "kill", "plain"),
+    ("kill", "plain", "hold", "deliver"),
+    ("plain", "hold", "plain", "deliver"),
+    ("plain", "deliver", "tags", "force"),
+    ("plain", "plain", "plain", "kill"),
+    ("tags", "kill", "deliver", "plain"),
+)
 
 
 @dataclass
 class Turn:
     """One run."""
 
+    kind: str
     site: str
     strategy: str
     # By host and service.
@@ -116,6 +41,8 @@ class Turn:
     # By host, the files to put in its folder. `fail` and `kill` last for the run, `stale` until the change is made.
     flags: dict = field(default_factory=dict)
     args: tuple = ()
+    held: tuple = ()
+    says_yes: bool = False
 
 
 class History:
@@ -123,85 +50,110 @@ class History:
 
     def __init__(self, seed):
         dice = self._dice = random.Random(seed)
-        # Each pair of seeds has every shape.
-        shapes = random.Random(f"shapes {seed // 2}").sample(SHAPES, len(SHAPES))[seed % 2 :: 2]
-        self.services = [Service(f"s{n}", s, dice.choice(SOURCES), self._chance(0.3)) for n, s in enumerate(shapes)]
-        self.is_linked = self._chance(0.5)
-        self._flush_after = dice.choice((None, 0, 1))
-        self._check_after = dice.choice((1, 2, 2))
+        # Each four seeds in a row have every shape.
+        shapes = random.Random(f"shapes {seed // 4}").sample([*SHAPES, "drain", "stop and start"], 12)[seed % 4 :: 4]
+        self.services = [self._service(number, shape, SOURCES) for number, shape in enumerate(shapes)]
+        self.is_linked, self.says_needed = self._chance(0.5), self._chance(0.4)
+        self._flush_after, self._check_after = dice.choice((None, None, 0, 1)), dice.choice((1, 2, 2))
         self._edits = frozenset()
-        self.turns = [
-            self._troubled(self._turn(unusual=0), changes=0.45, breaks=0.03),
-            self._troubled(self._turn(unusual=0.4), changes=0.2, breaks=0.05),
-            self._troubled(self._turn(unusual=0.2), changes=0.3, breaks=0.2),
-        ]
-        self.calm = self._turn(unusual=0.1)
+        rates = zip(
+            PLOTS[seed % len(PLOTS)], (0, 0.2, 0.15, 0.1), (0.5, 0.15, 0.3, 0.25), (0, 0, 0.05, 0.2), strict=True
+        )
+        self.turns = [self._troubled(self._turn(kind, unusual), *rest) for kind, unusual, *rest in rates]
+        self.calm = self._turn("plain", unusual=0.05)
 
     def _chance(self, probability):
         return self._dice.random() < probability
 
-    def _turn(self, unusual):
+    def _service(self, number, shape, sources):
+        dice = self._dice
+        source = dice.choice([each for each in sources if (each, shape) != ("environment", "looping handler")])
+        # A real service manager does not read the caller's environment.
+        prefix = None if source == "environment" else dice.choice((None, None, "", "", "bin/"))
+        gate = dice.choice((None, None, "always", "when changed"))
+        return Service(f"s{number}", shape, source, self._chance(0.3), prefix, gate)
+
+    def _turn(self, kind, unusual):
         dice = self._dice
 
         def pick(service):
             return dice.choice(service.values[1:] or service.values) if self._chance(unusual) else service.values[0]
 
-        shared = {each.name: pick(each) for each in self.services if each.source in ("play", "extra")}
+        shared = {each.name: pick(each) for each in self.services if each.source in ("play", "extra", "environment")}
         values = {host: {each.name: shared.get(each.name) or pick(each) for each in self.services} for host in HOSTS}
-        if self._chance(0.4):
+        if self._chance(unusual * 2):
             self._edits ^= {dice.choice(("shift", "shift", "reword", "reword", f"rename s{dice.randrange(3)}"))}
-        site = SITES[self._chance(unusual * 0.6)]
-        return Turn(site, dice.choice(("linear", LINEAR, "free")), values, self._edits)
+        site = SITES[self._chance(unusual * 0.5)]
+        return Turn(kind, site, dice.choice(("linear", LINEAR, "free")), values, self._edits)
+
+    def _stale(self, turn, host, chance):
+        """The writes that will change. A stop's task and its start's have work to do together, or not at all."""
+        for service in self.services:
+            groups = [service.writes] if service.shape == "stop and start" else [[each] for each in service.writes]
+            for point in (point for group in groups if self._chance(chance) for point in group):
+                turn.flags.setdefault(host, set()).add(f"stale-{point}-{turn.values[host][service.name]}")
+                yield service, point
 
     def _troubled(self, turn, changes, breaks):
         dice = self._dice
-        writes = [(each, point) for each in self.services for point in each.writes]
+        writes = [point for each in self.services for point in each.writes]
+        gates = [point for each in self.services for point in each.gates]
         acts = [point for each in self.services for point in each.acts]
         for host in HOSTS:
-            stale = [(each, point) for each, point in writes if self._chance(changes)]
-            flags = turn.flags[host] = {f"stale-{point}-{turn.values[host][each.name]}" for each, point in stale}
-            due = [act for each, point in stale for act in each.acts_after(point)] or acts
-            troubles = {
-                "fail-check": 5,
-                f"fail-{dice.choice(writes)[1]}": 3,
-                f"fail-{dice.choice(due)}": 2,
-                f"fail-{dice.choice(due)}-b": 1,
-            }
-            if self._chance(0.75):
-                flags.update(dice.choices(list(troubles), list(troubles.values())))
+            flags = turn.flags[host] = set()
+            due = [act for each, point in self._stale(turn, host, changes) for act in each.acts_after(point)] or acts
+            troubles = (CHECK, dice.choice(gates or [CHECK]), dice.choice(writes), dice.choice(due), f"{due[0]}-b")
+            if self._chance(0.3 if turn.kind in ("hold", "deliver") else 0.65):
+                flags.add(f"fail-{dice.choices(troubles, (4, 3, 2, 4, 0.5))[0]}")
             if self._chance(breaks):
                 flags.update(f"broken-{act}" for act in dice.choices(due, k=2))
-        if self._chance(0.25):
-            self._kill(turn, *dice.choice([*writes, *writes, (None, "check"), *((None, act) for act in acts)]))
-        elif self._chance(0.1):
+        if turn.kind == "kill":
+            # One fork, so that no other step is half done when the run dies.
+            turn.args, turn.strategy = ("--forks=1",), dice.choice(("linear", LINEAR))
+            point = dice.choice([*writes, *writes, *gates, CHECK, *acts])
+            for host in HOSTS[dice.randrange(len(HOSTS)) :]:
+                turn.flags[host].add(f"kill-{point}")
+        elif turn.kind == "force":
             turn.args = ("--force-handlers",)
+        elif turn.kind == "tags":
+            some = dice.sample([tag for each in self.services for tag in each.tags], 2)
+            choices = [("--tags", ",".join(["facts", *some])), ("--skip-tags", some[0]), ("--skip-tags", "gates,check")]
+            turn.args = dice.choice(choices)
+        elif turn.kind == "hold":
+            turn.held = tuple(a for s in dice.sample(self.services, dice.choice((1, 2, 3))) for a in s.acts_to_hold)
+        elif turn.kind == "deliver":
+            turn.args, turn.says_yes = DELIVER, self._chance(0.25 if self.says_needed else 0.7)
         return turn
 
-    def _kill(self, turn, service, point):
-        """One fork, in lockstep, and a change on every host: so whatever is in doubt has really changed."""
-        turn.args, turn.strategy = ("--forks=1",), self._dice.choice(("linear", LINEAR))
-        for host in HOSTS[self._dice.randrange(len(HOSTS)) :]:
-            turn.flags[host].add(f"kill-{point}")
-        for host in HOSTS if service else ():
-            turn.flags[host] -= {f"fail-{each}" for each in service.writes}
-            turn.flags[host].add(f"stale-{point}-{turn.values[host][service.name]}")
-
-    def extra_variables(self, turn):
+    def extra_variables(self, turn, wording):
         values = turn.values[HOSTS[0]]
-        return {s.name: values[s.name] for s in self.services if s.source == "extra" and values[s.name] != s.values[0]}
+        found = {s.name: values[s.name] for s in self.services if s.source == "extra" and values[s.name] != s.values[0]}
+        if turn.held:
+            found["belfry_hold"] = list(map(wording.title, turn.held))
+        return found | ({"belfry_deliver_yes": True} if turn.says_yes else {})
 
-    def files(self, turn):
-        files, tasks, handlers, variables, late = {"step.sh": STEP}, [], [], {}, []
+    def environment(self, turn):
+        return {s.name.upper(): turn.values[HOSTS[0]][s.name] for s in self.services if s.source == "environment"}
+
+    def _other_task(self, wording, name, point):
+        needed = {"vars": {"belfry_needed": point == CHECK}} if self.says_needed else {}
+        return {"name": wording.name(name), **wording.step("passed", point), "tags": point, **needed}
+
+    def files(self, turn, wording: Wording):
+        files, tasks, handlers, variables, late = {}, [], [], {}, []
         for number, service in enumerate(self.services):
-            own_tasks, (own_handlers, included) = service.tasks(turn.edits), service.handlers(turn.edits)
+            own_tasks, (own_handlers, included) = service.tasks(wording, self.says_needed), service.handlers(wording)
             role = f"roles/{service.name}"
             if included:
                 files[f"{role}/tasks/{service.name}.yml" if service.in_role else f"{service.name}.yml"] = included
             if service.in_role:
                 files |= {f"{role}/tasks/main.yml": own_tasks, f"{role}/handlers/main.yml": own_handlers}
                 own_tasks, own_handlers = [{"import_role": {"name": service.name}}], []
-            tasks += [service.setter()] * (service.source == "fact") + own_tasks
-            late += [service.setter()] * (service.source == "late fact")
+            if "fact" in service.source:
+                # Forced handlers would otherwise run without their facts, on stock too.
+                is_late = service.source == "late fact" and turn.kind != "force"
+                (late if is_late else tasks).append(service.setter(wording))
+            tasks += own_tasks
             handlers += own_handlers
             if service.source in ("play", "extra"):
                 by_play = turn.values[HOSTS[0]][service.name]
@@ -209,13 +161,28 @@ class History:
             if number == self._flush_after:
                 tasks, late = [*tasks, *late, {"meta": "flush_handlers"}], []
             if number == self._check_after:
-                # Forced handlers would otherwise run without their facts, on stock too.
-                tasks, late = ([*tasks, *late], []) if "--force-handlers" in turn.args else (tasks, late)
-                tasks.append({"name": "mended" if "reword" in turn.edits else "check", **step("passed", "check")})
+                tasks.append(self._other_task(wording, "Check again" if "reword" in turn.edits else "Check", CHECK))
         if "shift" in turn.edits:
             variables["unrelated"] = ["moves", "every", "line"]
-        end = [{"name": END, **step("passed", END)}]
+        end = [self._other_task(wording, "Finish", END)]
         files["site.yml"] = [{"vars": variables, **play([*tasks, *late], handlers, post_tasks=end)}]
         for host, values in turn.values.items():
             files[f"{turn.site}/host_vars/{host}.yml"] = {k: v for k, v in values.items() if k not in variables}
         return files
+
+
+class Everyday(History):
+    """Every shape in one playbook. A task fails before the flush, and `calm` is the same run again."""
+
+    def __init__(self, seed):
+        self._dice = random.Random(f"everyday {seed}")
+        sources = [each for each in SOURCES if each != "late fact"]
+        self.services = [self._service(number, shape, sources) for number, shape in enumerate(SHAPES)]
+        self.is_linked = self.says_needed = False
+        self._flush_after, self._check_after, self._edits = None, len(SHAPES) - 1, frozenset()
+        self.turns, self.calm = [self._turn("plain", unusual=0)], self._turn("plain", unusual=0)
+        later_writes = [point for each in self.services[2:] for point in each.writes]
+        for number, host in enumerate(HOSTS):
+            list(self._stale(self.turns[0], host, 0.6 if number else 1))
+            point = self._dice.choice(later_writes) if number % 2 else CHECK
+            self.turns[0].flags.setdefault(host, set()).add(f"fail-{point}")

@@ -1,6 +1,7 @@
-"""Kill a run at a random moment, run it again, and see that every service holds its new config."""
+"""Kill a run at a random moment, run it again, and see that no restart is lost and none is needless."""
 
 import json
+import os
 import random
 import re
 import signal
@@ -19,8 +20,19 @@ PROGRESS = re.compile(r"^(?:TASK|RUNNING HANDLER|changed:)", re.M)
 
 
 DELIVER = ("--tags", "belfry_deliver", "--skip-tags", "always")
-# A `cautious` run is a plain one that only reports its doubts.
-KINDS = ("plain", "cautious", "held", "rolling", "payload")
+# An `eager` run is a plain one with `replay_in_doubt = true`.
+CASES = (
+    ("sqlite", "plain", "opaque"),
+    ("sqlite", "eager", "opaque"),
+    ("sqlite", "plain", "known"),
+    ("sqlite", "payload", "opaque"),
+    ("sqlite", "held", "known"),
+    ("sqlite", "rolling", "opaque"),
+    ("postgres", "rolling", "known"),
+    ("postgres", "plain", "opaque"),
+)
+# The service logs the config that it finds when it starts.
+SYSTEMCTL = '#!/bin/sh\ncat "$2.conf" >>"$2.log"\n'
 WITH_IDLE = ("a", "idle", "b")
 
 
@@ -38,13 +50,12 @@ def write(service, notify=None, **more):
     }
 
 
-def restart(service, **more):
-    """The service logs the config that it finds when it starts."""
-    name = f"{{{{ inventory_hostname }}}}-{service}"
-    return {"name": f"restart {service}", "raw": f"cat {name}.conf >>{name}.log", **more}
+def playbook(kind, handlers):
+    def restart(service, **more):
+        unit = f"{{{{ inventory_hostname }}}}-{service}"
+        line = f"systemctl restart {unit}" if handlers == "known" else f"cat {unit}.conf >>{unit}.log"
+        return {"name": f"restart {service}", "raw": line, **more}
 
-
-def playbook(kind):
     if kind == "payload":
         task = write("{{ item }}", "restart", loop=list(WITH_IDLE), vars={"belfry_payload": "{{ item }}"})
         return play([task], [restart("{{ item }}", name="restart", loop="{{ belfry_payloads }}")])
@@ -60,14 +71,21 @@ def playbook(kind):
     return play(map(write, WITH_IDLE), map(restart, WITH_IDLE))
 
 
-def services_owed(ledger):
-    """For each host and service that the ledger names, whether that is in doubt."""
-    named = {}
-    for host, terms, evidence, in_doubt in ledger.sql("SELECT host, terms, evidence, in_doubt FROM belfry_debts"):
-        payloads = [json.loads(item) for item in json.loads(evidence).get("payloads", ())]
-        for service in payloads or re.findall(r'"restart (\w+)"', terms)[:1]:
-            named[host, service] = bool(in_doubt)
-    return named
+def command(ledger, *args):
+    env = {"ANSIBLE_BELFRY_LEDGER": ledger.location} | ({"ANSIBLE_BELFRY_SCOPE": "test"} if ledger.is_postgres else {})
+    run = ledger.project.command(*args, "-i", "h1,h2,", env=env)
+    assert run.rc == 0, run
+    return run.stdout
+
+
+def listed(ledger):
+    """Each host and service that `owed` names, and those of them that it says are in doubt."""
+    named, doubted = set(), set()
+    for entry in json.loads(command(ledger, "owed", "--format", "json"))["owed"]:
+        keys = {(entry["host"], service) for service in entry["payloads"] or entry["handler"].split()[-1:]}
+        named |= keys
+        doubted |= keys if entry["state"] == "in_doubt" else set()
+    return named, doubted
 
 
 def wait_for_end(process):
@@ -88,57 +106,60 @@ def wait_for_end(process):
     return False
 
 
-@pytest.mark.parametrize(
-    ("ledger", "kind"),
-    [*(("sqlite", kind) for kind in KINDS), ("postgres", "plain"), ("postgres", "rolling")],
-    indirect=["ledger"],
-)
-def test_no_handler_is_lost(project, ledger, kind, pytestconfig):
-    project.site(playbook(kind))
+@pytest.mark.parametrize(("ledger", "kind", "handlers"), CASES, indirect=["ledger"])
+def test_no_handler_is_lost(project, ledger, kind, handlers, pytestconfig):
+    project.site(playbook(kind, handlers))
+    project.write("bin/systemctl", SYSTEMCTL).chmod(0o755)
+    # Both runs get the same environment, since an opaque handler on the controller is replayed in no other.
+    project.env |= {"PATH": f"{project.path / 'bin'}{os.pathsep}{project.env['PATH']}", "PYTHONFAULTHANDLER": "1"}
     logs = {(host, name): project.write(f"{host}-{name}.log", "") for host in HOSTS for name in (*SERVICES, "idle")}
     idle = {host: logs.pop((host, "idle")) for host in HOSTS}
     for host in HOSTS:
         project.write(f"{host}-idle.conf", "restarted")
     steps = {"rolling": 18, "payload": 10, "held": 10}.get(kind, 13)
-    dice, tally = random.Random(f"{kind}{pytestconfig.getoption('--crash-seed', None)}"), Counter()
+    dice, tally = random.Random(f"{kind}{handlers}{pytestconfig.getoption('--crash-seed', None)}"), Counter()
 
     for number in range(pytestconfig.getoption("--crash-rounds", None) or 2):
         version, kill = f"v{number}", dice.choice(SIGNALS)
         args = ("-e", f"version={version}", *(("-e", "belfry_hold='restart a'") if kind == "held" else ()))
         strategies = (LINEAR, "belfry.handlers.free") if kind == "rolling" else ("linear", "free", LINEAR)
         settings = {"callbacks": (LEDGER,), "strategy": dice.choice(strategies)}
-        settings["replay_in_doubt"] = str(kind != "cautious")
+        settings["replay_in_doubt"] = "true" if kind == "eager" else None
         # Counting from the output keeps the moment inside the play on a machine of any speed.
         step, delay = dice.randrange(1, steps), dice.uniform(0, 0.04)
         with interruptible():
-            process = ledger.start(*args, env={"PYTHONFAULTHANDLER": "1"}, **settings)
+            process = ledger.start(*args, **settings)
         while process.poll() is None and len(PROGRESS.findall(process.outputs[0].read_text())) < step:
             time.sleep(0.005)
         time.sleep(delay)
         process.send_signal(kill)
         hung = wait_for_end(process)
-        doubted = {key for key, in_doubt in services_owed(ledger).items() if in_doubt}
+        replayed_doubts = listed(ledger)[1] if kind == "eager" else set()
 
         second = ledger.run(*args, **settings)
         story = f"round {number}: {kill.name} {delay:.3f} s after step {step}\n{second}"
         assert second.rc == 0, story
         if kind == "held":
             assert not any(version in logs[host, "a"].read_text().split() for host in HOSTS), story
-            assert ledger.run(*args, *DELIVER, **settings).rc == 0, story
+            delivery = ledger.run(*args, *DELIVER, **settings)
+            story += f"\n{delivery}"
+        named, doubted = listed(ledger)
+        assert kind != "held" or delivery.rc == (2 if named else 0), story
         restarts = {key: log.read_text().split() for key, log in logs.items()}
         waiting = {key for key, versions in restarts.items() if versions[-1:] != [version]}
-        # Of a loop that was cut off, the items that may have changed are named and not acted on.
-        only_names_doubts = kind in ("payload", "cautious")
-        assert waiting <= services_owed(ledger).keys(), story
-        assert only_names_doubts or not ledger.sql("SELECT host FROM belfry_debts"), story
-        assert kind != "cautious" or waiting <= doubted, story
-        # Nobody can tell whether a task changed anything if it was killed in flight.
+        assert waiting <= named, story
+        # Only a doubt excuses a debt that is left. A known restart goes without the others that were lost with it.
+        assert {host for host, _service in named} == {host for host, _service in doubted}, story
+        assert handlers == "opaque" or named == doubted, story
+        assert kind != "eager" or not named, story
         needless = {(host, "idle") for host, log in idle.items() if log.read_text()}
-        assert not needless or (not only_names_doubts and needless <= doubted and "in doubt" in second.output), story
+        assert needless <= replayed_doubts, story
+        assert not needless or "in doubt" in second.output, story
         for log in idle.values():
             log.write_text("")
         assert not [*project.path.glob("outage"), *project.path.glob("*.out")], story
-        ledger.sql("DELETE FROM belfry_debts")
+        if named:
+            command(ledger, "forget", "--all")
 
         tally.update(
             rounds=1,
@@ -147,8 +168,9 @@ def test_no_handler_is_lost(project, ledger, kind, pytestconfig):
             cut_short=int(process.returncode != 0),
             with_a_delivery=int(bool(re.search("[1-9] delivered from earlier runs", second.output))),
             with_a_doubt=int("in doubt" in second.output),
+            doubts_left=len(doubted),
             only_named=len(waiting),
             idle_restarted=len(needless),
             restarted_twice=sum(versions.count(version) > 1 for versions in restarts.values()),
         )
-    print(kind, dict(tally))
+    print(kind, handlers, dict(tally))

@@ -1,4 +1,7 @@
-"""Generated histories of several runs, judged only by their effects on scratch files and by the `owed` report."""
+"""Generated histories of several runs, judged only by their effects on scratch files and by the `owed` report.
+
+histories.py says what one history is, and history_judge.py what must hold. BELFRY_TEST_SEEDS=7:8 plays seed 7 alone.
+"""
 
 import json
 import os
@@ -7,160 +10,136 @@ from collections import Counter, defaultdict
 from pathlib import Path
 
 import pytest
-from harness import LEDGER, LINEAR
-from histories import END, HOSTS, SITES, History
+from harness import LEDGER
+from histories import HOSTS, SITES, Everyday, History
+from history_judge import Judge, compare_with_disguise
+from history_services import PROGRAMS, Wording
 from stores import end_processes_of
 
-pytestmark = pytest.mark.slow(every=2)
-
-SEEDS = range(*map(int, os.environ.get("BELFRY_TEST_SEEDS", "0:2").split(":")))
-MOST_CALM_RUNS = 6
+SEEDS = range(*map(int, os.environ.get("BELFRY_TEST_SEEDS", "0:4").split(":")))
+MOST_CALM_RUNS = 3
 
 
 class World:
-    """The machines of both sites. Each is a folder, with a log of what was changed and what was acted on."""
+    """The machines of both sites, with a ledger of their own. Each machine is a folder with a log."""
 
-    def __init__(self, project, history, name):
-        self.project, self.history, self.folder = project, history, project.scratch / name
-        self.is_stock, self.runs = name == "stock", []
-        for site in SITES:
-            for host in HOSTS:
-                (self.folder / site / host).mkdir(parents=True)
-                (self.folder / site / host / "log").touch()
+    def __init__(self, project, history, is_disguised=False):
+        self.project, self.history, self.is_disguised = project, history, is_disguised
+        self.folder = project.scratch / ("disguised" if is_disguised else "plain")
+        self.judges = {(site, host): Judge(history, host) for site in SITES for host in HOSTS}
+        self.faults, self.tally, self.points = [], Counter(), {}
+        for site, host in self.judges:
+            (self.folder / site / host).mkdir(parents=True)
+        for name, text in PROGRAMS.items():
+            project.write(name, text).chmod(0o755)
+        staging, production = (project.write(f"{site}/hosts", "\n".join(HOSTS)) for site in SITES)
+        if history.is_linked:
+            production.unlink()
+            production.symlink_to(staging)
 
-    def log(self, site, host):
-        return [(*line.split(), "")[:3] for line in (self.folder / site / host / "log").read_text().splitlines()]
-
-    def run(self, turn):
-        """Gives the `owed` report from just before the run. It shares the process, which saves a third of the time."""
-        for name, content in self.history.files(turn).items():
+    def run(self, turn, hosts=HOSTS):
+        """Plays and judges one run. Returns what it did to each host."""
+        site, wording = self.folder / turn.site, Wording(turn.edits, self.is_disguised)
+        self.points |= {wording.title(act): act for service in self.history.services for act in service.acts}
+        for name, content in self.history.files(turn, wording).items():
             self.project.write(name, content)
-        for flag in (*self.folder.glob("*/*/fail-*"), *self.folder.glob("*/*/kill-*")):
+        for flag in (*site.glob("*/fail-*"), *site.glob("*/kill-*")):
             flag.unlink()
-        for host, flags in turn.flags.items():
-            for flag in flags:
-                (self.folder / turn.site / host / flag).touch()
-        output = self.folder / f"owed-{len(self.runs)}.json"
-        variables = json.dumps({**self.history.extra_variables(turn), "belfry_output": str(output)})
-        listing = ["belfry.handlers.owed"] if self.runs and not self.is_stock else []
+        for host in hosts:
+            (site / host / "log").write_text("")
+            for flag in turn.flags.get(host, ()):
+                (site / host / flag).touch()
+        path = f"{self.project.path / 'bin'}{os.pathsep}{self.project.env['PATH']}"
         process = self.project.start(
-            *("-e", variables, *turn.args, *listing),
-            callbacks=() if self.is_stock else (LEDGER,),
-            strategy="linear" if self.is_stock and turn.strategy == LINEAR else turn.strategy,
+            *("-e", json.dumps(self.history.extra_variables(turn, wording)), *turn.args),
+            *(() if hosts is HOSTS else ("--limit", ",".join(hosts))),
+            callbacks=(LEDGER,),
+            strategy=turn.strategy,
             inventory=f"{turn.site}/hosts",
-            env={"SITE": str(self.folder / turn.site)},
+            env={"SITE": str(site), "PATH": path, **self.history.environment(turn)},
+            ledger=self.folder / "ledger.db",
         )
         (self.folder / "pid").write_text(str(process.pid))
-        self.runs.append(self.project.finish(process))
-        assert self.runs[-1].rc in (0, 2, -signal.SIGKILL), self.runs[-1]
+        run = self.project.finish(process)
         end_processes_of(self.project)
-        return json.loads(output.read_text()) if listing else None
+        assert run.rc in (0, 2, -signal.SIGKILL), run
 
-    def owed(self):
-        output, settings = self.folder / "owed.json", {"inventory": f"{SITES[0]}/hosts", "callbacks": ()}
-        self.project.tool("owed", output=str(output), settings=settings)
-        return json.loads(output.read_text())
+        visits = {}
+        for host in hosts:
+            lines = [tuple(line.split()) for line in (site / host / "log").read_text().splitlines()]
+            visits[host] = self.judges[turn.site, host].follow(turn, lines, was_killed=run.rc < 0)
+        self._check_exit(turn, run, [visit for visit in visits.values() if visit.troubles])
+        owed = self._owed()
+        for key, judge in self.judges.items():
+            judge.check_reported(owed[key])
+        return visits
 
-    def converge(self, run):
-        """For each host, the calm run in which it first came to the end of the playbook."""
-        calm, found = self.history.calm, {}
+    def _check_exit(self, turn, run, troubled):
+        self.tally.update(runs=1, killed=int(run.rc < 0))
+        self.tally["runs that only replays failed"] += bool(troubled) and all(v.only_replays_failed for v in troubled)
+        # A delivery also exits 2 for a debt that it keeps.
+        if bool(run.rc) != bool(troubled) and (troubled or turn.kind != "deliver"):
+            self.faults.append(f"EXIT {run.rc} in run {self.tally['runs']}, with {len(troubled)} hosts in trouble")
 
-        def ends(host):
-            return self.log(calm.site, host).count(("passed", END, ""))
+    def _owed(self):
+        env = {"ANSIBLE_BELFRY_LEDGER": str(self.folder / "ledger.db")}
+        report = self.project.command("owed", "--all-scopes", "--format", "json", env=env)
+        assert report.rc == 0, report
+        owed = defaultdict(list)
+        for entry in json.loads(report.stdout)["owed"]:
+            owed[Path(entry["scope"]).parent.name, entry["host"]].append(self.points[entry["handler"]])
+        return owed
 
-        before = {host: ends(host) for host in HOSTS}
-        for number in range(1, MOST_CALM_RUNS + 1):
-            run(calm)
-            found = {host: number for host in HOSTS if ends(host) > before[host]} | found
-            if len(found) == len(HOSTS):
+    def play(self, calm_runs):
+        for turn in self.history.turns:
+            self.run(turn)
+        hosts, stopped = HOSTS, Counter()
+        for _ in range(calm_runs):
+            visits = self.run(self.history.calm, hosts)
+            stopped.update(host for host, v in visits.items() if v.only_replays_failed and not v.reached_the_end)
+            if not (hosts := [host for host, visit in visits.items() if visit.troubles]):
                 break
-        return {host: found.get(host, float("inf")) for host in HOSTS}
+        self.faults += [f"STUCK: replays stopped {host} in {n} calm runs" for host, n in stopped.items() if n > 1]
+        return self
+
+    def verdict(self):
+        """Prints the tally. Returns the faults, with the story of each host that has one."""
+        tally, text = self.tally.copy(), list(self.faults)
+        for (site, host), judge in self.judges.items():
+            tally.update(judge.tally)
+            if judge.faults:
+                text += [f"{self.folder.name} {site} {host}:", *dict.fromkeys(judge.faults)]
+                for number, visit in enumerate(judge.visits, 1):
+                    turn, log = visit.turn, ", ".join(" ".join(line) for line in visit.lines)
+                    how = [turn.kind, turn.strategy, *turn.args, *turn.held, *turn.edits, *["yes"] * turn.says_yes]
+                    text.append(f"  {number}. {' '.join(how)}: {log}")
+        print(self.folder.name, json.dumps(tally))
+        return text
 
 
-class Judge:
-    def __init__(self, world):
-        self.world, self.faults, self.tally = world, [], Counter()
-        # By site and host, each service and value that a run has left unhandled.
-        self.lost = defaultdict(set)
-        self.services = {point: s for s in world.history.services for point in (*s.writes, *s.acts)}
-
-    def unhandled(self, site, host):
-        """By point and target, the values that were changed and have not been acted on since."""
-        waiting, changed = defaultdict(set), set()
-        for verb, point, value in self.world.log(site, host):
-            if verb == "changed":
-                for target in ((a, v) for a in self.services[point].acts_after(point) for v in value.split(",")):
-                    changed.add(target)
-                    waiting[target].add(value)
-            elif verb == "acted":
-                waiting.pop((point, value), None)
-                if (point, value) not in changed:
-                    self.faults.append(f"WRONG TARGET: {point} acted on {value} of {site} {host}, which never changed")
-        return waiting
-
-    def all_unhandled(self):
-        return {(site, host): self.unhandled(site, host) for site in SITES for host in HOSTS}
-
-    def check_reported(self, unhandled, report, after):
-        entries = [*({**entry, "scope": report["scope"]} for entry in report["owed"]), *report["other_scopes"]]
-        for (site, host), waiting in unhandled.items():
-            here = [
-                e["handler"].split()[0] for e in entries if (Path(e["scope"]).parent.name, e["host"]) == (site, host)
-            ]
-            for act in {act for act, _target in waiting}:
-                service = self.services[act]
-                values = {value for (point, _target), values in waiting.items() if point == act for value in values}
-                self.lost[site, host] |= {(service, value) for value in values}
-                # The report names no values, but each has an entry of its own, unless it was not yet set.
-                needed = 1 if service.source == "late fact" else len(values)
-                self.tally["unhandled after a run"] += needed
-                if sum(name in service.handlers_for(act) for name in here) < needed:
-                    self.faults.append(f"UNREPORTED: {act} for {sorted(values)} on {site} {host}, after run {after}")
-
-    def run(self, turn):
-        unhandled = self.all_unhandled()
-        if report := self.world.run(turn):
-            self.check_reported(unhandled, report, len(self.world.runs) - 1)
-
-    def nothing_excuses_keeping(self, host):
-        """Without this, a ledger that delivered nothing would pass."""
-        history, calm = self.world.history, self.world.history.calm
-        renamed = {edit for turn in history.turns for edit in turn.edits ^ calm.edits}
-        return not any((self.world.folder / calm.site / host).glob("broken-*")) and all(
-            value == calm.values[host][s.name] and s.source != "late fact" and f"rename {s.name}" not in renamed
-            for s, value in self.lost[calm.site, host]
-        )
+def assert_no_faults(*worlds):
+    faults = [line for world in worlds for line in world.verdict()]
+    assert not faults, "\n".join([*faults, *map(str, worlds[0].history.services)])
 
 
+@pytest.mark.slow(every=4)
 @pytest.mark.parametrize("seed", SEEDS)
-def test_five_hosts_with_a_history_each(project, seed):
+def test_each_host_has_a_history(project, seed):
     history = History(seed)
-    staging, production = (project.write(f"{site}/hosts", "\n".join(HOSTS)) for site in SITES)
-    if history.is_linked:
-        production.unlink()
-        production.symlink_to(staging)
-    ours = World(project, history, "ours")
-    judge = Judge(ours)
-    for turn in history.turns:
-        judge.run(turn)
-    converged = ours.converge(judge.run)
-    after = judge.all_unhandled()
-    judge.check_reported(after, ours.owed(), len(ours.runs))
+    worlds = [World(project, history).play(MOST_CALM_RUNS)]
+    # Playing it again nearly doubles the cost.
+    if seed % 2 == 0:
+        worlds.append(World(project, history, is_disguised=True).play(calm_runs=1))
+        for key, judge in worlds[0].judges.items():
+            compare_with_disguise(judge, worlds[1].judges[key])
+    assert_no_faults(*worlds)
 
-    for host in filter(judge.nothing_excuses_keeping, HOSTS):
-        judge.tally["had to be delivered"] += len(judge.lost[history.calm.site, host])
-        if left := after[history.calm.site, host]:
-            judge.faults.append(f"UNDELIVERED: {sorted(left)} on {host}")
 
-    # Stock needs at least one run, so it has a say only where we took more than two.
-    if max(converged.values()) > 2:
-        stock = World(project, history, "stock")
-        for turn in history.turns:
-            stock.run(turn)
-        for host, number in stock.converge(stock.run).items():
-            if converged[host] > number + 1:
-                judge.faults.append(f"LATE: {host} converged in calm run {converged[host]}, and on stock in {number}")
-        judge.tally["runs of stock"] = len(stock.runs)
-
-    print(json.dumps({**judge.tally, "runs": len(ours.runs), "killed": sum(run.rc < 0 for run in ours.runs)}))
-    assert not judge.faults, "\n".join([*dict.fromkeys(judge.faults), *map(str, history.services)])
+@pytest.mark.slow(every=2)
+@pytest.mark.parametrize("is_disguised", [True, False], ids=["disguised", "plain"])
+def test_a_rerun_runs_all_that_a_failed_task_lost(project, is_disguised):
+    world = World(project, Everyday(SEEDS[0]), is_disguised).play(calm_runs=1)
+    assert_no_faults(world)
+    judges = [world.judges[SITES[0], host] for host in HOSTS]
+    assert judges[0].visits[1].replays >= judges[0].visits[0].changed != set()
+    assert not any(judge.waiting for judge in judges)

@@ -1,0 +1,197 @@
+"""What must hold in every history. It is judged by a host's log and by the `owed` report, and by nothing else."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+
+from histories import END
+
+TROUBLE = ("failed", "killed")
+
+
+@dataclass
+class Loss:
+    """Changes that a handler has not acted on yet."""
+
+    is_held: bool
+    values: set = field(default_factory=set)
+    # The tasks that the host stopped at in the runs that made the changes, less those that have passed since.
+    stops: set = field(default_factory=set)
+
+
+@dataclass(eq=False)
+class Visit:
+    """What one run did to one host. A target is a handler's point and the value that it acts on."""
+
+    turn: object
+    lines: list
+    was_killed: bool
+    waiting_before: set
+    # The targets that were tried although no task had notified them in this run.
+    replays: set = field(default_factory=set)
+    tried: set = field(default_factory=set)
+    acted: set = field(default_factory=set)
+    changed: set = field(default_factory=set)
+
+    @property
+    def troubles(self):
+        return {line for line in self.lines if line[0] in TROUBLE}
+
+    @property
+    def only_replays_failed(self):
+        return bool(self.troubles) and all(line[1:] in self.replays for line in self.troubles)
+
+    @property
+    def reached_the_end(self):
+        return ("passed", END, "-") in self.lines
+
+
+class Judge:
+    """Follows one host of one site."""
+
+    def __init__(self, history, host):
+        self.history, self.host = history, host
+        self.services = {point: s for s in history.services for point in (*s.writes, *s.acts)}
+        self.visits, self.faults, self.tally = [], [], Counter()
+        self.waiting, self.ever_changed, self.ever_held = {}, set(), set()
+        # The visits that left something unhandled or owed, since the host last had a clean slate.
+        self.unsettled = []
+
+    def fault(self, kind, text):
+        self.faults.append(f"{kind} in the host's run {len(self.visits)}: {text}")
+
+    def follow(self, turn, lines, was_killed):
+        visit = Visit(turn, lines, was_killed, set(self.waiting))
+        self.visits.append(visit)
+        self.ever_held.update(turn.held)
+        for verb, point, value in lines:
+            if point in self.services and point in self.services[point].acts:
+                self._handler(visit, verb, (point, value))
+            else:
+                self._task(visit, verb, point, value)
+        stops = {point for _verb, point, value in visit.troubles if (point, value) not in visit.tried}
+        for target in visit.changed & self.waiting.keys():
+            self.waiting[target].stops |= stops
+        self._check_nothing_is_left_down(visit)
+        self._check_delivered(visit)
+        self.tally["replays in deliveries" if turn.kind == "deliver" else "replays"] += len(visit.replays)
+        return visit
+
+    def _task(self, visit, verb, point, value):
+        if visit.turn.kind == "deliver" and (point in self.services or point == END or not self.history.says_needed):
+            self.fault("TASK IN A DELIVERY", point)
+        if verb not in TROUBLE:
+            for loss in self.waiting.values():
+                loss.stops.discard(point)
+        if verb == "changed":
+            for target in ((act, v) for act in self.services[point].acts_after(point) for v in value.split(",")):
+                is_held = target[0] in visit.turn.held
+                loss = self.waiting.setdefault(target, Loss(is_held))
+                loss.is_held &= is_held
+                loss.values.add(value)
+                visit.changed.add(target)
+                self.ever_changed.add(target)
+
+    def _handler(self, visit, verb, target):
+        (act, value), service = target, self.services[target[0]]
+        # A service that was rightly stopped may be started.
+        if not {target, (act.replace("-start", "-stop"), value)} & self.ever_changed:
+            self.fault("WRONG TARGET", f"{act} acted on {value}, which never changed")
+        if act in visit.turn.held:
+            self.fault("HOLD IGNORED", act)
+        if target not in visit.changed:
+            self._check_replay(visit, service, target)
+            visit.replays.add(target)
+        visit.tried.add(target)
+        if verb == "acted":
+            visit.acted.add(target)
+            self.waiting.pop(target, None)
+
+    def _check_replay(self, visit, service, target):
+        (act, value), loss, turn = target, self.waiting.get(target), visit.turn
+        if loss and loss.stops:
+            self.fault("PAST A GATE", f"{act} ran although {sorted(loss.stops)} has not passed")
+        if loss and loss.is_held and turn.kind != "deliver":
+            self.fault("HELD DEBT REPLAYED", act)
+        if turn.kind == "deliver" and not (turn.says_yes or self.history.says_needed):
+            self.fault("DELIVERED PAST AN UNDECIDED TASK", act)
+        # Somebody may have put the host back in service, or edited its config, since an earlier run.
+        if service.shape in ("tested", "drain", "sequence") and act == service.acts[1]:
+            is_repeatable = service.shape == "sequence" or (service.shape == "tested" and service.prefix is not None)
+            has_the_word = turn.says_yes and act in self.ever_held and not is_repeatable
+            if (service.acts[0], value) not in visit.acted and not has_the_word:
+                self.fault("UNPREPARED", f"{act} ran without {service.acts[0]}")
+
+    def _check_nothing_is_left_down(self, visit):
+        for act, value in set() if visit.was_killed else visit.replays & visit.acted:
+            service = self.services[act]
+            if not act.endswith(("-stop", "-drain")) or (service.acts[-1], value) in visit.tried:
+                continue
+            if act.endswith("-stop") and (service.acts[-1], value) not in self.waiting:
+                # The start's task ran in a run of its own, so nothing was lost with the stop.
+                self.tally["stops replayed with no start owed"] += 1
+            elif ("failed", f"{service.name}-restart", value) not in visit.lines:
+                self.fault("LEFT DOWN", f"{act} was replayed, and {service.acts[-1]} did not follow")
+
+    def _is_excused(self, earlier, visit):
+        """Whether one of the five conditions may keep a debt of the `earlier` visit in this one."""
+        then, now, history = earlier.turn, visit.turn, self.history
+        lost = {self.services[act] for act, _value in earlier.changed | earlier.tried}
+        half_done = {self.services[act] for act, _value in earlier.acted if earlier.troubles or then.held}
+        return (
+            earlier.was_killed
+            or (bool(then.held) and now.kind != "deliver")
+            or history.environment(then) != history.environment(now)
+            or any(each.shape not in ("plain", "looping task", "sequence", "stop and start") for each in half_done)
+            or any(
+                then.values[self.host][each.name] != now.values[self.host][each.name]
+                or f"rename {each.name}" in then.edits ^ now.edits
+                or each.source == "late fact"
+                # Its handlers read the results of tasks that a delivery drops.
+                or (each.shape == "registered" and now.kind == "deliver")
+                for each in lost
+            )
+        )
+
+    def _check_delivered(self, visit):
+        """Without this, a ledger that never acted would pass."""
+        turn = visit.turn
+        may_pay = turn.kind == "plain" or (turn.kind == "deliver" and (turn.says_yes or self.history.says_needed))
+        if not may_pay or visit.troubles or any(loss.stops for loss in self.waiting.values()):
+            return
+        if not any(self._is_excused(earlier, visit) for earlier in self.unsettled):
+            self.tally[f"had to be paid by a {turn.kind} run"] += len(visit.waiting_before)
+            if self.waiting:
+                self.fault("UNDELIVERED", sorted(self.waiting))
+
+    def check_reported(self, owed):
+        """`owed` has the point of the handler of each entry that the report has for this host."""
+        for act in {act for act, _value in self.waiting}:
+            service = self.services[act]
+            values = {value for target, loss in self.waiting.items() if target[0] == act for value in loss.values}
+            # The report names no values, but each has an entry of its own, unless it was not yet set.
+            needed = 1 if service.source == "late fact" else len(values)
+            self.tally["unhandled after a run"] += needed
+            if sum(point in service.handlers_for(act) for point in owed) < needed:
+                self.fault("UNREPORTED", f"{act} for {sorted(values)}")
+        if not (owed or self.waiting):
+            self.unsettled = []
+        elif self.visits and self.visits[-1] not in self.unsettled:
+            self.unsettled.append(self.visits[-1])
+
+
+def compare_with_disguise(plain, disguised):
+    """Faults the disguised host for each replay that the plain one held back, while both have met the same troubles."""
+    replayed_before = set()
+    for number, (ours, theirs) in enumerate(zip(plain.visits, disguised.visits, strict=False), 1):
+        # A replay that only the plain host tried may have failed, and kept it from getting as far.
+        if ours.was_killed != theirs.was_killed or ours.troubles - theirs.troubles or ours.changed != theirs.changed:
+            return
+        # What the plain host has already paid, the disguised one may pay later.
+        more = theirs.replays - ours.tried - (replayed_before - ours.waiting_before)
+        if more and not ours.was_killed:
+            disguised.faults.append(f"MORE IN DISGUISE in the host's run {number}: {sorted(more)}")
+        disguised.tally["runs compared"] += 1
+        disguised.tally["replays that only the plain run made"] += len(ours.replays - theirs.replays)
+        if ours.troubles != theirs.troubles or (ours.was_killed and ours.lines != theirs.lines):
+            return
+        replayed_before |= ours.replays
