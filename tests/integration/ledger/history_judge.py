@@ -3,7 +3,7 @@
 from collections import Counter
 from dataclasses import dataclass, field
 
-from histories import END
+from histories import CHECK, END
 
 TROUBLE = ("failed", "killed")
 
@@ -16,6 +16,8 @@ class Loss:
     values: set = field(default_factory=set)
     # The tasks that the host stopped at in the runs that made the changes, less those that have passed since.
     stops: set = field(default_factory=set)
+    # The runs since then that have touched its service, or were killed.
+    visits: set = field(default_factory=set)
 
 
 @dataclass(eq=False)
@@ -25,12 +27,14 @@ class Visit:
     turn: object
     lines: list
     was_killed: bool
-    waiting_before: set
+    waiting_before: dict
     # The targets that were tried although no task had notified them in this run.
     replays: set = field(default_factory=set)
     tried: set = field(default_factory=set)
     acted: set = field(default_factory=set)
     changed: set = field(default_factory=set)
+    # The services that it touched and left with something unhandled.
+    left: set = field(default_factory=set)
 
     @property
     def troubles(self):
@@ -53,14 +57,12 @@ class Judge:
         self.services = {point: s for s in history.services for point in (*s.writes, *s.acts)}
         self.visits, self.faults, self.tally = [], [], Counter()
         self.waiting, self.ever_changed, self.ever_held = {}, set(), set()
-        # The visits that left something unhandled or owed, since the host last had a clean slate.
-        self.unsettled = []
 
     def fault(self, kind, text):
         self.faults.append(f"{kind} in the host's run {len(self.visits)}: {text}")
 
     def follow(self, turn, lines, was_killed):
-        visit = Visit(turn, lines, was_killed, set(self.waiting))
+        visit = Visit(turn, lines, was_killed, dict(self.waiting))
         self.visits.append(visit)
         self.ever_held.update(turn.held)
         for verb, point, value in lines:
@@ -73,6 +75,11 @@ class Judge:
             self.waiting[target].stops |= stops
         self._check_nothing_is_left_down(visit)
         self._check_delivered(visit)
+        touched = {self.services[act] for act, _value in visit.changed | visit.tried}
+        for (act, _value), loss in self.waiting.items():
+            if was_killed or self.services[act] in touched:
+                loss.visits.add(visit)
+                visit.left.add(self.services[act])
         self.tally["replays in deliveries" if turn.kind == "deliver" else "replays"] += len(visit.replays)
         return visit
 
@@ -132,36 +139,45 @@ class Judge:
             elif ("failed", f"{service.name}-restart", value) not in visit.lines:
                 self.fault("LEFT DOWN", f"{act} was replayed, and {service.acts[-1]} did not follow")
 
-    def _is_excused(self, earlier, visit):
-        """Whether one of the five conditions may keep a debt of the `earlier` visit in this one."""
-        then, now, history = earlier.turn, visit.turn, self.history
-        lost = {self.services[act] for act, _value in earlier.changed | earlier.tried}
-        half_done = {self.services[act] for act, _value in earlier.acted if earlier.troubles or then.held}
+    def _is_excused(self, earlier, now):
+        """Whether one of the five conditions may keep what the `earlier` visit left from the run `now`."""
+        then, history = earlier.turn, self.history
+        # A task that is skipped until something changes may be the failed one under a new name.
+        may_be_renamed = "reword" in then.edits ^ now.edits and any(s.gate == "when changed" for s in history.services)
         return (
             earlier.was_killed
             or (bool(then.held) and now.kind != "deliver")
+            or (may_be_renamed and ("failed", CHECK, "-") in earlier.lines)
             or history.environment(then) != history.environment(now)
-            or any(each.shape not in ("plain", "looping task", "sequence", "stop and start") for each in half_done)
+            # A part has run. Only a sequence can be begun again, and only a start needs nothing before it.
+            or any(
+                self.services[act] in earlier.left and self.services[act].shape != "sequence" and "-stop" not in act
+                for act, _value in earlier.acted
+            )
             or any(
                 then.values[self.host][each.name] != now.values[self.host][each.name]
                 or f"rename {each.name}" in then.edits ^ now.edits
                 or each.source == "late fact"
                 # Its handlers read the results of tasks that a delivery drops.
                 or (each.shape == "registered" and now.kind == "deliver")
-                for each in lost
+                for each in earlier.left
             )
         )
 
     def _check_delivered(self, visit):
         """Without this, a ledger that never acted would pass."""
-        turn = visit.turn
+        turn, losses = visit.turn, visit.waiting_before
         may_pay = turn.kind == "plain" or (turn.kind == "deliver" and (turn.says_yes or self.history.says_needed))
-        if not may_pay or visit.troubles or any(loss.stops for loss in self.waiting.values()):
+        if not may_pay or visit.troubles:
             return
-        if not any(self._is_excused(earlier, visit) for earlier in self.unsettled):
-            self.tally[f"had to be paid by a {turn.kind} run"] += len(visit.waiting_before)
-            if self.waiting:
-                self.fault("UNDELIVERED", sorted(self.waiting))
+        # What was lost together may stay together.
+        kept = {v for loss in losses.values() for v in loss.visits if loss.stops or self._is_excused(v, turn)}
+        for _ in losses:
+            kept.update(*(loss.visits for loss in losses.values() if loss.visits & kept))
+        due = {target for target, loss in losses.items() if not loss.visits & kept}
+        self.tally[f"had to be paid by a {turn.kind} run"] += len(due)
+        if due - visit.acted:
+            self.fault("UNDELIVERED", sorted(due - visit.acted))
 
     def check_reported(self, owed):
         """`owed` has the point of the handler of each entry that the report has for this host."""
@@ -173,10 +189,6 @@ class Judge:
             self.tally["unhandled after a run"] += needed
             if sum(point in service.handlers_for(act) for point in owed) < needed:
                 self.fault("UNREPORTED", f"{act} for {sorted(values)}")
-        if not (owed or self.waiting):
-            self.unsettled = []
-        elif self.visits and self.visits[-1] not in self.unsettled:
-            self.unsettled.append(self.visits[-1])
 
 
 def compare_with_disguise(plain, disguised):
@@ -187,7 +199,7 @@ def compare_with_disguise(plain, disguised):
         if ours.was_killed != theirs.was_killed or ours.troubles - theirs.troubles or ours.changed != theirs.changed:
             return
         # What the plain host has already paid, the disguised one may pay later.
-        more = theirs.replays - ours.tried - (replayed_before - ours.waiting_before)
+        more = theirs.replays - ours.tried - (replayed_before - ours.waiting_before.keys())
         if more and not ours.was_killed:
             disguised.faults.append(f"MORE IN DISGUISE in the host's run {number}: {sorted(more)}")
         disguised.tally["runs compared"] += 1
