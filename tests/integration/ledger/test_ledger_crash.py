@@ -84,7 +84,8 @@ def listed(ledger):
     for entry in json.loads(command(ledger, "owed", "--format", "json"))["owed"]:
         keys = {(entry["host"], service) for service in entry["payloads"] or entry["handler"].split()[-1:]}
         named |= keys
-        doubted |= keys if entry["state"] == "in_doubt" else set()
+        # A doubt that is also held has the state `held`.
+        doubted |= keys if entry["state"] == "in_doubt" or "in doubt" in entry["why"] else set()
     return named, doubted
 
 
