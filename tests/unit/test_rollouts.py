@@ -1,8 +1,8 @@
 import random
 
 import pytest
+from ansible_collections.belfry.handlers.plugins.plugin_utils._features.rolling.batches import Rollout
 from ansible_collections.belfry.handlers.plugins.plugin_utils._model.declarations import read_declarations
-from ansible_collections.belfry.handlers.plugins.plugin_utils._model.rollouts import Rollout
 
 
 def sizes_of(value):

@@ -17,11 +17,10 @@ from .._ansible.steering.carrying import Carrier
 from .._ansible.terminal import Terminal
 from .._model.dispatch import Dispatcher, Guard
 from .._model.errors import BelfryError
-from .._model.events import Emit, Event, Found, Outcome, PlayStarted, RolloutHalted, RunEnded, RunStarted
+from .._model.events import Emit, Event, Found, PlayStarted, RunEnded, RunStarted
 from .._model.flags import FlagWatch
 from .._model.holds import mistakes_in_holds
 from .._model.options import PLAY_OPTIONS, TRACE_OPTIONS
-from .._model.rollouts import first_obstacle, stock_obstacle, units_in
 from .._model.text import Line
 from .._output.commentary import Commentary
 from .._output.diagnostics import diagnostic
@@ -29,6 +28,7 @@ from .._output.recap import Recap
 from .._output.rollouts import RolloutRecap
 from .._output.scope import misplaced_scope
 from .hindsight import Hindsight
+from .rolling import RollingWatch
 
 # Core compiles our modules anew in every run, so a part is imported only where it is enabled.
 if TYPE_CHECKING:
@@ -55,8 +55,7 @@ class Session:
         self._review: Review | None = None
         self._stop_steering: Callable[[], None] | None = None
         self._folder = ""
-        # A rollout is unfinished, and core knows of no failure.
-        self._has_halted = False
+        self._rolling = RollingWatch(self.follower, self._stop)
 
     def enable(self, part: str) -> Follower:
         self._enabled.add(part)
@@ -86,7 +85,7 @@ class Session:
         recap = Recap(terminal.verbose)
         self._listen(Commentary(terminal.show, tracing and terminal.verbose).hear, "the commentary")
         self._listen(self._show_finding, "showing findings")
-        self._listen(self._watch_rolling, self._ledger_guard if self._ledger else "checking `belfry_serial`")
+        self._listen(self._rolling.refuse_ahead, self._carrying_guard)
         self._listen(self._check_holds, self._ledger_guard if self._ledger else "checking `belfry_hold`")
         self._carrier = self._carrier or Carrier(self.follower, self._carrying_guard, bool(self._ledger))
         self._listen(self._carrier.hear, self._carrying_guard)
@@ -94,6 +93,8 @@ class Session:
             self._listen(self._check_scope, self._ledger_guard)
             self._listen(self._carry_out, self._ledger_guard)
             self._listen(self._ledger.hear, self._ledger_guard)
+        # After the ledger, so that a held handler is no longer pending.
+        self._listen(self._rolling.hear, self._carrying_guard)
         if tracing:
             self._add_review()
         self._listen(partial(self._recap, recap, RolloutRecap(terminal.verbose)), "the recap")
@@ -165,23 +166,6 @@ class Session:
         scope = environment.scope(self.options, lambda: self.follower.inventory).name
         for name, where in (each for play in event.outlines for each in play.scopes.items() if each[0] != scope):
             self._stop(misplaced_scope(name, where, scope), 2)
-
-    def _watch_rolling(self, event: Event) -> None:
-        if isinstance(event, RolloutHalted):
-            self._has_halted |= event.fails_the_run
-        elif "ledger" not in self._enabled:
-            return
-        elif isinstance(event, (RunStarted, PlayStarted)):
-            ahead = isinstance(event, RunStarted)
-            plays = [event.play.outline] if isinstance(event, PlayStarted) else event.outlines
-            for play in (p for p in plays if not p.has_our_strategy and not (ahead and p.unreached == "no_host")):
-                if obstacle := first_obstacle(play, "defined"):
-                    self._stop(f"refused: {obstacle}. No task {'' if ahead else 'of this play '}has run.", 2)
-        elif isinstance(event, Outcome) and event.status == "held" and (feed := self.follower.feed):
-            obstacle = stock_obstacle(feed.live.outline, feed.live.table)
-            if obstacle and event.handler in units_in(feed.live.table) and not self._has_halted:
-                self._has_halted = True
-                self._terminal.error(f"{obstacle}. It is held instead.")
 
     def _stop(self, why: str, code: int) -> NoReturn:
         self._terminal.error(why)
@@ -268,7 +252,7 @@ class Session:
     def must_fail(self) -> bool:
         """Whether the ledger may have lost a handler, so that the run must not pass."""
         lost = self._ledger_guard.failed or (self._ledger is not None and self._ledger.has_unrecorded)
-        has_fallen_short = self._has_halted or bool(self._ledger and self._ledger.has_fallen_short)
+        has_fallen_short = self._rolling.has_halted or bool(self._ledger and self._ledger.has_fallen_short)
         return (lost and self.options.ledger_errors == "stop") or has_fallen_short
 
 

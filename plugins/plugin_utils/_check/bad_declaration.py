@@ -3,10 +3,10 @@
 from collections.abc import Iterable, Iterator
 from difflib import get_close_matches
 
+from .._features.rolling.obstacles import obstacles_in
 from .._model.findings import Finding, Mention, mention
 from .._model.holds import MISPLACED, WHERE_IT_BELONGS
 from .._model.records import Step, Unreached
-from .._model.rollouts import obstacles_in
 from .._model.templates import could_render_as, holds_template
 from ._addresses import miss_of
 from ._rule import Rule

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
+from .._features.rolling.obstacles import stock_obstacle
 from .._model.findings import Finding, Mention, mention
-from .._model.rollouts import stock_obstacle
 from ._rule import Rule
 from ._view import PlayView
 

@@ -60,6 +60,8 @@ class Declarations:
     rollout: str | None = None
     # The sizes of the batches, each a number or a percentage. The last one repeats.
     serial: tuple[str, ...] = ()
+    # `serial` is then a forecast, until a flush renders the template.
+    has_size_template: bool = False
     # The key None holds the timing of every notification that has none of its own.
     timing: Mapping[str | None, str] = field(default_factory=dict)
     changed_items_only: bool = False

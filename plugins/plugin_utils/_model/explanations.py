@@ -31,7 +31,7 @@ _CAUSES = {
     "withheld": "the run was refused, because this handler's order is wrong at {step}",
     "rollout_halted": "the rollout was halted when {host} failed at {step}",
     "left_half_done": "the rollout was halted, because an earlier run left {host} half done and it is not resuming",
-    "cannot_roll": "the run was refused, because it cannot roll as declared at {step}",
+    "cannot_roll": "it could not be rolled as declared at {step}",
     "failed": "failed at {step}",
     "rescued": "failed at {step}; a rescue caught it",
     "ignored": "failed at {step}; the error was ignored",

@@ -7,7 +7,7 @@ from .records import SECTIONS, Handler, Step
 from .resolver import HandlerTable, Match
 from .results import Cause, Flush, Notification, Result, Run
 
-_WITHHELD = {"rollout_halted": "rollout_halted", "left_half_done": "rollout_halted", "handler_failed": "handler_failed"}
+_WITHHELD = {"withheld": "interrupted", "handler_failed": "handler_failed"}
 
 
 @dataclass(slots=True)
@@ -225,7 +225,7 @@ class Ending:
 
     def why_lost(self, host: HostLog, handler: Handler, notifications: list[Notification]) -> tuple[str, Cause]:
         if cause := host.setbacks.withheld.get(handler):
-            return _WITHHELD.get(cause.kind, "interrupted"), cause
+            return _WITHHELD.get(cause.kind, "rollout_halted"), cause
         if handler in host.setbacks.dropped:
             return "no_flush", host.setbacks.dropped[handler]
         if host.run and self.last_failure and host.setbacks.stop is host.run.stop_before and self._aborts_run(host):

@@ -2,9 +2,9 @@
 
 from typing import Any
 
+from ..._features.rolling.units import sequence_of_block
 from ..._model.declarations import OF_A_BLOCK
 from ..._model.records import Role
-from ..._model.rollouts import sequence_of_block
 from . import surroundings
 from .places import place_of_keyword
 

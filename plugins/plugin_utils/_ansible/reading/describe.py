@@ -149,6 +149,8 @@ class Describer:
             text(name): self._declared(name, value, task) for name, value in written.items() if is_declaration(name)
         }
         step.declared = read_declarations(declared, kind)
+        if kind == "handler" and "belfry_serial" in written and holds_template(written["belfry_serial"]):
+            step.declared = replace(step.declared, has_size_template=True)
         if step.declared.cancels and always_changes(step.action, task.args, bool(task.changed_when)):
             message = f"`belfry_cancels` is on a `{short_module_name(step.action)}` task that always reports a change"
             problem = Problem("belfry_cancels", message, "give the task `changed_when` or `creates`")

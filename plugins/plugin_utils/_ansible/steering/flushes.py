@@ -14,11 +14,11 @@ from ansible.playbook.handler import Handler as CoreHandler
 from ..._check import order_cycle, restart_before_daemon_reload, stop_after_start, validate_after_apply
 from ..._check._kept_order import kept_order
 from ..._check.review import Review
+from ..._features.rolling.units import sequence_edges
 from ..._model.agenda import Agenda, Planner
 from ..._model.events import Outcome, Reordered, StepStarted
 from ..._model.payloads import canonical, payloads_of, reads_payloads
 from ..._model.records import Handler, Step
-from ..._model.rollouts import sequence_edges
 from ..compat import name_of
 from ..following.feed import PlayFeed
 from ..following.results import runs_once
@@ -72,7 +72,8 @@ class Flushes:
             merge_copies(self._feed, name, self._tracker.host(name).due, self._live.table)
         (self._partly_flushed.discard if only is None else self._partly_flushed.add)(name)
         self._tracker.announce_flush(name, kind, step, only)
-        if self._order == "defined" and only is None and not units:
+        # The announcement has had the sizes rendered.
+        if self._order == "defined" and only is None and not self.rolling.units:
             self.agendas.pop(name, None)
             return
         log = self._tracker.host(name)

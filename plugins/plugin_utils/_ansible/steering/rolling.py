@@ -8,11 +8,13 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple
 
+from ..._features.rolling.batches import Rollout
+from ..._features.rolling.obstacles import Obstacle, obstacles_of
+from ..._features.rolling.units import Unit, units_in
 from ..._model.agenda import Agenda
 from ..._model.events import Rolled, RolloutHalted, StepFinished
 from ..._model.records import Handler
 from ..._model.results import Cause
-from ..._model.rollouts import Obstacle, Rollout, Unit, obstacles_of, units_in
 from ..compat import name_of
 from ..following.feed import PlayFeed
 from ..following.results import runs_once

@@ -11,9 +11,9 @@ from typing import TYPE_CHECKING, Any, Protocol
 from ansible.plugins.strategy import free
 
 from ..._check.review import Review
+from ..._features.rolling.obstacles import first_obstacle
 from ..._model.dispatch import Guard
 from ..._model.options import Options, read_word
-from ..._model.rollouts import first_obstacle
 from ..._output.diagnostics import tally
 from ..compat import meta_of, text
 from ..environment import argument

@@ -10,7 +10,6 @@ from ..._model.holds import EVERYTHING, answers_to, is_near_miss, names_of, read
 from ..._model.play import RunningPlay
 from ..._model.reasons import reason
 from ..._model.records import Handler
-from ..._model.rollouts import units_in
 from ..._model.tracker import Tracker
 from ..._replay.context import Context
 from ..._replay.relations import Relations, acts_of, relations_in, starts_what_stopped
@@ -110,14 +109,8 @@ class Holds:
         log, table = self._tracker.host(host), self._play.table
         return table.with_chains([*log.due, *table.reached_by(each.name for each, _matches in log.queued)])
 
-    def cannot_roll(self, handler: Handler) -> bool:
-        """An include can bring a rolling handler into a play on a stock strategy, too late to refuse the play."""
-        return not self._play.outline.has_our_strategy and handler in units_in(self._play.table)
-
     def is_held(self, host: str, handler: Handler, beside: Iterable[Handler] = ()) -> bool:
         """`beside` are further handlers that would run in the same flush."""
-        if self.cannot_roll(handler):
-            return True
         if self._is_off:
             return False
         if self._is_held_here(host, handler, beside):

@@ -1,0 +1,158 @@
+"""Renders `belfry_serial` as a host's flush begins, and withholds the handlers whose size cannot be honoured."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable
+from dataclasses import replace
+from typing import Any
+
+from ..._features.rolling.units import Unit, groups_in, is_set_off_by, units_in
+from ..._model import events
+from ..._model.declarations import Declarations, read_declarations
+from ..._model.errors import BelfryError
+from ..._model.reasons import Reason, reason
+from ..._model.records import Handler
+from ..._model.resolver import HandlerTable
+from ..._model.results import Cause
+from ..._model.templates import is_template, variables_in
+from ..compat import plain
+from ..following.feed import PlayFeed
+from ..reading.blocks import handed_down
+from ..reading.isolation import Renderer, isolated
+
+# The sizes of each handler of a group that has a template.
+_Reading = dict[Handler, tuple[str, ...]]
+
+
+def take_away(feed: PlayFeed, host: str, members: list[Handler], cause: Cause) -> None:
+    """Withhold the members and what they have notified. Later handlers of the same change may count on them."""
+    due, rank = feed.tracker.host(host).due, feed.live.table.rank
+    definitions = {each.definition for each in members}
+    left = [each for each, sent in due.items() if each.definition in definitions or is_set_off_by(sent, members)]
+    tasks = {root.step for handler in left for sent in due[handler] for root in sent.roots}
+    for handler, notifications in list(due.items()):
+        is_later = rank[handler] > rank[members[0]]
+        if handler in left or (is_later and any(r.step in tasks for n in notifications for r in n.roots)):
+            _withhold(feed, host, handler, cause)
+
+
+def _withhold(feed: PlayFeed, host: str, handler: Handler, cause: Cause) -> None:
+    feed.tracker.withhold(host, handler, cause)
+    feed.live.disarm(handler, host)
+    feed.note_disarmed(handler, host)
+
+
+def _shown(reading: _Reading) -> str:
+    return ", ".join(next(filter(None, reading.values()), ["false"]))
+
+
+class SizeReader:
+    """For one batch of a play, under any strategy."""
+
+    def __init__(self, feed: PlayFeed, report: Callable[[Reason], None]) -> None:
+        self._feed, self._live, self._tracker, self._report = feed, feed.live, feed.tracker, report
+        self._can_roll = feed.live.outline.has_our_strategy
+        # By a group's key and by host. A reading lasts until the host's variables change.
+        self._readings: dict[object, dict[str, _Reading]] = defaultdict(dict)
+        self._rendered: dict[object, Declarations] = {}
+        self._refused: dict[object, Cause] = {}
+        self._inside: set[str] = set()
+
+    def hear(self, event: events.Event) -> None:
+        match event:
+            case events.FlushStarted() if self._can_roll:
+                self._read(event.host, event.handlers, is_in_time=True)
+            case events.Armed() if self._live.is_armed(event.handler, event.host):
+                # Under our strategies a flush is announced, so this is for what a running handler notifies.
+                if not self._can_roll or self._tracker.host(event.host).attempt.step:
+                    self._read(event.host, [event.handler])
+            case events.Notified() if event.notification.handler and not self._can_roll:
+                # Core sends no event for a replay.
+                self._read(event.host, [event.notification.handler])
+            case events.StepFinished() if event.result.sets_variables:
+                for host in self._live.hosts if event.result.run_once else [event.host]:
+                    self._variables_changed(host, event.step.in_handlers)
+            case events.Rolled():
+                (self._inside.add if event.state == "begun" else self._inside.discard)(event.host)
+
+    def _variables_changed(self, host: str, is_in_a_flush: bool) -> None:
+        for readings in self._readings.values():
+            readings.pop(host, None)
+        if is_in_a_flush or not self._can_roll:
+            self._read(host, [each for each in self._tracker.host(host).due if self._live.is_armed(each, host)])
+
+    def _groups_of(self, handlers: Iterable[Handler]) -> list[Unit]:
+        groups = groups_in(self._live.table)
+        return list(dict.fromkeys(groups[each] for each in handlers if each in groups))
+
+    def _read(self, host: str, pending: list[Handler], is_in_time: bool = False) -> None:
+        if host in self._inside:
+            return
+        for group in self._groups_of(self._live.table.with_chains(pending)):
+            if group.key not in self._refused and (why := self._objection(host, group, is_in_time)):
+                sized = next((h for h in group.members if h.declared.has_size_template or h.declared.serial), None)
+                sized = sized or group.members[0]
+                self._refused[group.key] = Cause("cannot_roll", sized)
+                self._report(reason(why.code, handler=sized.label, place=sized.place, **dict(why.fields)))
+                for log in self._tracker.hosts:
+                    self._withhold_refused(log.name, [])
+        self._withhold_refused(host, pending)
+
+    def _withhold_refused(self, host: str, armed: list[Handler]) -> None:
+        """Core arms what a handler notifies before the tracker hears of it, so those are `armed` and not yet due."""
+        if not self._refused or host in self._inside:
+            return
+        for group in self._groups_of([*armed, *self._tracker.host(host).due]):
+            if cause := self._refused.get(group.key):
+                take_away(self._feed, host, group.members, cause)
+                for handler in (each for each in armed if each in group.members):
+                    _withhold(self._feed, host, handler, cause)
+
+    def _objection(self, host: str, group: Unit, is_in_time: bool) -> Reason | None:
+        templated = [each for each in group.members if each.declared.has_size_template]
+        if templated and host not in self._readings[group.key]:
+            rendered = {each: self._render(each, host) for each in templated}
+            for problem in (problem for each in rendered.values() for problem in each.problems):
+                code = "size_wrong" if problem.certain else "size_unrendered"
+                return reason(code, host=host, problem=problem.message, help=problem.help)
+            if why := self._adopt(host, group, {h: each.serial for h, each in rendered.items()}, is_in_time):
+                return why
+        if not self._can_roll and group.members[0] in units_in(self._live.table):
+            return reason("size_needs_our_strategy", strategy=self._live.outline.strategy)
+        return None
+
+    def _adopt(self, host: str, group: Unit, reading: _Reading, is_in_time: bool) -> Reason | None:
+        readings = self._readings[group.key]
+        if any(each.declared.serial != sizes or each.declared.rolling_problems for each, sizes in reading.items()):
+            for other, theirs in readings.items():
+                if other not in self._live.removed and _shown(theirs) != _shown(reading):
+                    sizes = {"size": _shown(reading), "other_size": _shown(theirs)}
+                    return reason("sizes_differ", host=host, other=other, **sizes)
+            if self._can_roll and not is_in_time:
+                return reason("size_changed", host=host, size=_shown(reading))
+            for handler, serial in reading.items():
+                problems = tuple(each for each in handler.declared.problems if each.variable != "belfry_serial")
+                handler.declared = replace(handler.declared, serial=serial, problems=problems)
+            # What is derived from the handlers is cached by their table.
+            self._live.table = HandlerTable(self._live.blocks)
+        readings[host] = reading
+        return None
+
+    def _render(self, handler: Handler, host: str) -> Declarations:
+        """Rendering takes a child process, so the answer for plain values is kept."""
+        task = self._live.core_handler(handler)
+        written = {**handed_down(task, handler.role), **task.vars}["belfry_serial"]
+        key = self._plain_inputs(written, handler, host)
+        if key is None or key not in self._rendered:
+            renderer = Renderer(self._live.core, self._live.core_host(host))
+            value = isolated(lambda: renderer.render(written, task)[1])
+            self._rendered[key] = read_declarations({"belfry_serial": value}, "handler")
+        return self._rendered[key]
+
+    def _plain_inputs(self, written: Any, handler: Handler, host: str) -> object:
+        try:
+            variables = self._live.variables(handler, host)
+        except BelfryError:
+            return None
+        values = [variables.get(name) for name in sorted(variables_in(written))]
+        is_plain = all(isinstance(each, (str, int)) and not is_template(each) for each in values)
+        return repr(plain([written, values])) if is_plain else None

@@ -1,0 +1,62 @@
+"""Keeps a rolling handler from running where its size cannot be honoured, whichever of our plugins are enabled."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING, NoReturn
+
+from .._ansible.following.follower import Follower
+from .._features.rolling.obstacles import first_obstacle
+from .._features.rolling.units import groups_in
+from .._model import events
+from .._model.reasons import Reason, reason
+from .._output.reasons import sentence
+
+if TYPE_CHECKING:
+    from .._ansible.steering.sizes import SizeReader
+
+
+class RollingWatch:
+    def __init__(self, follower: Follower, stop: Callable[[str, int], NoReturn]) -> None:
+        self._follower, self._stop = follower, stop
+        self._sizes: SizeReader | None = None
+        # A rollout is unfinished, which core may not count as a failure.
+        self.has_halted = False
+
+    def refuse_ahead(self, event: events.Event) -> None:
+        """Our strategies refuse for themselves."""
+        if isinstance(event, events.RunStarted):
+            plays, code = [play for play in event.outlines if play.unreached != "no_host"], "rolling_run_refused"
+        elif isinstance(event, events.PlayStarted):
+            plays, code = [event.play.outline], "rolling_play_refused"
+        else:
+            return
+        for play in plays:
+            if not play.has_our_strategy and (obstacle := first_obstacle(play, "defined")):
+                self._stop(sentence(reason(code, obstacle=obstacle)), 2)
+
+    def hear(self, event: events.Event) -> None:
+        feed = self._follower.feed
+        match event:
+            case events.RolloutHalted():
+                self.has_halted |= event.fails_the_run
+            case events.Outcome(reason="rollout_halted"):
+                self.has_halted = True
+            case events.StepAnnounced(step=step) if feed and step.declared.problems:
+                # An include has revealed a misplaced size, and core is about to run the step on every host.
+                for problem in () if step in feed.live.table.rank else step.declared.rolling_problems:
+                    why = reason("size_misplaced", problem=problem.message, place=step.place, help=problem.help)
+                    self._stop(sentence(why), 2)
+            case events.PlayStarted() | events.HandlersLoaded() if feed:
+                if self._sizes is None and groups_in(feed.live.table):
+                    from .._ansible.steering.sizes import SizeReader
+
+                    self._sizes = SizeReader(feed, self._report)
+            case events.PlayEnded():
+                self._sizes = None
+        if self._sizes:
+            self._sizes.hear(event)
+
+    def _report(self, why: Reason) -> None:
+        self.has_halted = True
+        self._follower.terminal.error(sentence(why))
