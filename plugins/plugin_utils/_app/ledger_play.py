@@ -171,7 +171,8 @@ class LedgerPlay:
             if not self._checking:
                 self._settler.handler_started(event.host, handler, changed)
                 # A `run_once` handler stands for every host that waits for it.
-                for host in self._play.hosts if handler.runs_once and self._play.lockstep else [event.host]:
+                others = self._play.hosts if handler.runs_once and self._play.lockstep else ()
+                for host in {event.host, *(each for each in others if each not in self._play.removed)}:
                     self._recorder.write_ahead(host, handler)
                     self._settler.write_ahead(host, handler)
         self._commit(event.host)

@@ -118,8 +118,10 @@ class Stop(NamedTuple):
     play: str = ""
     file: str = ""
     line: int = 0
-    # For a task in a `rescue`: the key of the task whose failure led there. A pass of either is enough.
+    # For a task in a `rescue`: `KEY:NTH` of each task whose failure led there, with spaces. A pass of any is enough.
     rescues: str = ""
+    # How often the host had come to it in the play. A looped include or a second use of a role repeats a task.
+    nth: int = 1
 
 
 class RanWithout(NamedTuple):

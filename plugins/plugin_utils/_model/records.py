@@ -237,6 +237,8 @@ class Outline:
     hosts: frozenset[str] = frozenset()
     options: dict[str, object] = field(default_factory=dict)
     unreached: Unreached | None = None
+    # The run has `--tags` or `--skip-tags`, which may also leave out tasks that could not be read ahead.
+    is_narrowed: bool = False
     implicit_flushes: bool = True
     missing_handler_is_fatal: bool = True
     # Declarations written on a block, an import or a role, where nothing reads them.

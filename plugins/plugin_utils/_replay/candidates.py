@@ -78,8 +78,9 @@ class ReplayCandidates:
 
     def _by_itself(self, debt: Debt, tasks: dict[Debt, Step | None], unseen: frozenset[str]) -> PlayCandidate:
         host, turns, relations = debt.host, self.readiness.turns[debt.host], relations_in(self.play.table)
-        # The changes of all the tasks that this act is owed for were real.
-        notifiers = [task for each, task in tasks.items() if each in turns and each.id == debt.id]
+        # The changes of all the tasks that this act is owed for were real, and so were those that were lost with it.
+        real = (each for each in tasks if each.id == debt.id or (each.loss == debt.loss and not each.in_doubt))
+        notifiers = [tasks[each] for each in real if each in turns]
         changed = frozenset(name for name, task in self.readiness.registrars[host].items() if task in notifiers)
         compared = [(each, self.same_act.compare(debt, each, changed)) for each in self.handlers_of(debt)]
         handler, differences = min(compared, key=lambda each: len(each[1]))

@@ -18,6 +18,7 @@ from .relations import is_config_test, kinds_of, names_set_by, relations_in
 from .replays import Replay, Replays
 from .scheduler import replayed
 from .skips import is_decided_by_variables
+from .stops import derived_from
 from .transitions import is_only_a_replay, note_beginning, note_ending, transition_of
 
 
@@ -111,6 +112,11 @@ class Settler:
         reads = step.inputs.deciding.names | step.inputs.acting.names if isinstance(step, Handler) else set()
         rests_on_an_earlier_step = step is not handler and not reads.isdisjoint(names_set_by(handler))
         if debt.is_legacy or (rests_on_an_earlier_step and debt not in self._first_attempts):
+            return False
+        # The host may have stopped before a later task could make a flag of the change.
+        task, tasks = self._candidates.readiness.task_of(debt), self._candidates.play.outline.tasks
+        flags = derived_from(task.registers, tasks) - task.registers if task else set()
+        if flags and flags & self._candidates.fingerprinter.names_behind(reads, handler, debt.host):
             return False
         return is_decided_by_variables(step, handler, self._candidates.play, debt.host)
 

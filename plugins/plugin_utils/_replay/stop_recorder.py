@@ -1,12 +1,13 @@
 """Writes down the task that each host stops at, for condition 2 of a later replay."""
 
+from collections import Counter
 from collections.abc import Collection
 from dataclasses import replace
 
 from .._ledger.cache import LedgerCache
 from .._ledger.debt import Debt, Stop
 from .._model import events
-from .._model.records import Step
+from .._model.records import Place, Step
 from .matching import Names
 from .recorder import Recorder
 from .stops import PassedTasks
@@ -19,19 +20,23 @@ class StopRecorder:
         self._ledger, self._names, self._recorder, self._passed = ledger, names, recorder, passed
         self._at: dict[str, Step] = {}
         self._carriers: dict[str, Debt] = {}
-        self._rescued: dict[str, Step] = {}
+        self._rescued: dict[str, list[str]] = {}
+        self._visits: Counter[tuple[str, Place]] = Counter()
         # These may still run an `always` section, which is not where they stopped.
         self._failed: set[str] = set()
         self._stopped: set[str] = set()
 
     def _stop_at(self, host: str, step: Step) -> Stop:
-        names, rescued = self._names, self._rescued.get(host) if step.in_rescue else None
-        about = names.of(step).key, names.play.outline.key, *step.place, names.of(rescued).key if rescued else ""
-        return Stop(names.mask(step.source_name or step.action), step.action, *about)
+        names, rescued = self._names, self._rescued.get(host, []) if step.in_rescue else []
+        about = names.of(step).key, names.play.outline.key, *step.place, " ".join(rescued)
+        return Stop(
+            names.mask(step.source_name or step.action), step.action, *about, self._visits[host, step.place] or 1
+        )
 
     def step_started(self, event: events.StepStarted) -> None:
         if not (event.step.in_handlers or event.host in self._failed):
             self._at[event.host] = event.step
+            self._visits[event.host, event.step.place] += 1
 
     def flush_reached(self, host: str) -> None:
         """The host is past every task that stood between its changes and their handlers."""
@@ -42,7 +47,9 @@ class StopRecorder:
     def step_finished(self, event: events.StepFinished) -> None:
         result = event.result
         if result.rescued:
-            self._rescued[event.host] = event.step
+            earlier = self._rescued.get(event.host, []) if event.step.in_rescue else []
+            cause = self._stop_at(event.host, event.step)
+            self._rescued[event.host] = [*earlier, f"{cause.key}:{cause.nth}"]
         elif result.status in ("failed", "unreachable") and not result.ignored:
             self._failed.add(event.host)
 
@@ -70,11 +77,12 @@ class StopRecorder:
         self._stopped.add(host)
         stop = self._stop_at(host, step)
         for debt in self._ledger.standing.get(host, ()):
-            unpassed = self._passed.unpassed(debt) if debt.process != self._ledger.process else debt.evidence.failed_at
+            unpassed = debt.evidence.failed_at
             if debt.process == self._ledger.process:
                 # Ending the host on purpose says nothing against what an earlier flush has held.
                 is_concerned = not step.meta or debt in self._recorder.lost
             else:
+                unpassed = self._passed.unpassed(debt, has_stopped=True)
                 # The host has got further than last time, but still not to the flush.
                 is_concerned = debt in replayed or unpassed != debt.evidence.failed_at
             if is_concerned:

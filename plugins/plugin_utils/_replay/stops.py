@@ -2,13 +2,13 @@
 
 import os
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from .._ledger.debt import Debt, Stop
-from .._model.inputs import merged, reads_in, reads_in_expression
-from .._model.records import Outline, Step
+from .._model.inputs import Path, merged, reads_in, reads_in_expression
+from .._model.records import Outline, Place, Step
 from .._model.results import Result
 from .fingerprinter import Fingerprinter
 from .matching import Names
@@ -25,6 +25,7 @@ class _Reached:
     # The variables whose values depend on whether something has changed.
     after_a_change: set[str]
     passed: dict[Step, bool] = field(default_factory=dict)
+    visits: Counter[Place] = field(default_factory=Counter)
     # The conditions of each include that was skipped and has passed. The tasks inside it have passed with it.
     skipped_includes: list[frozenset[str]] = field(default_factory=list)
 
@@ -35,17 +36,30 @@ class PassedTasks:
     def __init__(self, names: Names, fingerprinter: Fingerprinter, plays: list[Outline], is_delivery: bool) -> None:
         self._names, self._fingerprinter, self._plays, self._play = names, fingerprinter, plays, names.play
         self._is_delivery = is_delivery
-        self._hosts: dict[str, _Reached] = defaultdict(
-            lambda: _Reached({name for handler in self._play.table.handlers for name in names_set_by(handler)})
-        )
+        here = next((i for i, play in enumerate(plays) if play.place == self._play.outline.place), len(plays))
+        self._earlier, self._later = plays[:here], plays[here + 1 :]
+        self._hosts: dict[str, _Reached] = defaultdict(lambda: _Reached(self._after_a_change_at_first()))
+        # The flush that is near is a `meta` task, so a task that has passed may yet come again for another item.
+        self.is_mid_section = False
+
+    def _after_a_change_at_first(self) -> set[str]:
+        """What this play's handlers set, and what earlier plays have made of a change."""
+        steps = [step for play in self._earlier for step in play.steps if step.sets]
+        sources = (s for s in steps if s.notify or s.in_handlers or (s.facts and _asks_for_a_change(s, _paths_of(s))))
+        earlier = derived_from({name for step in sources for name in step.sets}, steps)
+        return earlier.union(*map(names_set_by, self._play.table.handlers))
 
     def task_finished(self, host: str, step: Step, result: Result) -> None:
         reached = self._hosts[host]
+        reached.visits[step.place] += 1
         waits = (result.status == "skipped" or bool(step.facts)) and self._waits_for_a_change(host, step, reached)
         if step.notify or waits:
             reached.after_a_change |= step.sets
         else:
             reached.after_a_change -= step.sets
+        if waits and step.includes and step.gates:
+            inside = (task for task in self._play.outline.tasks if task.gates >= step.gates)
+            reached.after_a_change.update(*(task.sets for task in inside))
         if result.status == "skipped":
             reached.passed[step] = not waits
             reached.skipped_includes += [step.gates] if step.includes and step.gates and not waits else []
@@ -53,17 +67,15 @@ class PassedTasks:
             reached.passed[step] = result.status == "ok" or result.ignored or result.rescued
 
     def _waits_for_a_change(self, host: str, step: Step, reached: _Reached) -> bool:
-        templates = [*step.loop_templates, *step.fact_templates]
-        paths = merged([reads_in_expression(list(step.gates)), reads_in(templates)]).paths
+        paths = _paths_of(step)
         paths = frozenset(self._fingerprinter.paths_behind(paths, step, host)) if paths else paths
-        return any(map(_NAMES_CHANGED.search, (*step.gates, *templates))) or any(
-            "changed" in path[1:]
-            or not reached.after_a_change.isdisjoint((path[0], *path[2:3] * (path[0] == "hostvars")))
-            for path in paths
-        )
+        names = (name for path in paths for name in (path[0], *path[2:3] * (path[0] == "hostvars")))
+        return _asks_for_a_change(step, paths) or not reached.after_a_change.isdisjoint(names)
 
-    def unpassed(self, debt: Debt) -> tuple[Stop, ...]:
-        return tuple(stop for stop in debt.evidence.failed_at if not self._has_passed(stop, debt))
+    def unpassed(self, debt: Debt, has_stopped: bool = False) -> tuple[Stop, ...]:
+        """A host that has stopped shows nothing about the tasks that it did not come to."""
+        goes_on = not has_stopped and debt.host not in self._play.removed
+        return tuple(stop for stop in debt.evidence.failed_at if not self._has_passed(stop, debt, goes_on))
 
     def matching(self, stop: Stop, steps: Iterable[Step]) -> list[Step]:
         """Tasks of one name, or with none, are told apart by their lines for as long as the line still holds one."""
@@ -73,32 +85,56 @@ class PassedTasks:
         named = [step for step in steps if self._names.of(step).key == stop.key]
         return [step for step in named if step.place.line == stop.line] or named
 
-    def _has_passed(self, stop: Stop, debt: Debt) -> bool:
+    def _has_passed(self, stop: Stop, debt: Debt, goes_on: bool) -> bool:
         reached = self._hosts[debt.host]
+        ahead = (play for play in self._later if play.key == stop.play != self._play.outline.key)
+        if any(debt.host in play.hosts or not play.hosts for play in ahead) and self._is_its_playbook(debt):
+            return False
+        for key, _, nth in (cause.partition(":") for cause in stop.rescues.split()):
+            cause = stop._replace(key=key, line=0, rescues="", nth=int(nth or 1))
+            if self._has_passed(cause, debt, goes_on):
+                return True
         tasks = self.matching(stop, dict.fromkeys((*self._play.outline.tasks, *reached.passed)))
         if not tasks:
-            return self._is_gone(stop, debt, reached)
-        if stop.rescues and self._has_passed(stop._replace(key=stop.rescues, line=0, rescues=""), debt):
-            return True
+            return goes_on and self._is_gone(stop, debt, reached)
         # An include gives its tasks new records each time, so a task is known here by its place.
         results = {step.place: passed for step, passed in reached.passed.items()}
+        if any(0 < reached.visits[task.place] < stop.nth for task in tasks):
+            has_sections_ahead = {t.section for t in tasks} != {t.section for t in tasks if t in reached.passed}
+            if not goes_on or self.is_mid_section or has_sections_ahead:
+                return False
         return all(
             task.runs and results.get(task.place, any(task.gates >= gates for gates in reached.skipped_includes))
             for task in tasks
         )
 
+    def _is_its_playbook(self, debt: Debt) -> bool:
+        return os.path.basename(debt.terms.playbook) == os.path.basename(self._names.playbook)
+
     def _is_gone(self, stop: Stop, debt: Debt, reached: _Reached) -> bool:
         """Only a whole run of the playbook that had the task shows that it has been taken out."""
         left_out = (task for play in self._plays for task in play.tasks if not (task.runs or task.opted_out))
-        is_its_playbook = os.path.basename(debt.terms.playbook) == os.path.basename(self._names.playbook)
-        if self._is_delivery or any(left_out) or not (is_its_playbook or _is_deleted(stop, debt)):
+        if self._is_delivery or any(left_out) or not (self._is_its_playbook(debt) or _is_deleted(stop, debt)):
             return False
         others = (play for play in self._plays if play.key != self._play.outline.key)
         if any(play.key == (stop.play or debt.terms.play) for play in others):
             return False
-        # It may only have been renamed, or be inside an include that could not be read and is now skipped.
-        waiting = (step for step, passed in reached.passed.items() if not passed)
-        return not any(step.action == stop.action or step.opaque or not stop.action for step in waiting)
+        # It may only have been renamed, or be inside an include that could not be read, and now be left out or skipped.
+        waiting = [step for step, passed in reached.passed.items() if not passed]
+        may_be_hidden = any(task.opaque for task in (*self._play.outline.tasks, *waiting))
+        if may_be_hidden and (self._play.outline.is_narrowed or any(step.includes for step in waiting)):
+            return False
+        return not any(step.action == stop.action or not stop.action for step in waiting)
+
+
+def _paths_of(step: Step) -> frozenset[Path]:
+    """What decides whether it runs, and what it sets."""
+    return merged([reads_in_expression(list(step.gates)), reads_in([*step.loop_templates, *step.fact_templates])]).paths
+
+
+def _asks_for_a_change(step: Step, paths: Iterable[Path]) -> bool:
+    texts = (*step.gates, *step.loop_templates, *step.fact_templates)
+    return any(map(_NAMES_CHANGED.search, texts)) or any("changed" in path[1:] for path in paths)
 
 
 def _is_deleted(stop: Stop, debt: Debt) -> bool:

@@ -86,6 +86,7 @@ class PlayReader:
         self._open_names: dict[Handler, Any] = {}
         self._uses: set[tuple[str, str]] = set()
         self._everything_selected = set(play.only_tags) == {"all"} and not play.skip_tags
+        self.outline.is_narrowed = not self._everything_selected
 
     def read(self) -> Outline:
         play, outline = self.play, self.outline
