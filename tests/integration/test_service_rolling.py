@@ -95,3 +95,10 @@ def test_check_objects_only_to_a_size_on_a_stock_strategy(machine):
         play([notify("restart a")], roles=[service("a", serial=1)], strategy="linear"),
     )
     assert machine.findings() == ["inert-declaration"]
+
+
+def test_a_task_may_set_the_size(machine):
+    machine.project.write("plays/stage.yml", {"belfry_service_serial": 1})
+    machine.site(play([{"include_vars": "stage.yml"}, notify("restart a")], roles=[guarded("a", **DRAINS)]))
+    machine.run(inventory="h1,h2,", **ALL_ON)
+    assert machine.history() == [*on("h1", TURN), *on("h2", TURN)]

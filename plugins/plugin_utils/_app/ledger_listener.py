@@ -15,6 +15,7 @@ from .._ansible.following.follower import Follower
 from .._ansible.operator import operator_of_run
 from .._ansible.steering.arming import carry_out
 from .._features.notify_hosts.requests import Asks
+from .._features.rolling.claims import Claims
 from .._ledger.cache import LedgerCache
 from .._ledger.debt import Debt, State
 from .._ledger.location import choose_store, standing_debts
@@ -23,6 +24,7 @@ from .._model import events
 from .._model.effects import Act
 from .._model.errors import BelfryError, required
 from .._model.options import Options
+from .._model.orders import EnterRollout
 from .._model.reasons import reason
 from .._model.records import Place
 from .._model.text import Line
@@ -64,7 +66,7 @@ class LedgerListener:
         # The tasks that a hold has already said its delivery needs the operator's word for.
         self._undecided: set[Place] = set()
         self._stopped: dict[str, list[Act]] = defaultdict(list)
-        self._verdicts = self._run.verdicts
+        self._verdicts, self._claims = self._run.verdicts, Claims(self._run)
         if not self._checking:
             store.prune_history(scope.name, time.time() - options.keep_history)
         if request := environment.delivery_request():
@@ -74,6 +76,7 @@ class LedgerListener:
             self._run.delivery = self._delivery = start_delivery(request, standing_debts(store, scope), follower)
 
     def hear(self, event: events.Event) -> None:
+        self._claims.hear(event)
         if isinstance(event, events.RunStarted):
             self._playbook, self._run.plays, self._verdicts.delivered = event.playbook, event.outlines, []
             if self._delivery:
@@ -100,6 +103,8 @@ class LedgerListener:
             self._ledger.read_again(list(self._ledger.standing))
         elif isinstance(event, events.Outcome) and event.cause and event.cause.kind == "spared":
             self._run.warn(reason("replay_failed_again", handler=event.handler.label, host=event.host))
+        elif isinstance(event, EnterRollout):
+            batch.enter_rollout(event, self._claims)
         elif isinstance(event, events.PlayEnded):
             batch.close()
             self._batch = None

@@ -7,10 +7,11 @@ from typing import TYPE_CHECKING
 
 from .._features.hold.in_force import Holds
 from .._features.notify_hosts.requests import Asks
+from .._features.rolling.claims import Claims
 from .._features.rolling.progress import Progress
 from .._model import events
 from .._model.effects import Act
-from .._model.orders import Hold, Withdraw
+from .._model.orders import EnterRollout, Hold, Withdraw
 from .._model.reasons import reason
 from .._model.records import Handler, Step
 from .._model.tracker import Tracker
@@ -95,7 +96,7 @@ class LedgerPlay:
                 self._step_started(event)
             case events.Notified():
                 recorder.notified(event)
-                self._progress.keep_up(event.host)
+                self._progress.notified(event)
                 # Core has armed the handlers that a handler notifies before it tells of that handler's result.
                 for handler in (match.handler for match in event.matches if event.notification.run):
                     if (event.host, handler) in self._turned_away:
@@ -166,8 +167,7 @@ class LedgerPlay:
         self._recorder.step_started(event)
         changed = self._scheduler.step_started(event)
         if event.run and (handler := event.run.handler) is event.step:
-            if handler.declared.sequence:
-                self._progress.member_started(event.host, handler)
+            self._progress.handler_started(event.host, handler)
             if not self._checking:
                 self._settler.handler_started(event.host, handler, changed)
                 # A `run_once` handler stands for every host that waits for it.
@@ -208,6 +208,10 @@ class LedgerPlay:
         # The losses at the end of a play share one commit.
         if outcome.status != "lost" or outcome.started:
             self._commit(host)
+
+    def enter_rollout(self, order: EnterRollout, claims: Claims) -> None:
+        if not self._checking:
+            self._progress.enter(order, claims)
 
     def close(self) -> None:
         self._recorder.close()

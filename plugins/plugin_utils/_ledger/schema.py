@@ -31,6 +31,10 @@ SINCE_SCHEMA_3 = (
     id BIGINT PRIMARY KEY, scope TEXT NOT NULL, host TEXT, target TEXT NOT NULL,
     given_by TEXT NOT NULL, given_at DOUBLE PRECISION NOT NULL, expires_at DOUBLE PRECISION,
     note TEXT NOT NULL, origin TEXT NOT NULL, details TEXT NOT NULL DEFAULT '{}')""",
+    # The run that is inside the rollout of each handler.
+    """CREATE TABLE belfry_rollouts (
+    scope TEXT NOT NULL, handler TEXT NOT NULL, process TEXT NOT NULL,
+    entered_by TEXT NOT NULL, entered_at DOUBLE PRECISION NOT NULL, PRIMARY KEY (scope, handler))""",
     # When each run last showed that it is alive. SQLite has no need of it, since a file lock cannot be lost.
     "CREATE TABLE belfry_runs (process TEXT PRIMARY KEY, seen DOUBLE PRECISION NOT NULL)",
 )

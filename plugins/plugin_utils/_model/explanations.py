@@ -30,6 +30,9 @@ _CAUSES = {
     "interrupted": "the run was interrupted at {step}",
     "withheld": "the run was refused, because this handler's order is wrong at {step}",
     "rollout_halted": "the rollout was halted when {host} failed at {step}",
+    "left_unfinished": "the rollout was halted when {host} left it unfinished at {step}",
+    "rollout_busy": "a run by {user} had been inside this rollout since {since}",
+    "rollout_unclaimed": "the ledger could not tell whether another run was inside this rollout",
     "left_half_done": "the rollout was halted, because an earlier run left {host} half done and it is not resuming",
     "cannot_roll": "it could not be rolled as declared at {step}",
     "failed": "failed at {step}",
@@ -104,7 +107,7 @@ def reason_of(outcome: Outcome) -> Reason:
 
 
 def reason_of_cause(cause: Cause) -> Reason:
-    fields = {"host": cause.host} if cause.host else {}
+    fields = dict(cause.details) | ({"host": cause.host} if cause.host else {})
     if cause.step is None:
         return reason(f"outcome_{cause.kind}_no_step", **fields)
     if cause.kind == "ended":

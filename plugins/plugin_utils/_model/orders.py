@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from .events import Event
 from .records import Handler, Step
-from .results import Notification
+from .results import Cause, Notification
 
 
 @dataclass(slots=True)
@@ -57,3 +57,12 @@ class Seed(Event):
     hosts: list[str]
     names: frozenset[str]
     is_skipped: bool = False
+
+
+@dataclass(slots=True)
+class EnterRollout(Event):
+    """Asks the ledger to keep other runs out of this rollout. It sets `refusal` if this run must stay out instead."""
+
+    name: str
+    members: list[Handler]
+    refusal: Cause | None = None

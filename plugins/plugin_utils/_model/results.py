@@ -124,6 +124,8 @@ class Cause(NamedTuple):
     kind: str
     step: Step | None = None
     host: str | None = None
+    # Further fields of its reason.
+    details: tuple[tuple[str, str], ...] = ()
 
 
 @dataclass(eq=False, slots=True)

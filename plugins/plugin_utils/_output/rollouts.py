@@ -5,10 +5,17 @@ from dataclasses import dataclass, field
 
 from .._model import explanations
 from .._model.events import Event, Rolled, RolloutHalted, StepStarted
+from .._model.reasons import reason
 from .._model.records import Step
 from .._model.text import Line, counted, host_list
+from .reasons import sentence
 
 _MOST_NAMED = 20
+_WAITS_FOR = {
+    "left_half_done": "rollout_waits_for_host",
+    "rollout_busy": "rollout_waits_for_run",
+    "rollout_unclaimed": "rollout_waits_for_ledger",
+}
 
 
 @dataclass
@@ -45,7 +52,7 @@ class RolloutRecap:
             for event in (each for each in rollout.hosts.values() if each.state == state):
                 step = event.step or (self._at[event.host] if state == "begun" else None)
                 groups[state, f", left at {explanations.located(step)}" if step else ""].append(event.host)
-        if list(groups) == [("done", "")]:
+        if list(groups) == [("done", "")] and not rollout.halted:
             batches = max(event.batch or 1 for event in rollout.hosts.values())
             sizes = f"{counted(len(rollout.hosts), 'host')} in {batches} batch{'es' * (batches > 1)}"
             return [Line(f"rolled `{rollout.name}`: {sizes}", "changed")]
@@ -54,8 +61,6 @@ class RolloutRecap:
         for (state, where), hosts in groups.items():
             names = host_list(hosts, self._verbose or len(hosts) <= _MOST_NAMED)
             lines.append(Line(f"  {labels[state]:<12} {names}{where}", "changed" if state == "done" else "error"))
-        if rollout.halted and rollout.halted.cause.kind == "left_half_done":
-            host = rollout.halted.cause.host
-            advice = "mend it, deliver or forget its debts, or leave it out with --limit"
-            lines.append(Line(f"  an earlier run left {host} half done, and it is not resuming; {advice}", "error"))
+        if rollout.halted and (code := _WAITS_FOR.get((cause := rollout.halted.cause).kind)):
+            lines.append(Line(f"  {sentence(reason(code, host=cause.host, **dict(cause.details)))}", "error"))
         return lines

@@ -62,6 +62,11 @@ class ReplayCandidates:
     def key_of(self, handler: Handler) -> str:
         return self.names.of(handler).key
 
+    def begun_with(self, debt: Debt) -> list[Handler]:
+        """The handlers that had begun in the rollout that has left this debt half done."""
+        keys = debt.evidence.ran_with if debt.evidence.half_done else ()
+        return [each for each in relations_in(self.play.table).distinct if self.key_of(each) in keys] if keys else []
+
     def hands_payloads_to(self, debt: Debt, handler: Handler) -> bool:
         return bool(debt.evidence.payloads or debt.evidence.gap) and reads_payloads(handler, self.play, debt.host)
 
@@ -115,6 +120,7 @@ class ReplayCandidates:
             for each in relations.sequence_of(handler)
             if (each in notified or self.key_of(each) in known) and each.definition not in cancelled
         ]
+        sequence += [each for each in self.begun_with(debt) if each is not handler and each not in sequence]
         repeatable = {each.key for each in ran if each.runs_again}
         again = [h for h in relations.distinct if self.key_of(h) in repeatable] if repeatable else []
         failed = [each.handler for each in others if each.debt.terms.handler.key == debt.queued_behind]

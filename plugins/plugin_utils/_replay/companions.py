@@ -58,7 +58,8 @@ def ran_without(
 ) -> RanWithout | None:
     """`done` has run, and `owed`, which was notified or lost with it, has not. None if that is of no consequence."""
     is_in_sequence = done.declared.sequence and done.declared.sequence == owed.declared.sequence
-    if is_in_sequence or done in relations.guards_of(owed):
+    is_repeated = debt.evidence.half_done and key in debt.evidence.ran_with
+    if is_in_sequence or is_repeated or done in relations.guards_of(owed):
         return None
     if is_earlier:
         # It may have been a drain or a flag that has lapsed since. After a known stop, the start is what is wanted.

@@ -119,6 +119,16 @@ class Relations:
     def set_off_by(self, handler: Handler) -> list[Handler]:
         return self.table.with_chains(self.table.notified_by(handler))
 
+    @cached_property
+    def _rolling_notifiers(self) -> dict[Handler, list[Handler]]:
+        """For each handler, the rolling ones that set it off. A host that was left half done repeats them."""
+        found = defaultdict(list)
+        sized = [each for each in self.distinct if each.declared.serial or each.declared.has_size_template]
+        for member in dict.fromkeys(member for each in sized for member in (each, *self.sequence_of(each))):
+            for follower in self.set_off_by(member):
+                found[follower].append(member)
+        return found
+
     def _act_of(self, handler: Handler) -> list[Handler]:
         """The handlers whose variables decide what its replay does. Config tests and `always` need no proof."""
         members, waiting = {handler: None}, [handler]
@@ -127,7 +137,8 @@ class Relations:
             unguessed = (entry for part in member.parts for entry in part.notify if not entry.names)
             onward = [*self.table.notified_by(member), *(h for entry in unguessed for h in self.may_answer(entry.text))]
             setters = [each for each in self.setters_of(member) if _are_of_one_use(each, member)]
-            fresh = [each for each in (*onward, *self.sequence_of(member), *setters) if each not in members]
+            together = (*self.sequence_of(member), *self._rolling_notifiers.get(member, ()))
+            fresh = [each for each in (*onward, *together, *setters) if each not in members]
             members |= dict.fromkeys(h for h in fresh if not is_config_test(h) and h.declared.replay != "always")
             waiting += [each for each in fresh if each in members]
         return list(members)

@@ -105,7 +105,7 @@ def test_a_rescue_can_roll_its_own_host_back_but_no_other_is_begun(project):
     block = {"block": [change("write", "app"), flush()], "rescue": rescue}
     project.site(play([block, mark("on")], sequence(1, f"{on('h2')} and mended is undefined"), serial=3))
     run = roll(project)
-    assert (run.rc, run.timeline("h3"), run.timeline("h4")) == (0, ["@on"], ["@on"]), run
+    assert (run.rc, run.timeline("h3"), run.timeline("h4")) == (2, ["@on"], ["@on"]), run
     assert [step for step in steps(run) if "h2" in step] == [
         *("h2 drain", "h2 restart", "h2 drain", "h2 restart", "h2 undrain", "h2 on")
     ]
@@ -116,7 +116,7 @@ def test_a_rescued_host_is_not_undrained_unasked(project):
     block = {"block": [change("write", "app"), flush()], "rescue": [mark("rescue")]}
     project.site(play([block], sequence(1, on("h1"))))
     run = roll(project)
-    assert (run.rc, steps(run)) == (0, ["h1 drain", "h1 restart", "h1 rescue"]), run
+    assert (run.rc, steps(run)) == (2, ["h1 drain", "h1 restart", "h1 rescue"]), run
 
 
 def _disagreeing():
@@ -141,12 +141,12 @@ def test_what_cannot_roll_is_refused_before_any_change(project, handlers, more, 
     assert (run.rc, "TASK" in run.stdout, said in " ".join(run.stderr.split())) == (2, False, True), run
 
 
-def test_a_stock_strategy_is_refused_by_the_ledger_and_reported_by_the_others(project):
+def test_a_stock_strategy_is_refused_by_either_callback_and_reported_by_check(project):
     project.site(rolling_play())
     refused = roll(project, strategy=None, callbacks=(LEDGER,))
     assert (refused.rc, "TASK" in refused.stdout) == (2, False), refused
     traced = roll(project, strategy=None)
-    assert (traced.rc, traced.findings) == (0, [("inert-declaration", "warning")])
+    assert (traced.rc, "TASK" in traced.stdout) == (2, False), traced
     assert [finding["rule"] for finding in project.check()[1]["findings"]] == ["inert-declaration"]
 
 

@@ -65,6 +65,7 @@ class Flushes:
 
     def begin(self, name: str, kind: str | None, step: Step | None, only: Collection[Handler] | None) -> None:
         """Core has just put this host into a flush."""
+        self.rolling.flush_begins()
         units = self.rolling.units
         if only is not None and kind != "before":
             only = {*only, *(member for each in only if each in units for member in units[each].members)}

@@ -1,7 +1,7 @@
-"""`belfry_serial`: lets hosts into a rolling sequence batch by batch, and halts at the first failure.
+"""`belfry_serial`: lets hosts into a rolling sequence batch by batch, and halts if one does not finish it.
 
-A host is at the gate when its next handler rolls. It is inside from then until no handler of that sequence is left in
-its flush.
+A host is at the gate when its next handler rolls. It is inside from then until its flush has no handler left that is
+of that sequence, or that one of those has notified.
 """
 
 from collections import defaultdict
@@ -9,15 +9,17 @@ from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple
 
 from ..._features.rolling.batches import Rollout
-from ..._features.rolling.obstacles import Obstacle, obstacles_of
-from ..._features.rolling.units import Unit, units_in
+from ..._features.rolling.obstacles import Obstacle, chained_obstacle, obstacles_of
+from ..._features.rolling.units import Unit, is_set_off_by, units_in
 from ..._model.agenda import Agenda
-from ..._model.events import Rolled, RolloutHalted, StepFinished
-from ..._model.records import Handler
+from ..._model.events import Outcome, Rolled, RolloutHalted, StepFinished
+from ..._model.orders import EnterRollout
+from ..._model.records import Handler, Step
 from ..._model.results import Cause
 from ..compat import name_of
 from ..following.feed import PlayFeed
 from ..following.results import runs_once
+from .sizes import take_away
 
 # A host with its next state and task.
 Head = tuple[Any, Any, Any]
@@ -41,6 +43,12 @@ class Rolling:
         self._inside: dict[str, _Stay] = {}
         self._at_gate: set[str] = set()
         self._failed: dict[str, Unit] = {}
+        # The hosts that have left a rollout early, with no failure that core knows of.
+        self._unfinished: list[str] = []
+        # By host that is inside, a handler of its turn that a hold has kept back.
+        self._held: dict[str, Handler] = {}
+        # By a unit's key, the ledger's answer: why this run must stay out, or None.
+        self._refusals: dict[object, Cause | None] = {}
         # The hosts that have been through a gate, or were turned away at one.
         self._met: set[str] = set()
         self._hidden: list[tuple[Any, Any]] = []
@@ -56,8 +64,8 @@ class Rolling:
 
     @property
     def culprit(self) -> str | None:
-        """A host that has failed in a rollout, and that no `rescue` has saved."""
-        return next(filter(self._is_out, self._failed), None)
+        """A host that has left a rollout unfinished, and that no `rescue` has saved."""
+        return next(filter(self._is_out, self._failed), None) or next(iter(self._unfinished), None)
 
     def _is_out(self, host: str) -> bool:
         return host in self._live.removed and not self._is_rescued(host)
@@ -88,6 +96,7 @@ class Rolling:
 
     def _admit(self, host: str, unit: Unit) -> bool:
         rollout = self._rollout(unit)
+        rollout.sizes = unit.sizes or rollout.sizes
         if admitted := rollout.admit(host):
             self._inside[host] = _Stay(unit, rollout, rollout.batch)
             self._met.add(host)
@@ -97,89 +106,142 @@ class Rolling:
     def _leave(self, host: str, state: str, **more: Any) -> None:
         stay = self._inside.pop(host)
         stay.rollout.inside.remove(host)
-        self._tell(host, stay.unit, state, batch=stay.batch, **more)
+        self._held.pop(host, None)
+        # A host that has left early stays on record as begun.
+        if state != "begun":
+            self._tell(host, stay.unit, state, batch=stay.batch, **more)
 
     def _is_of(self, handler: Handler, unit: Unit) -> bool:
         return handler in self.units and self.units[handler].key == unit.key
 
-    def _has_ahead(self, host: str, unit: Unit) -> bool:
-        """Whether the rest of the host's flush may come to the unit."""
-        agenda = self._agendas.get(host)
-        waiting = agenda.candidates(self._tracker.host(host).due) if agenda else ()
-        ahead = self._live.table.with_chains(each for each in waiting if self._live.is_armed(each, host))
-        return any(self._is_of(each, unit) for each in ahead)
+    def _is_part(self, host: str, handler: Handler, unit: Unit) -> bool:
+        """Whether this pending handler is a member, or was notified by one."""
+        return self._is_of(handler, unit) or is_set_off_by(self._tracker.host(host).due[handler], unit.members)
 
-    def _see_if_done(self, host: str, task: Any) -> None:
-        unit, upcoming = self._inside[host].unit, self._unit_of(task)
-        is_in_an_include = task is not None and self._tracker.host(host).run is not None
-        goes_on = upcoming.key == unit.key if upcoming else self._order != "defined" and self._has_ahead(host, unit)
-        if is_in_an_include or goes_on:
-            return
+    def _has_ahead(self, host: str, unit: Unit, through_chains: bool = True) -> bool:
+        """Whether the rest of the host's flush may come to the unit, or to what that has notified."""
+        agenda = self._agendas.get(host)
+        pending = agenda.candidates(self._tracker.host(host).due) if agenda else ()
+        waiting = [each for each in pending if self._live.is_armed(each, host)]
+        chains = self._live.table.with_chains(waiting) if through_chains else ()
+        return any(self._is_part(host, h, unit) for h in waiting) or any(self._is_of(h, unit) for h in chains)
+
+    def _see_if_done(self, host: str, task: Any) -> bool:
+        """False if the host has left unfinished, which halts the rollout."""
+        unit, upcoming, log = self._inside[host].unit, self._unit_of(task), self._tracker.host(host)
+        is_a_member = upcoming is not None and upcoming.key == unit.key
+        if task is not None and (log.run or is_a_member or self._has_ahead(host, unit, self._order != "defined")):
+            return True
+        if step := self._cut_short_at(host, unit):
+            self._halt_at(host, step)
+            return False
+        self._leave(host, "done")
+        self.half_done[host] = [each for each in self.half_done.get(host, ()) if not self._is_of(each, unit)]
+        if self._waits_for and not any(map(self.units.get, self.half_done.get(self._waits_for.host or "", ()))):
+            self._waits_for = None
+        return True
+
+    def _cut_short_at(self, host: str, unit: Unit) -> Step | None:
+        """For a host with nothing more to run in the rollout: the step that shows it to be unfinished, if any."""
         log = self._tracker.host(host)
-        if host in self._live.removed and (log.run or any(self._is_of(each, unit) for each in log.due)):
-            # Core has taken it out of the play for another host's failure.
-            self._inside.pop(host).rollout.inside.remove(host)
-        else:
-            self._leave(host, "done")
-            self.half_done[host] = [each for each in self.half_done.get(host, ()) if not self._is_of(each, unit)]
-            if self._waits_for and not self.half_done.get(self._waits_for.host or ""):
-                self._waits_for = None
+        # A `refresh_inventory` makes core forget the hosts that are still waiting.
+        refreshes = (c for each in self._tracker.hosts for h, c in each.setbacks.dropped.items() if h in unit.members)
+        causes = (log.setbacks.stop, self._tracker.ending.ended, next(refreshes, None))
+        if ending := next((cause.step for cause in causes if cause and cause.kind in ("ended", "refreshed")), None):
+            return ending
+        left = (each for each in log.due if self._is_part(host, each, unit))
+        return log.run.handler if log.run else self._held.get(host) or next(left, None)
+
+    def _halt_at(self, host: str, step: Step) -> None:
+        unit, is_aborted = self._inside[host].unit, self.culprit is not None
+        self._leave(host, "begun")
+        cause = _HALTED.setdefault(self._live.outline.uid, Cause("left_unfinished", step, host))
+        # Another host's failure may have taken this one out of the play, and has then halted the rollout.
+        if not is_aborted:
+            self._unfinished.append(host)
+            self._halt(unit, cause, fails_the_run=True)
+
+    def close(self) -> None:
+        """Core has ended the play, perhaps with no further look at the hosts that were inside."""
+        self._feed.catch_up()
+        for host in list(self._inside):
+            self._see_if_done(host, None)
+
+    def note_outcome(self, outcome: Outcome) -> None:
+        stay = self._inside.get(outcome.host)
+        if stay and outcome.status == "held" and is_set_off_by(outcome.notifications, stay.unit.members):
+            self._held[outcome.host] = outcome.handler
+
+    def flush_begins(self) -> None:
+        """Under `linear` a finished rollout gives up its claim, so each flush asks the ledger again."""
+        if self._live.lockstep:
+            self._refusals.clear()
+
+    def _refusal_of(self, unit: Unit) -> Cause | None:
+        if unit.key not in self._refusals:
+            self._feed.emit(order := EnterRollout(unit.name, unit.members))
+            self._refusals[unit.key] = order.refusal
+            if order.refusal:
+                self._halt(unit, order.refusal, fails_the_run=True)
+        return self._refusals[unit.key]
 
     def must_wait(self, host: str, handler: Handler) -> bool:
         """A host is in one rollout at a time, or two hosts could wait for each other."""
         stay = self._inside.get(host)
         is_of_another = stay and handler in self.units and not self._is_of(handler, stay.unit)
-        return bool(stay and is_of_another and self._has_ahead(host, stay.unit))
+        if not (stay and is_of_another) or self._is_part(host, handler, stay.unit):
+            return False
+        return self._has_ahead(host, stay.unit)
 
     def _is_half_done(self, host: str, unit: Unit) -> bool:
         return any(self._is_of(each, unit) for each in self.half_done.get(host, ()))
 
     def turns_away(self, host: str, handler: Handler) -> bool:
         """The handler is the host's next. If it must not run, this takes it and the rest of its sequence away."""
-        unit = self.units.get(handler)
-        if unit is None or (host in self._inside and self._inside[host].unit.key == unit.key):
+        unit, stay = self.units.get(handler), self._inside.get(host)
+        if unit is None or (stay and stay.unit.key == unit.key):
             return False
-        cause = _HALTED.get(self._live.outline.uid) or (None if self._is_half_done(host, unit) else self._waits_for)
-        if obstacle := next(obstacles_of(unit, self._live.table, self._order), None):
-            self.obstacle, cause = obstacle, Cause("cannot_roll", obstacle.mentions[0].step)
+        obstacle = next(obstacles_of(unit, self._live.table, self._order), None)
+        if stay and is_set_off_by(self._tracker.host(host).due[handler], stay.unit.members):
+            obstacle = obstacle or chained_obstacle(stay.unit, handler)
+        if obstacle:
+            self.obstacle = obstacle
+            cause: Cause | None = Cause("cannot_roll", obstacle.mentions[0].step)
         elif host in self._failed and not self._is_out(host):
             # Its `rescue` has notified the sequence anew.
             return False
+        else:
+            cause = _HALTED.get(self._live.outline.uid) or self._refusal_of(unit)
+            cause = cause or (None if self._is_half_done(host, unit) else self._waits_for)
         if cause:
             self._join(host, unit)
             self._take_away(host, unit, cause)
         return cause is not None
 
     def _take_away(self, host: str, unit: Unit, cause: Cause) -> None:
-        """Later handlers of the same change may count on the sequence, so they go with it."""
         self._met.add(host)
-        due, rank = self._tracker.host(host).due, self._live.table.rank
-        members = [each for each in due if self._is_of(each, unit)]
-        tasks = {root.step for member in members for sent in due[member] for root in sent.roots}
-        for handler, notifications in list(due.items()):
-            is_later = rank[handler] > rank[unit.members[0]]
-            if handler in members or (is_later and any(r.step in tasks for n in notifications for r in n.roots)):
-                self._tracker.withhold(host, handler, cause)
-                self._live.disarm(handler, host)
-                self._feed.note_disarmed(handler, host)
+        take_away(self._feed, host, unit.members, cause)
 
     def _halt(self, unit: Unit, cause: Cause, fails_the_run: bool) -> None:
         self._feed.emit(RolloutHalted(self._rollout(unit).number, unit.name, cause, fails_the_run))
 
     def step_finished(self, event: StepFinished) -> None:
         host, result = event.host, event.result
-        if (
-            host in self._inside
-            and result.status in ("failed", "unreachable")
-            and (result.spared or not result.ignored)
-        ):
-            unit = self._failed[host] = self._inside[host].unit
-            self._leave(host, "failed", step=event.step)
-            if result.status == "failed" and not result.spared:
-                # After a rescue, core would go on with the sequence at the next flush.
-                self._take_away(host, unit, Cause("handler_failed", event.step))
-            cause = _HALTED.setdefault(self._live.outline.uid, Cause("rollout_halted", event.step, host))
-            self._halt(unit, cause, result.spared)
+        has_failed = result.status == "failed" and (result.spared or not result.ignored)
+        if host not in self._inside or not (has_failed or result.status == "unreachable"):
+            return
+        unit = self._inside[host].unit
+        self._leave(host, "failed", step=event.step)
+        if result.ignored and not has_failed:
+            self._unfinished.append(host)
+            self._take_away(host, unit, Cause("unreachable", event.step))
+        else:
+            self._failed[host] = unit
+        if has_failed and not result.spared:
+            # After a rescue, core would go on with the sequence at the next flush.
+            self._take_away(host, unit, Cause("handler_failed", event.step))
+        cause = _HALTED.setdefault(self._live.outline.uid, Cause("rollout_halted", event.step, host))
+        self._halt(unit, cause, result.ignored or result.spared)
 
     def _halt_for(self, unit: Unit, absent: Iterable[str]) -> bool:
         """A host that an earlier run has left inside is still out of service, so no other may follow it."""
@@ -192,8 +254,9 @@ class Rolling:
     def lockstep(self, heads: list[Head], first: Callable[[list[Head]], Any]) -> list[Head] | None:
         """Of the hosts whose next task is a handler, those that may go on. None asks for a fresh look at them all."""
         upcoming = {name_of(host): task for host, _state, task in heads}
-        for name in list(self._inside):
-            self._see_if_done(name, upcoming.get(name))
+        finished = [self._see_if_done(name, upcoming.get(name)) for name in list(self._inside)]
+        if not all(finished):
+            return None
         if self._inside:
             return [head for head in heads if head[0].name in self._inside]
         gates: dict[Unit | None, list[Head]] = defaultdict(list)
@@ -235,8 +298,8 @@ class Rolling:
     ) -> bool | None:
         """Under `free`: whether the host may begin its next task now. None asks for a fresh look at it."""
         self._at_gate.discard(host)
-        if host in self._inside:
-            self._see_if_done(host, task)
+        if host in self._inside and not self._see_if_done(host, task):
+            return None
         if host in self._inside or (unit := self._unit_of(task)) is None:
             return True
         rollout = self._rollout(unit)
@@ -247,7 +310,8 @@ class Rolling:
             self._join(host, unit)
         # Core ends the play once no host has a task, so the one that waits must see for itself who has finished.
         for other in [each for each in rollout.inside if not is_busy(each)]:
-            self._see_if_done(other, peek(other))
+            if not self._see_if_done(other, peek(other)):
+                return None
         self._at_gate.add(host)
         resuming = [name for name in self.half_done if self._is_half_done(name, unit) and name not in self._inside]
         if resuming and host not in resuming:

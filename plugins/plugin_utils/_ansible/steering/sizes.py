@@ -123,12 +123,12 @@ class SizeReader:
     def _adopt(self, host: str, group: Unit, reading: _Reading, is_in_time: bool) -> Reason | None:
         readings = self._readings[group.key]
         if any(each.declared.serial != sizes or each.declared.rolling_problems for each, sizes in reading.items()):
+            if self._can_roll and not is_in_time:
+                return reason("size_changed", host=host, size=_shown(reading))
             for other, theirs in readings.items():
                 if other not in self._live.removed and _shown(theirs) != _shown(reading):
                     sizes = {"size": _shown(reading), "other_size": _shown(theirs)}
                     return reason("sizes_differ", host=host, other=other, **sizes)
-            if self._can_roll and not is_in_time:
-                return reason("size_changed", host=host, size=_shown(reading))
             for handler, serial in reading.items():
                 problems = tuple(each for each in handler.declared.problems if each.variable != "belfry_serial")
                 handler.declared = replace(handler.declared, serial=serial, problems=problems)

@@ -98,6 +98,7 @@ class Steering:
             self._flushes.note_notifier(event.notification.step)
         elif isinstance(event, Outcome):
             self._flushes.absorb(event)
+            self.rolling.note_outcome(event)
 
     def _trim(self, result: Any) -> None:
         with self._guarded():

@@ -100,6 +100,9 @@ class SteeringStrategy(Base):  # type: ignore[misc]
             follower.dispatcher.add(steering.hear, self._owner.steering_guard)
         try:
             result = super().run(iterator, play_context)
+            if self._active:
+                with follower.dispatcher.guarded(self._owner.steering_guard):
+                    self._active.rolling.close()
         finally:
             if steering:
                 follower.dispatcher.remove(steering.hear)

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from ..._model.findings import Mention, mention
-from ..._model.records import Outline
+from ..._model.records import Handler, Outline
 from ..._model.resolver import HandlerTable
 from .units import Unit, distinct_units, units_in
 
@@ -63,6 +63,15 @@ def _misplaced_handlers(unit: Unit, table: HandlerTable) -> Iterator[Obstacle]:
                 f"move it below `{chain[-1].label}`",
                 (mention("handler", other), declared),
             )
+
+
+def chained_obstacle(unit: Unit, notified: Handler) -> Obstacle:
+    """Only the run has shown that the unit notifies a handler of another rollout."""
+    return Obstacle(
+        f"`{unit.name}` has notified `{notified.label}`, which rolls by itself and so cannot run inside its batch",
+        "give both the same `belfry_sequence`",
+        (mention("handler", notified), mention("declared", unit.members[0])),
+    )
 
 
 def _may_set_a_size(outline: Outline) -> bool:

@@ -1,30 +1,31 @@
 """Notes how far a host has come in a sequence, so that a later run finishes it, and with that host first."""
 
+from collections.abc import Iterable
 from dataclasses import replace
 
 from ..._ledger.cache import LedgerCache
 from ..._ledger.debt import Debt, State
+from ..._ledger.other_runs import current_debts
 from ..._model import events
+from ..._model.orders import EnterRollout
 from ..._model.records import Handler
 from ..._replay.candidates import ReplayCandidates
+from ..._replay.context import Holds
 from ..._replay.recorder import Recorder
 from ..._replay.relations import relations_in
-from ..hold.in_force import Holds
+from .claims import Claims
+from .units import is_set_off_by
 
 
 class Progress:
     def __init__(
         self, ledger: LedgerCache, recorder: Recorder, candidates: ReplayCandidates, holds: Holds, emit: events.Emit
     ) -> None:
-        self._ledger, self._recorder, self._candidates, self._holds, self._emit = (
-            ledger,
-            recorder,
-            candidates,
-            holds,
-            emit,
-        )
-        self._play = candidates.play
+        self._ledger, self._recorder, self._candidates = ledger, recorder, candidates
+        self._holds, self._emit, self._play = holds, emit, candidates.play
+        # By host that is inside a rollout: its members with what they have notified, and the keys of those begun.
         self._inside: dict[str, list[Handler]] = {}
+        self._begun: dict[str, list[str]] = {}
         self._told: dict[str, list[Handler]] = {}
 
     def _debts_of(self, host: str, handlers: list[Handler]) -> list[Debt]:
@@ -33,40 +34,70 @@ class Progress:
         )
         return [*self._recorder.pending_for(host, handlers), *old]
 
-    def member_started(self, host: str, handler: Handler) -> None:
-        key = self._candidates.key_of(handler)
-        for debt in self._recorder.pending_for(host, relations_in(self._play.table).sequence_of(handler)):
-            if key not in debt.evidence.ran_with:
-                self._ledger.amend(debt, replace(debt.evidence, ran_with=(*debt.evidence.ran_with, key)))
+    def handler_started(self, host: str, handler: Handler) -> None:
+        if handler.declared.sequence:
+            debts = self._recorder.pending_for(host, relations_in(self._play.table).sequence_of(handler))
+            self._note_begun(debts, [self._candidates.key_of(handler)])
+        if handler in self._inside.get(host, ()):
+            self._begun[host].append(self._candidates.key_of(handler))
+            self._mark_inside(host, but=handler)
+
+    def _note_begun(self, debts: list[Debt], keys: list[str]) -> None:
+        for debt in debts:
+            if (ran_with := tuple(dict.fromkeys((*debt.evidence.ran_with, *keys)))) != debt.evidence.ran_with:
+                self._ledger.amend(debt, replace(debt.evidence, ran_with=ran_with))
 
     def rolled(self, event: events.Rolled) -> None:
         if event.state == "begun":
-            self._inside[event.host] = event.members
-            self.keep_up(event.host)
+            self._inside[event.host], self._begun[event.host] = list(event.members), []
+            self._mark_inside(event.host)
         elif event.state == "done":
             self._mark(event.host, self._inside.pop(event.host), False)
             self._ledger.commit()
 
-    def keep_up(self, host: str) -> None:
-        """A member may notify another. The step's own commit stores the mark."""
-        if host in self._inside:
-            self._mark(host, self._inside[host], True)
+    def notified(self, event: events.Notified) -> None:
+        """The step's own commit stores the marks."""
+        if inside := self._inside.get(event.host):
+            if is_set_off_by([event.notification], inside):
+                inside += [match.handler for match in event.matches if match.handler not in inside]
+            self._mark_inside(event.host)
+
+    def _mark_inside(self, host: str, but: Handler | None = None) -> None:
+        self._mark(host, self._inside[host], True)
+        # Each member of a `belfry_rollout` is replayed by itself.
+        repeating = [each for each in self._inside[host] if not each.declared.rollout and each is not but]
+        self._note_begun(self._recorder.pending_for(host, repeating), self._begun[host])
 
     def _mark(self, host: str, members: list[Handler], half_done: bool) -> None:
         for debt in self._debts_of(host, members):
             if debt.evidence.half_done != half_done:
                 self._ledger.amend(debt, replace(debt.evidence, half_done=half_done))
 
+    def enter(self, order: EnterRollout, claims: Claims) -> None:
+        order.refusal = claims.enter(order.name, [self._candidates.key_of(each) for each in order.members])
+        if not order.refusal:
+            # Since this play began, another run may have finished a host, or left one half done.
+            self._ledger.commit()
+            debts = current_debts(self._ledger.store, self._ledger.scope, self._hosts)[0]
+            self._emit(events.HalfDone(self._half_done(debts)))
+
     def flush_near(self) -> None:
-        """A host of another `serial` batch, or one that a delivery passes by, is out of service all the same."""
-        indebted = (host for host, debts in self._ledger.standing.items() if debts)
-        hosts = (host for host in indebted if host in self._play.outline.hosts or host in self._play.hosts)
-        found = {host: handlers for host in hosts if (handlers := self._left_on(host))}
+        found = self._half_done(debt for debts in self._ledger.standing.values() for debt in debts)
         if found != self._told:
             self._told = found
             self._emit(events.HalfDone(found))
 
-    def _left_on(self, host: str) -> list[Handler]:
+    @property
+    def _hosts(self) -> set[str]:
+        """A host of another `serial` batch, or one that a delivery passes by, is out of service all the same."""
+        return {*self._play.outline.hosts, *self._play.hosts}
+
+    def _half_done(self, debts: Iterable[Debt]) -> dict[str, list[Handler]]:
         """A hold that is in force is the operator's word that the others are to go on."""
-        debts = (d for d in self._ledger.old(host) if d.evidence.half_done and d.state is not State.PARKED)
-        return [h for debt in debts for h in self._candidates.handlers_of(debt) if not self._holds.is_held(host, h)]
+        found: dict[str, list[Handler]] = {}
+        left = [d for d in debts if d.evidence.half_done and d.process != self._ledger.process]
+        hosts = self._hosts if left else ()
+        for debt in (each for each in left if each.host in hosts and each.state is not State.PARKED):
+            if owed := [h for h in self._candidates.handlers_of(debt) if not self._holds.is_held(debt.host, h)]:
+                found.setdefault(debt.host, []).extend((*owed, *self._candidates.begun_with(debt)))
+        return found
