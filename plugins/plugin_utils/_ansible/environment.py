@@ -132,5 +132,14 @@ def is_awx_job() -> bool:
     return bool(os.environ.get("JOB_ID") or os.environ.get("INVENTORY_ID"))
 
 
+def is_in_a_job_container() -> bool:
+    """AWX, ansible-navigator and ansible-runner remove the container when the job ends."""
+    env = os.environ
+    is_container = "container" in env or "KUBERNETES_SERVICE_HOST" in env
+    is_container = is_container or any(map(os.path.exists, ("/run/.containerenv", "/.dockerenv")))
+    is_job = is_awx_job() or "LAUNCHED_BY_RUNNER" in env or "AWX_ISOLATED_DATA_DIR" in env
+    return bool(env.get("INVENTORY_ID")) or (is_job and is_container)
+
+
 def collection_paths() -> list[str]:
     return [text(path) for path in AnsibleCollectionConfig.collection_paths]

@@ -20,7 +20,7 @@ TO_FOLLOW = {
     "_collection_finder": "_get_collection_name_from_path _get_collection_playbook_path",
     "Playbook": "_basedir _file_name",
     "DataLoader": "_FILE_CACHE",
-    "VariableManager": "_inventory _loader",
+    "VariableManager": "_inventory _loader _vars_cache _nonpersistent_fact_cache",
     "InventoryManager": "_sources",
     "Play": "_ds _uuid _loader _variable_manager _included_path _removed_hosts handlers",
     "Block": "_uuid _parent _dep_chain _play _use_handlers _when _rescue _always",

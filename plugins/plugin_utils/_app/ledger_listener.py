@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import time
-from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import cache
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from .._ansible import environment
@@ -19,9 +19,9 @@ from .._features.rolling.claims import Claims
 from .._ledger.cache import LedgerCache
 from .._ledger.debt import Debt, State
 from .._ledger.location import choose_store, standing_debts
+from .._ledger.mounts import outlives_container
 from .._ledger.sqlite import SqliteStore
 from .._model import events
-from .._model.effects import Act
 from .._model.errors import BelfryError, required
 from .._model.options import Options
 from .._model.orders import EnterRollout
@@ -33,6 +33,7 @@ from .._output.reasons import cause_of, sentence
 from .._replay.context import Context
 from .._replay.fingerprinter import Fingerprinter
 from .._replay.matching import Names
+from .holds import HoldWatch
 from .ledger_play import LedgerPlay
 from .ledger_recap import LedgerRecap
 
@@ -42,7 +43,7 @@ if TYPE_CHECKING:
 
 
 class LedgerListener:
-    def __init__(self, options: Options, follower: Follower) -> None:
+    def __init__(self, options: Options, follower: Follower, holds: HoldWatch) -> None:
         self._options, self._follower, self._terminal = options, follower, follower.terminal
         self._checking, scope = (
             bool(environment.argument("check")),
@@ -53,8 +54,12 @@ class LedgerListener:
         self._hosts = follower.host_names
         self._ledger.read(self._hosts)
         self._elsewhere = [each for each in store.other_scopes(scope.name, self._hosts) if each[0] != scope.former]
-        if isinstance(store, SqliteStore) and environment.is_awx_job():
-            self._terminal.warn(wording.vanishing(store.name))
+        self._holds, self._vanishing = holds, None
+        self._ledger.read_holds()
+        is_file_in_a_job = isinstance(store, SqliteStore) and environment.is_in_a_job_container()
+        if is_file_in_a_job and not outlives_container(Path(store.name).resolve()):
+            self._vanishing = reason("ledger_will_vanish", path=store.name)
+            self._terminal.warn(sentence(self._vanishing))
         self.has_begun = False
         self._batch: LedgerPlay | None = None
         self._playbook = ""
@@ -65,7 +70,6 @@ class LedgerListener:
         self._hold_notice: HoldNotice | None = None
         # The tasks that a hold has already said its delivery needs the operator's word for.
         self._undecided: set[Place] = set()
-        self._stopped: dict[str, list[Act]] = defaultdict(list)
         self._verdicts, self._claims = self._run.verdicts, Claims(self._run)
         if not self._checking:
             store.prune_history(scope.name, time.time() - options.keep_history)
@@ -74,6 +78,7 @@ class LedgerListener:
 
             self._run.options = self._options = replace(options, replay="notifier")
             self._run.delivery = self._delivery = start_delivery(request, standing_debts(store, scope), follower)
+        holds.ledger, holds.obstacle = self._ledger, self._vanishing and reason("hold_would_vanish", path=store.name)
 
     def hear(self, event: events.Event) -> None:
         self._claims.hear(event)
@@ -88,6 +93,7 @@ class LedgerListener:
         elif isinstance(event, events.RunEnded):
             self._asks.close()
             self._ledger.commit(retry=True)
+            self._ledger.read_holds()
             self._ledger.store.end_run()
         elif self._batch:
             self._hear_in_play(event, self._batch)
@@ -116,7 +122,7 @@ class LedgerListener:
             raise BelfryError(ledger.failure)
         names, fingerprinter = Names(play, self._playbook, mask_secrets), Fingerprinter(play, ledger.store.salt, plain)
         tracker = required(self._follower.feed).tracker
-        features = self._asks, self._delivery, self._stopped
+        features = self._asks, self._delivery, self._holds
         self._batch = LedgerPlay(self._run, tracker, names, fingerprinter, *features, self._checking or play.check_mode)
         self._hold_notice = None
         if play.outline.holds and not self._delivery:
@@ -136,7 +142,8 @@ class LedgerListener:
 
     def closing_lines(self, tracing: bool) -> list[Line]:
         recap = LedgerRecap(self._run, self._checking)
-        lines = recap.lines(tracing, self._terminal.verbose)
+        lines = recap.lines(tracing, self._terminal.verbose, self._vanishing)
+        lines += self._holds.closing_lines(self._terminal.verbose)
         if self._delivery:
             from .ledger_delivery import recap_lines
 

@@ -2,18 +2,15 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
 from typing import TYPE_CHECKING
 
-from .._features.hold.in_force import Holds
 from .._features.notify_hosts.requests import Asks
 from .._features.rolling.claims import Claims
 from .._features.rolling.progress import Progress
 from .._model import events
-from .._model.effects import Act
-from .._model.orders import EnterRollout, Hold, Withdraw
+from .._model.orders import EnterRollout, Withdraw
 from .._model.reasons import reason
-from .._model.records import Handler, Step
+from .._model.records import Step
 from .._model.tracker import Tracker
 from .._output.reasons import sentence
 from .._replay.candidates import ReplayCandidates
@@ -27,6 +24,7 @@ from .._replay.scheduler import ReplayScheduler, replayed
 from .._replay.settler import Settler
 from .._replay.split_losses import SplitLosses
 from .._replay.stop_recorder import StopRecorder
+from .holds import HoldWatch
 
 if TYPE_CHECKING:
     from .._features.deliver.plan import DeliveryPlan
@@ -41,20 +39,19 @@ class LedgerPlay:
         fingerprinter: Fingerprinter,
         asks: Asks,
         delivery: DeliveryPlan | None,
-        stopped: dict[str, list[Act]],
+        holds: HoldWatch,
         checking: bool,
     ) -> None:
         self._run, self._ledger, self._verdicts = run, run.ledger, run.verdicts
         self._tracker, self._names, self._fingerprinter, self._play = tracker, names, fingerprinter, names.play
         self._checking, self._kept_before = checking, dict(run.verdicts.kept)
         self._asks, self._delivery = asks, delivery
-        self._delivered: dict[str, set[Handler]] = defaultdict(set)
-        is_unheld = delivery is not None and not delivery.is_narrowed
-        self._holds = holds = Holds(names.play, tracker, run, stopped, is_unheld, self._being_delivered)
+        self._holds = holds
         asks.begin_play(tracker, names, fingerprinter, run.plays, holds.covers_name)
         self._recorder = recorder = Recorder(run.ledger, tracker, names, fingerprinter, holds)
         self._replays = replays = Replays(run.ledger, tracker, recorder)
         self._candidates = candidates = ReplayCandidates(run, tracker, names, fingerprinter, holds)
+        holds.begin_batch(run, candidates, recorder, is_off=delivery is not None and not delivery.is_narrowed)
         self._scheduler = ReplayScheduler(run, tracker, candidates, replays, checking)
         self._settler = Settler(run, tracker, candidates, replays)
         self._stops = StopRecorder(run.ledger, names, recorder, candidates.passed)
@@ -65,17 +62,10 @@ class LedgerPlay:
 
             begin_play(run, delivery, candidates)
         self._announced: set[Step] = set()
-        self._turned_away: set[tuple[str, Handler]] = set()
         self._has_begun = False
         # Core names the hosts that failed in earlier plays only after the play has started, so wait for a task.
         if not names.play.outline.tasks:
             self._begin()
-
-    def _being_delivered(self, host: str) -> set[Handler]:
-        """Each stays among them once its debt is paid, since what it sets off is still to run."""
-        chosen = (debt for debt in self._ledger.old(host) if self._delivery and self._delivery.is_chosen(debt))
-        self._delivered[host] |= {handler for debt in chosen for handler in self._candidates.handlers_of(debt)}
-        return self._delivered[host]
 
     def _begin(self) -> None:
         if not self._has_begun:
@@ -97,26 +87,13 @@ class LedgerPlay:
             case events.Notified():
                 recorder.notified(event)
                 self._progress.notified(event)
-                # Core has armed the handlers that a handler notifies before it tells of that handler's result.
-                for handler in (match.handler for match in event.matches if event.notification.run):
-                    if (event.host, handler) in self._turned_away:
-                        self._tracker.emit(Hold(event.host, handler))
+                self._holds.notified(event)
                 # A task's own notifications go in one commit with its result.
                 if event.again or event.notification.result == "predicted":
                     self._commit(event.host)
             case events.FlushStarted() if event.flush.kind not in ("immediately", "before"):
                 self._stops.flush_reached(event.host)
                 self._ledger.commit()
-            case events.Armed():
-                # A stock strategy shows its flush only by this, until the host's first handler starts.
-                if not self._tracker.obeys_declarations:
-                    self._stops.flush_reached(event.host)
-                    self._ledger.commit()
-                self._turned_away.discard((event.host, event.handler))
-                if self._holds.is_held(event.host, event.handler):
-                    self._holds.note_held(event.host, event.handler)
-                    self._turned_away.add((event.host, event.handler))
-                    self._tracker.emit(Hold(event.host, event.handler))
             case events.StepDropped():
                 self._begin()
                 scheduler.step_dropped(event.step)
@@ -135,14 +112,12 @@ class LedgerPlay:
                 self._begin()
                 scheduler.meta_announced(event.step)
             case events.FlushNear():
-                self._holds.flush_near()
                 if event.is_explicit:
                     self._asks.explicit_flush()
                 scheduler.flush_near()
                 self._progress.flush_near()
             case events.SectionEnded() if event.host not in self._play.removed:
                 self._begin()
-                self._holds.flush_near()
                 scheduler.section_ended(event.host, self._asks.section_ended(event.host, event.section))
             case events.HostStopped():
                 recorder.host_stopped(event.host)
@@ -183,7 +158,6 @@ class LedgerPlay:
             self._settler.task_failed(host, step)
         if result.spared and (run := self._tracker.host(host).run) and run.handler.includes:
             self._settler.step_spared(host, run)
-        self._holds.step_finished(event)
         if step.declared.notify:
             self._asks.step_finished(event)
         for problem in (each for each in step.declared.problems if result.changed and each.variable == "belfry_notify"):

@@ -44,7 +44,7 @@ class LedgerRecap:
             return reason("only_its_task_can_tell", task=task)
         return reason("not_reached_by_the_delivery", playbook=debt.terms.playbook)
 
-    def lines(self, tracing: bool, verbose: bool) -> list[Line]:
+    def lines(self, tracing: bool, verbose: bool, vanishing: Reason | None) -> list[Line]:
         ledger, verdicts, arguments = self._ledger, self._verdicts, environment.scope_arguments()
         # The trace's lines have told of each handler that ran.
         shown = (debt for debt in verdicts.delivered if debt.is_uncertain or not tracing)
@@ -52,6 +52,8 @@ class LedgerRecap:
         lines += wording.debt_lines("owed", {d: mask_secrets(self._why_still_owed(d)) for d in self.owed}, verbose)
         lines += wording.overridden(verdicts.overridden, self._checking)
         lines += wording.tally(verdicts.delivered, self.owed)
+        if vanishing and self.owed:
+            return [*lines, Line(sentence(vanishing), "error")]
         tried = (debt for debt in self.owed if debt.process == ledger.process or debt in verdicts.tried)
         if any(wording.a_rerun_delivers(debt, self._forecast.get(debt), bool(self._run.delivery)) for debt in tried):
             lines.append(wording.DELIVER_AGAIN if self._run.delivery else wording.RUN_AGAIN)

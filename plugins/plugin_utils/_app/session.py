@@ -19,8 +19,8 @@ from .._model.dispatch import Dispatcher, Guard
 from .._model.errors import BelfryError
 from .._model.events import Emit, Event, Found, PlayStarted, RunEnded, RunStarted
 from .._model.flags import FlagWatch
-from .._model.holds import mistakes_in_holds
 from .._model.options import PLAY_OPTIONS, TRACE_OPTIONS
+from .._model.reasons import reason
 from .._model.text import Line
 from .._output.commentary import Commentary
 from .._output.diagnostics import diagnostic
@@ -28,6 +28,7 @@ from .._output.recap import Recap
 from .._output.rollouts import RolloutRecap
 from .._output.scope import misplaced_scope
 from .hindsight import Hindsight
+from .holds import HoldWatch
 from .rolling import RollingWatch
 
 # Core compiles our modules anew in every run, so a part is imported only where it is enabled.
@@ -55,6 +56,7 @@ class Session:
         self._review: Review | None = None
         self._stop_steering: Callable[[], None] | None = None
         self._folder = ""
+        self._holds = HoldWatch(self.follower, self._stop)
         self._rolling = RollingWatch(self.follower, self._stop)
 
     def enable(self, part: str) -> Follower:
@@ -72,10 +74,11 @@ class Session:
         terminal, tracing = self._terminal, "trace" in self._enabled
         environment.warn_of_unknown_keys()
         if "ledger" in self._enabled and not self._ledger and not self._ledger_guard.failed:
+            self._holds.obstacle = reason("hold_cannot_be_recorded")
             with self._dispatcher.guarded(self._ledger_guard):
                 from .ledger_listener import LedgerListener
 
-                self._ledger = LedgerListener(self.options, self.follower)
+                self._ledger = LedgerListener(self.options, self.follower, self._holds)
         # Ahead of the trace and the recap, which end with the run.
         self._listen(FlagWatch(self._dispatcher.emit).hear, "following facts that handlers set")
         self._listen(Hindsight(self.options, playbook_folder, self._dispatcher.emit).hear, "explaining failures")
@@ -86,9 +89,10 @@ class Session:
         self._listen(Commentary(terminal.show, tracing and terminal.verbose).hear, "the commentary")
         self._listen(self._show_finding, "showing findings")
         self._listen(self._rolling.refuse_ahead, self._carrying_guard)
-        self._listen(self._check_holds, self._ledger_guard if self._ledger else "checking `belfry_hold`")
         self._carrier = self._carrier or Carrier(self.follower, self._carrying_guard, bool(self._ledger))
         self._listen(self._carrier.hear, self._carrying_guard)
+        self._holds.folder = playbook_folder
+        self._listen(self._holds.hear, self._ledger_guard if self._ledger else "checking `belfry_hold`")
         if self._ledger:
             self._listen(self._check_scope, self._ledger_guard)
             self._listen(self._carry_out, self._ledger_guard)
@@ -140,25 +144,6 @@ class Session:
         if feed and self._review is None and not self.steering_guard.failed:
             self._add_review(RunStarted("", "", False, self.follower.outlines), PlayStarted(feed.live))
         return self._review if feed else None
-
-    @property
-    def _has_hold(self) -> bool:
-        return any(play.holds or "belfry_hold" in dict(play.strays) for play in self.follower.outlines)
-
-    def _check_holds(self, event: Event) -> None:
-        if not isinstance(event, RunStarted) or not self._has_hold or environment.delivery_request():
-            return
-        if "ledger" not in self._enabled:
-            self._terminal.warn(
-                "`belfry_hold` is set, but NOTHING WILL BE HELD: that takes the belfry.handlers.ledger callback"
-            )
-        elif not self._ledger:
-            self._stop("`belfry_hold` is set, and a hold cannot be recorded without the ledger. No task has run.", 1)
-        else:
-            for stops, why in mistakes_in_holds(event.outlines, len(environment.argument("args") or ()) < 2):
-                if stops:
-                    self._stop(f"{why.rstrip('.')}{'' if why.endswith('?') else '.'} No task has run.", 2)
-                self._terminal.warn(why)
 
     def _check_scope(self, event: Event) -> None:
         if not isinstance(event, RunStarted):
@@ -235,9 +220,9 @@ class Session:
         if self._ledger and self._ledger.has_begun:
             terminal.error(f"the ledger has stopped: {cause}. From here on it RECORDS AND SETTLES NOTHING in this run.")
             self._ledger.take_back_replays()
-            if self._has_hold or environment.delivery_request():
+            if self._holds.has_hold or environment.delivery_request():
                 self._stop("The run ends here, since it can no longer hold or deliver a handler.", 2)
-        elif self._has_hold or environment.delivery_request():
+        elif self._holds.has_hold or environment.delivery_request():
             self._stop(f"{cause}. No task has run.", 1)
         elif self.options.ledger_errors == "warn":
             terminal.warn(f"{cause}. Lost handlers will not be recorded or delivered.")
@@ -253,7 +238,7 @@ class Session:
         """Whether the ledger may have lost a handler, so that the run must not pass."""
         lost = self._ledger_guard.failed or (self._ledger is not None and self._ledger.has_unrecorded)
         has_fallen_short = self._rolling.has_halted or bool(self._ledger and self._ledger.has_fallen_short)
-        return (lost and self.options.ledger_errors == "stop") or has_fallen_short
+        return (lost and self.options.ledger_errors == "stop") or has_fallen_short or bool(self._holds.problems)
 
 
 @cache

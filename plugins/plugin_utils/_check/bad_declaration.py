@@ -5,7 +5,6 @@ from difflib import get_close_matches
 
 from .._features.rolling.obstacles import obstacles_in
 from .._model.findings import Finding, Mention, mention
-from .._model.holds import MISPLACED, WHERE_IT_BELONGS
 from .._model.records import Step, Unreached
 from .._model.templates import could_render_as, holds_template
 from ._addresses import miss_of
@@ -28,7 +27,12 @@ def check(view: PlayView) -> Iterator[Finding]:
         yield RULE.finding(obstacle.message, *obstacle.mentions, help=obstacle.help, subject="belfry_serial")
     for variable, place in outline.strays:
         if variable == "belfry_hold":
-            yield RULE.finding(MISPLACED, Mention("declared", place, variable), help=WHERE_IT_BELONGS, certain=False)
+            yield RULE.finding(
+                "`belfry_hold` holds nothing in the `vars` of a task, a handler, a block or a role's use",
+                Mention("declared", place, variable),
+                help="set it with -e, on the play or in the inventory",
+                certain=False,
+            )
         if variable in ("belfry_hold", "belfry_serial"):
             continue
         yield RULE.finding(

@@ -12,6 +12,7 @@ from .._model.reasons import Reason
 from .._model.scope import Scope
 from .debt import Debt, DebtKey, Evidence, State, Transition, next_state
 from .history import Entry
+from .holds import StandingHold
 from .other_runs import current_debts
 from .process import this_process
 from .store import Store
@@ -32,6 +33,13 @@ class LedgerCache:
         self._amended: dict[Debt, None] = {}
         self._claimed: dict[Debt, None] = {}
         self._history: list[tuple[str, Entry]] = []
+        # The standing holds as they were last read and, by host, those that this run has not given itself.
+        self.holds: list[StandingHold] = []
+        self.holds_of_others: dict[str | None, list[StandingHold]] = {}
+        # Gives the holds to store with a held debt.
+        self.holds_for: Callable[[Debt], list[StandingHold]] | None = None
+        self._own_holds: set[StandingHold] = set()
+        self._unstored_holds: list[StandingHold] = []
         self.failure: str | None = None
         self._sync_wanted = False
         self._synced = 0.0
@@ -53,6 +61,18 @@ class LedgerCache:
         self.commit(retry=True)
         if not self.failure:
             self._attempt(lambda: self.read(hosts))
+
+    def read_holds(self) -> bool:
+        """Whether those of other runs have changed. If the ledger has failed, the last that were read still apply."""
+        before = self.holds_of_others
+        if not self.failure:
+            self._attempt(self._read_holds)
+        return before != self.holds_of_others
+
+    def _read_holds(self) -> None:
+        self.holds, self.holds_of_others = self.store.holds(self.scope), {}
+        for hold in (each for each in self.holds if each not in self._own_holds):
+            self.holds_of_others.setdefault(hold.host, []).append(hold)
 
     def old(self, host: str) -> list[Debt]:
         """A run never delivers its own losses: without us, Ansible would not have."""
@@ -81,6 +101,7 @@ class LedgerCache:
         self.unrecorded |= dict.fromkeys(fresh)
         self._claimed |= dict.fromkeys(fresh)
         self.standing[doubt.host] += fresh
+        self._unstored_holds += [h._replace(debt=new.row) for h in self.holds if h.debt == doubt.row for new in fresh]
         self.settle(doubt.host, [doubt])
         self.commit()
         return fresh
@@ -159,8 +180,13 @@ class LedgerCache:
         ):
             return
         durable = self._sync_wanted and bool(self.unrecorded)
-        if self._attempt(lambda: self.store.apply(rows, self._amended, self.unsettled, durable, self._history)):
+        held = [debt for debt in rows | self._amended if debt.state is State.HELD]
+        given = [hold for debt in held for hold in self.holds_for(debt)] if self.holds_for else []
+        self._own_holds.update(given)
+        self._unstored_holds += given
+        changes = rows, self._amended, self.unsettled, durable, self._history, self._unstored_holds
+        if self._attempt(lambda: self.store.apply(*changes)):
             if durable:
                 self._sync_wanted, self._synced = False, time.monotonic()
-            self.failure, self._history = None, []
+            self.failure, self._history, self._unstored_holds = None, [], []
             self.unrecorded, self.unsettled, self._confirmed, self._amended = {}, {}, {}, {}

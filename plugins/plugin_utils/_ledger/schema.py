@@ -27,10 +27,12 @@ SINCE_SCHEMA_2 = (
 )
 SINCE_SCHEMA_3 = (
     # A hold with no host covers its whole scope. `note` is the operator's own reason, and `origin` how it was given.
+    # One with a `debt` stands for as long as that row of `belfry_debts` is held.
     """CREATE TABLE belfry_holds (
     id BIGINT PRIMARY KEY, scope TEXT NOT NULL, host TEXT, target TEXT NOT NULL,
     given_by TEXT NOT NULL, given_at DOUBLE PRECISION NOT NULL, expires_at DOUBLE PRECISION,
-    note TEXT NOT NULL, origin TEXT NOT NULL, details TEXT NOT NULL DEFAULT '{}')""",
+    note TEXT NOT NULL, origin TEXT NOT NULL, debt BIGINT, details TEXT NOT NULL DEFAULT '{}')""",
+    "CREATE INDEX belfry_holds_by_debt ON belfry_holds (debt)",
     # The run that is inside the rollout of each handler.
     """CREATE TABLE belfry_rollouts (
     scope TEXT NOT NULL, handler TEXT NOT NULL, process TEXT NOT NULL,

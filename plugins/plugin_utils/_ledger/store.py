@@ -6,8 +6,11 @@ from collections.abc import Callable, Collection, Iterator, Sequence
 from typing import Any, TypeVar
 
 from .._model.errors import BelfryError
-from .debt import Debt
+from .._model.scope import Scope
+from . import holds
+from .debt import Debt, State
 from .history import Entry
+from .holds import StandingHold, holds_of_older_release
 from .migrations import SELECTED, Statement, converted, row_changes, table_changes
 from .schema import COLUMNS, VERSION, debts_of, row_of, storable
 
@@ -101,10 +104,11 @@ class Store(ABC):
         if self._version < 2:
             self._execute("INSERT INTO belfry_meta VALUES ('salt', ?)", self.salt)
         try:
-            changes = row_changes(self._execute(f"SELECT {SELECTED[VERSION]} FROM belfry_debts"))
+            rows = self._execute(f"SELECT {SELECTED[VERSION]} FROM belfry_debts")
+            changes, standing = row_changes(rows), holds_of_older_release(debts_of(map(converted, rows)))
         except _UNREADABLE:
             raise self.unusable(_BAD_ROW) from None
-        self._execute_all([changes])
+        self._execute_all([changes, (holds.PUT, [each.row for each in standing])])
         self._version = VERSION
         return True
 
@@ -168,6 +172,12 @@ class Store(ABC):
         except _UNREADABLE:
             raise self.unusable(_BAD_ROW) from None
 
+    def holds(self, scope: Scope) -> list[StandingHold]:
+        names = [name for name in (scope.name, scope.former) if name]
+        if not self._has_schema(3):
+            return holds_of_older_release(debt for name in names for debt in self.debts(name))
+        return [StandingHold(*row) for name in names for row in self._rows(holds.SELECT, None, storable(name))]
+
     def other_scopes(self, scope: str, hosts: Collection[str]) -> list[tuple[str, str]]:
         """Each other scope that owes something to one of these host names, with that name."""
         query = "SELECT DISTINCT scope, host FROM belfry_debts WHERE scope <> ?"
@@ -185,6 +195,7 @@ class Store(ABC):
         remove: Collection[Debt] = (),
         durable: bool = False,
         history: Collection[tuple[str, Entry]] = (),
+        standing: Collection[StandingHold] = (),
     ) -> None:
         """One transaction. Any commit outlives this process; a `durable` one outlives a power cut too."""
         batch: list[Statement] = []
@@ -197,6 +208,10 @@ class Store(ABC):
             batch.append(("INSERT INTO belfry_history VALUES (?, ?, ?, ?)", entries))
         if remove:
             batch.append((_REMOVE, [(debt.row, int(debt.in_doubt)) for debt in remove]))
+        if standing:
+            batch.append((holds.PUT, [each.row for each in standing]))
+        if ended := [(debt.row,) for debt in remove if debt.state is State.HELD]:
+            batch.append((holds.END, ended))
         if batch:
             self._write(self._commit, batch, durable)
         else:

@@ -51,10 +51,6 @@ class RunningPlay:
         """Text that stands for a vaulted scalar and tells nothing of it: "" if there is none, None if not vaulted."""
         return None
 
-    def hold_on(self, host: str) -> object:
-        """The host's `belfry_hold`, rendered now. None if it has none. Raises BelfryError if it cannot be rendered."""
-        return None
-
     def preview(self, steps: Sequence[Step], host: str, reached: Step | None) -> Mapping[Route, Preview]:
         """These tasks as they would be on the host now. `reached` is the one among them that the host is at."""
         return {}

@@ -198,13 +198,16 @@ class Handler(Step):
 
 @dataclass(frozen=True)
 class HoldSetting:
-    """One value that `belfry_hold` has in a play, as far as it can be rendered ahead."""
+    """One value that `belfry_hold` has in a play. In an outline, it is rendered as far as that can be done ahead."""
 
     origin: Literal["extra", "play", "inventory"]
     value: object = field(hash=False)
+    # The variable's name, which may be a slip for `belfry_hold`.
+    variable: str
+    # It is a template, or a task sets it.
+    may_change: bool = False
     # What the command line had behind its first word.
     loose_words: str = ""
-    hides_the_inventorys: bool = False
 
 
 class Gap(NamedTuple):

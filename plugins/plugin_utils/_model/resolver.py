@@ -27,6 +27,11 @@ def spellings(handler: Handler, name: str) -> tuple[str, ...]:
     return (name,) if role is None else tuple({name: 0, f"{role.name} : {name}": 0, f"{role.fqcn} : {name}": 0})
 
 
+def names_of(handler: Handler) -> tuple[str, ...]:
+    """Every name and topic that it answers to."""
+    return (*(spellings(handler, handler.name) if handler.name else ()), *handler.listen)
+
+
 class HandlerTable:
     """A play's handlers at one moment. The last block wins a name; inside a block, the first handler does."""
 

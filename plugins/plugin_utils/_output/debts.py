@@ -103,10 +103,6 @@ def owed_elsewhere(scopes_and_hosts: Iterable[tuple[str, str]]) -> list[Line]:
     return lines[:_MOST_LINES]
 
 
-def vanishing(path: str) -> str:
-    return f"AWX keeps no disk between jobs, so the SQLite ledger {path} will vanish; set `ledger` to a PostgreSQL URL"
-
-
 def how_to_release(debts: Sequence[Debt], scope_arguments: Sequence[str]) -> list[Line]:
     """A delivery runs no task that changes a host, and keeps a debt whose variables differ."""
     lines = []

@@ -80,6 +80,10 @@ class Relations:
         return [handler for handler in self.table.handlers if self.table.latest(handler) is handler]
 
     @cached_property
+    def delegating(self) -> set[Handler]:
+        return {handler for handler in self.table.handlers if any(part.inputs.delegate for part in handler.parts)}
+
+    @cached_property
     def _guards(self) -> dict[Handler, list[Handler]]:
         guards: dict[Handler, list[Handler]] = defaultdict(list)
         for guard in {(each.place, each.name): each for each in self.distinct if each.declared.guards}.values():

@@ -1,15 +1,18 @@
 """`belfry_hold` keeps handlers back, and a mistake in it stops the run."""
 
 import json
+import re
+import tempfile
 
 import pytest
 from harness import LEDGER, LINEAR, TRACE, change, handler, mark, play
 from service_machine import Machine, guarded
-from steps import breakdown, edit, gate, on, reach, timelines
+from steps import breakdown, edit, flush, gate, on, reach, release, timelines
 
 pytestmark = pytest.mark.slow(every=3)
 
 ONE = {"inventory": "h1,"}
+JOB = {"container": "podman", "LAUNCHED_BY_RUNNER": "1"}
 DELIVER = ("--tags", "belfry_deliver", "--skip-tags", "always")
 
 
@@ -22,7 +25,7 @@ def held(ledger):
 
 
 @pytest.mark.parametrize("strategy", ["linear", "free", LINEAR])
-def test_a_held_handler_waits_for_a_delivery_or_a_new_change(project, sqlite, strategy):
+def test_a_hold_from_the_command_line_stands_until_a_delivery(project, sqlite, strategy):
     handlers = [
         handler("render", changed_when=True, notify="restart db"),
         handler("restart db"),
@@ -39,7 +42,10 @@ def test_a_held_handler_waits_for_a_delivery_or_a_new_change(project, sqlite, st
     assert (sqlite.run(max_age="0s", replay="all").timeline(), held(sqlite)) == ([], {"h1", "h2"})
     delivery = sqlite.run(*DELIVER, *hold("all"), "--limit", "h1", max_age="0s")
     assert (delivery.rc, delivery.timeline(), held(sqlite)) == (0, ["restart db"], {"h2"})
-    assert (sqlite.first("--limit", "h2").timeline("h2").count("restart db"), sqlite.owed()) == (1, set())
+    colleague = sqlite.first()
+    assert (colleague.rc, [colleague.timeline(host).count("restart db") for host in ("h1", "h2")]) == (0, [1, 0])
+    assert re.search(r"`restart db` is held on h2 by \S+ since \w+day .*, from the command line", colleague.recap)
+    assert sqlite.sql("SELECT DISTINCT host, target FROM belfry_holds") == [("h2", "restart db")]
 
 
 def test_an_inventory_holds_by_host_and_by_template_with_all_that_belongs_together(project, sqlite):
@@ -66,18 +72,23 @@ def test_a_hold_covers_a_replay_and_outlives_a_failure_and_a_kill(project, sqlit
     reach(project, "wait")
     process.kill()
     process.wait()
-    assert (sqlite.run(**hosts).of("outcome", status="ran"), held(sqlite)) == ([], {"h1", "h2", "h3"})
+    project.site(play([edit("write", "restart")], [handler("restart")]))
+    assert (sqlite.first(**hosts).of("outcome", status="ran"), held(sqlite)) == ([], {"h1", "h2", "h3"})
 
 
-def test_a_hold_never_leaves_a_service_stopped(project):
+def test_a_held_start_is_refused_ahead_of_its_stop_or_else_reported(project):
     machine, both = Machine(project), {"callbacks": (TRACE, LEDGER)}
     stop = {"name": "stop b", "command": "systemctl stop b", "notify": "bring b back"}
     tasks = [edit("write", ["stop a", "start a"]), stop]
     machine.site(play(tasks, [{"name": "bring b back", "command": "systemctl start b"}], roles=[guarded("a")]))
     run = machine.run("-e", "first=1", *hold(["start a", "bring b back"]), **both)
-    assert (machine.log(), "this run stopped its service" in run.stderr) == (["stop b", "test a", "start b"], True)
-    machine.run(*DELIVER, **both)
-    assert (machine.log(), machine.owed()) == (["test a", "stop a", "start a"], [])
+    assert (run.rc, machine.log(), '"stop b"' in run.stderr) == (2, [], True), run
+    stop["when"] = "first is defined"
+    machine.site(play(tasks, [{"name": "bring b back", "command": "systemctl start b"}], roles=[guarded("a")]))
+    run = machine.run("-e", "first=1", *hold(["start a", "bring b back"]), **both)
+    assert (run.rc, machine.log(), "A SERVICE IS DOWN" in run.stderr) == (2, ["stop b", "test a"], True), run
+    machine.run(*DELIVER, "-e", "belfry_deliver_yes=true", **both)
+    assert (sorted(machine.log()), machine.owed()) == (["start a", "start b", "stop a", "test a"], [])
 
 
 def test_a_hold_that_cannot_be_kept_stops_the_run_before_any_change(project, sqlite):
@@ -91,16 +102,18 @@ def test_a_hold_that_cannot_be_kept_stops_the_run_before_any_change(project, sql
         ("did you mean `restart postgres`?", (), {"inventory": "hosts"}),
         ('must run before "early"', hold("all"), {"strategy": LINEAR}),
         ("cannot be recorded", hold("all"), {"ledger": "rubbish", "ledger_errors": "warn"}),
+        ("add belfry.handlers.ledger", hold("restart postgres"), {"callbacks": (TRACE,)}),
+        ("add belfry.handlers.ledger", hold("restart postgres"), {"callbacks": (), "strategy": LINEAR}),
+        ("`belfry_holds` from -e", ("-e", "belfry_holds=all"), {}),
     ):
         run = sqlite.run(*args, **settings)
         assert (run.rc > 0, "TASK" in run.stdout, words in run.stderr) == (True, False, True), run
-    assert "NOTHING WILL BE HELD" in sqlite.run(*hold("all"), callbacks=(TRACE,)).stderr
 
 
 def test_a_hold_that_cannot_be_rendered_holds_everything(project, sqlite):
     project.site(play([edit("write", "restart")], [handler("restart")], vars={"belfry_hold": "{{ no_such_window }}"}))
     run = sqlite.first(**ONE)
-    assert (run.timeline(), held(sqlite), "no_such_window" in run.stderr) == ([], {"h1"}, True)
+    assert (run.rc, run.timeline(), held(sqlite), "no_such_window" in run.stderr) == (2, [], {"h1"}, True)
 
 
 def test_a_hold_is_heard_wherever_it_can_be_and_refused_where_it_cannot(project, sqlite):
@@ -111,7 +124,85 @@ def test_a_hold_is_heard_wherever_it_can_be_and_refused_where_it_cannot(project,
     tasks = [edit("write", ["restart", "start"]), {"include_vars": "more.yml", "register": "loaded"}]
     project.site(stop, play(tasks, handlers))
     run = sqlite.first(inventory="h1,")
-    assert (sqlite.owed(), "`start` is not held" in run.stderr) == ({"h1 restart"}, True), run
+    assert (run.rc, sqlite.owed(), "IS DOWN" in run.stderr) == (2, {"h1 restart", "h1 start"}, True), run
     project.site(play([edit("write", "restart", vars={"belfry_hold": "restart"})], handlers))
     run = sqlite.first()
     assert (run.rc, "TASK" in run.stdout) == (2, False), run
+
+
+def test_holds_add_up_and_only_those_from_the_command_line_stand(project, sqlite):
+    names = ["e1", "e2", "play", "file", "group", "host", "fact1", "fact2", "by role", "free"]
+    project.write("hosts", "h1 belfry_hold=host\n")
+    project.write("group_vars/all.yml", {"belfry_hold": "group"})
+    project.write("more.yml", {"belfry_hold": "file"})
+    project.write("roles/r/handlers/main.yml", [handler("by role", vars={"mine": "by role"})])
+    facts = [{"set_fact": {"belfry_hold": name}} for name in ("fact1", "fact2")]
+    own = {"vars": {"belfry_hold": ["play", "{{ mine | default('') }}"]}, "vars_files": ["more.yml"], "roles": ["r"]}
+    project.site(play([edit("write", names), *facts], [handler(name) for name in names if name != "by role"], **own))
+    run = sqlite.first("-e", "belfry_hold=e1", *hold("e2"), *hold("none"), inventory="hosts")
+    assert (run.rc, run.timeline()) == (0, ["free"]), run
+    assert sorted(sqlite.sql("SELECT target FROM belfry_holds")) == [("e1",), ("e2",)]
+
+
+def test_a_hold_binds_a_run_that_is_going_until_it_is_forgotten(project, ledger):
+    project.site(play([edit("write", "restart"), gate("wait", when="slow is defined")], [handler("restart")]))
+    assert (ledger.first("--check", *hold("restart"), **ONE).rc, ledger.run(*hold("all"), **ONE).rc) == (0, 0)
+    assert ledger.sql("SELECT * FROM belfry_holds") == []
+    going = ledger.start("-e", "first=1 slow=1", **ONE)
+    reach(project, "wait")
+    ledger.first(*hold("restart"), **ONE)
+    release(project, "wait")
+    assert (going.wait(), ledger.sql("SELECT state FROM belfry_debts")) == (0, [("held",), ("held",)])
+    ledger.run("-e", "belfry_output=owed.json", playbook="belfry.handlers.owed", **ONE)
+    (shown,) = json.loads((project.path / "owed.json").read_text())["holds"]
+    assert (shown["host"], shown["target"], bool(shown["given_by"])) == ("h1", "restart", True)
+    ledger.run("-e", "belfry_forget=all", playbook="belfry.handlers.owed", **ONE)
+    assert ledger.sql("SELECT * FROM belfry_holds") == []
+
+
+def test_a_hold_covers_what_is_delegated_to_its_host(project, sqlite):
+    project.write("hosts", "h1\ndb1 belfry_hold=all\ndb2\n")
+    project.write("steps.yml", [mark("step", delegate_to="{{ db }}")])
+    kept = [
+        handler("literal", delegate_to="db1"),
+        handler("templated", delegate_to="{{ db }}"),
+        handler("looped", delegate_to="{{ item }}", loop=["db2", "db1"]),
+        handler("unknown", delegate_to="{{ lookup('pipe', 'echo db2') }}"),
+        {"name": "included", "include_tasks": "steps.yml"},
+    ]
+    free = [handler("other", delegate_to="{{ item }}", loop=["db2"])]
+    late = [{"name": "late", "include_tasks": "{{ file }}"}, handler("behind it")]
+    tasks = [edit("write", [each["name"] for each in kept + free]), flush()]
+    tasks.append(edit("again", ["late", "behind it"], when="late is defined"))
+    project.site(play(tasks, kept + free + late, hosts="h1", vars={"db": "db1", "file": "steps.yml"}))
+    run = sqlite.first(inventory="hosts")
+    assert (run.rc, run.timeline(), sqlite.owed()) == (0, ["other"], {f"h1 {each['name']}" for each in kept}), run
+    run = sqlite.first("-e", "late=1", inventory="hosts")
+    assert (run.rc, run.timeline(), {"h1 late", "h1 behind it"} <= sqlite.owed()) == (2, ["other"], True), run
+
+
+def test_what_an_unread_include_shows_too_late_keeps_the_handler_back(project, sqlite):
+    project.write("plain.yml", [edit("write", "restart")])
+    project.write("holding.yml", [edit("write", "restart", vars={"belfry_hold": "restart"})])
+    project.site(play([{"include_tasks": "{{ inventory_hostname }}.yml"}], [handler("restart")]))
+    for host, args, words in (("plain", hold("db"), "no include has loaded"), ("holding", (), "does not belong")):
+        run = sqlite.first(*args, inventory=f"{host},")
+        assert (run.rc, run.of("outcome", status="ran"), words in run.stderr) == (2, [], True), run
+    assert held(sqlite) == {"plain", "holding"}
+
+
+def test_a_handler_of_another_playbook_is_no_misspelling(project, sqlite):
+    project.write("shards.yml", [play([], [handler("restart mongod")])])
+    project.site(play([edit("write", "restart mongos")], [handler("restart mongos")]))
+    run = sqlite.first(*hold("restart mongod"), **ONE)
+    assert (run.rc, run.timeline()) == (0, ["restart mongos"]), run
+
+
+def test_a_ledger_that_will_vanish_refuses_a_hold_and_promises_no_delivery(project, sqlite):
+    project.site(play([edit("write", "restart"), breakdown()], [handler("restart")]))
+    with tempfile.TemporaryDirectory(dir="/dev/shm") as memory:
+        job = {"ledger": f"{memory}/ledger.db", "env": JOB, **ONE}
+        run = sqlite.first(*hold("restart"), **job)
+        assert (run.rc, "TASK" in run.stdout, "will vanish" in run.stderr) == (2, False, True), run
+        run = sqlite.first(**job)
+        assert ("will vanish" in run.recap, "to deliver" in run.recap) == (True, False), run

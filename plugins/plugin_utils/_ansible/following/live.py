@@ -76,8 +76,26 @@ class LivePlay(RunningPlay):
             return self._variables.is_true(task.run_once, task, self.core_host(host))
         return runs_once(task)
 
-    def hold_on(self, host: str) -> object:
-        return self._variables.hold(self.core_host(host))
+    def variable_names(self, host: str) -> set[str]:
+        return self._variables.names(self.core_host(host))
+
+    def all_variables(self, step: Step | None, host: str) -> dict[str, Any]:
+        """Even where that takes a lookup."""
+        return dict(self._variables.with_lookups(step and self.core_task(step), self.core_host(host)))
+
+    def set_by_tasks(self, host: str) -> list[Mapping[str, Any]]:
+        """The variables from `include_vars`, and those from `set_fact`."""
+        manager = self.core.get_variable_manager()
+        return [manager._vars_cache.get(host, {}), manager._nonpersistent_fact_cache.get(host, {})]
+
+    def written_around(self, step: Step) -> list[Mapping[str, Any]]:
+        """The `vars` of the step and of its parents, and the variables of its role."""
+        task = self.core_task(step)
+        return [task.get_vars(), *([task._role.get_default_vars(), task._role.get_vars()] if task._role else [])]
+
+    @cached_property
+    def has_unread_include(self) -> bool:
+        return any(step.opaque for step in self.outline.steps)
 
     def preview(self, steps: Sequence[Step], host: str, reached: Step | None) -> Mapping[Route, Preview]:
         routes = [step.delivery.route for step in steps if step.delivery]

@@ -6,11 +6,10 @@ from functools import cached_property
 from typing import Any
 
 from ansible.errors import AnsibleError
-from ansible.template import Templar
 
 from ..._model.errors import BelfryError
 from ..._model.templates import holds_template
-from ..compat import plain, text
+from ..compat import plain
 from ..reading.isolation import Renderer, isolated, lookups_refused
 
 
@@ -25,34 +24,24 @@ class Variables:
         if self._files_need_a_lookup:
             raise BelfryError("the play's `vars_files` need a lookup")
         try:
-            return self._get(task, host)
+            return self.with_lookups(task, host)
         except AnsibleError:
             raise BelfryError("the play's `vars_files` cannot be read") from None
 
-    def hold(self, host: Any) -> object:
-        """Whoever sets a hold has asked for it to be rendered, lookups and all."""
-        if self._files_need_a_lookup:
-            loaded = self._play.get_loader()._FILE_CACHE.values()
-            scopes = (self.of(None, host), self._play.vars, *loaded)
-            if not any(isinstance(scope, Mapping) and "belfry_hold" in scope for scope in scopes):
-                return None
-        try:
-            variables = self._get(None, host)
-        except AnsibleError:
-            return None
-        if "belfry_hold" not in variables:
-            return None
-        try:
-            value = Templar(loader=self._play.get_loader(), variables=variables).template(variables["belfry_hold"])
-        except AnsibleError as error:
-            raise BelfryError(f"`belfry_hold` cannot be rendered: {' '.join(text(error).split())}") from None
-        return plain(value) or []
+    def names(self, host: Any) -> set[str]:
+        """Those that the host has in the play. Where `vars_files` need a lookup, those of every file that is loaded."""
+        if not self._files_need_a_lookup:
+            with suppress(AnsibleError):
+                return set(self.with_lookups(None, host))
+        scopes = (self.of(None, host), self._play.vars, *self._play.get_loader()._FILE_CACHE.values())
+        return {name for scope in scopes if isinstance(scope, Mapping) for name in scope}
 
     def is_true(self, template: object, task: Any, host: Any) -> bool:
         """Rendered in the child, so False where it takes a lookup."""
         return isolated(lambda: Renderer(self._play, host).render(template, task)) == ("rendered", True)
 
-    def _get(self, task: Any, host: Any) -> Any:
+    def with_lookups(self, task: Any, host: Any) -> Any:
+        """Core runs any lookup in the names of `vars_files`."""
         manager = self._play.get_variable_manager()
         return manager.get_vars(play=self._play, host=host, task=task, _hosts=self._names, _hosts_all=self._everyone)
 
@@ -69,7 +58,7 @@ class Variables:
             refused = lookups_refused()
             for host in self._hosts.values():
                 with suppress(AnsibleError):
-                    self._get(None, host)
+                    self.with_lookups(None, host)
             return lookups_refused() > refused
 
         return holds_template(plain(self._play.vars_files)) and isolated(try_each_host)

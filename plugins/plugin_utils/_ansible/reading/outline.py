@@ -10,16 +10,16 @@ from ansible.playbook.block import Block
 from ansible.playbook.play import Play
 from ansible.playbook.role_include import IncludeRole
 
+from ..._features.hold.variable import hold_names
 from ..._model.declarations import OF_A_BLOCK, is_known
 from ..._model.options import PLAY_OPTIONS
-from ..._model.records import Handler, Outline, Step, Unreached
+from ..._model.records import Handler, HoldSetting, Outline, Step, Unreached
 from ..._model.templates import holds_template, variables_in
 from ..compat import C, as_list, meta_of, name_of, plain, text
 from . import surroundings
 from .describe import Describer
-from .holds import holds_in
 from .includes import Loaded, handler_with_steps, load_include
-from .inventory import is_set_for
+from .inventory import is_set_for, variables_of
 from .isolation import Renderer
 from .patterns import patterns_in
 from .places import place_of, place_of_keyword
@@ -92,7 +92,7 @@ class PlayReader:
         play, outline = self.play, self.outline
         self._variables = self.renderer.variables()
         self._read_settings()
-        outline.holds = holds_in(play, outline, self._variables)
+        self._read_holds()
         note_scopes(play, outline, self._variables)
         self.describer.has_hold = bool(outline.holds)
         roles = [use for role in play.roles if not role.from_include for use in self._uses_of(role, [])]
@@ -108,6 +108,14 @@ class PlayReader:
             for handler in outline.handlers:
                 handler.naming = "unknown" if handler.naming == "undefined" else handler.naming
         return outline
+
+    def _read_holds(self) -> None:
+        manager = self.play.get_variable_manager()
+        of_hosts = {variables_of(manager, manager._inventory.get_host(name)) for name in self.outline.hosts}
+        if any(map(hold_names, (self._variables, *of_hosts))):
+            from .holds import holds_in
+
+            self.outline.holds = holds_in(self.play, self.outline, self._variables)
 
     def _read_settings(self) -> None:
         play, outline = self.play, self.outline
@@ -175,8 +183,8 @@ class PlayReader:
     def _note_misplaced_settings(self, task: Any) -> None:
         if "belfry_scope" not in self.play.get_variable_manager().extra_vars:
             note_scope(self.outline, task.get_vars().get("belfry_scope"), f"at {place_of(task)}")
-        if "belfry_hold" in task.vars:
-            self.outline.strays.append(("belfry_hold", place_of_keyword(task, "vars", "belfry_hold")))
+        for name in hold_names(task.vars):
+            self.outline.strays.append(("belfry_hold", place_of_keyword(task, "vars", name)))
 
     def _note_strays(self, owner: Any, variables: Any, *allowed: str) -> None:
         for name in (*variables, *owner.vars):
@@ -204,6 +212,7 @@ class PlayReader:
         step.opted_out = step.unreached == "tags" and "never" in as_list(task.tags)
         self.outline.tasks.append(step)
         self._note_misplaced_settings(task)
+        self.outline.holds += [HoldSetting("play", None, name, True) for name in hold_names(step.facts) if step.runs]
         self._past_end |= step.meta in _ENDS and step.runs
         self._look_closer(task, step)
 

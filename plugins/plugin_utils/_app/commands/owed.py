@@ -9,6 +9,7 @@ from typing import NamedTuple
 from ..._ansible import environment
 from ..._ansible.caller import Caller, VerdictError
 from ..._ansible.compat import mask_secrets
+from ..._ledger.holds import StandingHold
 from ..._ledger.location import choose_store
 from ..._ledger.other_runs import current_debts
 from ..._model.errors import BelfryError
@@ -16,6 +17,7 @@ from ..._model.options import read_words
 from ..._model.scope import Scope
 from ..._model.text import Line, counted
 from ..._output import owed as wording
+from ..._output.holds import hold_entries, hold_lines
 from ..._output.owed import Owed, listing_of, owed_entry
 from ..._output.plain import as_text
 from ..._output.prometheus import prometheus
@@ -32,6 +34,7 @@ class _Statement(NamedTuple):
     forgotten: list[Owed]
     # What other scopes owe to the same host names.
     elsewhere: list[Owed]
+    holds: list[StandingHold]
 
 
 def owed(
@@ -54,6 +57,7 @@ def owed(
     elif format == "json":
         lists = {"owed": statement.owed, "forgotten": statement.forgotten, "other_scopes": statement.elsewhere}
         entries = {name: list(map(owed_entry, listing)) for name, listing in lists.items()}
+        entries["holds"] = hold_entries(statement.holds)
         caller.publish(json.dumps({"format": 1, "scope": statement.scope, **entries}, indent=2) + "\n", output)
     elif output:
         caller.publish(as_text(_lines(caller, statement, True)), output)
@@ -97,14 +101,17 @@ def _settle(caller: Caller, wanted: Sequence[str], all_scopes: bool) -> _Stateme
         if forgotten and not caller.check_mode:
             store.apply(remove=[debt for each in forgotten for debt in each.debts], durable=True)
             listing = [each for each in listing if each.id not in going]
+        shown = {debt.row for each in listing for debt in each.debts}
+        holds = [hold for each in scopes for hold in store.holds(each) if hold.debt in shown or hold.debt is None]
     elsewhere = listing_of((debt for debt in others if debt.row not in ours), options, now)
-    return _Statement(name, listing, forgotten, elsewhere)
+    return _Statement(name, listing, forgotten, elsewhere, holds)
 
 
 def _lines(caller: Caller, statement: _Statement, in_full: bool) -> list[Line]:
     arguments = None if statement.scope is None else environment.scope_arguments()
     return [
         *wording.owed_lines(statement.owed, statement.scope, in_full),
+        *hold_lines(statement.holds, in_full),
         *wording.advice_lines(statement.owed, arguments, caller.is_command),
         *wording.elsewhere_lines(statement.elsewhere, in_full),
     ]

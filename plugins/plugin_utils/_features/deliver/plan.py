@@ -8,12 +8,12 @@ from ..._model import events
 from ..._model.delivery import DeliveryRequest
 from ..._model.errors import BelfryError
 from ..._model.explanations import located
-from ..._model.holds import answers_to, names_of
 from ..._model.inputs import Reads
 from ..._model.orders import Adjust, Seed
 from ..._model.play import RunningPlay
 from ..._model.reasons import Reason, reason
 from ..._model.records import Handler, Outline, Step
+from ..._model.resolver import names_of
 from ..._model.text import counted
 from ..._replay.same_act import Difference
 from ..._steps.modules import module_of, short_module_name
@@ -66,7 +66,7 @@ class DeliveryPlan:
     def is_asked_for(self, debt: Debt) -> bool:
         owed = debt.terms.handler
         handlers = (handler for play in self._plays for handler in play.handlers if handler.label == owed.label)
-        by_topic = any(answers_to(handler, target) for handler in handlers for target in self._only)
+        by_topic = any(target in ("all", *names_of(handler)) for handler in handlers for target in self._only)
         return by_topic or not {*debt.ids, owed.name, owed.label}.isdisjoint(self._only)
 
     def is_chosen(self, debt: Debt) -> bool:

@@ -109,7 +109,4 @@ WORDS: dict[str, tuple[str, str]] = {
         "the run will finish, and then exit 2",
     ),
     "request_unread": ("{problem} ({place}), so NO OTHER HOST IS NOTIFIED", "{help}"),
-    "hold_unreadable": ("{error}. Every handler is held where that is so.", ""),
-    "hold_near_miss": ("`belfry_hold` names `{target}`, which is no handler", "`{handler}` is held for it"),
-    "hold_lifted_for_a_stop": ("`{handler}` is not held on {host}: this run stopped its service", ""),
 }

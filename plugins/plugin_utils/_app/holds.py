@@ -1,0 +1,235 @@
+"""A run's holds. It watches for one, and imports the feature only where one may apply."""
+
+from __future__ import annotations
+
+import os
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import cache, cached_property
+from typing import TYPE_CHECKING, NoReturn
+
+from .._ansible import environment
+from .._ansible.following.follower import Follower
+from .._features.hold.variable import NAME, hold_names
+from .._model import events
+from .._model.effects import Act
+from .._model.errors import required
+from .._model.orders import Hold
+from .._model.reasons import Reason, reason
+from .._model.records import Handler, HoldSetting, Outline, Step
+from .._model.text import Line
+from .._output.reasons import sentence
+from .._steps.modules import gives_facts
+
+if TYPE_CHECKING:
+    from .._features.hold.in_force import Holds, RunHolds
+    from .._ledger.cache import LedgerCache
+    from .._ledger.debt import Debt
+    from .._ledger.holds import StandingHold
+    from .._replay.candidates import ReplayCandidates
+    from .._replay.context import Context
+    from .._replay.recorder import Recorder
+
+
+class HoldWatch:
+    """It hears each event ahead of the ledger. `stop` ends the run with a message and an exit code."""
+
+    def __init__(self, follower: Follower, stop: Callable[[str, int], NoReturn]) -> None:
+        self._follower, self._stop = follower, stop
+        self.folder = ""
+        self.ledger: LedgerCache | None = None
+        # Why this run cannot keep a hold, if it cannot.
+        self.obstacle: Reason | None = reason("hold_needs_the_ledger")
+        # What has gone wrong with a hold too late to stop the run. It then exits 2.
+        self.problems: set[Reason] = set()
+        self._set_by_tasks: dict[str, list[HoldSetting]] = {}
+        self._stopped: dict[str, list[Act]] = defaultdict(list)
+        self._has_seen_a_hold = False
+        self._end_batch()
+
+    def _end_batch(self) -> None:
+        self._parts: tuple[Context, ReplayCandidates, Recorder] | None = None
+        self._holds: Holds | None = None
+        self._hosts_without: set[str] = set()
+        self._seen_steps: set[Step] = set()
+        # The hosts that have finished a step since their holds were read.
+        self._stale: set[str] = set()
+        self._turned_away: set[tuple[str, Handler]] = set()
+
+    def begin_batch(self, run: Context, candidates: ReplayCandidates, recorder: Recorder, is_off: bool) -> None:
+        """`is_off` in a delivery of everything, which goes through every hold."""
+        self._parts = None if is_off else (run, candidates, recorder)
+        run.ledger.read_holds()
+        run.ledger.holds_for = None if environment.argument("check") else self._to_store
+
+    @property
+    def has_hold(self) -> bool:
+        declared = any(play.holds or NAME in dict(play.strays) for play in self._follower.outlines)
+        return declared or self._has_seen_a_hold or bool(self.ledger and self.ledger.holds)
+
+    @cached_property
+    def _lasting(self) -> RunHolds:
+        from .._features.hold.elsewhere import is_handler_elsewhere
+        from .._features.hold.in_force import RunHolds
+
+        is_elsewhere = cache(lambda target: is_handler_elsewhere(target, self._project(), self.ledger))
+        return RunHolds(is_elsewhere, self._report, self._set_by_tasks, self._stopped)
+
+    def _project(self) -> set[str]:
+        """The folders of the playbooks, and the working folder if it is a project's."""
+        given = (os.path.abspath(each) for each in environment.argument("args") or () if os.path.isfile(each))
+        return {self.folder, *map(os.path.dirname, given), *([os.getcwd()] if os.path.exists("ansible.cfg") else [])}
+
+    def _report(self, problem: Reason) -> None:
+        if problem not in self.problems:
+            self.problems.add(problem)
+            self._follower.terminal.error(sentence(problem))
+
+    def _refuse(self, why: Reason, so_far: str) -> NoReturn:
+        said = sentence(why)
+        self._stop(f"{said}{'' if said.endswith('?') else '.'} {so_far}", 1 if why.code.endswith("recorded") else 2)
+
+    def _check(self, plays: Iterable[Outline], so_far: str) -> None:
+        if not self.has_hold or environment.delivery_request():
+            return
+        from .._features.hold.mistakes import asks_for_a_hold, mistakes_in
+
+        standing = self.ledger.holds if self.ledger else []
+        for play in plays:
+            for mistake in mistakes_in(play, self._follower.outlines, standing, self._lasting.is_elsewhere):
+                self._refuse(mistake, so_far)
+            if self.obstacle and play.unreached != "limit" and asks_for_a_hold(play):
+                self._refuse(self.obstacle, so_far)
+
+    def hear(self, event: events.Event) -> None:
+        match event:
+            case events.RunStarted():
+                self._check(event.outlines, "No task has run.")
+            case events.PlayReread():
+                self._check([event.new], "No task of this play has run.")
+            case events.PlayStarted():
+                self._end_batch()
+            case events.HandlersLoaded():
+                self._look_for_misplaced(event.handlers)
+                self._read_again(None)
+            case events.StepStarted():
+                if event.step not in self._seen_steps:
+                    self._look_for_misplaced([event.step])
+                is_included = isinstance(event.step, Handler) and event.run and event.run.handler is not event.step
+                if is_included and (holds := self._in_force(event.host, event.step)):
+                    holds.included_step_started(event)
+            case events.StepFinished():
+                self._step_finished(event)
+            case events.FlushNear() | events.SectionEnded():
+                self._catch_up()
+            case events.Armed() if self.ledger:
+                self._armed(event.host, event.handler)
+            case events.PlayEnded() if self._holds:
+                self._holds.close()
+
+    def _look_for_misplaced(self, steps: Iterable[Step]) -> None:
+        """An include that could not be read ahead may have a hold in its `vars`. That then holds on every host."""
+        live = required(self._follower.feed).live
+        for step in steps:
+            self._seen_steps.add(step)
+            layers = live.written_around(step) if live.has_unread_include else ()
+            if any(map(hold_names, layers)) and not environment.delivery_request():
+                self._report(reason("hold_misplaced", place=step.place))
+                self._remember(dict.fromkeys(live.hosts, layers))
+
+    def _remember(self, variables: Mapping[str, Sequence[Iterable[object]]]) -> None:
+        for host, layers in variables.items():
+            if any(map(hold_names, layers)):
+                from .._ansible.reading.holds import settings_in
+
+                known = self._set_by_tasks.setdefault(host, [])
+                fresh = [each for each in settings_in("play", layers) if each.value and each not in known]
+                if fresh and self.obstacle:
+                    self._refuse(self.obstacle, "The run ends here.")
+                known += fresh
+                self._has_seen_a_hold = True
+                self._read_again([host])
+
+    def _step_finished(self, event: events.StepFinished) -> None:
+        host, step, result = event.host, event.step, event.result
+        self._stale.add(host)
+        if result.sets_variables and (gives_facts(step.action) or hold_names(step.facts)):
+            live = required(self._follower.feed).live
+            hosts = live.hosts if result.run_once else [host]
+            self._hosts_without.difference_update(hosts)
+            self._remember({name: live.set_by_tasks(name) for name in hosts})
+        for act in step.effects.acts if result.status == "ok" else ():
+            self._stopped[host] = [stop for stop in self._stopped[host] if not act.completes(stop)]
+            if act.verb == "stop" and result.changed and not result.delegated:
+                self._stopped[host].append(act)
+
+    def _read_again(self, hosts: Iterable[str] | None) -> None:
+        if hosts is None:
+            self._hosts_without.clear()
+        if self._holds:
+            self._holds.read_again(None if hosts is None else set(hosts))
+
+    def _catch_up(self) -> None:
+        """Before a flush. A template may now render differently, and another run may have stored a hold."""
+        if self._stale and self._parts:
+            stale, self._stale = self._stale, set()
+            self._read_again(None if self._parts[0].ledger.read_holds() else stale)
+
+    def _in_force(self, host: str, step: Step | None = None) -> Holds | None:
+        """None where no hold can apply to the host, or to the step on it."""
+        if self._parts and not self._holds and self._may_apply(host, step):
+            from .._ansible.following.holds import HoldSources
+            from .._features.hold.in_force import Holds
+
+            feed, (run, candidates, recorder) = required(self._follower.feed), self._parts
+            self._holds = Holds(run, feed.tracker, candidates, recorder, HoldSources(feed.live), self._lasting)
+        return self._holds
+
+    def _may_apply(self, host: str, step: Step | None) -> bool:
+        from .._replay.relations import relations_in
+
+        live = required(self._follower.feed).live
+        if self.has_hold or relations_in(live.table).delegating or (isinstance(step, Handler) and step.inputs.delegate):
+            return True
+        if host not in self._hosts_without:
+            self._hosts_without.add(host)
+            self._has_seen_a_hold = bool(hold_names(live.variable_names(host)))
+        return self._has_seen_a_hold
+
+    def _armed(self, host: str, handler: Handler) -> None:
+        self._catch_up()
+        self._turned_away.discard((host, handler))
+        holds = self._in_force(host)
+        if holds and holds.turn_away(host, handler):
+            if self.obstacle:
+                self._report(self.obstacle)
+            self._turned_away.add((host, handler))
+            required(self._follower.feed).emit(Hold(host, handler))
+
+    def notified(self, event: events.Notified) -> None:
+        """Core arms what a handler notifies before it reports that handler's result, so the hold is repeated then."""
+        for handler in (match.handler for match in event.matches if event.notification.run):
+            if (event.host, handler) in self._turned_away:
+                required(self._follower.feed).emit(Hold(event.host, handler))
+
+    def has_any(self, host: str) -> bool:
+        return self._in_force(host) is not None
+
+    def is_held(self, host: str, handler: Handler, beside: Iterable[Handler] = ()) -> bool:
+        holds = self._in_force(host)
+        return bool(holds and holds.causes(host, handler, beside))
+
+    def covers_name(self, host: str, name: str) -> bool:
+        holds = self._in_force(host)
+        return bool(holds and holds.covers_name(host, name))
+
+    def _to_store(self, debt: Debt) -> list[StandingHold]:
+        return self._holds.to_store(debt) if self._holds else []
+
+    def closing_lines(self, verbose: bool) -> list[Line]:
+        if not (self.ledger and self.ledger.holds):
+            return []
+        from .._output.holds import hold_lines
+
+        hosts, obeyed = {None, *self._follower.host_names}, self._lasting.obeyed
+        return hold_lines((each for each in self.ledger.holds if each.host in hosts or each in obeyed), verbose)

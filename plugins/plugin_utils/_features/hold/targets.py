@@ -1,0 +1,53 @@
+"""Reads the value of `belfry_hold`, and finds the handlers that it covers."""
+
+from collections.abc import Collection, Iterable
+from typing import Any
+
+import yaml
+
+from ..._model.errors import BelfryError
+from ..._model.records import Handler
+from ..._model.resolver import names_of
+from ..._replay.relations import Relations, acts_of, starts_what_stopped
+
+EVERYTHING = "all"
+
+
+def covers(target: str, handler: Handler) -> bool:
+    """The ledger knows a `no_log` handler only by its label."""
+    return target in (EVERYTHING, handler.label, *names_of(handler))
+
+
+def read_targets(value: object, handlers: Iterable[Handler]) -> tuple[str, ...]:
+    """On the command line a list arrives as text, with brackets or with commas alone."""
+    if isinstance(value, str) and value.strip().startswith("["):
+        try:
+            value = yaml.safe_load(value)
+        except yaml.YAMLError:
+            raise BelfryError("it begins with `[` but is not a list") from None
+    if value is None or value is False or (isinstance(value, str) and value.strip().lower() in ("none", "false")):
+        return ()
+    given: list[Any] = value if isinstance(value, list) else [value]
+    if not all(isinstance(each, str) for each in given):
+        raise BelfryError("it takes a handler's name or topic, a list of them, or `all`")
+    known = {name for handler in handlers for name in names_of(handler)}
+    parts = (part.strip() for each in given for part in ([each] if each.strip() in known else each.split(",")))
+    return tuple(EVERYTHING if part.lower() == EVERYTHING else part for part in parts if part)
+
+
+def held_with(named: Iterable[Handler], relations: Relations, pending: Collection[Handler]) -> set[Handler]:
+    """These handlers, the rest of their sequences, and each known stop or start that must not run alone."""
+    held, chain = set(named), relations.table.with_chains
+    while held:
+        fresh = {member for handler in held for member in relations.sequence_of(handler)}
+        waiting, free = [h for h in pending if h in held], [h for h in pending if h not in held]
+        stopping = [h for h in waiting if not starts_what_stopped(chain([h]), acts_of(chain([h])))]
+        for handler in free:
+            stops = acts_of([handler])
+            stays_stopped = starts_what_stopped(chain(held), stops) and not starts_what_stopped(free, stops)
+            if stays_stopped or starts_what_stopped([handler], acts_of(chain(stopping))):
+                fresh.add(handler)
+        if fresh <= held:
+            break
+        held |= fresh
+    return held

@@ -1,0 +1,19 @@
+"""The variable's name. Every run looks for it, so this is the only file of the feature that every run imports."""
+
+from collections.abc import Iterable
+from functools import cache
+
+from ..._model.near_misses import is_near_miss
+from ..._model.spelling import meant_by
+
+NAME = "belfry_hold"
+
+
+@cache
+def _is_hold(name: str) -> bool:
+    return abs(len(name) - len(NAME)) <= 1 and (is_near_miss(name, NAME) or bool(meant_by(name, [NAME])))
+
+
+def hold_names(variables: Iterable[object]) -> list[str]:
+    """`belfry_hold` and each slip for it, among these names."""
+    return [name for name in variables if isinstance(name, str) and _is_hold(name)]

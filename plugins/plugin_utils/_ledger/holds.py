@@ -1,0 +1,49 @@
+"""A hold that is stored in the ledger, and binds every run on it."""
+
+from collections.abc import Iterable
+from typing import Literal, NamedTuple
+
+from .debt import Debt, State, digest
+from .schema import storable
+
+
+class StandingHold(NamedTuple):
+    scope: str
+    # None for every host of the scope.
+    host: str | None
+    target: str
+    given_by: str
+    given_at: float
+    # `extra` is from -e. `upgrade` stands for a held debt of release 0.2, which recorded no origin.
+    origin: Literal["extra", "upgrade"]
+    # The row of the debt that it has held. It stands for as long as that debt is held.
+    debt: int | None = None
+    expires_at: float | None = None
+    note: str = ""
+
+    @property
+    def id(self) -> int:
+        """The same hold on the same debt is stored once, under the name of whoever gave it first."""
+        return int(digest(self.scope, self.host, self.target, self.debt)[:15], 16)
+
+    @property
+    def row(self) -> tuple[object, ...]:
+        return self.id, *(storable(each) if isinstance(each, str) else each for each in self)
+
+
+_COLUMNS = ", ".join(StandingHold._fields)
+_DEBT_IS_HELD = "EXISTS (SELECT 1 FROM belfry_debts WHERE belfry_debts.id = debt AND state = 'held')"
+PUT = f"""INSERT INTO belfry_holds (id, {_COLUMNS}) VALUES (?{", ?" * len(StandingHold._fields)})
+    ON CONFLICT (id) DO NOTHING"""
+SELECT = f"SELECT {_COLUMNS} FROM belfry_holds WHERE scope = ? AND (debt IS NULL OR {_DEBT_IS_HELD})"
+END = f"DELETE FROM belfry_holds WHERE debt = ? AND NOT {_DEBT_IS_HELD}"
+
+
+def holds_of_older_release(debts: Iterable[Debt]) -> list[StandingHold]:
+    """Any of these debts may have been held with -e, so each counts as if it was."""
+    return [
+        StandingHold(debt.scope, debt.host, target, "", debt.recorded, "upgrade", debt.row)
+        for debt in debts
+        if debt.state is State.HELD
+        for target in [debt.terms.notification if debt.terms.unresolved else debt.terms.handler.label]
+    ]

@@ -1,0 +1,63 @@
+"""The words for holds: each code has what happened, and the next step."""
+
+_WHERE_IT_BELONGS = "set it with -e, on the play or in the inventory"
+_LASTING_LEDGER = "set `ledger` to a PostgreSQL URL, or to a file in a mounted folder that is kept"
+_DELIVER = "`belfry deliver` runs what was held"
+
+WORDS = {
+    "hold_stands": ("`{target}` is held on {hosts} by {user} since {time}, from the command line", ""),
+    "hold_stands_since_upgrade": ("`{target}` is held on {hosts} since {time}, by a run of release 0.2", ""),
+    # These stop the run.
+    "hold_needs_the_ledger": (
+        "`belfry_hold` is set, and nothing can be held without the ledger",
+        "add belfry.handlers.ledger to `callbacks_enabled`",
+    ),
+    "hold_cannot_be_recorded": ("`belfry_hold` is set, and a hold cannot be recorded without the ledger", ""),
+    "hold_would_vanish": (
+        "`belfry_hold` is set, and what it holds would be lost: the ledger {path} will vanish with this container",
+        _LASTING_LEDGER,
+    ),
+    "hold_misplaced": (
+        "`belfry_hold` does not belong in the `vars` of a task, a handler, a block or a role's use ({place})",
+        _WHERE_IT_BELONGS,
+    ),
+    "hold_variable_misspelt": ("the variable `{variable}` {where} is not one of ours", "did you mean `belfry_hold`?"),
+    "hold_bad_value": ("`belfry_hold` {where} cannot be read: {error}", ""),
+    "hold_cut_short": (
+        "`belfry_hold` from -e names `{target}` alone, since Ansible keeps only the first word",
+        "write -e 'belfry_hold=\"{meant}\"'",
+    ),
+    "hold_misspelt": (
+        "`belfry_hold` {where} names `{target}`, which is no handler or topic",
+        "did you mean `{meant}`?",
+    ),
+    "hold_unknown": ("`belfry_hold` {where} names `{target}`, which is no handler or topic", "correct the name"),
+    "hold_on_a_before": (
+        'a hold covers `{handler}`, which must run before "{task}" and cannot wait',
+        "leave that task out of this run",
+    ),
+    "hold_on_a_start": (
+        '"{task}" ({place}) stops a service, and a hold covers `{handler}`, which would start it again',
+        "leave that task out of this run",
+    ),
+    # These keep a handler back, and the run exits 2.
+    "hold_unreadable": ("`belfry_hold` cannot be read ({error}), so handlers are held that it may not mean", _DELIVER),
+    "hold_near_miss": ("`belfry_hold` names `{target}`, which is no handler, so `{handler}` is held for it", _DELIVER),
+    "hold_matched_nothing": (
+        "`belfry_hold` from -e names `{target}`, which no include has loaded by this flush, so every handler is held",
+        f"check the name. {_DELIVER}",
+    ),
+    "hold_met_in_an_include": (
+        "a step of `{handler}` on {host} is delegated to a host where it may be held, so the flush has stopped there",
+        _DELIVER,
+    ),
+    "hold_leaves_it_down": (
+        "A SERVICE IS DOWN on {host}: this run stopped it, and `{handler}`, which starts it, is held",
+        "start it with `belfry deliver`",
+    ),
+    # Without a hold.
+    "ledger_will_vanish": (
+        "the ledger {path} will vanish with this container, so no later run will deliver what this one loses",
+        _LASTING_LEDGER,
+    ),
+}
