@@ -81,11 +81,11 @@ def test_a_held_start_is_refused_ahead_of_its_stop_or_else_reported(project):
     stop = {"name": "stop b", "command": "systemctl stop b", "notify": "bring b back"}
     tasks = [edit("write", ["stop a", "start a"]), stop]
     machine.site(play(tasks, [{"name": "bring b back", "command": "systemctl start b"}], roles=[guarded("a")]))
-    run = machine.run("-e", "first=1", *hold(["start a", "bring b back"]), **both)
+    run = machine.run("-e", "first=1", *hold(["start a", "bring b back"]), rc=2, **both)
     assert (run.rc, machine.log(), '"stop b"' in run.stderr) == (2, [], True), run
     stop["when"] = "first is defined"
     machine.site(play(tasks, [{"name": "bring b back", "command": "systemctl start b"}], roles=[guarded("a")]))
-    run = machine.run("-e", "first=1", *hold(["start a", "bring b back"]), **both)
+    run = machine.run("-e", "first=1", *hold(["start a", "bring b back"]), rc=2, **both)
     assert (run.rc, machine.log(), "A SERVICE IS DOWN" in run.stderr) == (2, ["stop b", "test a"], True), run
     machine.run(*DELIVER, "-e", "belfry_deliver_yes=true", **both)
     assert (sorted(machine.log()), machine.owed()) == (["start a", "start b", "stop a", "test a"], [])

@@ -3,7 +3,7 @@
 import time
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple, Protocol
 
 from ..._ledger.debt import Debt
@@ -232,6 +232,7 @@ class Holds:
             self._halted.add((host, run.handler))
             self._lasting.report(reason("hold_met_in_an_include", handler=run.handler.label, host=host))
             for debt in self._recorder.take_back(host, run.notifications):
+                self._run.ledger.amend(debt, replace(debt.evidence, handler_cut_off=False))
                 self._run.ledger.give_up(debt, "held")
             for handler in [each for each in self._tracker.host(host).due if each is not run.handler]:
                 self._tracker.emit(Hold(host, handler))

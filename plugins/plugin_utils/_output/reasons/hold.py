@@ -48,7 +48,7 @@ WORDS = {
         f"check the name. {_DELIVER}",
     ),
     "hold_met_in_an_include": (
-        "a step of `{handler}` on {host} is delegated to a host where it may be held, so the flush has stopped there",
+        "a step of `{handler}` on {host} is delegated to a host where it may be held, so the rest of the flush is held",
         _DELIVER,
     ),
     "hold_leaves_it_down": (
