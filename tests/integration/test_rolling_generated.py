@@ -13,7 +13,7 @@ from harness import LEDGER, TRACE, change, handler, play
 SEEDS = range(*map(int, os.environ.get("BELFRY_TEST_SEEDS", "0:3").split(":")))
 STRATEGIES = ("linear", "free", "host_pinned")
 SIZES = (1, 1, 2, 3, "25%", "50%", "70%", [1, 2], [1, "50%"], [2, 1], [1, 1, "100%"])
-SHAPES = ("single", "sequence", "block", "chain", "include", "mixed")
+SHAPES = ("single", "sequence", "block", "chain", "followers", "include", "mixed")
 STEPS = ("in", "act", "out")
 
 
@@ -98,8 +98,11 @@ class Plan:
         if unit.shape == "mixed":
             project.write(include["include_tasks"], steps[:2])
             steps = [include, steps[2]]
-        steps = [step | {"vars": size | {"belfry_sequence": unit.name}} for step in steps]
-        if unit.shape == "chain":
+        if unit.shape == "followers":
+            steps[0] |= {"vars": size}
+        else:
+            steps = [step | {"vars": size | {"belfry_sequence": unit.name}} for step in steps]
+        if unit.shape in ("chain", "followers"):
             return [steps[0] | topic | {"notify": steps[1]["name"]}, steps[1] | {"notify": steps[2]["name"]}, steps[2]]
         return [step | topic for step in steps]
 

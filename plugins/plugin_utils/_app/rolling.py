@@ -6,10 +6,12 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING, NoReturn
 
 from .._ansible.following.follower import Follower
+from .._ansible.following.live import LivePlay
 from .._features.rolling.obstacles import first_obstacle
 from .._features.rolling.units import groups_in
 from .._model import events
 from .._model.reasons import Reason, reason
+from .._model.records import Step
 from .._output.reasons import sentence
 
 if TYPE_CHECKING:
@@ -42,11 +44,8 @@ class RollingWatch:
                 self.has_halted |= event.fails_the_run
             case events.Outcome(reason="rollout_halted"):
                 self.has_halted = True
-            case events.StepAnnounced(step=step) if feed and step.declared.problems:
-                # An include has revealed a misplaced size, and core is about to run the step on every host.
-                for problem in () if step in feed.live.table.rank else step.declared.rolling_problems:
-                    why = reason("size_misplaced", problem=problem.message, place=step.place, help=problem.help)
-                    self._stop(sentence(why), 2)
+            case events.StepAnnounced() if feed:
+                self._refuse_a_misplaced_size(event.step, feed.live)
             case events.PlayStarted() | events.HandlersLoaded() if feed:
                 if self._sizes is None and groups_in(feed.live.table):
                     from .._ansible.steering.sizes import SizeReader
@@ -56,6 +55,15 @@ class RollingWatch:
                 self._sizes = None
         if self._sizes:
             self._sizes.hear(event)
+
+    def _refuse_a_misplaced_size(self, step: Step, live: LivePlay) -> None:
+        """An include has revealed it, and core is about to run the step on every host."""
+        for problem in step.declared.rolling_problems if step.declared.problems and step not in live.table.rank else ():
+            why = reason("size_misplaced", problem=problem.message, place=step.place, help=problem.help)
+            self._stop(sentence(why), 2)
+        is_around = step.notify and not step.in_handlers and live.is_under(step, "belfry_serial")
+        if is_around or "belfry_serial" in step.facts:
+            self._stop(sentence(reason("size_not_on_a_handler", place=step.place)), 2)
 
     def _report(self, why: Reason) -> None:
         self.has_halted = True

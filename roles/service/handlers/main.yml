@@ -95,7 +95,7 @@
     quiet: true
     fail_msg: >-
       belfry_service_serial is set, but {{ belfry_service }} is not being rolled, so it has not been touched.
-      Use a belfry.handlers strategy, and set the size before the play starts.
+      Use a belfry.handlers strategy.
   when: __service_turn is truthy
   vars:
     belfry_replay: always

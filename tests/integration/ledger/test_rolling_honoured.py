@@ -146,6 +146,13 @@ def test_a_size_on_a_step_that_could_not_be_read_ahead_stops_the_run(project):
     assert (run.rc, steps(run)) == (2, []), run
 
 
+def test_so_does_one_on_a_block_of_tasks(project):
+    project.write("tasks.yml", [{"block": [change("write", "app")], "vars": {"belfry_serial": 1}}])
+    project.site(play([{"set_fact": {"file": "tasks.yml"}}, {"include_tasks": "{{ file }}"}], [handler("app")]))
+    run = roll(project, strategy=None)
+    assert (run.rc, steps(run), "does nothing as a fact" in " ".join(run.stderr.split())) == (2, [], True), run
+
+
 def test_a_run_stays_out_of_a_rollout_that_a_live_run_is_inside(ledger):
     ledger.settings |= {"strategy": LINEAR, "inventory": HOSTS}
     between = gate("wait", when=[on("h2"), "slow is defined"])

@@ -61,6 +61,10 @@ class LivePlay(RunningPlay):
         variables: Mapping[str, Any] = self._variables.of(step and self.core_task(step), self.core_host(host))
         return variables
 
+    def is_under(self, step: Step, variable: str) -> bool:
+        """Whether the step, or a block or include around it, has this in its `vars`."""
+        return variable in self.core_task(step).get_vars()
+
     def controller(self) -> Controller:
         return operator.controller()
 

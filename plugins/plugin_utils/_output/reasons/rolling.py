@@ -6,6 +6,10 @@ WORDS: dict[str, tuple[str, str]] = {
     "rolling_run_refused": ("refused: {obstacle}. No task has run.", ""),
     "rolling_play_refused": ("refused: {obstacle}. No task of this play has run.", ""),
     "size_misplaced": ("the run stops here, because {problem} ({place})", "{help}"),
+    "size_not_on_a_handler": (
+        "the run stops at {place}, because `belfry_serial` does nothing as a fact or around a task",
+        "write it in the `vars` of a handler, or of a block of handlers",
+    ),
     "size_needs_our_strategy": (
         f"{_NOT_RUN} it has a `belfry_serial` and the strategy `{{strategy}}` cannot roll",
         "use the strategy belfry.handlers.linear",
