@@ -141,5 +141,11 @@ def is_in_a_job_container() -> bool:
     return bool(env.get("INVENTORY_ID")) or (is_job and is_container)
 
 
+def may_be_awx_slice() -> bool:
+    """AWX runs the slices of a job as a workflow, and tells a slice nothing else that sets it apart."""
+    given = load_extra_vars(DataLoader())
+    return "awx_workflow_job_id" in given or "tower_workflow_job_id" in given
+
+
 def collection_paths() -> list[str]:
     return [text(path) for path in AnsibleCollectionConfig.collection_paths]

@@ -5,7 +5,7 @@ from __future__ import annotations
 import time
 from collections.abc import Iterator
 from dataclasses import replace
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -13,11 +13,13 @@ from .._ansible import environment
 from .._ansible.compat import mask_secrets, plain
 from .._ansible.following.follower import Follower
 from .._ansible.operator import operator_of_run
+from .._ansible.reading.patterns import hosts_matching
 from .._ansible.steering.arming import carry_out
-from .._features.notify_hosts.requests import Asks
+from .._features.notify_hosts.requests import Requests
+from .._features.notify_hosts.unseen import owe_to_visible_hosts
 from .._features.rolling.claims import Claims
 from .._ledger.cache import LedgerCache
-from .._ledger.debt import Debt, State
+from .._ledger.debt import UNSEEN_HOSTS, Debt, State
 from .._ledger.location import choose_store, standing_debts
 from .._ledger.mounts import outlives_container
 from .._ledger.sqlite import SqliteStore
@@ -52,7 +54,10 @@ class LedgerListener:
         store = choose_store(options, scope, migrates=not self._checking)
         self._ledger = LedgerCache(store, scope, self._terminal.error)
         self._hosts = follower.host_names
-        self._ledger.read(self._hosts)
+        self._ledger.read([*self._hosts, UNSEEN_HOSTS])
+        may_be_slice = environment.may_be_awx_slice()
+        if follower.inventory and not self._checking:
+            owe_to_visible_hosts(self._ledger, partial(hosts_matching, follower.inventory), may_be_slice)
         self._elsewhere = [each for each in store.other_scopes(scope.name, self._hosts) if each[0] != scope.former]
         self._holds, self._vanishing = holds, None
         self._ledger.read_holds()
@@ -65,7 +70,8 @@ class LedgerListener:
         self._playbook = ""
         operator = cache(lambda: operator_of_run(self._playbook))
         warn = cache(lambda why: self._terminal.warn(sentence(why)))
-        self._run, self._asks = Context(self._ledger, options, warn, operator), Asks(self._ledger)
+        self._run = Context(self._ledger, options, warn, operator)
+        self._requests = Requests(self._run, may_be_slice)
         self._delivery: DeliveryPlan | None = None
         self._hold_notice: HoldNotice | None = None
         # The tasks that a hold has already said its delivery needs the operator's word for.
@@ -91,7 +97,7 @@ class LedgerListener:
             self.has_begun = True
             self._begin_play(event)
         elif isinstance(event, events.RunEnded):
-            self._asks.close()
+            self._requests.close()
             self._ledger.commit(retry=True)
             self._ledger.read_holds()
             self._ledger.store.end_run()
@@ -122,7 +128,7 @@ class LedgerListener:
             raise BelfryError(ledger.failure)
         names, fingerprinter = Names(play, self._playbook, mask_secrets), Fingerprinter(play, ledger.store.salt, plain)
         tracker = required(self._follower.feed).tracker
-        features = self._asks, self._delivery, self._holds
+        features = self._requests, self._delivery, self._holds
         self._batch = LedgerPlay(self._run, tracker, names, fingerprinter, *features, self._checking or play.check_mode)
         self._hold_notice = None
         if play.outline.holds and not self._delivery:
@@ -161,7 +167,11 @@ class LedgerListener:
         is_failing = any(keep.reason.code == "failed_again_would_stop" for keep in verdicts.kept.values())
         is_left = self._delivery is not None and any(map(self._delivery.is_chosen, self._standing()))
         is_hold_lost = any(debt.state is State.HELD for debt in self._ledger.unrecorded)
-        return verdicts.has_spared_a_failure or is_hold_lost or (is_real and (is_failing or is_left))
+        return (
+            verdicts.has_spared_a_failure
+            or is_hold_lost
+            or (is_real and (is_failing or is_left or self._requests.has_fallen_short))
+        )
 
     def take_back_replays(self) -> None:
         """Nothing would settle them, or hold them back behind a failed config test."""

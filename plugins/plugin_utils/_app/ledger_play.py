@@ -4,12 +4,11 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from .._features.notify_hosts.requests import Asks
+from .._features.notify_hosts.requests import Requests
 from .._features.rolling.claims import Claims
 from .._features.rolling.progress import Progress
 from .._model import events
 from .._model.orders import EnterRollout, Withdraw
-from .._model.reasons import reason
 from .._model.records import Step
 from .._model.tracker import Tracker
 from .._output.reasons import sentence
@@ -37,7 +36,7 @@ class LedgerPlay:
         tracker: Tracker,
         names: Names,
         fingerprinter: Fingerprinter,
-        asks: Asks,
+        requests: Requests,
         delivery: DeliveryPlan | None,
         holds: HoldWatch,
         checking: bool,
@@ -45,9 +44,9 @@ class LedgerPlay:
         self._run, self._ledger, self._verdicts = run, run.ledger, run.verdicts
         self._tracker, self._names, self._fingerprinter, self._play = tracker, names, fingerprinter, names.play
         self._checking, self._kept_before = checking, dict(run.verdicts.kept)
-        self._asks, self._delivery = asks, delivery
+        self._requests, self._delivery = requests, delivery
         self._holds = holds
-        asks.begin_play(tracker, names, fingerprinter, run.plays, holds.covers_name)
+        requests.begin_play(tracker, names, fingerprinter, run.plays, holds.covers_name)
         self._recorder = recorder = Recorder(run.ledger, tracker, names, fingerprinter, holds)
         self._replays = replays = Replays(run.ledger, tracker, recorder)
         self._candidates = candidates = ReplayCandidates(run, tracker, names, fingerprinter, holds)
@@ -113,21 +112,22 @@ class LedgerPlay:
                 scheduler.meta_announced(event.step)
             case events.FlushNear():
                 if event.is_explicit:
-                    self._asks.explicit_flush()
+                    self._requests.explicit_flush()
                 scheduler.flush_near()
                 self._progress.flush_near()
             case events.SectionEnded() if event.host not in self._play.removed:
                 self._begin()
-                scheduler.section_ended(event.host, self._asks.section_ended(event.host, event.section))
+                scheduler.section_ended(event.host, self._requests.section_ended(event.host, event.section))
             case events.HostStopped():
                 recorder.host_stopped(event.host)
                 self._stops.host_stopped(event, () if self._checking else self._replays.sent)
             case events.ItemReported():
-                self._asks.item_reported(event)
+                self._requests.item_reported(event)
                 self._ledger.commit()
             case events.Cancelled() if not self._checking:
-                self._asks.cancelled(event)
-                self._settler.cancelled(event)
+                from .._features.cancel.debts import settle_cancelled
+
+                settle_cancelled(event, self._settler, self._candidates)
                 self._ledger.commit()
             case events.Rolled():
                 self._progress.rolled(event)
@@ -137,7 +137,7 @@ class LedgerPlay:
 
     def _step_started(self, event: events.StepStarted) -> None:
         if event.step.declared.notify:
-            self._asks.step_started(event)
+            self._requests.step_started(event)
         self._stops.step_started(event)
         self._recorder.step_started(event)
         changed = self._scheduler.step_started(event)
@@ -159,9 +159,7 @@ class LedgerPlay:
         if result.spared and (run := self._tracker.host(host).run) and run.handler.includes:
             self._settler.step_spared(host, run)
         if step.declared.notify:
-            self._asks.step_finished(event)
-        for problem in (each for each in step.declared.problems if result.changed and each.variable == "belfry_notify"):
-            self._run.warn(reason("request_unread", problem=problem.message, place=step.place, help=problem.help))
+            self._requests.step_finished(event)
         self._stops.step_finished(event)
         self._recorder.step_finished(event)
         self._commit(host)

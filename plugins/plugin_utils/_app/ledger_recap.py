@@ -4,7 +4,7 @@ import time
 
 from .._ansible import environment
 from .._ansible.compat import mask_secrets
-from .._ledger.debt import Debt, State
+from .._ledger.debt import UNSEEN_HOSTS, Debt, State
 from .._model.reasons import Reason, reason
 from .._model.text import Line
 from .._output import debts as wording
@@ -36,6 +36,8 @@ class LedgerRecap:
 
     def _why_not_reached(self, debt: Debt) -> Reason:
         task = debt.terms.task.name
+        if debt.host == UNSEEN_HOSTS:
+            return debt.why
         if debt.evidence.asked_by:
             return reason("no_play_has_it")
         if not self._run.delivery:

@@ -13,8 +13,9 @@ from .._ansible.compat import CORE_VERSION, mask_secrets
 from .._ansible.following.follower import Follower
 from .._ansible.reading.places import shown_path
 from .._ansible.steering.arming import carry_out
-from .._ansible.steering.carrying import Carrier
+from .._ansible.steering.notifications import NotificationSteering
 from .._ansible.terminal import Terminal
+from .._features.notify_hosts.obstacles import obstacles_in
 from .._model.dispatch import Dispatcher, Guard
 from .._model.errors import BelfryError
 from .._model.events import Emit, Event, Found, PlayStarted, RunEnded, RunStarted
@@ -24,6 +25,7 @@ from .._model.reasons import reason
 from .._model.text import Line
 from .._output.commentary import Commentary
 from .._output.diagnostics import diagnostic
+from .._output.reasons import sentence
 from .._output.recap import Recap
 from .._output.rollouts import RolloutRecap
 from .._output.scope import misplaced_scope
@@ -47,8 +49,8 @@ class Session:
         self.follower = Follower(self._dispatcher, self._terminal, self)
         self.steering_guard = Guard(self._lose_steering)
         self._ledger_guard = Guard(self._lose_ledger)
-        self._carrying_guard = Guard(self._lose_carrying)
-        self._carrier: Carrier | None = None
+        self._notifications_guard = Guard(self._lose_notifications)
+        self._notifications: NotificationSteering | None = None
         self._enabled: set[str] = set()
         self._listeners: list[Emit] = []
         self._ledger: LedgerListener | None = None
@@ -88,9 +90,12 @@ class Session:
         recap = Recap(terminal.verbose)
         self._listen(Commentary(terminal.show, tracing and terminal.verbose).hear, "the commentary")
         self._listen(self._show_finding, "showing findings")
-        self._listen(self._rolling.refuse_ahead, self._carrying_guard)
-        self._carrier = self._carrier or Carrier(self.follower, self._carrying_guard, bool(self._ledger))
-        self._listen(self._carrier.hear, self._carrying_guard)
+        self._listen(self._rolling.refuse_ahead, self._notifications_guard)
+        self._listen(self._check_requests, self._notifications_guard)
+        self._notifications = self._notifications or NotificationSteering(
+            self.follower, self._notifications_guard, bool(self._ledger)
+        )
+        self._listen(self._notifications.hear, self._notifications_guard)
         self._holds.folder = playbook_folder
         self._listen(self._holds.hear, self._ledger_guard if self._ledger else "checking `belfry_hold`")
         if self._ledger:
@@ -98,7 +103,7 @@ class Session:
             self._listen(self._carry_out, self._ledger_guard)
             self._listen(self._ledger.hear, self._ledger_guard)
         # After the ledger, so that a held handler is no longer pending.
-        self._listen(self._rolling.hear, self._carrying_guard)
+        self._listen(self._rolling.hear, self._notifications_guard)
         if tracing:
             self._add_review()
         self._listen(partial(self._recap, recap, RolloutRecap(terminal.verbose)), "the recap")
@@ -144,6 +149,11 @@ class Session:
         if feed and self._review is None and not self.steering_guard.failed:
             self._add_review(RunStarted("", "", False, self.follower.outlines), PlayStarted(feed.live))
         return self._review if feed else None
+
+    def _check_requests(self, event: Event) -> None:
+        if isinstance(event, RunStarted):
+            for why in obstacles_in(event.outlines, bool(self._ledger), "ledger" in self._enabled):
+                self._stop(f"{sentence(why)}. No task has run.", 2)
 
     def _check_scope(self, event: Event) -> None:
         if not isinstance(event, RunStarted):
@@ -203,7 +213,7 @@ class Session:
             self._ledger_guard.trip(lost)
         self.steering_guard.trip(lost)
 
-    def _lose_carrying(self, error: Exception) -> None:
+    def _lose_notifications(self, error: Exception) -> None:
         """Whoever has promised payloads and cancelling cannot go on without them."""
         if self._ledger:
             self._ledger_guard.trip(error)

@@ -70,12 +70,12 @@ def _problems(view: PlayView, step: Step, unreached: Unreached | None) -> Iterat
         yield report("`belfry_timing` is on a task that notifies nothing", "add a `notify`", "belfry_timing", False)
     targets = (*declared.after, *declared.before, *declared.absorbs, *declared.guards, *(declared.only or ()))
     targets += declared.cancels
-    if declared.payload and not (written or declared.notify):
+    if declared.payload and not step.bears_on_handlers:
         yield report("`belfry_payload` is on a task that notifies nothing", "add a `notify`", "belfry_payload", False)
     if declared.payload and declared.times("before"):
         advice = "it runs ahead of the change, so `belfry_payloads` is empty for it"
         yield report("`belfry_payload` does not reach a `before` handler", advice, "belfry_payload", False)
-    for address in declared.notify:
+    for address in (each for each in declared.notify if each.is_rendered):
         if miss := miss_of(address, view):
             yield report(miss.message, miss.help, f"{address.handler} on {address.hosts}", miss.certain)
     for name in targets:

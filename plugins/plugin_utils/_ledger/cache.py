@@ -106,6 +106,12 @@ class LedgerCache:
         self.commit()
         return fresh
 
+    def copy_to(self, debt: Debt, hosts: Iterable[str]) -> None:
+        for host in hosts:
+            copy = replace(debt, row=next(self._rows), host=host, claim="")
+            self.unrecorded[copy] = None
+            self.standing[host].append(copy)
+
     def confirm(self, doubt: Debt) -> Debt:
         doubt.in_doubt, doubt.reason = False, None
         self._confirmed[doubt] = None

@@ -15,6 +15,8 @@ from .._model.results import Payload
 from .fingerprint import Fingerprint
 
 HELD_AT_A_FLUSH = reason("held")
+# In the place of a host, for a `belfry_notify` whose hosts its run could not tell.
+UNSEEN_HOSTS = "(other-hosts)"
 
 
 def digest(*parts: object) -> str:
@@ -186,6 +188,9 @@ class Evidence:
     sources: Fingerprint | None = None
     # The hosts whose `belfry_notify` it comes from. It named the handler outright, so no fingerprint must match.
     asked_by: tuple[str, ...] = ()
+    # For a request that was owed to `UNSEEN_HOSTS`: their pattern, and those that have had a debt of their own since.
+    pattern: str = ""
+    passed_to: tuple[str, ...] = ()
 
     @property
     def is_mid_sequence(self) -> bool:
@@ -215,6 +220,8 @@ class Evidence:
             "gap": self.gap,
             "sources": self.sources and self.sources.as_data(),
             "asked_by": self.asked_by,
+            "pattern": self.pattern,
+            "passed_to": self.passed_to,
         }
         return json.dumps({key: value for key, value in data.items() if value})
 
@@ -239,6 +246,8 @@ class Evidence:
             data.get("gap", ""),
             Fingerprint.from_data(data["sources"]) if "sources" in data else None,
             tuple(data.get("asked_by", ())),
+            data.get("pattern", ""),
+            tuple(data.get("passed_to", ())),
         )
 
 
@@ -282,15 +291,17 @@ class Debt:
     def id(self) -> str:
         """What the user sees: one id for all the debts of one act on one host."""
         handler, fingerprint = self.terms.handler, self.evidence.fingerprint
-        act = fingerprint.act(bool(handler.role)) if fingerprint else ()
+        act = fingerprint.act(bool(handler.role)) if fingerprint else []
+        act += [self.evidence.pattern] if self.host == UNSEEN_HOSTS else []
         return digest(self.scope, self.host, handler.key, handler.instance, handler.home, *act)[:8]
 
     @property
     def ids(self) -> set[str]:
         """A debt of `belfry_notify` gets a new id once its handler is known, and still answers to the first."""
         key, lost = self.terms.notification_key or key_of_an_ask(self.terms.notification), self.evidence.fingerprint
-        first = digest(self.scope, self.host, key, "", "", *(lost.place if lost else ()))[:8]
-        return {self.id, first} if self.evidence.asked_by else {self.id}
+        place, pattern = lost.place if lost else [], self.evidence.pattern
+        first = [self.host, key, "", "", *place] if not pattern else [UNSEEN_HOSTS, key, "", "", *place, pattern]
+        return {self.id, digest(self.scope, *first)[:8]} if self.evidence.asked_by else {self.id}
 
     def has_expired(self, max_age: float, now: float) -> bool:
         return self.state is not State.HELD and now - self.recorded > max_age

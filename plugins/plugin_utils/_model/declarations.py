@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from difflib import get_close_matches
 from typing import Any, Literal, NamedTuple
 
-from .templates import holds_template
+from .templates import holds_template, is_template
 
 Kind = Literal["task", "handler", "flush", "meta", "include", "step"]
 
@@ -41,10 +41,14 @@ class Problem(NamedTuple):
 
 
 class Address(NamedTuple):
-    """One entry of `belfry_notify`."""
+    """One entry of `belfry_notify`. Read ahead, it is a forecast, and may still hold templates."""
 
     handler: str
     hosts: str
+
+    @property
+    def is_rendered(self) -> bool:
+        return not holds_template(self)
 
 
 @dataclass(frozen=True)
@@ -126,14 +130,17 @@ def _sizes(value: object) -> tuple[str, ...]:
     return sizes
 
 
-def _addresses(value: object) -> tuple[Address, ...]:
+def read_addresses(value: object) -> tuple[Address, ...]:
     expected, found = ValueError("`{handler: NAME, hosts: PATTERN}`, or a list of them"), []
     for entry in value if isinstance(value, (list, tuple)) else [value]:
+        if is_template(entry):
+            found.append(Address(str(entry), str(entry)))
+            continue
         if not isinstance(entry, Mapping) or set(entry) != {"handler", "hosts"}:
             raise expected
         try:
-            pattern = _name(",".join(_targets(entry["hosts"])))
-            found += [Address(name, pattern) for name in _targets(entry["handler"])]
+            pattern = ",".join(_targets(entry["hosts"])).strip()
+            found += [Address(name, pattern) for name in _targets(entry["handler"]) if pattern]
         except ValueError:
             raise expected from None
     return tuple(found)
@@ -165,7 +172,7 @@ _READERS: dict[str, tuple[Callable[[object], object], Kind | None]] = {
     "belfry_timing": (_timing, "task"),
     "belfry_changed_items_only": (read_boolean, "task"),
     "belfry_payload": (lambda _value: True, "task"),
-    "belfry_notify": (_addresses, "task"),
+    "belfry_notify": (read_addresses, "task"),
     "belfry_cancels": (_targets, "task"),
     "belfry_needed": (read_boolean, None),
     "belfry_only": (_targets, "flush"),
@@ -194,7 +201,7 @@ def read_declarations(variables: Mapping[str, object], kind: Kind) -> Declaratio
     problems = []
     for variable, value in variables.items():
         problem = _misplaced(variable, kind)
-        if not problem and variable != "belfry_payload" and holds_template(value):
+        if not problem and variable not in ("belfry_payload", "belfry_notify") and holds_template(value):
             advice = "write a literal, or use play, role or extra variables"
             problem = Problem(variable, f"`{variable}` cannot be rendered without a host or a lookup", advice, False)
         if problem:

@@ -160,8 +160,8 @@ class Cancelled(Event):
     host: str
     handler: Handler
     step: Step
-    # Every item of its loop has changed, so none of the handler's payloads is left out.
-    is_whole: bool
+    # The step's own payloads, as canonical JSON. It has done the work for no others.
+    payloads: frozenset[str]
 
 
 @dataclass(slots=True)

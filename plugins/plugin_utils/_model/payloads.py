@@ -11,7 +11,6 @@ from .records import Handler
 from .results import Notification, Payload
 
 VARIABLE = "belfry_payloads"
-MOST_BYTES = 65536
 
 
 def canonical(text: str) -> str:

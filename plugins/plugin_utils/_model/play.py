@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
+from .declarations import Address
 from .delivery import Preview, Route
 from .records import Handler, Outline, Place, Step
 from .resolver import HandlerTable
@@ -54,6 +55,10 @@ class RunningPlay:
     def preview(self, steps: Sequence[Step], host: str, reached: Step | None) -> Mapping[Route, Preview]:
         """These tasks as they would be on the host now. `reached` is the one among them that the host is at."""
         return {}
+
+    def requests_of(self, step: Step, host: str) -> tuple[Address, ...]:
+        """The `belfry_notify` of a step that is starting. What needs a loop item or a lookup stays a template."""
+        return step.declared.notify
 
     def hosts_matching(self, pattern: str) -> list[str]:
         """In the whole inventory, whatever the limit."""

@@ -6,6 +6,7 @@ import time
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
+from .declarations import Address
 from .effects import Act
 from .records import Condition, Handler, Place, Step
 
@@ -52,6 +53,8 @@ class Result:
     # The kinds of whitespace that its diff consists of, if that is all that changed.
     cosmetic: tuple[str, ...] = ()
     payload: Payload | None = None
+    # Its `belfry_notify`, as rendered for it.
+    requests: tuple[Address, ...] = ()
     # For `belfry_cancels`: whether the work has certainly been done, where the result tells more than a change.
     has_started: bool | None = None
     # It ended without saying what it had done: by a timeout, a signal or a lost connection.

@@ -5,10 +5,10 @@ from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable
 from itertools import count
 
-from .cancelling import cancel
 from .doubts import at_stake, doubts_at_close, note_doubt
 from .events import (
     Emit,
+    Event,
     FlushStarted,
     HostStopped,
     ItemChanged,
@@ -40,7 +40,8 @@ class Tracker:
         self.ending = Ending(implicit_flushes=implicit_flushes)
         # Only our strategies act on `belfry_timing` and `belfry_changed_items_only`.
         self.obeys_declarations = False
-        self.obeys_cancels = False
+        # Set where `belfry_cancels` is obeyed.
+        self.cancel: Callable[[HostLog, Step, Result, Attempt, HandlerTable], Iterable[Event]] | None = None
         self._hosts: dict[str, HostLog] = {}
         self._last_flush: Step | None = None
         self._quiet: dict[tuple[Step, str, str], Notification] = {}
@@ -134,8 +135,8 @@ class Tracker:
             self._advance_run(host, host.run, step, result)
         idle = tuple(text for text in fired if text not in of_items) if items else ()
         self.emit(StepFinished(name, step, result, named, tuple(fired.values()), idle, tuple(items or [result])))
-        if step.declared.cancels and self.obeys_cancels:
-            for event in cancel(host, step, result, attempt, self.table()):
+        if step.declared.cancels and self.cancel:
+            for event in self.cancel(host, step, result, attempt, self.table()):
                 self.emit(event)
 
     def _note_unforeseen(self, host: HostLog, step: Step, changes: list[Result]) -> None:

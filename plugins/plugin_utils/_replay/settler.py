@@ -14,7 +14,7 @@ from .._model.tracker import Tracker
 from .candidates import ReplayCandidates
 from .context import Context
 from .decision import Condition, Keep
-from .relations import is_config_test, kinds_of, names_set_by, relations_in
+from .relations import is_config_test, kinds_of, names_set_by
 from .replays import Replay, Replays
 from .scheduler import replayed
 from .skips import is_decided_by_variables
@@ -33,12 +33,12 @@ class Settler:
         self.failed: set[str] = set()
         self._began = time.time()
 
-    def _owed_to(self, host: str, handler: Handler) -> list[Debt]:
+    def owed_to(self, host: str, handler: Handler) -> list[Debt]:
         latest = self._tracker.table().latest(handler)
         return [debt for debt in self._ledger.standing.get(host, ()) if latest in self._candidates.handlers_of(debt)]
 
     def handler_started(self, host: str, handler: Handler, changed: frozenset[str]) -> None:
-        if self._owed_to(host, handler):
+        if self.owed_to(host, handler):
             self._began_with[host, handler] = self._candidates.fingerprinter.fingerprint(handler, host, changed)
 
     def write_ahead(self, host: str, handler: Handler) -> None:
@@ -102,9 +102,9 @@ class Settler:
                 paid.append(debt)
         in_part = bool(skipped) or any(part.loops for part in handler.parts)
         # A cancelling task settles the other debts by rules of its own.
-        others = [] if outcome.reason == "cancelled" else self._owed_to(host, handler)
+        others = [] if outcome.reason == "cancelled" else self.owed_to(host, handler)
         others = [debt for debt in others if debt not in sent and self._has_been_handed_over(debt, outcome)]
-        paid += [debt for debt in others if self._is_paid_by(debt, handler, now, in_part)]
+        paid += [debt for debt in others if self.is_paid_by(debt, handler, now, in_part)]
         self._deliver(host, [*paid, *self._absorbed_by(outcome)])
 
     def _is_skipped_as_before(self, debt: Debt, step: Step, handler: Handler) -> bool:
@@ -126,31 +126,13 @@ class Settler:
         handed = {canonical(each.text) for each in payloads_of(outcome.notifications)}
         return debt.evidence.gap in ("", "suspected") and handed >= set(map(canonical, debt.evidence.payloads))
 
-    def cancelled(self, event: events.Cancelled) -> None:
-        """What the handler had set off in an earlier run goes with it, as the steps of our service role do."""
-        host, table, paid = event.host, self._tracker.table(), []
-
-        def names_it_alone(debt: Debt) -> bool:
-            return table.reached_by([self._names.notified_name(debt)]) == [event.handler]
-
-        for handler in (event.handler, *relations_in(table).set_off_by(event.handler)):
-            for debt in self._owed_to(host, handler):
-                lacks_items = not event.is_whole and self._candidates.hands_payloads_to(debt, handler)
-                is_its_doing = handler is event.handler or names_it_alone(debt)
-                if (
-                    is_its_doing
-                    and not (debt.evidence.is_mid_sequence or lacks_items)
-                    and self._is_paid_by(debt, handler)
-                ):
-                    paid.append(debt)
-        asked = (debt for debt in self._ledger.old(host) if debt.evidence.asked_by and debt.terms.unresolved)
-        asked = (debt for debt in asked if not self._candidates.same_act.compare(debt, event.handler))
-        paid += [debt for debt in asked if event.is_whole and names_it_alone(debt)]
-        for replay in [each for each in self._replays.under_way[host] if each.candidate.debt in paid]:
+    def settle_without_a_replay(self, host: str, debts: list[Debt]) -> None:
+        """A task has done their work."""
+        for replay in [each for each in self._replays.under_way[host] if each.candidate.debt in debts]:
             self._ledger.remove(self._replays.withdraw(replay))
-        self._deliver(host, list(dict.fromkeys(paid)))
+        self._deliver(host, debts)
 
-    def _is_paid_by(self, debt: Debt, handler: Handler, now: Fingerprint | None = None, in_part: bool = False) -> bool:
+    def is_paid_by(self, debt: Debt, handler: Handler, now: Fingerprint | None = None, in_part: bool = False) -> bool:
         """A handler that ran whole has done its work, whatever made it run."""
         found = [each for each in self._candidates.same_act.compare(debt, handler, now=now) if each.acting or in_part]
         # Within one batch there is only one such handler, so there it takes a known difference.
@@ -174,8 +156,8 @@ class Settler:
                 continue
             for replay in (each for each in under_way if self._has_been_handed_over(each.candidate.debt, outcome)):
                 self._ledger.remove(self._replays.withdraw(replay))
-            old = (debt for debt in self._owed_to(host, handler) if debt.process != self._ledger.process)
-            paid += [d for d in old if self._has_been_handed_over(d, outcome) and self._is_paid_by(d, handler)]
+            old = (debt for debt in self.owed_to(host, handler) if debt.process != self._ledger.process)
+            paid += [d for d in old if self._has_been_handed_over(d, outcome) and self.is_paid_by(d, handler)]
         return paid
 
     def _skipped(self, outcome: events.Outcome, own: list[Replay], now: Fingerprint | None) -> None:
@@ -185,7 +167,7 @@ class Settler:
             # A `fail` that is skipped has passed, whatever its message would have been.
             compare = self._candidates.same_act.compare
             void += [
-                d for d in self._owed_to(host, handler) if not any(x.of_place for x in compare(d, handler, now=now))
+                d for d in self.owed_to(host, handler) if not any(x.of_place for x in compare(d, handler, now=now))
             ]
         self._ledger.settle(host, void)
         self._keep(outcome, [each for each in own if each.candidate.debt not in void], "lost")

@@ -3,7 +3,7 @@
 import pytest
 from harness import LINEAR, change, handler, play
 from service_machine import ALL_ON, Machine, guarded
-from steps import breakdown, edit, flush, on
+from steps import FIRST, breakdown, edit, flush, inventory, on, timelines
 
 pytestmark = pytest.mark.slow(every=2)
 
@@ -37,6 +37,35 @@ def test_it_settles_an_earlier_debt(sqlite):
     sqlite.first()
     run = sqlite.run()
     assert (run.timeline("h1"), run.timeline("h2"), sqlite.owed()) == (["tell"], ["restart", "tell"], set()), run
+
+
+def test_only_the_payloads_that_it_names_and_no_work_done_elsewhere(sqlite):
+    write = change("write", "sites", changed_when=f"{FIRST} and item in changes[inventory_hostname]")
+    begin = start(changed_when="item == 'blog' and (first is defined) == (inventory_hostname != 'owed')")
+    names = {"belfry_payload": "{{ item }}"}
+    steps = [
+        write | {"vars": names},
+        begin | {"vars": {"belfry_cancels": "sites", **names}, "when": "inventory_hostname != 'unnamed'"},
+        begin | {"vars": {"belfry_cancels": "sites"}, "when": on("unnamed")},
+    ]
+    sqlite.project.write("site-steps.yml", steps)
+    both = ["shop", "blog"]
+    changes = {"both": both, "new": ["blog"], "unnamed": ["blog"], "owed": both}
+    away = [start(changed_when=True, **how) for how in ({"delegate_to": "localhost"}, {"connection": "local"})]
+    renamed = start(changed_when=True, vars={"belfry_cancels": "{{ target | default('restart') }}"})
+    away += [{"set_fact": {"target": "tell"}}, renamed]
+    tasks = [{"include_tasks": "site-steps.yml", "loop": both}, edit("write", "restart"), *away, breakdown(on("owed"))]
+    sites = handler("sites", debug={"msg": "RAN {{ belfry_payloads | join(' ') }}"})
+    sqlite.project.site(play(tasks, [sites, *HANDLERS], vars={"changes": changes}))
+    sqlite.settings["inventory"] = inventory(changes)
+    assert timelines(sqlite.first(), changes) == {
+        "both": ["shop blog", "restart"],
+        "new": ["restart"],
+        "unnamed": ["blog", "restart"],
+        "owed": [],
+    }
+    run = sqlite.run()
+    assert (run.timeline("owed"), sqlite.owed()) == (["shop", "restart"], set()), run
 
 
 def test_a_service_must_really_have_been_started(project):

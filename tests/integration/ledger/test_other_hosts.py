@@ -1,11 +1,12 @@
 """`belfry_notify`."""
 
+import json
 import os
 import re
 import signal
 
 import pytest
-from harness import LINEAR, change, handler, mark, play
+from harness import LINEAR, TRACE, change, handler, mark, play
 from rolls import steps
 from steps import breakdown, edit, flush, gate, reach
 
@@ -118,12 +119,12 @@ def test_check_finds_what_cannot_be_delivered(ledger):
     ]
 
 
-def test_a_hold_sticks_to_what_is_owed_and_a_start_there_cancels_it(ledger):
+def test_a_hold_sticks_to_what_is_owed_and_a_start_there_cancels_no_request(ledger):
     start = {"debug": {}, "changed_when": "inventory_hostname == 'l1'", "vars": {"belfry_cancels": "reload"}}
     ledger.project.site(play([asks()], hosts="web"), balancers(start))
-    assert (steps(ledger.first()), ledger.owed()) == (["l2 reload"], set())
+    assert (steps(ledger.first()), ledger.owed()) == (["l1 reload", "l2 reload"], set())
     ledger.first("-l", "web", "-e", "belfry_hold=all")
-    assert (steps(ledger.run()), ledger.owed()) == ([], {"l2 reload"})
+    assert (steps(ledger.run()), ledger.owed()) == ([], {"l1 reload", "l2 reload"})
 
 
 def test_a_delivery_goes_on_to_the_hosts_that_its_handlers_ask(ledger):
@@ -132,3 +133,54 @@ def test_a_delivery_goes_on_to_the_hosts_that_its_handlers_ask(ledger):
     ledger.first("-e", "belfry_hold=restart")
     run = ledger.run(*DELIVER)
     assert (run.rc, steps(run)) == (0, ["w1 restart", "l1 reload"]), run
+
+
+def test_a_template_is_rendered_when_its_task_runs(ledger):
+    tasks = [
+        {"set_fact": {"target": "l2", "more": [{"handler": "tell", "hosts": "l2"}]}},
+        asks(hosts="{{ target | default('l1') }}"),
+        edit("whole", [], vars={"belfry_notify": "{{ more | default([]) }}"}),
+        asks("tell", "{{ item }}", loop=["l1", "w2"], changed_when="item == 'l1'"),
+        asks(hosts="{{ nothing }}", ignore_errors=True),
+    ]
+    ledger.project.site(play(tasks, hosts="w1"), play([], [handler("reload"), handler("tell")]))
+    run = ledger.first()
+    assert (run.rc, steps(run), ledger.owed()) == (0, ["l2 reload", "l1 tell", "l2 tell"], set()), run
+    assert "its `belfry_notify` cannot be rendered" in run.output
+
+
+def test_what_could_not_be_read_ahead_and_is_not_delivered_fails_the_run(ledger):
+    ledger.project.write("late.yml", [asks(hosts="l1")])
+    include = {"include_tasks": "{{ lookup('env', 'NOTHING') }}late.yml", "when": "inventory_hostname == 'w1'"}
+    ledger.project.site(play([include], [handler("reload")]))
+    run = ledger.first()
+    assert (run.rc, steps(run), ledger.owed(), "told beforehand" in run.stderr) == (2, [], {"l1 reload"}, True), run
+    run = ledger.run()
+    assert (run.rc, steps(run), ledger.owed()) == (0, ["l1 reload"], set()), run
+
+
+def test_a_request_that_would_be_lost_stops_the_run_unless_it_is_only_traced(ledger):
+    ledger.project.site(play([asks()], hosts="web"), balancers())
+    assert ledger.first(callbacks=(TRACE,)).rc == 0
+    runs = [ledger.first(callbacks=(), strategy=LINEAR)]
+    ledger.project.site(play([edit("write", [], vars={"belfry_notify": {"handler": "reload"}})]))
+    runs.append(ledger.first())
+    assert [(run.rc, "TASK" in run.stdout, "`belfry_notify`" in run.stderr) for run in runs] == [(2, False, True)] * 2
+
+
+@pytest.mark.parametrize("last", [(), DELIVER], ids=["run", "delivery"])
+def test_a_slice_that_sees_no_target_leaves_the_request_owed(ledger, last):
+    ledger.project.site(play([asks()], hosts="web"), balancers())
+    ledger.project.write("slice1", "[web]\nw1\n[lb]\n")
+    ledger.project.write("slice2", "[web]\n[lb]\nl1\n")
+    ledger.settings["scope"] = "prod"
+    sliced, unseen = ("-e", "tower_workflow_job_id=1"), {"(other-hosts) reload"}
+    run = ledger.first(*sliced, inventory="slice1")
+    assert (run.rc, "may be a slice" in run.stderr, ledger.owed()) == (0, True, unseen), run
+    settings = {"ANSIBLE_BELFRY_LEDGER": ledger.location, "ANSIBLE_BELFRY_SCOPE": "prod"}
+    (entry,) = json.loads(ledger.project.command("owed", "-i", "hosts", "--format", "json", env=settings).stdout)[
+        "owed"
+    ]
+    assert (steps(ledger.run(*sliced, inventory="slice2")), ledger.owed()) == (["l1 reload"], unseen)
+    run = ledger.run(*last, "-e", f"belfry_deliver_only={entry['id']}" if last else "x=1")
+    assert (run.rc, steps(run), ledger.owed()) == (0, ["l2 reload"], set()), run

@@ -2,7 +2,10 @@
 
 import json
 import os
+import re
 import signal
+import subprocess
+import textwrap
 
 import pytest
 from harness import LINEAR, TRACE, handler, play, wait_for
@@ -120,7 +123,55 @@ def test_a_secret_payload_is_handed_over_but_never_stored_or_printed(sqlite):
     assert "hunter2" not in str([(run.output, run.events) for run in runs]) + str(
         sqlite.sql("SELECT * FROM belfry_debts")
     )
-    assert (sqlite.owed(), "its payloads were not stored" in runs[1].recap) == ({"h2 restart"}, True)
+    assert (sqlite.owed(), "so they were not stored" in runs[1].recap) == ({"h2 restart"}, True)
+
+
+def vaulted(project, text):
+    project.write("vault-pass", "example")
+    command = [project.bin / "ansible-vault", "encrypt", "--vault-password-file", "vault-pass", "--output", "-"]
+    done = subprocess.run(command, input=text, text=True, capture_output=True, cwd=project.path, env=project.env)
+    assert done.returncode == 0, done.stderr
+    return done.stdout
+
+
+def test_what_is_made_from_a_secret_is_secret_and_what_stands_beside_it_is_not(sqlite):
+    project = sqlite.project
+    locked = vaulted(project, "filed: hunter-filed\nnumber: 7351937\n")
+    project.write("group_vars/all.yml", locked)
+    project.write("later.yml", vaulted(project, "later: hunter-later\n"))
+    project.write("host_vars/h1.yml", "inline: !vault |\n" + textwrap.indent(vaulted(project, "hunter-inline"), "  "))
+
+    def hands(payload, **more):
+        task = {"debug": {"msg": "x"}, "changed_when": True, "notify": ["relay", "failing"]}
+        return task | {"vars": {"belfry_payload": payload}, **more}
+
+    quiet = {"loop_control": {"label": "x"}}
+    project.write("one.yml", [hands("{{ item.word }}"), hands("of {{ item.name }}")])
+    accounts = [{"name": "shop", "word": "a-{{ filed }}"}, {"name": "blog", "word": "b-{{ inline }}"}]
+    secret = ["{{ filed }}", "{{ number }}", {"a": ["{{ inline }}"]}, "{{ dsn | upper }}", "{{ later }}!", "{{ fact }}"]
+    secret += [{"db": {"password": "hunter-key"}}, "{{ api_token }}", "{{ hidden.stdout }}", "{{ hostvars.h1.filed }}."]
+    tasks = [
+        {"include_vars": "later.yml"},
+        {"set_fact": {"fact": "f-{{ inline }}"}},
+        {"raw": "echo hunter-registered", "register": "hidden", "no_log": True},
+        *map(hands, secret),
+        hands("{{ item.word }}.", loop="{{ accounts }}", **quiet),
+        hands("{{ item.name }}", loop="{{ accounts | reverse | list }}", **quiet),
+        hands("{{ accounts[0].name }}.conf"),
+        {"include_tasks": "one.yml", "loop": "{{ accounts }}", **quiet},
+        hands("{{ dsn | from_json }}{{ {}[dsn] }}", ignore_errors=True),
+    ]
+    relay = hands("r-{{ item }}", name="relay", notify="save", loop="{{ belfry_payloads }}")
+    save = {"name": "save", "raw": "echo {{ belfry_payloads | length }} > got"}
+    failing = {"name": "failing", "raw": "false {{ belfry_payloads | to_json | quote }}"}
+    variables = {"accounts": accounts, "dsn": "db://u:{{ filed }}@x", "api_token": "hunter-named"}
+    project.site(play(tasks, [relay, save, failing], vars=variables))
+    run = sqlite.run("--vault-password-file", "vault-pass", inventory="h1,")
+    stored = str(sqlite.sql("SELECT * FROM belfry_debts")) + str(sqlite.sql("SELECT * FROM belfry_history"))
+    assert not re.search(".{0,80}(hunter|7351937)", run.output + str(run.events) + stored, re.I)
+    shown = {payload for each in run.of("notification") for payload in each.get("payloads", ())}
+    assert {each.removeprefix("r-") for each in shown} == {"shop", "blog", "shop.conf", "of shop", "of blog"}, run
+    assert ((project.path / "got").read_text(), sqlite.owed()) == ("19\n", {"h1 failing"}), run
 
 
 def test_a_bad_payload_fails_its_task_before_the_change(sqlite):

@@ -5,19 +5,22 @@ from collections.abc import Mapping, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, cast
 
+from ..._model.declarations import Address, read_declarations
 from ..._model.delivery import Preview, Route
 from ..._model.errors import BelfryError
 from ..._model.play import Controller, RunningPlay
 from ..._model.records import Handler, Notify, Outline, Step
 from ..._model.resolver import HandlerTable
-from ..._model.templates import is_template
+from ..._model.templates import holds_template, is_template, variables_in
 from .. import operator
-from ..compat import name_of, text
+from ..compat import name_of, plain, text
 from ..reading.describe import Describer, notification_names
 from ..reading.includes import handler_with_steps
 from ..reading.isolation import Renderer, isolated
 from ..reading.outline import read_revealed
 from ..reading.patterns import hosts_matching
+from ..reading.scopes import loop_variable
+from ..reading.surroundings import reachable
 from ..vaults import vaults_of
 from .results import runs_once
 from .variables import Variables
@@ -111,6 +114,18 @@ class LivePlay(RunningPlay):
         from .preview import Previewer
 
         return Previewer(self.core, DROPPED)
+
+    def requests_of(self, step: Step, host: str) -> tuple[Address, ...]:
+        task = self.core_task(step)
+        if not holds_template(written := task.vars["belfry_notify"]):
+            return step.declared.notify
+        renderer = Renderer(self.core, self.core_host(host))
+
+        def render() -> object:
+            used = reachable(variables_in(written), renderer.variables(task))
+            return plain(written) if loop_variable(task) in used else renderer.render(written, task)[1]
+
+        return read_declarations({"belfry_notify": isolated(render)}, "task").notify
 
     def hosts_matching(self, pattern: str) -> list[str]:
         return hosts_matching(self._inventory, pattern)

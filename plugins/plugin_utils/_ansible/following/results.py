@@ -1,11 +1,13 @@
 """Reduces core's results to the few facts that the tracker needs."""
 
+import json
 from collections.abc import Mapping
 from functools import cache
 from typing import Any
 
 from ansible.plugins.loader import action_loader
 
+from ..._model.declarations import Address
 from ..._model.effects import Act
 from ..._model.records import Step
 from ..._model.results import Payload, Result
@@ -18,8 +20,8 @@ from ..reading import surroundings
 from ..reading.describe import notification_names
 from .failures import hides_failure, is_cut_off
 
-# Where a result's task has its rendered `belfry_payload`: JSON in hexadecimal, so that nothing takes it for a template.
-RENDERED_PAYLOAD = "__belfry_payload"
+# Where a result's task has what the worker rendered: JSON in hexadecimal, so that nothing takes it for a template.
+RENDERED = "__belfry_rendered"
 
 
 def read_result(core: Any, step: Step, status: Any, ignored: bool = False) -> Result:
@@ -30,15 +32,10 @@ def read_result(core: Any, step: Step, status: Any, ignored: bool = False) -> Re
     result.sets_variables = bool(step.sets) or (status == "ok" and gives_facts(step.action))
     if step.notify:
         result.notify = notification_names(task.notify)
-    if step.declared.payload:
-        result.payload = payload_in(task, step)
-    if step.declared.cancels and module_of(step.action).family == "service":
-        result.has_started = status == "ok" and has_started(task.args, content_of(core), bool(task.changed_when))
-    elif step.declared.cancels and content_of(core).get("rc"):
-        # `failed_when` has let a failed command pass.
-        result.has_started = False
-    if step.declared.cancels and _is_detached(core):
-        result.has_started = False
+    if step.declared.cancels:
+        result.has_started = _has_done_the_work(core, step, status)
+    if step.declared.payload or step.declared.notify or step.declared.cancels:
+        _read_rendered(result, task, step)
     if step.bears_on_handlers or step.in_handlers:
         result.simulated = is_simulated(task, step)
         result.delegated, result.delegate = bool(task.delegate_to), _delegate(task, step)
@@ -65,11 +62,36 @@ def acts_in(core: Any, step: Step, status: str) -> tuple[Act, ...]:
     return () if task.delegate_to or task.check_mode is True else acts_of(step.action, plain(task.args))
 
 
-def payload_in(task: Any, step: Step) -> Payload | None:
-    if RENDERED_PAYLOAD not in task.vars:
-        return None
-    value = bytes.fromhex(task.vars[RENDERED_PAYLOAD]).decode()
-    return Payload(value, bool(task.no_log) or step.no_log or mask_secrets(value) != value)
+def _read_rendered(result: Result, task: Any, step: Step) -> None:
+    rendered = json.loads(bytes.fromhex(task.vars[RENDERED])) if RENDERED in task.vars else {}
+    if "belfry_payload" in rendered:
+        value, is_secret = rendered["belfry_payload"]
+        result.payload = Payload(value, is_secret or bool(task.no_log) or step.no_log or mask_secrets(value) != value)
+    result.requests = tuple(Address(*each) for each in rendered.get("belfry_notify", step.declared.notify))
+    if tuple(rendered.get("belfry_cancels", step.declared.cancels)) != step.declared.cancels:
+        # Its template has changed since it was read, so the task's work was another handler's.
+        result.has_started = False
+
+
+def _has_done_the_work(core: Any, step: Step, status: str) -> bool | None:
+    """For `belfry_cancels`. None where the result tells no more than whether it changed."""
+    task = task_of(core)
+    if _is_detached(core) or _has_own_connection(task):
+        return False
+    if module_of(step.action).family == "service":
+        return status == "ok" and has_started(task.args, content_of(core), bool(task.changed_when))
+    # `failed_when` may have let a failed command pass.
+    return False if content_of(core).get("rc") else None
+
+
+def _has_own_connection(task: Any) -> bool:
+    """As with `connection: local`, the task may then act on another machine than its host's handlers do."""
+    written = (getattr(owner, "_ds", None) for owner in (task, *surroundings.parents_of(task)))
+    return any(
+        "connection" in each or not {"ansible_connection", "ansible_host"}.isdisjoint(each.get("vars") or ())
+        for each in written
+        if isinstance(each, Mapping)
+    )
 
 
 def _delegate(task: Any, step: Step) -> str | None:

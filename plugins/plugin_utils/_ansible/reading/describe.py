@@ -149,6 +149,9 @@ class Describer:
             text(name): self._declared(name, value, task) for name, value in written.items() if is_declaration(name)
         }
         step.declared = read_declarations(declared, kind)
+        if not step.declared.notify and holds_template(written.get("belfry_notify")):
+            # A template that names nobody now may name somebody when the task runs.
+            step.declared = read_declarations(declared | {"belfry_notify": plain(written["belfry_notify"])}, kind)
         if kind == "handler" and "belfry_serial" in written and holds_template(written["belfry_serial"]):
             step.declared = replace(step.declared, has_size_template=True)
         if step.declared.cancels and always_changes(step.action, task.args, bool(task.changed_when)):

@@ -18,7 +18,9 @@ def hosts_matching(inventory: Any, pattern: str) -> list[str]:
 def patterns_in(outline: Outline, inventory: Any) -> dict[str, frozenset[str] | None]:
     """Without an inventory, nothing can be said of them."""
     found: dict[str, frozenset[str] | None] = {}
-    for pattern in {address.hosts for address in outline.addresses} if inventory and inventory.hosts else ():
+    for pattern in (
+        {address.hosts for address in outline.addresses if address.is_rendered} if inventory and inventory.hosts else ()
+    ):
         hosts = frozenset(hosts_matching(inventory, pattern))
         found[pattern] = hosts if hosts or pattern in inventory.groups else None
     return found

@@ -53,7 +53,7 @@ class DeliveryPlan:
         self.chains: dict[Debt, list[Handler]] = {}
 
     def begin(self, plays: list[Outline]) -> None:
-        self._plays, ids = plays, {debt.id for debt in self._debts}
+        self._plays, ids = plays, {each for debt in self._debts for each in debt.ids}
         names = {name for play in plays for handler in play.handlers for name in names_of(handler)}
         names |= {name for debt in self._debts for name in (debt.terms.handler.name, debt.terms.handler.label)}
         self._only = [p.strip() for each in self._request.only for p in ([each] if each in names else each.split(","))]

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from ..._model.reasons import Reason
-from . import delivery, hold, outcomes, replay, rolling, same_act
+from . import delivery, hold, notifications, outcomes, replay, rolling, same_act
 
 _WORDS = same_act.WORDS | hold.WORDS | delivery.WORDS | outcomes.WORDS | replay.WORDS | rolling.WORDS
+_WORDS |= notifications.WORDS
 
 
 def cause_of(reason: Reason) -> str:

@@ -13,8 +13,6 @@ WORDS: dict[str, tuple[str, str]] = {
     "held": ("`belfry_hold` kept it back", ""),
     "no_handler_answers": ("no handler answers its `notify`", "correct the name and run again"),
     "replay_skipped_a_step": ('its replay skipped the step "{step}"', ""),
-    "request_missed": ('"{task}" on {hosts} asked for it, and that run did not come to it on this host', ""),
-    "requester_failed": ('"{task}" on {hosts} asked for it, and then failed', ""),
     # Why no run has come to it.
     "waits_for_its_task": (
         '"{task}" did not succeed on this host in this run, or no longer notifies this handler',
@@ -38,12 +36,6 @@ WORDS: dict[str, tuple[str, str]] = {
         "in doubt: the handler started and never reported, so it may have done its work",
         f"if it did not, use {_FORCE}",
     ),
-    "payloads_no_log": ('the payloads of "{task}" are secret, so they were not stored', "run the handler by hand"),
-    "payloads_cut_off": (
-        '"{task}" was cut off, and may have changed items that are not known',
-        "run the playbook to see which",
-    ),
-    "payloads_suspected": ('"{task}" was cut off, and may have changed {items}', f"if it did, use {_FORCE}"),
     # Condition 2.
     "stop_not_passed": (
         'the host stopped at "{task}", which has not passed since',
@@ -108,5 +100,4 @@ WORDS: dict[str, tuple[str, str]] = {
         "the replay of `{handler}` has failed again on {host}",
         "the run will finish, and then exit 2",
     ),
-    "request_unread": ("{problem} ({place}), so NO OTHER HOST IS NOTIFIED", "{help}"),
 }

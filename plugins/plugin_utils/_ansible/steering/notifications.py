@@ -1,7 +1,9 @@
-"""Hands payloads to handlers, and keeps cancelled ones from running. The ledger or a strategy is enough for it."""
+"""Hands payloads to handlers, keeps cancelled ones from running, and marks where requests are notified."""
 
 import json
 import os
+from collections import defaultdict
+from functools import partial
 from typing import Any
 
 from ansible.playbook.handler import Handler as CoreHandler
@@ -10,45 +12,44 @@ from ..._model import events
 from ..._model.dispatch import Guard
 from ..._model.orders import Arm, MarkSections
 from ..._model.payloads import VARIABLE, names_payloads, payloads_of, reads_payloads
-from ..._model.records import Handler
+from ..._model.records import Handler, Step
 from ..._model.results import Notification
-from ..compat import as_data, name_of
+from ..._model.templates import holds_template
+from ..compat import as_data, name_of, text
 from ..following.feed import PlayFeed
 from ..following.follower import Follower
 from ..following.results import runs_once
 from .adjusting import hide_output
+from .in_workers import refuse_requests, render_cancels, render_in_worker, render_requests
 from .marks import mark_end
-from .rendering import render_payloads_in_workers
 
 
-class Carrier:
+class NotificationSteering:
+    """The ledger or one of our strategies is enough for it."""
+
     def __init__(self, follower: Follower, guard: Guard, has_ledger: bool) -> None:
         self._follower, self._guard, self._has_ledger = follower, guard, has_ledger
         self._feed: PlayFeed | None = None
         self._is_watching = self._hands_over = False
         # By their uids, the sections that our marks end.
         self._marks: dict[str, str] = {}
+        # For telling what a payload is made from: by variable and uid, the tasks that have set it.
+        self._setters: dict[str, dict[str, Any]] = defaultdict(dict)
+        # The variables that a handler has set while it had a secret payload.
+        self._secret_names: set[str] = set()
 
     def hear(self, event: events.Event) -> None:
         if isinstance(event, events.PlayStarted):
             self._feed = self._follower.feed if self._has_ledger or event.play.outline.has_our_strategy else None
             if self._feed:
-                self._feed.tracker.obeys_cancels = True
                 self._expect_payloads(self._feed, any(map(names_payloads, event.play.table.handlers)))
         elif self._feed:
             self._hear_in_play(event, self._feed)
 
     def _hear_in_play(self, event: events.Event, feed: PlayFeed) -> None:
         match event:
-            case events.StepStarted(host=host, run=run):
-                if event.step.declared.payload:
-                    render_payloads_in_workers()
-                    self._expect_payloads(feed)
-                if run and self._hands_over:
-                    answered = self._answered_by(feed, host, event.step, feed.live.core_task(event.step))
-                    is_secret = any(each.is_secret for each in payloads_of(answered))
-                    if is_secret and reads_payloads(run.handler, feed.live, host):
-                        hide_output(feed, event.step)
+            case events.StepStarted():
+                self._step_started(event, feed)
             case events.HandlersLoaded():
                 self._expect_payloads(feed, any(map(names_payloads, event.handlers)))
             case Arm():
@@ -65,6 +66,41 @@ class Carrier:
                 self._watch_variables(feed)
             case events.PlayEnded():
                 self._feed = None
+
+    def _step_started(self, event: events.StepStarted, feed: PlayFeed) -> None:
+        host, step, run = event.host, event.step, event.run
+        if step.meta:
+            return
+        task, has_secret = feed.live.core_task(step), False
+        if run and self._hands_over:
+            has_secret = any(each.is_secret for each in payloads_of(self._answered_by(feed, host, step, task)))
+            if has_secret and reads_payloads(run.handler, feed.live, host):
+                hide_output(feed, step)
+                self._secret_names |= step.sets
+        for name in map(text, task.args) if step.action.endswith("add_host") else step.sets:
+            self._setters[name][step.uid] = task
+        if step.declared.payload:
+            from .payloads import render_payload
+
+            secret_names = self._secret_names | {VARIABLE} if has_secret else self._secret_names
+            render = partial(render_payload, feed.live.core, self._setters, secret_names)
+            render_in_worker(task, "belfry_payload", render)
+            self._expect_payloads(feed)
+        if "belfry_notify" in task.vars and not step.includes:
+            self._expect_requests(step, task)
+        if step.declared.cancels:
+            from ..._features.cancel.pending import cancel_pending
+
+            feed.tracker.cancel = cancel_pending
+            if holds_template(task.vars["belfry_cancels"]):
+                render_in_worker(task, "belfry_cancels", render_cancels)
+
+    def _expect_requests(self, step: Step, task: Any) -> None:
+        """A task whose request would be lost fails before it changes anything."""
+        if not self._has_ledger:
+            render_in_worker(task, "belfry_notify", refuse_requests)
+        elif holds_template(task.vars["belfry_notify"]) or not step.declared.notify:
+            render_in_worker(task, "belfry_notify", render_requests)
 
     def _disarm(self, feed: PlayFeed, host: str, handler: Handler) -> None:
         feed.live.disarm(handler, host)
