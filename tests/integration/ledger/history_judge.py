@@ -18,6 +18,8 @@ class Loss:
     stops: set = field(default_factory=set)
     # The runs since then that have touched its service, or were killed.
     visits: set = field(default_factory=set)
+    # A later handler that was lost with it has run since, so the two can no longer run in order.
+    is_overtaken: bool = False
 
 
 @dataclass(eq=False)
@@ -28,6 +30,7 @@ class Visit:
     lines: list
     was_killed: bool
     waiting_before: dict
+    overtaken_before: set
     # The targets that were tried although no task had notified them in this run.
     replays: set = field(default_factory=set)
     tried: set = field(default_factory=set)
@@ -62,7 +65,8 @@ class Judge:
         self.faults.append(f"{kind} in the host's run {len(self.visits)}: {text}")
 
     def follow(self, turn, lines, was_killed):
-        visit = Visit(turn, lines, was_killed, dict(self.waiting))
+        overtaken = {target for target, loss in self.waiting.items() if loss.is_overtaken}
+        visit = Visit(turn, lines, was_killed, dict(self.waiting), overtaken)
         self.visits.append(visit)
         self.ever_held.update(turn.held)
         for verb, point, value in lines:
@@ -111,7 +115,15 @@ class Judge:
         visit.tried.add(target)
         if verb == "acted":
             visit.acted.add(target)
-            self.waiting.pop(target, None)
+            paid = self.waiting.pop(target, Loss(is_held=False))
+            for (other, _value), loss in self.waiting.items():
+                is_earlier = self.services[other].name < service.name
+                loss.is_overtaken |= is_earlier and bool(loss.visits & paid.visits) and self._is_tied(other)
+
+    def _is_tied(self, act):
+        """Whether the handler is anything but a known restart or config test, which may go alone."""
+        service = self.services[act]
+        return service.prefix is None or service.shape not in ("plain", "looping task", "tested")
 
     def _check_replay(self, visit, service, target):
         (act, value), loss, turn = target, self.waiting.get(target), visit.turn
@@ -172,6 +184,7 @@ class Judge:
             return
         # What was lost together may stay together.
         kept = {v for loss in losses.values() for v in loss.visits if loss.stops or self._is_excused(v, turn)}
+        kept.update(*(losses[target].visits for target in visit.overtaken_before))
         for _ in losses:
             kept.update(*(loss.visits for loss in losses.values() if loss.visits & kept))
         due = {target for target, loss in losses.items() if not loss.visits & kept}
