@@ -145,7 +145,9 @@ class ReplayCandidates:
 
     def _add_hindrances(self, found: PlayCandidate, others: list[PlayCandidate], notified: Collection[Handler]) -> None:
         debt, host, handler = found.debt, found.debt.host, found.handler
-        same = [each for each in others if each.handler is handler and (each is found or not each.difference)]
+        # Only a debt that is known to be for another target has no bearing on this one.
+        own = (each for each in others if each.handler is handler)
+        same = [each for each in own if each is found or not any(d.certain and d.acting for d in each.differences)]
         # One run of the handler applies every change that it is owed for, the untested ones too.
         found.unpassed = tuple(dict.fromkeys(stop for each in same for stop in each.unpassed))
         # A new change runs the handler anyway, which settles a held debt. With payloads, that takes handing them over.

@@ -69,6 +69,17 @@ def test_a_task_that_a_run_leaves_out_has_not_passed(project, sqlite, logs):
     assert (sqlite.run(**ONE).rc, logs(), sqlite.owed()) == (0, {"h1": ["restart"]}, set())
 
 
+def test_a_failed_test_keeps_back_an_earlier_debt_whose_variables_were_set_by_then(project, sqlite, logs):
+    validate = mark("validate", when="written is changed", failed_when="bad is defined")
+    tasks = [edit("write", "restart", register="written"), validate, {"set_fact": {"unit": "app"}}]
+    project.site(play(tasks, [tool("restart", environment={"UNIT": "{{ unit }}"})]))
+    broken = project.write("broken-h1-restart", "")
+    sqlite.first(**ONE)
+    broken.unlink()
+    sqlite.first("-e", "bad=1", **ONE)
+    assert ('stopped at "validate"' in sqlite.run(**ONE).recap, logs()) == (True, {})
+
+
 def test_a_task_that_has_passed_under_a_hold_lets_the_delivery_go(project, sqlite, logs):
     project.site(play([edit("write", "restart"), breakdown()], [tool("restart")]))
     sqlite.first("-e", "belfry_hold=all", **ONE)
