@@ -2,7 +2,7 @@
 from typing import Any
 
 from ..plugin_utils._ansible.action import ControllerAction, one_or_many
-from ..plugin_utils._app.commands.check import check
+from ..plugin_utils._app.verbs.check import check
 
 
 class ActionModule(ControllerAction):

@@ -2,7 +2,7 @@
 from typing import Any
 
 from ..plugin_utils._ansible.action import ControllerAction
-from ..plugin_utils._app.commands.owed import owed
+from ..plugin_utils._app.verbs.owed import owed
 
 
 class ActionModule(ControllerAction):

@@ -2,8 +2,8 @@
 from typing import Any
 
 from ..plugin_utils._ansible.action import ControllerAction
-from ..plugin_utils._app.commands.report import report
 from ..plugin_utils._app.session import current_session
+from ..plugin_utils._app.verbs.report import report
 
 
 class ActionModule(ControllerAction):

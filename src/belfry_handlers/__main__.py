@@ -38,7 +38,7 @@ def _run() -> int:
     _import_ansible()
     from .parser import build_parser
 
-    dispatch = import_module("belfry_handlers.collection.plugins.plugin_utils._app.commands.dispatch")
+    dispatch = import_module("belfry_handlers.collection.plugins.plugin_utils._app.verbs.dispatch")
     try:
         return int(dispatch.run(build_parser(dispatch.version()), sys.argv[1:]))
     finally:

@@ -2,7 +2,7 @@
 
 from importlib import import_module
 
-from ._rule import Rule
+from .rule import Rule
 
 # In the order in which they are asked, and listed in SARIF.
 _NAMES = """
@@ -14,6 +14,6 @@ _NAMES = """
     notify_order_ignored restart_and_reload unchanged_item_notified unpinned_notifier unused_handler
     load_failure unchecked
 """
-MODULES = tuple(import_module(f"{__name__}.{name}") for name in _NAMES.split())
+MODULES = tuple(import_module(f"{__name__}.rules.{name}") for name in _NAMES.split())
 RULES: dict[str, Rule] = {module.RULE.id: module.RULE for module in MODULES}
 RULE_IDS = frozenset(RULES)

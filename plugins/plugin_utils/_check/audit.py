@@ -8,10 +8,10 @@ from .._model.findings import Finding
 from .._model.options import Options
 from .._model.records import Handler, Outline
 from .._model.resolver import HandlerTable
-from . import bad_declaration, unchecked, unknown_handler, unused_handler
-from ._addresses import adds_hosts_or_handlers
+from .addresses import adds_hosts_or_handlers
 from .baseline import Baseline, Entry
 from .checker import Checker
+from .rules import bad_declaration, unchecked, unknown_handler, unused_handler
 
 _real_path = cache(os.path.realpath)
 # What these say of a play can depend on the playbook's other plays.

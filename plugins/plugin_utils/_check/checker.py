@@ -9,8 +9,8 @@ from .._model.options import Options
 from .._model.records import Outline
 from .._model.resolver import HandlerTable
 from . import MODULES, RULE_IDS
-from ._view import PlayView
 from .baseline import Baseline
+from .view import PlayView
 
 _WHY_ONLY_A_WARNING = {
     "tags": "its tags are not selected",

@@ -20,9 +20,9 @@ from .._model.findings import Finding
 from .._model.flags import FlagUnread
 from .._model.play import RunningPlay
 from .._model.records import Outline, Step, Unreached
-from . import unknown_handler
-from ._view import PlayView
 from .checker import Checker
+from .rules import unknown_handler
+from .view import PlayView
 
 
 class Review:

@@ -12,7 +12,7 @@ from typing import Any
 from urllib.parse import quote
 
 from .._check import RULES
-from .._check._rule import Rule
+from .._check.rule import Rule
 from .._model.findings import Finding, Mention
 from .._model.text import printable
 from .line_hashes import line_hashes

@@ -11,9 +11,9 @@ from typing import Any
 from ansible.executor.play_iterator import IteratingStates
 from ansible.playbook.handler import Handler as CoreHandler
 
-from ..._check import order_cycle, restart_before_daemon_reload, stop_after_start, validate_after_apply
-from ..._check._kept_order import kept_order
+from ..._check.kept_order import kept_order
 from ..._check.review import Review
+from ..._check.rules import order_cycle, restart_before_daemon_reload, stop_after_start, validate_after_apply
 from ..._features.rolling.units import sequence_edges
 from ..._model.agenda import Agenda, Planner
 from ..._model.events import Outcome, Reordered, StepStarted

@@ -1,0 +1,46 @@
+"""The `filtered-notify` rule."""
+
+from collections.abc import Iterator
+
+from ..._model.findings import Finding, mention
+from ..._model.records import Handler, Step
+from ..._model.templates import variables_in_expression
+from ..rule import Rule
+from ..view import PlayView
+
+RULE = Rule(
+    "filtered-notify",
+    "warning",
+    "A handler's when asks for other tasks' changes, and not its notifier's",
+    advisory=True,
+)
+
+
+def check(view: PlayView) -> Iterator[Finding]:
+    for sender in () if view.outline.partial else view.task_senders:
+        step, handlers = sender.step, sender.handlers(certain=True)
+        if not step.runs or step.effects.never_changes or step.notify_inherited_from:
+            continue
+        turned_away = [(handler, awaited) for handler in handlers if (awaited := _awaited(view, handler, step))]
+        # A task may notify several handlers, and leave it to their conditions which of them is concerned.
+        is_chosen = any(step.registers & names for handler in handlers for names in handler.traits.awaited)
+        for handler, awaited in () if is_chosen and step.loops else turned_away:
+            yield RULE.finding(
+                f"`{handler.title}` is skipped when only `{step.title}` changes, as its `when` asks for others",
+                mention("notifies", step),
+                mention("skipped", handler),
+                mention("is asked for", awaited),
+                help="remove that `when`, since a handler runs only when notified; "
+                "if it must know what changed, use `belfry_payload`",
+                subject=handler.source_name,
+            )
+
+
+def _awaited(view: PlayView, handler: Handler, step: Step) -> Step | None:
+    """Another of its notifiers, if the handler needs the change of such a one."""
+    own = step.registers | variables_in_expression(list(step.gates))
+    others = [sender.step for sender in view.setters.get(handler.definition, [])] if handler.traits.awaited else []
+    asked = (
+        other for names in handler.traits.awaited if not names & own for other in others if other.registers & names
+    )
+    return next(asked, None)

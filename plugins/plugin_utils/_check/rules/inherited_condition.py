@@ -1,0 +1,35 @@
+"""The `inherited-condition` rule."""
+
+from collections.abc import Iterator
+
+from ..._model.findings import Finding, Mention, mention
+from ..._model.templates import terms_of
+from ..rule import Rule
+from ..view import PlayView, Sender
+
+RULE = Rule("inherited-condition", "warning", "A handler inherits a when that its notifier does not have")
+
+
+def check(view: PlayView) -> Iterator[Finding]:
+    for sender in view.senders:
+        step = sender.step
+        for handler in sender.handlers() if step.runs and not step.effects.never_changes else ():
+            for condition in handler.conditions:
+                if condition.inherited and not condition.for_handlers and not _has(view, sender, condition.expression):
+                    yield RULE.finding(
+                        f"`{handler.label}` inherits `when: {condition.expression}`, "
+                        "and is skipped where that is false",
+                        mention("handler", handler),
+                        Mention("condition", condition.place, condition.expression),
+                        mention("notified without it", step),
+                        help="load the role once without the condition and last, or put the condition on its tasks",
+                        subject=condition.expression,
+                    )
+
+
+def _has(view: PlayView, sender: Sender, expression: str) -> bool:
+    """Whether the sender notifies only where the condition holds. A handler also has what all its notifiers have."""
+    if terms_of(expression) <= {term for gate in sender.step.gates for term in terms_of(gate)}:
+        return True
+    setters = view.setters.get(sender.within.definition) if sender.within else None
+    return bool(setters) and all(_has(view, setter, expression) for setter in setters or ())

@@ -1,0 +1,53 @@
+"""The `missing-daemon-reload` rule."""
+
+from collections.abc import Iterator
+
+from ..._model.findings import Finding, mention
+from ..._model.records import Handler, Step
+from ..._steps.modules import is_inert
+from ..rule import Rule
+from ..units import reloads_systemd, restarts_of
+from ..view import PlayView, Sender, likely_acts_of
+
+RULE = Rule(
+    "missing-daemon-reload", "warning", "A unit is written and restarted, and nothing reloads systemd", advisory=True
+)
+
+
+def check(view: PlayView) -> Iterator[Finding]:
+    for sender in () if view.outline.partial else view.task_senders:
+        writer = sender.step
+        units = [write.unit for write in writer.traits.writes if write.unit]
+        if not units or not writer.runs or writer.effects.never_changes:
+            continue
+        own = sender.table.with_chains(sender.handlers())
+        restarts = [restart for unit in units for restart in restarts_of(unit, own, (), ["restart"])]
+        if restarts and not any(map(_may_reload, own)) and not _is_seen_to(view, sender):
+            yield RULE.finding(
+                f"`{writer.title}` writes a unit, but nothing reloads systemd before `{restarts[0].title}`",
+                mention("writes the unit", writer),
+                mention("restarts", restarts[0]),
+                help="systemd keeps the old unit; restart with `systemd_service` and `daemon_reload: true`",
+            )
+
+
+def _may_reload(handler: Handler) -> bool:
+    is_unclear = any(act.verb == "unknown" and not act.unit.name for act in likely_acts_of(handler))
+    return reloads_systemd(handler) or handler.opaque or is_unclear
+
+
+def _is_seen_to(view: PlayView, sender: Sender) -> bool:
+    """Whether something else that we know of, or cannot read, may reload systemd before the flush."""
+    writer, stretch = sender.step, view.stretches[sender.stretch]
+    if not all(entry.names and all(map(sender.table.resolve, entry.names)) for entry in writer.notify):
+        return True
+    if any(step.opaque or step.traits.does("daemon-reload") for step in stretch[stretch.index(writer) :]):
+        return True
+    pending = view.pending(sender.stretch).items()
+    return any(_follows(step, writer) for handler, steps in pending if reloads_systemd(handler) for step in steps)
+
+
+def _follows(step: Step, writer: Step) -> bool:
+    """Whether the step may well change whenever the writer does."""
+    reads_result = any(name in gate for name in writer.registers for gate in step.gates)
+    return reads_result or step.effects.always_changes or (bool(writer.registers) and is_inert(step.action))

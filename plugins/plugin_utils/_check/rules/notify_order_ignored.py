@@ -1,0 +1,49 @@
+"""The `notify-order-ignored` rule."""
+
+from collections.abc import Iterator
+from itertools import pairwise
+
+from ..._model.findings import Finding, mention
+from ..._model.records import Handler
+from ..._steps import looks_like_reboot
+from ..._steps.modules import module_of
+from ..rule import Rule
+from ..view import PlayView, likely_acts_of
+
+RULE = Rule(
+    "notify-order-ignored", "note", "A notify list is in another order than the handlers run, and that can matter"
+)
+
+
+def check(view: PlayView) -> Iterator[Finding]:
+    for sender in view.senders if view.order == "defined" else ():
+        if view.outline.has_our_strategy and sender.step.declared.timing:
+            continue
+        reached = [sender.table.reached_by([entry.text]) for entry in sender.step.notify if entry.literal]
+        for listed_first, listed_next in pairwise(filter(None, reached)):
+            early, late = listed_next[-1], listed_first[0]
+            if sender.table.rank[early] < sender.table.rank[late] and _may_matter(early, late):
+                yield RULE.finding(
+                    f"the notify lists `{late.title}` first, but `{early.title}` runs before it",
+                    mention("notifies", sender.step),
+                    mention("runs first", early),
+                    mention("runs later", late),
+                    help="handlers run in the order of their definitions; if the order matters, declare `belfry_after`",
+                )
+                break
+
+
+def _may_matter(early: Handler, late: Handler) -> bool:
+    """`late` is listed first. False where the two are independent, or where the order that runs is the right one."""
+    first, then = ({act.verb for act in likely_acts_of(each)} for each in (early, late))
+    steps = [[part for part in each.parts if not part.includes] for each in (early, late)]
+    if any({module_of(step.action).family for step in each} == {"message"} for each in steps):
+        return False
+    if looks_like_reboot(late, {}):
+        return False
+    if first and first <= {"daemon-reload", "test", "stop"}:
+        return False
+    if then & {"daemon-reload", "test", "stop"}:
+        return True
+    refresh = [{step.traits.refreshes for step in each} == {True} for each in steps]
+    return not all(refreshes or verbs == {"start"} for refreshes, verbs in zip(refresh, (first, then), strict=True))

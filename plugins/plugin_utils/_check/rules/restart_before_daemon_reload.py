@@ -1,0 +1,77 @@
+"""The `restart-before-daemon-reload` rule."""
+
+from collections.abc import Iterator
+
+from ..._model.findings import Finding, mention
+from ..._model.ordering import Edge
+from ..._model.records import Handler, Step
+from ..._steps.modules import short_module_name
+from ..rule import Rule
+from ..units import reloads_systemd, restarts_of
+from ..view import PlayView, Sender, acts_of
+
+RULE = Rule("restart-before-daemon-reload", "warning", "A unit is restarted before systemd has read its changed file")
+_VERBS = ("restart", "start")
+
+
+def check(view: PlayView) -> Iterator[Finding]:
+    for writer, restart, reload, is_plain in _faults(view) if view.order == "defined" else ():
+        rank = view.table.rank
+        is_late = rank.get(reload, 0) < rank.get(restart, 0)
+        place = "below the handler that notifies it" if is_late else f"above `{restart.title}`"
+        yield RULE.finding(
+            f"`{restart.title}` runs before `{reload.title}`, so the service restarts with its old unit file",
+            mention("restarts", restart),
+            mention("reloads systemd", reload),
+            mention("writes the unit", writer),
+            help=f"define `{reload.title}` {place}, or give the restart `daemon_reload: true`",
+            subject=reload.source_name,
+            misordered=(restart, reload),
+            advisory=not is_plain,
+        )
+
+
+def repairs(view: PlayView) -> Iterator[Edge]:
+    return (Edge(reload, restart, reload, RULE.id) for _writer, restart, reload, _is_plain in _faults(view))
+
+
+def _faults(view: PlayView) -> Iterator[tuple[Step, Handler, Handler, bool]]:
+    """The flag is true where it shows without the value of any variable, and in the order of the definitions."""
+    for sender in view.task_senders:
+        writer, table = sender.step, sender.table
+        units = [write.unit for write in writer.traits.writes if write.unit]
+        own = table.with_chains(sender.handlers()) if units or writer.effects.unit_files else []
+        reloads = list(filter(reloads_systemd, own))
+        stretch = view.stretches[sender.stretch]
+        later = stretch[stretch.index(writer) :] if reloads else []
+        if not reloads or any(s.effects.does("daemon-reload") or s.traits.does("daemon-reload") for s in later):
+            continue
+        pending = table.with_chains(
+            h for each in view.task_senders if each.stretch == sender.stretch for h in each.handlers()
+        )
+        plain: list[Handler] = []
+        for unit in writer.effects.unit_files:
+            restarts = [h for h in pending if any(a.verb in _VERBS and unit.defines(a.unit) for a in acts_of(h))]
+            restarts = [each for each in restarts if short_module_name(each.action) != "win_service"]
+            plain += _too_early(view, sender, restarts, reloads[0], dict.fromkeys(own, 0))
+        yield from ((writer, restart, reloads[0], True) for restart in plain)
+        waits = sender.cascade() if view.order == "defined" else dict.fromkeys(own, 0)
+        reload = min(reloads, key=lambda each: waits.get(each, 0))
+        for unit in units:
+            early = _too_early(view, sender, restarts_of(unit, own, pending, _VERBS), reload, waits)
+            yield from ((writer, restart, reload, False) for restart in early if restart not in plain)
+
+
+def _too_early(
+    view: PlayView, sender: Sender, restarts: list[Handler], reload: Handler, waits: dict[Handler, int]
+) -> list[Handler]:
+    """Of one unit's restarts, those before the reload. None, if the writer also sets off one behind it."""
+
+    def turn(handler: Handler) -> tuple[int, int]:
+        return waits.get(handler, 0), sender.table.rank[handler]
+
+    redone = sender.table.with_chains([reload])
+    if any(each in redone or (each in waits and turn(each) >= turn(reload)) for each in restarts):
+        return []
+    early = (each for each in restarts if turn(each) < turn(reload) and not reloads_systemd(each))
+    return [each for each in early if not view.may_run_in_turn(sender, reload, each)]

@@ -1,0 +1,86 @@
+"""The `restart-revives-stopped` rule."""
+
+import re
+from collections.abc import Iterable, Iterator
+
+from ..._model.effects import Unit
+from ..._model.findings import Finding, mention
+from ..._model.records import Handler, Step
+from ..._model.templates import terms_of, variables_in_expression
+from ..rule import Rule
+from ..view import PlayView, cancels
+
+RULE = Rule("restart-revives-stopped", "warning", "A pending handler starts a service that a task stops", advisory=True)
+
+
+def check(view: PlayView) -> Iterator[Finding]:
+    for number, stretch in enumerate(() if view.outline.partial else view.stretches):
+        for stop in (step for step in stretch if step.runs and step.unreached != "rescue"):
+            stopped = [act.unit for act in stop.traits.acts if act.verb == "stop"]
+            for unit in dict.fromkeys([*stopped, *stop.traits.may_stop]):
+                for handler, notifiers in view.pending(number).items():
+                    if _starts(handler, unit, stop) and not _is_meant(view, stop, unit, handler, notifiers):
+                        notifier = next((each for each in notifiers if not _exclude(stop, each)), None)
+                        if notifier:
+                            yield _report(stop, handler, notifier, unit in stopped)
+
+
+def _starts(handler: Handler, unit: Unit, stop: Step) -> bool:
+    """Whether it starts the unit without asking what the task went by."""
+    parts = (part for part in handler.parts if any(act.starts and act.unit == unit for act in part.traits.acts))
+    return any(not part.traits.state_variables and not _may_hold_back(part, stop) for part in parts)
+
+
+def _may_hold_back(part: Handler, stop: Step) -> bool:
+    """Any condition may stand for the wanted state, unless it is only about the platform or the kind of run."""
+    gates = part.gates - stop.gates
+    asked = _variables(gates)
+    # A fact can tell the state as well.
+    is_about_state = any(re.search(r"enabled|state|active|running|start|stop", gate) for gate in gates)
+    return is_about_state or bool(asked & _variables(stop.gates)) or any(not n.startswith("ansible_") for n in asked)
+
+
+def _exclude(stop: Step, notifier: Step) -> bool:
+    """Whether their conditions may keep the two from both running."""
+    ours, theirs = (
+        _variables(gate for gate in one.gates if not terms_of(gate) <= _terms(other))
+        for one, other in ((stop, notifier), (notifier, stop))
+    )
+    return bool(theirs & stop.traits.state_variables) or bool(ours and theirs) or stop.traits.excludes(notifier.traits)
+
+
+def _is_meant(view: PlayView, stop: Step, unit: Unit, handler: Handler, notifiers: list[Step]) -> bool:
+    """Whether the service is stopped only for a while, or the handler is called off."""
+    tasks = view.outline.tasks
+    later = tasks[tasks.index(stop) + 1 :]
+    if cancels(view, stop, handler):
+        return True
+    starts = (step for step in later if any(act.starts and act.unit == unit for act in step.traits.acts))
+    if any(not step.traits.state_variables and not _exclude(stop, step) for step in starts):
+        return True
+    if stop.traits.state_variables:
+        return False
+    return stop in notifiers or (not stop.traits.disables and any(step in notifiers for step in later))
+
+
+def _terms(step: Step) -> set[str]:
+    return {term for gate in step.gates for term in terms_of(gate)}
+
+
+def _variables(gates: Iterable[str]) -> set[str]:
+    return variables_in_expression(list(gates))
+
+
+def _report(stop: Step, handler: Handler, notifier: Step, is_likely: bool) -> Finding:
+    verb = "stops" if is_likely else "may stop"
+    names = ", ".join(f"`{name}`" for name in sorted(stop.traits.state_variables))
+    return RULE.finding(
+        f"`{handler.title}` starts a service that `{stop.title}` {verb}",
+        mention("starts", handler),
+        mention("stops", stop),
+        mention("notifies", notifier),
+        help=f"give the handler a `when` that looks at {names}"
+        if names
+        else f"give the handler a `when`, or declare `belfry_cancels: {handler.title}` on the task",
+        subject=stop.source_name,
+    )

@@ -1,0 +1,67 @@
+"""The `shadowed-handler` rule."""
+
+from collections.abc import Iterator
+
+from ..._model.findings import Finding, mention
+from ..._model.records import Handler, Step
+from ..._model.resolver import Match
+from ..rule import Rule
+from ..view import PlayView
+
+RULE = Rule("shadowed-handler", "warning", "Two handlers share a name, and a notify gets the wrong one or only one")
+
+
+def check(view: PlayView) -> Iterator[Finding]:
+    for sender in view.senders:
+        for _text, match in sender.matches() if sender.step.runs else ():
+            winner = match.handler
+            for loser in (each for each in match.shadowed if not _do_the_same(winner, each)):
+                # Two conditional includes may exclude each other. If both load, the run reports it.
+                exclusive = all(h.unreached not in (None, view.outline.unreached) for h in (winner, loser))
+                if winner.runs and (view.outline.partial or not exclusive) and _is_meant(sender.step, match, loser):
+                    yield _report(sender.step, match, loser)
+
+
+def _do_the_same(one: Handler, other: Handler) -> bool:
+    ours, theirs = ([part.traits.behaviour for part in handler.parts] for handler in (one, other))
+    return ours == theirs and all(ours) and not one.opaque and not other.opaque
+
+
+def _kinship(step: Step, handler: Handler) -> int:
+    """2 for the step's own handler, 1 for that of a role that it depends on or belongs to, else 0."""
+    if step.role is None or handler.role is None:
+        return 2 if step.role is handler.role else 0
+    if step.role.uid == handler.role.uid:
+        return 2
+    return int(step.role.uid in handler.role.dependents or handler.role.uid in step.role.dependents)
+
+
+def _is_meant(step: Step, match: Match, loser: Handler) -> bool:
+    if match.by == "listen":
+        return True
+    group = (match.handler, *match.hides)
+    winner_kinship, loser_kinship = (
+        max(_kinship(step, each) for each in group if each.definition == handler.definition)
+        for handler in (match.handler, loser)
+    )
+    return loser_kinship >= winner_kinship and loser_kinship == max(_kinship(step, each) for each in group)
+
+
+def _report(step: Step, match: Match, loser: Handler) -> Finding:
+    winner = match.handler
+    if winner.place == loser.place:
+        message = f"`{loser.title}` runs once, with the parameters of the role's last use"
+        advice = "put the parameter in the handler's name and in the `notify`, or hand it over with `belfry_payload`"
+    else:
+        message = f"`{loser.label}` never runs for this notify, because another handler has the same name"
+        advice = "rename one of them"
+        if match.by != "listen" and loser.role and (not winner.role or winner.role.name != loser.role.name):
+            advice += f", or notify `{loser.label}`"
+    return RULE.finding(
+        message,
+        mention("shadowed", loser),
+        mention("runs instead", winner),
+        mention("notified", step),
+        help=advice,
+        subject=winner.role.fqcn if winner.role else "",
+    )

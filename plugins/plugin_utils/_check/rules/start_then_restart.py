@@ -1,0 +1,44 @@
+"""The `start-then-restart` rule."""
+
+import math
+from collections.abc import Iterator
+
+from ..._model.findings import Finding, mention
+from ..._model.records import Handler, Step
+from ..rule import Rule
+from ..view import PlayView, cancels, likely_acts_of
+
+RULE = Rule("start-then-restart", "note", "A first install starts a service that a handler restarts at once", True)
+
+
+def check(view: PlayView) -> Iterator[Finding]:
+    for number, stretch in enumerate(() if view.outline.partial else view.stretches):
+        for position, start in enumerate(stretch):
+            units = {act.unit for act in start.traits.acts if act.verb == "start" and start.runs}
+            for handler, everyone in view.pending(number).items() if units else ():
+                notifiers = [step for step in everyone if not step.traits.excludes(start.traits)]
+                if not notifiers or not any(
+                    act.verb == "restart" and act.unit in units for act in likely_acts_of(handler)
+                ):
+                    continue
+                # What changes after the start needs the restart.
+                if {*notifiers}.isdisjoint(stretch[position:]) and _waits(view, start, handler, notifiers[-1]):
+                    yield RULE.finding(
+                        f"on a first install, `{handler.title}` restarts what `{start.title}` has just started",
+                        mention("starts", start),
+                        mention("restarts", handler),
+                        mention("notifies", notifiers[-1]),
+                        help=f"declare `belfry_cancels: {handler.title}` on the task, or flush before it",
+                        subject=handler.source_name,
+                    )
+
+
+def _waits(view: PlayView, start: Step, handler: Handler, notifier: Step) -> bool:
+    """Whether the restart is still pending at the start, and runs whatever that did."""
+    stretch = next(each for each in view.stretches if start in each)
+    between = stretch[stretch.index(notifier) : stretch.index(start)]
+    if cancels(view, start, handler) or any(step.meta == "flush_handlers" for step in between):
+        return False
+    sender = next(each for each in view.task_senders if each.step is notifier)
+    asks = any(start.registers & (part.inputs.deciding.names | part.inputs.acting.names) for part in handler.parts)
+    return not asks and view.moment(sender, handler) == math.inf

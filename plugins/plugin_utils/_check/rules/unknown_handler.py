@@ -1,0 +1,179 @@
+"""The `unknown-handler` rule."""
+
+from collections.abc import Callable, Container, Iterator
+from dataclasses import replace
+
+from ..._model.events import StepFinished
+from ..._model.findings import Finding, Mention, mention
+from ..._model.notifications import source_text
+from ..._model.records import Choice, Hidden, Notify, Step, Unreached
+from ..._model.resolver import HandlerTable, spellings
+from ..._model.templates import could_render_as, has_fixed_text, is_template, squeeze
+from ..diagnosis import Diagnosis, diagnose, is_meant_for_a_known_handler, template_cause
+from ..rule import Rule
+from ..view import PlayView, Sender
+
+RULE = Rule("unknown-handler", "error", "A notify matches no handler")
+OBSERVES = StepFinished
+
+
+def check(view: PlayView) -> Iterator[Finding]:
+    any_opaque = any(step.opaque for step in view.outline.tasks)
+    hidden = {gap.hides for gap in view.outline.gaps if not (gap.step and gap.step.in_handlers)}
+    behind_all: Hidden | None = "handlers" if "handlers" in hidden else "tasks" if "tasks" in hidden else None
+    table_at = _table_finder(view)
+    for sender in view.senders:
+        step = sender.step
+        table = view.table if sender.within else table_at(step)
+        behind, is_hidden = (behind_all, any_opaque) if sender.within else (step.behind, step.behind_opaque)
+        # A run judges a notify behind an include when it gets there. A role that is not here may well answer.
+        if (is_hidden and behind is None) or behind == "handlers" or (sender.within and view.outline.is_fragment):
+            continue
+        for entry in step.notify:
+            if entry.literal and not table.resolve(entry.text) and not table.may_yet_answer(entry.text):
+                unreached = _unreached(view, sender)
+                if not (sender.within and view.outline.partial and unreached):
+                    finding = report(view, step, entry.text, unreached=unreached)
+                    yield _doubted(finding, _doubt(view, step, entry.text, behind))
+            elif not entry.literal and (twin := _unusable_twin(table, entry.text, entry.guess)):
+                yield RULE.finding(
+                    f"nothing answers `{entry.text}`",
+                    mention("notified", step),
+                    *twin[0],
+                    help=twin[1],
+                    certain=False,
+                    subject=entry.text,
+                )
+            else:
+                unanswered = (each for each in entry.choices or () if not _may_be_answered(each, table))
+                yield from (_report_choice(view, step, entry, each) for each in unanswered)
+
+
+def _table_finder(view: PlayView) -> Callable[[Step], HandlerTable]:
+    """The handlers that a task can notify. A table for each include is costly, and the last mostly says the same."""
+    if view.outline.partial:
+        return lambda _step: view.table
+    first: dict[str, int] = {}
+    for number, block in enumerate(view.outline.handler_blocks):
+        for handler in block:
+            for name in (*spellings(handler, handler.name), *handler.listen):
+                first.setdefault(name, number)
+    is_plain = all(handler.naming in ("literal", "rendered") for handler in view.table.handlers)
+
+    def table_at(step: Step) -> HandlerTable:
+        is_same = is_plain and all(
+            each.literal and first.get(each.text, -1) < step.blocks_loaded for each in step.notify
+        )
+        return view.table if is_same else view.table_of(step.blocks_loaded)
+
+    return table_at
+
+
+def _doubt(view: PlayView, step: Step, name: str, behind: Hidden | None) -> str | None:
+    """Why something that `check` has not seen may answer after all."""
+    if behind:
+        return "an include that could not be read may load the handler"
+    if not (view.outline.alone or step.candidacy == "guessed"):
+        return None
+    if is_meant_for_a_known_handler(view.table, name):
+        return None
+    return "the role's caller may have the handler" if view.outline.alone else "the include may never load this file"
+
+
+def _doubted(finding: Finding, doubt: str | None) -> Finding:
+    if doubt is None or finding.severity != "error":
+        return finding
+    return replace(finding, severity="warning", help=f"{finding.help} (only a warning, because {doubt})")
+
+
+def among(finding: Finding, answered: Container[str]) -> Finding:
+    """A candidate file whose handler is in some other play may be meant only for that play's hosts."""
+    step = next((each.step for each in reversed(finding.mentions[:2]) if each.step and not each.step.in_handlers), None)
+    if finding.rule != RULE.id or not (step and step.candidacy) or finding.subject not in answered:
+        return finding
+    finding = _doubted(finding, "this play's hosts may never load the file")
+    is_far_fetched = step.candidacy == "guessed" and not step.behind
+    return (
+        replace(finding, severity="note", help=finding.help.replace("a warning", "a note"))
+        if is_far_fetched
+        else finding
+    )
+
+
+def _may_be_answered(choice: Choice, table: HandlerTable) -> bool:
+    name = choice.name
+    if not is_template(name):
+        is_replaced = not choice.is_sure and not is_meant_for_a_known_handler(table, name)
+        return bool(table.resolve(name)) or table.may_yet_answer(name) or is_replaced
+    is_open = not (table.handlers and has_fixed_text(name)) or any(each.naming == "unknown" for each in table.handlers)
+    return is_open or any(could_render_as(name, known) for known in table.names)
+
+
+def _report_choice(view: PlayView, step: Step, entry: Notify, choice: Choice) -> Finding:
+    """The inventory may give the variable another value, so this is never an error."""
+    if is_template(choice.name):
+        message, advice = f"nothing can answer `{entry.text}`", "no handler's name or topic has this form"
+        return RULE.finding(message, mention("notified", step), help=advice, certain=False, subject=entry.text)
+    # Only this entry can have given the name, and a loop item that is written in the playbook is no secret.
+    finding = report(view, replace(step, notify=(entry,), loops=False), choice.name, certain=False)
+    if choice.name not in finding.message:
+        return finding
+    named = [Mention("named", choice.place, choice.name)] if choice.place else []
+    return replace(finding, mentions=(finding.mentions[0], *named, *finding.mentions[1:]), subject=choice.name)
+
+
+def observe(event: StepFinished, view: PlayView) -> Iterator[Finding]:
+    """A template has been rendered. Had the task changed, core would have stopped the run."""
+    if event.result.status == "ok":
+        for name in event.named:
+            answered = view.table.resolve(name) or view.table.may_yet_answer(name)
+            if not answered and source_text(event.step, name) != name:
+                yield report(view, event.step, name, certain=event.result.changed)
+
+
+def _unreached(view: PlayView, sender: Sender) -> Unreached | None:
+    if sender.within is None:
+        return sender.step.unreached
+    setters = view.setters.get(sender.within.definition, [])
+    if sender.step.conditions or not any(setter.step.unreached is None for setter in setters):
+        return sender.within.unreached or ("when" if sender.step.conditions else "unnotified")
+    return None
+
+
+def report(view: PlayView, step: Step, name: str, certain: bool = True, unreached: Unreached | None = None) -> Finding:
+    written = source_text(step, name)
+    # A rendered name that is no handler's name may be a secret or a loop item.
+    hidden = written != name and (step.no_log or step.loops)
+    mentions, advice = ([], "define a handler for each name that it can give") if hidden else diagnose(view, step, name)
+    # One that misses a `no_log` handler's name is likely to hold the same secret.
+    handlers = (handler for outline in (view.outline, *view.others) for handler in outline.handlers)
+    hidden = hidden or (written != name and any(handler.has_secret_name for handler in handlers))
+    notified = [mention("notified", step)]
+    if step.notify_inherited_from:
+        # A block's or an import's notify is one mistake, however many tasks inherit it.
+        shared = replace(step, place=step.notify_inherited_from, name="notify", source_name="notify")
+        notified = [mention("notified", shared), mention("inherits it", step)]
+    if step.role and not view.outline.alone and not any(each.part in ("closest", "loaded later") for each in mentions):
+        # A role's notify may be answered in every play but this one.
+        mentions.append(Mention("in the play", view.outline.place, view.outline.name))
+    can_fire = view.outline.missing_handler_is_fatal and not step.effects.never_changes
+    return RULE.finding(
+        f"nothing answers `{written if hidden else name}`" if name else "the notify gives an empty name",
+        *notified,
+        *mentions,
+        help=advice,
+        certain=certain and can_fire,
+        subject=written,
+        unreached=unreached,
+    )
+
+
+def _unusable_twin(table: HandlerTable, template: str, guess: tuple[str, ...] = ()) -> Diagnosis | None:
+    """A handler written with the same template, where core will not render it."""
+    if any(table.resolve(name) for name in guess):
+        return None
+    usable = (h.name for h in table.handlers if h.naming != "undefined")
+    topics = (topic for handler in table.handlers for topic in handler.listen if not is_template(topic))
+    if not guess and any(could_render_as(template, name) for name in (*usable, *topics)):
+        return None
+    return template_cause(table, lambda text: squeeze(text) == squeeze(template))
