@@ -8,7 +8,8 @@ author: The belfry.handlers maintainers
 description:
   - Records what each notification resolved to, and whether each handler ran, failed, was skipped or was lost.
   - Ends the run with a HANDLER RECAP, writes a JSON Lines trace, and shows the findings of the rules.
-  - It never changes a run. With C(-v) it also shows each resolution as it happens.
+  - It never changes a run, but stops one that asks for a hold or a rollout which nothing enabled can honour.
+  - With C(-v) it also shows each resolution as it happens.
 requirements:
   - enable in configuration
 extends_documentation_fragment:

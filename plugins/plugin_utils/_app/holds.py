@@ -101,6 +101,19 @@ class HoldWatch:
             if self.obstacle and play.unreached != "limit" and asks_for_a_hold(play):
                 self._refuse(self.obstacle, so_far)
 
+    def _check_delegates(self) -> None:
+        """A host outside the play may hold a handler that is delegated to it."""
+        live = required(self._follower.feed).live
+        handlers = [each for each in live.table.handlers if any(part.inputs.delegate for part in each.parts)]
+        if handlers and self.obstacle and not environment.delivery_request():
+            from .._ansible.following.holds import HoldSources
+
+            for handler, setting in HoldSources(live).of_delegates(handlers):
+                from .._features.hold.mistakes import may_cover
+
+                if may_cover(setting, handler):
+                    self._refuse(self.obstacle, "No task of this play has run.")
+
     def hear(self, event: events.Event) -> None:
         match event:
             case events.RunStarted():
@@ -109,6 +122,7 @@ class HoldWatch:
                 self._check([event.new], "No task of this play has run.")
             case events.PlayStarted():
                 self._end_batch()
+                self._check_delegates()
             case events.HandlersLoaded():
                 self._look_for_misplaced(event.handlers)
                 self._read_again(None)
@@ -128,12 +142,15 @@ class HoldWatch:
                 self._holds.close()
 
     def _look_for_misplaced(self, steps: Iterable[Step]) -> None:
-        """An include that could not be read ahead may have a hold in its `vars`. That then holds on every host."""
+        """An include may bring a hold that reading ahead did not see. That then holds on every host."""
         live = required(self._follower.feed).live
         for step in steps:
             self._seen_steps.add(step)
-            layers = live.written_around(step) if live.has_unread_include else ()
-            if any(map(hold_names, layers)) and not environment.delivery_request():
+            layers = live.written_around(step)
+            if (
+                any(layer[name] for layer in layers for name in hold_names(layer))
+                and not environment.delivery_request()
+            ):
                 self._report(reason("hold_misplaced", place=step.place))
                 self._remember(dict.fromkeys(live.hosts, layers))
 
@@ -173,6 +190,7 @@ class HoldWatch:
         """Before a flush. A template may now render differently, and another run may have stored a hold."""
         if self._stale and self._parts:
             stale, self._stale = self._stale, set()
+            self._hosts_without -= stale
             self._read_again(None if self._parts[0].ledger.read_holds() else stale)
 
     def _in_force(self, host: str, step: Step | None = None) -> Holds | None:

@@ -175,6 +175,8 @@ def test_a_hold_covers_what_is_delegated_to_its_host(project, sqlite):
     tasks = [edit("write", [each["name"] for each in kept + free]), flush()]
     tasks.append(edit("again", ["late", "behind it"], when="late is defined"))
     project.site(play(tasks, kept + free + late, hosts="h1", vars={"db": "db1", "file": "steps.yml"}))
+    run = sqlite.first(inventory="hosts", callbacks=(TRACE,))
+    assert (run.rc, "TASK" in run.stdout, "without the ledger" in run.stderr) == (2, False, True), run
     run = sqlite.first(inventory="hosts")
     assert (run.rc, run.timeline(), sqlite.owed()) == (0, ["other"], {f"h1 {each['name']}" for each in kept}), run
     run = sqlite.first("-e", "late=1", inventory="hosts")

@@ -107,8 +107,9 @@ def test_held_payloads_gather_and_then_roll(sqlite):
         play([sites(f"item in changed and (item == 'a' or {on('h2')})")], [RESTART | {"vars": {"belfry_serial": 1}}])
     )
     sqlite.settings["strategy"] = LINEAR
+    sqlite.project.write("group_vars/all.yml", {"belfry_hold": "{{ 'all' if changed != 'c' else [] }}"})
     for changed in "ab":
-        assert sqlite.run("-e", f"changed={changed} belfry_hold=all").timeline() == []
+        assert sqlite.run("-e", f"changed={changed}").timeline() == []
     run = sqlite.run("-e", "changed=c")
     assert (run.timeline("h1"), run.timeline("h2"), sqlite.owed()) == ([], ["a b c"], {"h1 restart"}), run
     assert (sqlite.run(*DELIVER).timeline("h1"), sqlite.owed()) == (["a"], set())

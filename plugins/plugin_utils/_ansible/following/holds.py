@@ -1,7 +1,8 @@
 """Reads and renders the holds of a running play, and tells which hosts a handler is delegated to."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
@@ -66,6 +67,15 @@ class HoldSources:
     def _hosts_with_holds(self) -> list[str]:
         hosts = self._manager._inventory.hosts
         return [text(name) for name, host in hosts.items() if from_inventory(self._manager, host)]
+
+    def of_delegates(self, handlers: Iterable[Handler]) -> Iterator[tuple[Handler, HoldSetting]]:
+        """Each handler with the inventory's holds on the hosts that it may be delegated to."""
+        hosts = self._manager._inventory.hosts
+        for handler in handlers:
+            for written in filter(None, (part.inputs.delegate for part in handler.parts)):
+                for name in hosts.keys() & (self.hosts_with_holds() if is_template(written) else [written]):
+                    for setting in from_inventory(self._manager, hosts[name]):
+                        yield handler, replace(setting, value=plain(setting.value))
 
     def delegates(self, step: Step, host: str, part: Step) -> list[str] | None:
         """`part` is the step itself, or one that it includes. None where that cannot be told without a lookup."""

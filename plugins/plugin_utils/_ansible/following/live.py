@@ -96,13 +96,10 @@ class LivePlay(RunningPlay):
         return [manager._vars_cache.get(host, {}), manager._nonpersistent_fact_cache.get(host, {})]
 
     def written_around(self, step: Step) -> list[Mapping[str, Any]]:
-        """The `vars` of the step and of its parents, and the variables of its role."""
+        """The `vars` of the step and of its parents, and the variables of a role that keeps them to itself."""
         task = self.core_task(step)
-        return [task.get_vars(), *([task._role.get_default_vars(), task._role.get_vars()] if task._role else [])]
-
-    @cached_property
-    def has_unread_include(self) -> bool:
-        return any(step.opaque for step in self.outline.steps)
+        is_private = task._role is not None and not task._role.public
+        return [task.get_vars(), *([task._role._default_vars, task._role._role_vars] if is_private else [])]
 
     def preview(self, steps: Sequence[Step], host: str, reached: Step | None) -> Mapping[Route, Preview]:
         routes = [step.delivery.route for step in steps if step.delivery]

@@ -17,13 +17,19 @@ from .variable import NAME
 _WHERE = {"extra": "from -e", "play": "in the play", "inventory": "in the inventory"}
 
 
+def may_cover(setting: HoldSetting, handler: Handler) -> bool:
+    try:
+        return setting.may_change or any(covers(each, handler) for each in read_targets(setting.value, [handler]))
+    except BelfryError:
+        return True
+
+
 def asks_for_a_hold(play: Outline) -> bool:
     """False only where each of its holds is sure to cover nothing. Call `mistakes_in` first."""
     is_open = any(task.opaque for task in play.tasks) or any(each.naming == "unknown" for each in play.handlers)
-    targets = [target for setting in play.holds for target in read_targets(setting.value, play.handlers)]
-    if any(setting.may_change for setting in play.holds):
-        targets.append(EVERYTHING)
-    return any(is_open or any(covers(target, handler) for handler in play.handlers) for target in targets)
+    if is_open and any(setting.may_change or read_targets(setting.value, ()) for setting in play.holds):
+        return True
+    return any(may_cover(setting, handler) for setting in play.holds for handler in play.handlers)
 
 
 def mistakes_in(
