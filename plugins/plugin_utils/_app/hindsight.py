@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING
 
 from .._model.errors import BelfryError, required
 from .._model.events import Emit, Event, FailedAgain, Found, PlayStarted
-from .._model.flags import FlagUnread
 from .._model.options import Options
 from .._model.records import Outline
+from .._trace.unread_facts import FlagUnread
 
 if TYPE_CHECKING:
     from .._check.checker import Checker

@@ -19,7 +19,6 @@ from .._features.notify_hosts.obstacles import obstacles_in
 from .._model.dispatch import Dispatcher, Guard
 from .._model.errors import BelfryError
 from .._model.events import Emit, Event, Found, PlayStarted, RunEnded, RunStarted
-from .._model.flags import FlagWatch
 from .._model.options import PLAY_OPTIONS, TRACE_OPTIONS
 from .._model.reasons import reason
 from .._model.text import Line
@@ -29,6 +28,7 @@ from .._output.reasons import sentence
 from .._output.recap import Recap
 from .._output.rollouts import RolloutRecap
 from .._output.scope import misplaced_scope
+from .._trace.unread_facts import FlagWatch
 from .hindsight import Hindsight
 from .holds import HoldWatch
 from .rolling import RollingWatch

@@ -17,9 +17,9 @@ from .._model.events import (
     StepAnnounced,
 )
 from .._model.findings import Finding
-from .._model.flags import FlagUnread
 from .._model.play import RunningPlay
 from .._model.records import Outline, Step, Unreached
+from .._trace.unread_facts import FlagUnread
 from .checker import Checker
 from .rules import unknown_handler
 from .view import PlayView

@@ -2,11 +2,7 @@
 
 import json
 from collections.abc import Iterable
-from contextlib import suppress
 
-from .errors import BelfryError
-from .inputs import Reads, paths_behind
-from .play import RunningPlay
 from .records import Handler
 from .results import Notification, Payload
 
@@ -32,13 +28,3 @@ def payloads_of(notifications: Iterable[Notification]) -> list[Payload]:
 
 def names_payloads(handler: Handler) -> bool:
     return any(VARIABLE in part.inputs.acting.names | part.inputs.deciding.names for part in handler.parts)
-
-
-def reads_payloads(handler: Handler, play: RunningPlay, host: str) -> bool:
-    """Also through other variables. What cannot be read ahead may."""
-    paths = {path for part in handler.parts for path in part.inputs.acting.paths | part.inputs.deciding.paths}
-    if names_payloads(handler) or handler.opaque or any(part.inputs.unknown for part in handler.parts):
-        return True
-    with suppress(BelfryError):
-        return bool(paths) and VARIABLE in Reads(frozenset(paths_behind(paths, play.variables(handler, host)))).names
-    return True

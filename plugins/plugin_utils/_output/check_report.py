@@ -4,11 +4,11 @@ import json
 from collections import Counter
 from dataclasses import dataclass
 
-from .._model.coverage import Coverage
+from .._check.coverage import Coverage
 from .._model.findings import Finding
-from .._model.graph import Graph
 from .._model.records import Place
 from .._model.text import Line, counted, printable
+from .._trace.graph import Graph
 from .diagnostics import diagnostic, tally
 from .mermaid import mermaid
 from .sarif import sarif

@@ -3,8 +3,8 @@
 from itertools import pairwise
 from typing import NamedTuple
 
-from .._model.graph import STATUSES, Graph, Node
 from .._model.text import wrapped
+from .._trace.graph import STATUSES, Graph, Node
 
 MARKS = dict(zip(STATUSES, "✖!‖↷▷✔–", strict=True))
 # Beyond this a page is neither readable nor quick.

@@ -9,9 +9,9 @@ from typing import NamedTuple
 from jinja2 import Environment
 from markupsafe import Markup
 
-from .._model.graph import STATUSES, TROUBLE, Node
 from .._model.text import counted, printable
 from .._trace.digest import PlayDigest, RunDigest, Span, Story
+from .._trace.graph import STATUSES, TROUBLE, Node
 from .drawing import MARKS, draw
 from .timeline import bars
 

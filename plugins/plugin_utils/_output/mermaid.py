@@ -5,8 +5,8 @@ from bisect import bisect_left
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 
-from .._model.graph import TROUBLE, Graph, Link
 from .._model.text import counted, printable
+from .._trace.graph import TROUBLE, Graph, Link
 
 # The renderer draws nothing beyond 500 edges or 50,000 characters. Masking a secret can lengthen the text later.
 _MOST_EDGES, _MOST_CHARACTERS = 499, 49_000

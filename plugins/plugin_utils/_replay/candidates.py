@@ -5,7 +5,6 @@ from dataclasses import dataclass, field
 
 from .._ledger.debt import Debt, State
 from .._model.errors import BelfryError
-from .._model.payloads import reads_payloads
 from .._model.reasons import Reason, reason
 from .._model.records import Handler, Step
 from .._model.tracker import Tracker
@@ -15,6 +14,7 @@ from .context import Context, Holds
 from .decision import Candidate, Condition, Keep, from_record
 from .fingerprinter import Fingerprinter
 from .matching import Matcher, Names
+from .payload_readers import reads_payloads
 from .profiles import profile_of, replay_word_around
 from .readiness import Readiness, Turn
 from .relations import acts_of, names_set_by, relations_in, starts_what_stopped

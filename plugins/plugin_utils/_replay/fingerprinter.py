@@ -8,10 +8,11 @@ from functools import cache, partial
 
 from .._ledger.fingerprint import Fingerprint, Side
 from .._model.errors import BelfryError
-from .._model.inputs import Path, Reads, paths_behind, reads_in
+from .._model.inputs import Path, Reads
 from .._model.play import RunningPlay
 from .._model.reasons import reason
 from .._model.records import Handler, Step
+from .._templates.scanner import paths_behind, reads_in
 from .place import Places
 from .relations import relations_in
 from .survey import Reader, Secrecy, Survey, Variables

@@ -7,9 +7,12 @@ from collections.abc import Iterable
 from functools import cache, cached_property
 
 from .._ledger.fingerprint import ADDRESS_VARIABLES, CONTROLLER, HOST, INVENTORY, SECRET, SECRETS, UNKNOWN, Fingerprint
-from .._model.inputs import Reads, is_secret, merged, reads_in
+from .._model.inputs import Reads, merged
 from .._model.records import Handler
-from .._model.templates import is_template, substitute
+from .._model.templates import is_template
+from .._templates.scanner import reads_in
+from .._templates.secrets import is_secret
+from .._templates.values import substitute
 from .survey import Reader, Survey, Variables
 
 # These reach a machine by its address alone. Any other connection may pick one from the controller's environment.

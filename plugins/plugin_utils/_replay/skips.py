@@ -5,10 +5,10 @@ from jinja2.filters import FILTERS
 from jinja2.tests import TESTS
 
 from .._model.errors import BelfryError
-from .._model.inputs import paths_behind, reads_in_expression
 from .._model.play import RunningPlay
 from .._model.records import Handler, Step
-from .._model.templates import is_template, parsed, strings_in
+from .._model.templates import is_template, strings_in
+from .._templates.scanner import parsed, paths_behind, reads_in_expression
 
 # These look only at the values that they are given. Any other filter or test may look at a file or the clock.
 _PURE = frozenset(

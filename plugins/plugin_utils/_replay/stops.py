@@ -7,9 +7,10 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from .._ledger.debt import Debt, Stop
-from .._model.inputs import Path, merged, reads_in, reads_in_expression
+from .._model.inputs import Path, merged
 from .._model.records import Outline, Place, Step
 from .._model.results import Result
+from .._templates.scanner import reads_in, reads_in_expression
 from .fingerprinter import Fingerprinter
 from .matching import Names
 from .relations import names_set_by

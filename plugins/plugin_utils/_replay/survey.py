@@ -9,10 +9,11 @@ from collections.abc import Callable, Collection, Mapping
 from typing import Any, NamedTuple
 
 from .._ledger.fingerprint import CHANGED, SECRET, UNCHANGED, UNSET, Side
-from .._model.inputs import ENVIRONMENT, IS_DEFINED, Path, Reads, is_secret, split_reads, without_secrets
+from .._model.inputs import ENVIRONMENT, IS_DEFINED, Path, Reads
 from .._model.play import RunningPlay
 from .._model.reasons import reason
 from .._model.templates import is_template
+from .._templates.secrets import is_secret, split_reads, without_secrets
 
 # Core and this collection set these. They say how or from where a run was started, or are part of the debt already.
 _BESIDE_THE_POINT = frozenset(

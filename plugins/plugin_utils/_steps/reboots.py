@@ -7,8 +7,9 @@ from posixpath import basename
 from typing import Any
 
 from .._model.records import Handler
-from .._model.templates import strings_in, variables_in
-from .._model.values import filled
+from .._model.templates import strings_in
+from .._templates.scanner import variables_in
+from .._templates.values import filled
 from .effects import Readable, unit_on_host
 from .modules import module_of
 

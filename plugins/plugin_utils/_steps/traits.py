@@ -6,9 +6,10 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from .._model.effects import Act, Unit
-from .._model.templates import is_template, squeeze, variables_in
+from .._model.templates import is_template, squeeze
 from .._model.traits import NO_TRAITS, Traits, Write
-from .._model.values import UNKNOWN, filled
+from .._templates.scanner import variables_in
+from .._templates.values import UNKNOWN, filled
 from .effects import command_line, literal_boolean, operations_of, unit_of_file, written_path
 from .modules import module_of, short_module_name
 

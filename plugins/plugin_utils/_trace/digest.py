@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 from .._model.errors import BelfryError
 from .._model.explanations import BEFORE_ADVICE
-from .._model.graph import TROUBLE, Graph, Link, Node, cancelling, topic_of
 from .encoding import Data
+from .graph import TROUBLE, Graph, Link, Node, cancelling, topic_of
 
 _CUT_SHORT = "the trace ends here: the run was killed, or is still going"
 _DELIVER = "run it by hand, or let the ledger deliver it"

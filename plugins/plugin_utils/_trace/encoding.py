@@ -5,10 +5,10 @@ from datetime import datetime, timezone
 from typing import Any
 
 from .._model import events, explanations
-from .._model.graph import TROUBLE
 from .._model.payloads import distinct
 from .._model.records import Handler, Step
 from .._model.results import Flush, Notification
+from .graph import TROUBLE
 
 FORMAT = 1
 _IN_LEDGER = "the ledger holds it as owed; fix the cause and run the playbook again"

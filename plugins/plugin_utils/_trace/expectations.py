@@ -5,10 +5,10 @@ from collections.abc import Iterator, Sequence
 from difflib import get_close_matches
 
 from .._model.errors import BelfryError
-from .._model.graph import RAN, Node
 from .._model.templates import could_render_as
 from .._model.text import host_list
 from .digest import RunDigest, Story
+from .graph import RAN, Node
 
 
 def _answers(handler: Node, name: str) -> bool:

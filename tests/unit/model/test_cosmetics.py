@@ -1,5 +1,5 @@
 import pytest
-from ansible_collections.belfry.handlers.plugins.plugin_utils._model.cosmetics import cosmetic_kinds
+from ansible_collections.belfry.handlers.plugins.plugin_utils._ansible.following.cosmetics import cosmetic_kinds
 
 
 @pytest.mark.parametrize(

@@ -4,11 +4,11 @@ import pytest
 from ansible_collections.belfry.handlers.plugins.plugin_utils._ansible.operator import repository_of
 from ansible_collections.belfry.handlers.plugins.plugin_utils._ledger.debt import Evidence
 from ansible_collections.belfry.handlers.plugins.plugin_utils._ledger.fingerprint import Fingerprint
-from ansible_collections.belfry.handlers.plugins.plugin_utils._model.inputs import reads_in
 from ansible_collections.belfry.handlers.plugins.plugin_utils._model.play import RunningPlay
 from ansible_collections.belfry.handlers.plugins.plugin_utils._model.records import Outline, Place
 from ansible_collections.belfry.handlers.plugins.plugin_utils._replay.place import environment_marks
 from ansible_collections.belfry.handlers.plugins.plugin_utils._replay.survey import Reader, Secrecy, Survey
+from ansible_collections.belfry.handlers.plugins.plugin_utils._templates.scanner import reads_in
 
 
 def test_a_debt_of_0_2_is_compared_with_what_that_release_recorded():

@@ -2,9 +2,9 @@
 
 import pytest
 from ansible_collections.belfry.handlers.plugins.plugin_utils._model.effects import Unit
-from ansible_collections.belfry.handlers.plugins.plugin_utils._model.templates import terms_of
 from ansible_collections.belfry.handlers.plugins.plugin_utils._steps.commands import tests_service as is_test_of
 from ansible_collections.belfry.handlers.plugins.plugin_utils._steps.effects import effects_of
+from ansible_collections.belfry.handlers.plugins.plugin_utils._templates.conditions import terms_of
 
 SERVICE_MODULES = [
     *(

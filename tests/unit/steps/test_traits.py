@@ -2,8 +2,8 @@
 
 import pytest
 from ansible_collections.belfry.handlers.plugins.plugin_utils._model.spelling import meant_by
-from ansible_collections.belfry.handlers.plugins.plugin_utils._model.values import UNKNOWN, filled, loop_items
 from ansible_collections.belfry.handlers.plugins.plugin_utils._steps.traits import traits_of
+from ansible_collections.belfry.handlers.plugins.plugin_utils._templates.values import UNKNOWN, filled, loop_items
 
 VALUES = {"unit": "app", "folder": "/etc/{{ unit }}", "app": {"port": 80}, "loop": "{{ loop }}", "sealed": object()}
 

@@ -4,13 +4,13 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
-from ..._model.cosmetics import cosmetic_kinds
 from ..._model.events import Armed, CutOff, Emit, FlushNear, HandlersLoaded, StepAnnounced, StepDropped
 from ..._model.records import Handler, Step
 from ..._model.results import Result
 from ..._model.tracker import Tracker
 from ..compat import content_of, meta_of, name_of, task_of, text
 from ..environment import argument
+from .cosmetics import cosmetic_kinds
 from .failures import has_retried_change
 from .live import DROPPED, LivePlay
 from .picked import PickedStep

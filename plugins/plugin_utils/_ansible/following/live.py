@@ -11,7 +11,8 @@ from ..._model.errors import BelfryError
 from ..._model.play import Controller, RunningPlay
 from ..._model.records import Handler, Notify, Outline, Step
 from ..._model.resolver import HandlerTable
-from ..._model.templates import holds_template, is_template, variables_in
+from ..._model.templates import holds_template, is_template
+from ..._templates.scanner import variables_in
 from .. import operator
 from ..compat import name_of, plain, text
 from ..reading.describe import Describer, notification_names

@@ -12,10 +12,10 @@ from typing import Any, NamedTuple
 from ansible.playbook.handler import Handler as CoreHandler
 from ansible.playbook.task_include import TaskInclude
 
-from ..._model.possibilities import ANYTHING, first_found_files, pairs_of, possible_items, possible_values
 from ..._model.records import Choice, Step
 from ..._model.templates import could_render_as, has_fixed_text, holds_template, is_template
 from ..._steps.modules import short_module_name
+from ..._templates.evaluator import ANYTHING, first_found_files, pairs_of, possible_items, possible_values
 from ..compat import text
 from . import surroundings
 from .discovery import YAML_ENDINGS, Contents, holds_plays, read_text, read_yaml

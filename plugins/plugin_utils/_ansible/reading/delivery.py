@@ -5,8 +5,9 @@ from typing import Any, Literal
 
 from ..._model.declarations import read_boolean
 from ..._model.delivery import DeliveryFacts, Route
-from ..._model.inputs import Reads, is_pure, merged, reads_in, reads_in_expression
+from ..._model.inputs import Reads, merged
 from ..._model.templates import squeeze, strings_in
+from ..._templates.scanner import is_pure, reads_in, reads_in_expression
 from ..compat import plain, text
 from . import surroundings
 from .inputs import module_defaults_of

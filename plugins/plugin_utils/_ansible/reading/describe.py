@@ -12,17 +12,12 @@ from ansible.playbook.task_include import TaskInclude
 from ..._model.declarations import Kind, Problem, is_declaration, read_declarations
 from ..._model.effects import CHANGING_KINDS, Effects, Unit
 from ..._model.records import Handler, Naming, Notify, Role, Step
-from ..._model.templates import (
-    holds_template,
-    is_template,
-    strings_in,
-    substitute,
-    variables_in,
-    variables_in_expression,
-)
+from ..._model.templates import holds_template, is_template, strings_in
 from ..._steps.effects import arguments_of, bears_on_handlers, effects_of, kinds_of
 from ..._steps.modules import is_inert, short_module_name
 from ..._steps.starts import always_changes
+from ..._templates.scanner import variables_in, variables_in_expression
+from ..._templates.values import substitute
 from ..compat import C, as_list, meta_of, plain, text
 from ..environment import delivery_request
 from . import surroundings

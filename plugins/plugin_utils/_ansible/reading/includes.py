@@ -9,7 +9,8 @@ from ansible.playbook.role_include import IncludeRole
 from ansible.playbook.task_include import TaskInclude
 
 from ..._model.records import Handler, Place
-from ..._model.templates import holds_template, is_template, variables_in
+from ..._model.templates import holds_template, is_template
+from ..._templates.scanner import variables_in
 from ..compat import load_tasks_file
 from . import surroundings
 from .describe import Describer

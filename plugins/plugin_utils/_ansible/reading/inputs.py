@@ -9,9 +9,11 @@ from typing import Any
 from ansible.errors import AnsibleError
 from ansible.playbook.handler import Handler as CoreHandler
 
-from ..._model.inputs import Inputs, Reads, is_pure, merged, reads_in, reads_in_expression, split_reads, without_secrets
+from ..._model.inputs import Inputs, Reads, merged
 from ..._model.templates import is_template
 from ..._steps.modules import is_inert, short_module_name
+from ..._templates.scanner import is_pure, reads_in, reads_in_expression
+from ..._templates.secrets import split_reads, without_secrets
 from ..compat import as_list, plain, text
 from . import surroundings
 

@@ -7,7 +7,8 @@ from typing import Any
 
 from ansible.errors import AnsibleError
 
-from ..._model.templates import holds_template, variables_in
+from ..._model.templates import holds_template
+from ..._templates.scanner import variables_in
 from ..compat import plain
 from .isolation import Renderer
 from .surroundings import reachable

@@ -19,7 +19,8 @@ from ansible.utils.display import Display
 
 from ..._model.errors import BelfryError
 from ..._model.records import Naming, Place
-from ..._model.templates import holds_template, variables_in
+from ..._model.templates import holds_template
+from ..._templates.scanner import variables_in
 from ..compat import plain, text
 from .places import position_of
 from .shortcuts import take_shortcuts

@@ -14,7 +14,8 @@ from ..._features.hold.variable import hold_names
 from ..._model.declarations import OF_A_BLOCK, is_known
 from ..._model.options import PLAY_OPTIONS
 from ..._model.records import Handler, HoldSetting, Outline, Step, Unreached
-from ..._model.templates import holds_template, variables_in
+from ..._model.templates import holds_template
+from ..._templates.scanner import variables_in
 from ..compat import C, as_list, meta_of, name_of, plain, text
 from . import surroundings
 from .describe import Describer

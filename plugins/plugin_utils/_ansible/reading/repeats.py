@@ -8,8 +8,9 @@ from typing import Any
 from ansible.playbook.handler import Handler as CoreHandler
 
 from ..._model.records import Handler, Role
-from ..._model.templates import is_template, variables_in, variables_in_expression
+from ..._model.templates import is_template
 from ..._steps.modules import short_module_name
+from ..._templates.scanner import variables_in, variables_in_expression
 from ..compat import as_list, plain, text
 from . import surroundings
 from .describe import Describer

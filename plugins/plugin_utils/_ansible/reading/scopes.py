@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from functools import cached_property
 from typing import Any
 
-from ..._model.values import UNKNOWN
+from ..._templates.values import UNKNOWN
 from ..compat import text
 from . import surroundings
 from .isolation import Renderer

@@ -12,7 +12,7 @@ from ansible.playbook.task_include import TaskInclude
 
 from ..._model.options import read_words
 from ..._model.records import Condition, Place, Role, Wrapper
-from ..._model.templates import variables_in
+from ..._templates.scanner import variables_in
 from ..compat import as_list, plain, text
 from .places import NOWHERE, place_of, place_of_keyword
 

@@ -8,9 +8,9 @@ from typing import Any, NamedTuple
 
 from ansible.playbook.role_include import IncludeRole
 
-from ..._model.possibilities import ANYTHING
 from ..._model.records import Candidacy, Condition, Gap, Handler, Hidden, Outline, Step
 from ..._model.templates import holds_template, is_template
+from ..._templates.evaluator import ANYTHING
 from ..compat import text
 from . import candidates, includes
 from .includes import Loaded

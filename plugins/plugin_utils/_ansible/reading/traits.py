@@ -9,15 +9,23 @@ from typing import Any
 from ansible.playbook.handler import Handler as CoreHandler
 from ansible.playbook.task_include import TaskInclude
 
-from ..._model.inputs import merged, reads_in, reads_in_expression
+from ..._model.inputs import merged
 from ..._model.records import Handler, Step
 from ..._model.spelling import meant_by
-from ..._model.templates import holds_template, is_template, squeeze, strings_in, variables_in, variables_in_expression
+from ..._model.templates import holds_template, is_template, squeeze, strings_in
 from ..._model.traits import NO_TRAITS, Become, Stranger, Traits
-from ..._model.values import UNKNOWN, awaited_results, filled, guarded_variables, loop_items
 from ..._steps.effects import literal_boolean
 from ..._steps.modules import short_module_name
 from ..._steps.traits import has_traits, traits_of
+from ..._templates.conditions import awaited_results
+from ..._templates.scanner import (
+    guarded_variables,
+    reads_in,
+    reads_in_expression,
+    variables_in,
+    variables_in_expression,
+)
+from ..._templates.values import UNKNOWN, filled, loop_items
 from ..compat import C, plain, text
 from . import hearsay, surroundings
 from .inputs import module_defaults_of

@@ -17,8 +17,9 @@ from ..._check.rules import order_cycle, restart_before_daemon_reload, stop_afte
 from ..._features.rolling.units import sequence_edges
 from ..._model.agenda import Agenda, Planner
 from ..._model.events import Outcome, Reordered, StepStarted
-from ..._model.payloads import canonical, payloads_of, reads_payloads
+from ..._model.payloads import canonical, payloads_of
 from ..._model.records import Handler, Step
+from ..._replay.payload_readers import reads_payloads
 from ..compat import name_of
 from ..following.feed import PlayFeed
 from ..following.results import runs_once

@@ -11,10 +11,11 @@ from ansible.playbook.handler import Handler as CoreHandler
 from ..._model import events
 from ..._model.dispatch import Guard
 from ..._model.orders import Arm, MarkSections
-from ..._model.payloads import VARIABLE, names_payloads, payloads_of, reads_payloads
+from ..._model.payloads import VARIABLE, names_payloads, payloads_of
 from ..._model.records import Handler, Step
 from ..._model.results import Notification
 from ..._model.templates import holds_template
+from ..._replay.payload_readers import reads_payloads
 from ..compat import as_data, name_of, text
 from ..following.feed import PlayFeed
 from ..following.follower import Follower

@@ -8,8 +8,8 @@ from ansible.template import Templar
 from ansible.utils.vars import get_unique_id
 
 from ..._model.records import Step
-from ..._model.templates import variables_in_expression
 from ..._steps.modules import short_module_name
+from ..._templates.scanner import variables_in_expression
 from ..compat import C, as_list, task_of, text
 from ..reading.describe import notification_names, registered_by
 from .raw_results import ResultQueue, parts_of

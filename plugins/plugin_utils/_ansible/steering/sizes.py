@@ -13,7 +13,8 @@ from ..._model.reasons import Reason, reason
 from ..._model.records import Handler
 from ..._model.resolver import HandlerTable
 from ..._model.results import Cause
-from ..._model.templates import is_template, variables_in
+from ..._model.templates import is_template
+from ..._templates.scanner import variables_in
 from ..compat import plain
 from ..following.feed import PlayFeed
 from ..reading.blocks import handed_down

@@ -12,13 +12,13 @@ from ..._ansible.reading.survey import Selection, Subject, survey
 from ..._check.audit import Audit
 from ..._check.baseline import baseline_text, load_baseline
 from ..._check.checker import unknown_rules
-from ..._model.coverage import Coverage
+from ..._check.coverage import Coverage
 from ..._model.errors import BelfryError
-from ..._model.graph import graph_of
 from ..._model.options import PLAY_OPTIONS, read_words
 from ..._model.text import Line, counted
 from ..._output.check_report import CheckReport
 from ..._output.diagnostics import tally
+from ..._trace.graph import graph_of
 
 
 def check(

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from ..._model.findings import Finding, mention
 from ..._model.records import Handler, Step
-from ..._model.templates import variables_in_expression
+from ..._templates.scanner import variables_in_expression
 from ..rule import Rule
 from ..view import PlayView
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from ..._model.findings import Finding, Mention, mention
-from ..._model.templates import terms_of
+from ..._templates.conditions import terms_of
 from ..rule import Rule
 from ..view import PlayView, Sender
 

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from ..._model import explanations
 from ..._model.events import Outcome
 from ..._model.findings import Finding, mention
-from ..._model.flags import FlagUnread
 from ..._model.text import host_list
+from ..._trace.unread_facts import FlagUnread
 from ..rule import Rule
 from ..view import PlayView
 

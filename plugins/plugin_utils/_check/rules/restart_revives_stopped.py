@@ -6,7 +6,8 @@ from collections.abc import Iterable, Iterator
 from ..._model.effects import Unit
 from ..._model.findings import Finding, mention
 from ..._model.records import Handler, Step
-from ..._model.templates import terms_of, variables_in_expression
+from ..._templates.conditions import terms_of
+from ..._templates.scanner import variables_in_expression
 from ..rule import Rule
 from ..view import PlayView, cancels
 

@@ -5,9 +5,10 @@ from collections.abc import Callable
 
 from ..._model import events
 from ..._model.delivery import Preview
-from ..._model.inputs import Reads, reads_in_expression
+from ..._model.inputs import Reads
 from ..._model.play import RunningPlay
 from ..._model.records import Handler, Place, Step
+from ..._templates.scanner import reads_in_expression
 from .positions import Positions
 from .tasks import treatment_of
 from .variables import reads_on

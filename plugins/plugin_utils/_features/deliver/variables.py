@@ -3,9 +3,10 @@
 from collections.abc import Callable, Mapping, Sequence
 
 from ..._model.errors import BelfryError
-from ..._model.inputs import Reads, merged, reads_in
+from ..._model.inputs import Reads, merged
 from ..._model.play import RunningPlay
 from ..._model.records import Step
+from ..._templates.scanner import reads_in
 from .tasks import facts
 
 # These only read. `template` is not among them, since a template can call any other.

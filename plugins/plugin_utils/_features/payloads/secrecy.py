@@ -7,8 +7,10 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from ..._model.inputs import ENVIRONMENT, IS_DEFINED, Path, is_pure, is_secret, reads_in
+from ..._model.inputs import ENVIRONMENT, IS_DEFINED, Path
 from ..._model.templates import is_template
+from ..._templates.scanner import is_pure, reads_in
+from ..._templates.secrets import is_secret
 
 # These give the names of files, hosts or variables. Any other lookup may read a vault or a password store.
 _NAMING_LOOKUPS = ("fileglob", "filetree", "first_found", "inventory_hostnames", "varnames")

@@ -2,7 +2,7 @@
 
 import pytest
 from ansible_collections.belfry.handlers.plugins.plugin_utils._model.near_misses import is_near_miss
-from ansible_collections.belfry.handlers.plugins.plugin_utils._model.possibilities import ANYTHING, possible_items
+from ansible_collections.belfry.handlers.plugins.plugin_utils._templates.evaluator import ANYTHING, possible_items
 
 VARIABLES = {
     "name": ["app"],

@@ -6,7 +6,8 @@ from typing import Any
 
 from jinja2 import nodes
 
-from .templates import is_template, parsed
+from .._model.templates import is_template
+from .scanner import parsed
 
 # Stands for a value, or a part of a text, that only a run knows.
 ANYTHING = "{{ … }}"

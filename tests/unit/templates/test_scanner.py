@@ -1,7 +1,8 @@
 """What a template reads."""
 
 import pytest
-from ansible_collections.belfry.handlers.plugins.plugin_utils._model.inputs import is_secret, reads_in, split_reads
+from ansible_collections.belfry.handlers.plugins.plugin_utils._templates.scanner import reads_in
+from ansible_collections.belfry.handlers.plugins.plugin_utils._templates.secrets import is_secret, split_reads
 
 
 @pytest.mark.parametrize(

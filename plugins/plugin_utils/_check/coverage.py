@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass, field
 
-from .records import Gap, Notify, Outline, Place, Step
-from .resolver import HandlerTable
-from .templates import is_template
+from .._model.records import Gap, Notify, Outline, Place, Step
+from .._model.resolver import HandlerTable
+from .._model.templates import is_template
 
 _BLIND = ("dynamic_includes", "templated_notifies", "notifies_after_dynamic_includes", "templated_handler_names")
 

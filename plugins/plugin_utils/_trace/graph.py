@@ -4,8 +4,8 @@ from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from .records import Outline, Step
-from .resolver import HandlerTable
+from .._model.records import Outline, Step
+from .._model.resolver import HandlerTable
 
 STATUSES = ("lost", "failed", "held", "skipped", "started", "ran", "not_notified")
 # A handler that was only started counts as ran.

@@ -4,12 +4,13 @@ An inventory may override any of them, so the result is only what is likely.
 """
 
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 from jinja2 import nodes
 
-from .templates import is_template, parsed, strings_in
+from .._model.templates import is_template
+from .scanner import parsed
 
 _OUTPUT = re.compile(r"\{\{(?:(?!\}\}).)*\}\}", re.DOTALL)
 _MAX_DEPTH = 8
@@ -75,37 +76,14 @@ def loop_items(loop: object, lookup: str | None, values: Mapping[str, Any]) -> l
     return flat[:_MAX_ITEMS] or [UNKNOWN]
 
 
-def guarded_variables(templates: Iterable[str]) -> set[str]:
-    """The variables that may be undefined, since a `default` or an `is defined` stands behind them."""
-    trees = filter(None, (parsed(each) for each in strings_in(list(templates)) if is_template(each)))
-    guards = (node for tree in trees for node in tree.find_all((nodes.Filter, nodes.Test)))
-    names = ("default", "d", "defined", "undefined")
-    return {name for guard in guards if guard.name in names and guard.node for name in _names_in(guard.node)}
+_BARE_VARIABLE = re.compile(r"\{\{\s*([A-Za-z_]\w*)\s*\}\}")
 
 
-def _names_in(node: nodes.Node) -> Iterator[str]:
-    return (each.name for each in (node, *node.find_all(nodes.Name)) if isinstance(each, nodes.Name))
+def substitute(text: str, values: Mapping[str, object]) -> str:
+    """Fill in each plain `{{ name }}` whose value is known and literal."""
 
+    def fill(tag: re.Match[str]) -> str:
+        value = values.get(tag.group(1))
+        return str(value) if isinstance(value, (str, int)) and not is_template(value) else tag.group()
 
-def awaited_results(condition: str) -> set[str]:
-    """The results of which one must have changed for the condition to hold. Empty if it can hold otherwise."""
-    tree = parsed("{{ " + condition + " }}") if "change" in condition else None
-    return _awaited(next(next(tree.iter_child_nodes()).iter_child_nodes())) if tree else set()
-
-
-def _awaited(node: nodes.Node) -> set[str]:
-    match node:
-        case nodes.Or():
-            left, right = _awaited(node.left), _awaited(node.right)
-            return left | right if left and right else set()
-        case nodes.And():
-            return _awaited(node.left) or _awaited(node.right)
-        case nodes.Filter(name="bool", node=nodes.Node() as subject):
-            return _awaited(subject)
-        case (
-            nodes.Getattr(attr="changed", node=nodes.Name() as result)
-            | nodes.Test(name="changed" | "change", node=nodes.Name() as result)
-            | nodes.Filter(name="changed", node=nodes.Name() as result)
-        ):
-            return {result.name}
-    return set()
+    return _BARE_VARIABLE.sub(fill, text)

@@ -4,9 +4,9 @@ from bisect import bisect_right
 from collections import defaultdict
 from dataclasses import dataclass, field
 
-from . import events
-from .records import Handler, Outline, Place, Step
-from .templates import variables_in_expression
+from .._model import events
+from .._model.records import Handler, Outline, Place, Step
+from .._templates.scanner import variables_in_expression
 
 # No failure is needed for a run to pass these by.
 _LEFT_OUT = ("tags", "start_at", "rescue", "repeat")

@@ -1,0 +1,1 @@
+"""What can be known about Jinja text without rendering it."""

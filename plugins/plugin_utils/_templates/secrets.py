@@ -1,0 +1,35 @@
+"""Tells which keys of a value are secrets, and which variables are read only to make them."""
+
+import re
+from collections.abc import Mapping
+
+from .._model.inputs import Reads
+from .scanner import reads_in
+
+_SECRET = re.compile(
+    r"(.*[_-])?(\w*pass(word|wd|phrase)|pass|pwd?|secret|token|credentials?|(api|private|access|secret|auth)_?key)s?"
+    r"(_hash)?",
+    re.IGNORECASE,
+)
+
+
+def is_secret(name: str) -> bool:
+    return bool(_SECRET.fullmatch(name))
+
+
+def without_secrets(value: object, hidden: frozenset[str] = frozenset()) -> object:
+    if isinstance(value, Mapping):
+        kept = (key for key in value if key not in hidden and not is_secret(str(key)))
+        return {key: without_secrets(value[key], hidden) for key in kept}
+    return [without_secrets(item, hidden) for item in value] if isinstance(value, list) else value
+
+
+def split_reads(value: object, hidden: frozenset[str] = frozenset(), secret: bool = False) -> tuple[Reads, Reads]:
+    """All that the value reads, and the part of that which only its secrets are made from."""
+    everything = reads_in(value)
+    if not (everything.paths or everything.lookups):
+        return everything, everything
+    rest = Reads() if secret else reads_in(without_secrets(value, hidden))
+    # In `passwords[stage]`, the stage chooses a secret and is none itself.
+    keys = {(key[1:-1],) for path in everything.paths for key in path if key[0] == "{"}
+    return everything, Reads(everything.paths - rest.paths - keys, everything.lookups - rest.lookups)
