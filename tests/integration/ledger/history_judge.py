@@ -14,6 +14,8 @@ class Loss:
 
     is_held: bool
     values: set = field(default_factory=set)
+    # The run whose hold kept it back. That hold stands.
+    held_in: object = None
     # The tasks that the host stopped at in the runs that made the changes, less those that have passed since.
     stops: set = field(default_factory=set)
     # The runs since then that have touched its service, or were killed.
@@ -98,6 +100,7 @@ class Judge:
                 is_held = target[0] in visit.turn.held
                 loss = self.waiting.setdefault(target, Loss(is_held))
                 loss.is_held &= is_held
+                loss.held_in = visit.turn if is_held else loss.held_in
                 loss.values.add(value)
                 visit.changed.add(target)
                 self.ever_changed.add(target)
@@ -107,7 +110,9 @@ class Judge:
         # A service that was rightly stopped may be started.
         if not {target, (act.replace("-start", "-stop"), value)} & self.ever_changed:
             self.fault("WRONG TARGET", f"{act} acted on {value}, which never changed")
-        if act in visit.turn.held:
+        holders = [loss.held_in for (other, _value), loss in self.waiting.items() if other == act and loss.held_in]
+        stands = visit.turn.kind != "deliver" and any(turn.edits == visit.turn.edits for turn in holders)
+        if act in visit.turn.held or stands:
             self.fault("HOLD IGNORED", act)
         if target not in visit.changed:
             self._check_replay(visit, service, target)
@@ -159,6 +164,8 @@ class Judge:
         return (
             earlier.was_killed
             or (bool(then.held) and now.kind != "deliver")
+            # The hold of an earlier run may have stood.
+            or (now.kind != "deliver" and any(self.ever_held.intersection(each.acts) for each in earlier.left))
             or (may_be_renamed and ("failed", CHECK, "-") in earlier.lines)
             or history.environment(then) != history.environment(now)
             # A part has run. Only a sequence can be begun again, and only a start needs nothing before it.
