@@ -14,7 +14,7 @@ extends_documentation_fragment:
   - belfry.handlers.options
 """
 
-from ..plugin_utils._ansible.steering.stock import stock_strategy
+from ..plugin_utils._ansible.steering.stock_strategies import stock_strategy
 from ..plugin_utils._app.strategy import BelfryStrategy
 
 

@@ -16,7 +16,7 @@ extends_documentation_fragment:
   - belfry.handlers.options
 """
 
-from ..plugin_utils._ansible.steering.stock import load_mitogen_linear
+from ..plugin_utils._ansible.steering.stock_strategies import load_mitogen_linear
 from ..plugin_utils._app.strategy import BelfryStrategy
 
 

@@ -38,7 +38,7 @@ def tasks_to_mark(role):
     if notifier is None:
         return None
     play.handlers = play.compile_roles_handlers() + play.handlers
-    live, walking = ours("_ansible.following.live").LivePlay(play, outline, 1), ours("_features.deliver.walk")
+    live, walking = ours("_ansible.following.core_play").CorePlay(play, outline, 1), ours("_features.deliver.walk")
     walk = walking.HostWalk(live, ours("_features.deliver.positions").Positions(outline), "host", walking.Findings())
     walk.owe(notifier)
     found = walk.forecast()

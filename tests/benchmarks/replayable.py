@@ -35,7 +35,7 @@ def verdicts(role):
         lambda: ours("_ansible.reading.outline").outline_plays([play], ".")
     )
     play.handlers = play.compile_roles_handlers() + play.handlers
-    live = ours("_ansible.following.live").LivePlay(play, outline, 1)
+    live = ours("_ansible.following.core_play").CorePlay(play, outline, 1)
     fingerprinter = ours("_replay.fingerprinter").Fingerprinter(live, "salt", ours("_ansible.compat").plain)
     relations, debts = ours("_replay.relations").relations_in(live.table), ours("_ledger.debt")
     results = ours("_replay.stops").derived_from({n for task in outline.tasks for n in task.registers}, outline.tasks)

@@ -77,7 +77,7 @@ def test_the_run_stops_before_a_task_whose_timing_cannot_be_kept(project, strate
 
 @STRATEGIES
 def test_handlers_never_run_against_their_declared_order(project, strategy):
-    break_method(project, "_model.agenda", "Agenda.next")
+    break_method(project, "_features.ordering.agenda", "Agenda.next")
     handlers = [handler("start", vars={"belfry_after": "migrate"}), handler("migrate")]
     project.site(play([change("t", ["start", "migrate"])], handlers, vars={"belfry_order": "sorted"}))
     run = project.run(strategy=strategy, callbacks=BOTH, faulty=True)

@@ -103,12 +103,12 @@ class HoldWatch:
 
     def _check_delegates(self) -> None:
         """A host outside the play may hold a handler that is delegated to it."""
-        live = required(self._follower.feed).live
-        handlers = [each for each in live.table.handlers if any(part.inputs.delegate for part in each.parts)]
+        play = required(self._follower.followed).play
+        handlers = [each for each in play.table.handlers if any(part.inputs.delegate for part in each.parts)]
         if handlers and self.obstacle and not environment.delivery_request():
             from .._ansible.following.holds import HoldSources
 
-            for handler, setting in HoldSources(live).of_delegates(handlers):
+            for handler, setting in HoldSources(play).of_delegates(handlers):
                 from .._features.hold.mistakes import may_cover
 
                 if may_cover(setting, handler):
@@ -143,16 +143,16 @@ class HoldWatch:
 
     def _look_for_misplaced(self, steps: Iterable[Step]) -> None:
         """An include may bring a hold that reading ahead did not see. That then holds on every host."""
-        live = required(self._follower.feed).live
+        play = required(self._follower.followed).play
         for step in steps:
             self._seen_steps.add(step)
-            layers = live.written_around(step)
+            layers = play.written_around(step)
             if (
                 any(layer[name] for layer in layers for name in hold_names(layer))
                 and not environment.delivery_request()
             ):
                 self._report(reason("hold_misplaced", place=step.place))
-                self._remember(dict.fromkeys(live.hosts, layers))
+                self._remember(dict.fromkeys(play.hosts, layers))
 
     def _remember(self, variables: Mapping[str, Sequence[Iterable[object]]]) -> None:
         for host, layers in variables.items():
@@ -171,10 +171,10 @@ class HoldWatch:
         host, step, result = event.host, event.step, event.result
         self._stale.add(host)
         if result.sets_variables and (gives_facts(step.action) or hold_names(step.facts)):
-            live = required(self._follower.feed).live
-            hosts = live.hosts if result.run_once else [host]
+            play = required(self._follower.followed).play
+            hosts = play.hosts if result.run_once else [host]
             self._hosts_without.difference_update(hosts)
-            self._remember({name: live.set_by_tasks(name) for name in hosts})
+            self._remember({name: play.set_by_tasks(name) for name in hosts})
         for act in step.effects.acts if result.status == "ok" else ():
             self._stopped[host] = [stop for stop in self._stopped[host] if not act.completes(stop)]
             if act.verb == "stop" and result.changed and not result.delegated:
@@ -199,19 +199,19 @@ class HoldWatch:
             from .._ansible.following.holds import HoldSources
             from .._features.hold.in_force import Holds
 
-            feed, (run, candidates, recorder) = required(self._follower.feed), self._parts
-            self._holds = Holds(run, feed.tracker, candidates, recorder, HoldSources(feed.live), self._lasting)
+            followed, (run, candidates, recorder) = required(self._follower.followed), self._parts
+            self._holds = Holds(run, followed.tracker, candidates, recorder, HoldSources(followed.play), self._lasting)
         return self._holds
 
     def _may_apply(self, host: str, step: Step | None) -> bool:
         from .._replay.relations import relations_in
 
-        live = required(self._follower.feed).live
-        if self.has_hold or relations_in(live.table).delegating or (isinstance(step, Handler) and step.inputs.delegate):
+        play = required(self._follower.followed).play
+        if self.has_hold or relations_in(play.table).delegating or (isinstance(step, Handler) and step.inputs.delegate):
             return True
         if host not in self._hosts_without:
             self._hosts_without.add(host)
-            self._has_seen_a_hold = bool(hold_names(live.variable_names(host)))
+            self._has_seen_a_hold = bool(hold_names(play.variable_names(host)))
         return self._has_seen_a_hold
 
     def _armed(self, host: str, handler: Handler) -> None:
@@ -222,13 +222,13 @@ class HoldWatch:
             if self.obstacle:
                 self._report(self.obstacle)
             self._turned_away.add((host, handler))
-            required(self._follower.feed).emit(Hold(host, handler))
+            required(self._follower.followed).emit(Hold(host, handler))
 
     def notified(self, event: events.Notified) -> None:
         """Core arms what a handler notifies before it reports that handler's result, so the hold is repeated then."""
         for handler in (match.handler for match in event.matches if event.notification.run):
             if (event.host, handler) in self._turned_away:
-                required(self._follower.feed).emit(Hold(event.host, handler))
+                required(self._follower.followed).emit(Hold(event.host, handler))
 
     def has_any(self, host: str) -> bool:
         return self._in_force(host) is not None

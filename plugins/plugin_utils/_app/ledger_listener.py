@@ -127,7 +127,7 @@ class LedgerListener:
         if ledger.failure and (play.outline.holds or self._run.delivery):
             raise BelfryError(ledger.failure)
         names, fingerprinter = Names(play, self._playbook, mask_secrets), Fingerprinter(play, ledger.store.salt, plain)
-        tracker = required(self._follower.feed).tracker
+        tracker = required(self._follower.followed).tracker
         features = self._requests, self._delivery, self._holds
         self._batch = LedgerPlay(self._run, tracker, names, fingerprinter, *features, self._checking or play.check_mode)
         self._hold_notice = None
@@ -176,4 +176,4 @@ class LedgerListener:
     def take_back_replays(self) -> None:
         """Nothing would settle them, or hold them back behind a failed config test."""
         for order in self._batch.withdrawals() if self._batch else ():
-            carry_out(required(self._follower.feed), order)
+            carry_out(required(self._follower.followed), order)

@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import TYPE_CHECKING, NoReturn
 
+from .._ansible.following.core_play import CorePlay
 from .._ansible.following.follower import Follower
-from .._ansible.following.live import LivePlay
 from .._features.rolling.obstacles import first_obstacle
 from .._features.rolling.units import groups_in
 from .._model import events
@@ -38,30 +38,30 @@ class RollingWatch:
                 self._stop(sentence(reason(code, obstacle=obstacle)), 2)
 
     def hear(self, event: events.Event) -> None:
-        feed = self._follower.feed
+        followed = self._follower.followed
         match event:
             case events.RolloutHalted():
                 self.has_halted |= event.fails_the_run
             case events.Outcome(reason="rollout_halted"):
                 self.has_halted = True
-            case events.StepAnnounced() if feed:
-                self._refuse_a_misplaced_size(event.step, feed.live)
-            case events.PlayStarted() | events.HandlersLoaded() if feed:
-                if self._sizes is None and groups_in(feed.live.table):
+            case events.StepAnnounced() if followed:
+                self._refuse_a_misplaced_size(event.step, followed.play)
+            case events.PlayStarted() | events.HandlersLoaded() if followed:
+                if self._sizes is None and groups_in(followed.play.table):
                     from .._ansible.steering.sizes import SizeReader
 
-                    self._sizes = SizeReader(feed, self._report)
+                    self._sizes = SizeReader(followed, self._report)
             case events.PlayEnded():
                 self._sizes = None
         if self._sizes:
             self._sizes.hear(event)
 
-    def _refuse_a_misplaced_size(self, step: Step, live: LivePlay) -> None:
+    def _refuse_a_misplaced_size(self, step: Step, play: CorePlay) -> None:
         """An include has revealed it, and core is about to run the step on every host."""
-        for problem in step.declared.rolling_problems if step.declared.problems and step not in live.table.rank else ():
+        for problem in step.declared.rolling_problems if step.declared.problems and step not in play.table.rank else ():
             why = reason("size_misplaced", problem=problem.message, place=step.place, help=problem.help)
             self._stop(sentence(why), 2)
-        is_around = step.notify and not step.in_handlers and live.is_under(step, "belfry_serial")
+        is_around = step.notify and not step.in_handlers and play.is_under(step, "belfry_serial")
         if is_around or "belfry_serial" in step.facts:
             self._stop(sentence(reason("size_not_on_a_handler", place=step.place)), 2)
 

@@ -145,10 +145,10 @@ class Session:
 
     def review_for_steering(self, on_failure: Callable[[], None]) -> Review | None:
         """None where the play is not being followed."""
-        self._stop_steering, feed = on_failure, self.follower.feed
-        if feed and self._review is None and not self.steering_guard.failed:
-            self._add_review(RunStarted("", "", False, self.follower.outlines), PlayStarted(feed.live))
-        return self._review if feed else None
+        self._stop_steering, followed = on_failure, self.follower.followed
+        if followed and self._review is None and not self.steering_guard.failed:
+            self._add_review(RunStarted("", "", False, self.follower.outlines), PlayStarted(followed.play))
+        return self._review if followed else None
 
     def _check_requests(self, event: Event) -> None:
         if isinstance(event, RunStarted):
@@ -169,8 +169,8 @@ class Session:
         sys.exit(code)
 
     def _carry_out(self, event: Event) -> None:
-        if self.follower.feed:
-            carry_out(self.follower.feed, event)
+        if self.follower.followed:
+            carry_out(self.follower.followed, event)
 
     def _show_finding(self, event: Event) -> None:
         # The recap tells of a loss, and notes would crowd a quiet run.

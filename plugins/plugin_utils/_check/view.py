@@ -7,9 +7,10 @@ from functools import cached_property
 from itertools import takewhile
 from typing import NamedTuple
 
+from .._features.ordering.declared import declared_edges, split_cycles
 from .._model.effects import Act
 from .._model.options import Options
-from .._model.ordering import Edge, declared_edges, split_cycles
+from .._model.ordering import Edge
 from .._model.records import Handler, Outline, Step
 from .._model.resolver import HandlerTable, Match
 

@@ -1,20 +1,12 @@
-"""Orders handlers under constraints. Nothing here recurses, so chains may be of any length."""
+"""The records in which rules and features say that one handler runs before another."""
 
-from __future__ import annotations
-
-import heapq
-from collections import defaultdict, deque
-from collections.abc import Iterable, Iterator, Sequence
-from graphlib import CycleError, TopologicalSorter
-from itertools import accumulate
 from typing import NamedTuple
 
 from .records import Handler
-from .resolver import HandlerTable
 
 
 class Edge(NamedTuple):
-    """`first` runs before `then`. `mover` is the one of the two that gives way, and `why` says on whose word."""
+    """`first` runs before `then`. `mover` is the one that is moved if they are out of order, and `why` is the cause."""
 
     first: Handler
     then: Handler
@@ -27,145 +19,3 @@ class Move(NamedTuple):
     direction: str
     other: Handler
     why: str
-
-
-def declared_edges(table: HandlerTable) -> list[Edge]:
-    edges = []
-    for handler in table.handlers:
-        declared = handler.declared
-        if not (declared.after or declared.before or declared.absorbs or declared.guards):
-            continue
-        for other in _targets(table, handler, declared.after):
-            edges.append(Edge(other, handler, handler, "belfry_after"))
-        for why, names in (("before", declared.before), ("absorbs", declared.absorbs), ("guards", declared.guards)):
-            edges.extend(Edge(handler, other, handler, f"belfry_{why}") for other in _targets(table, handler, names))
-    return [edge for edge in edges if _can_run(table, edge.mover)]
-
-
-def _targets(table: HandlerTable, handler: Handler, names: Iterable[str]) -> Iterator[Handler]:
-    # A handler may name a topic that it listens to itself, meaning the other listeners.
-    for name in names:
-        for match in table.resolve(name):
-            if match.handler is not handler or match.by != "listen":
-                yield match.handler
-
-
-def _can_run(table: HandlerTable, handler: Handler) -> bool:
-    """False for a copy that a later load of the same role has replaced."""
-    matches = table.resolve(handler.name) if handler.name else ()
-    return not any(match.handler.place == handler.place and handler in match.hides for match in matches)
-
-
-def find_cycle(edges: Iterable[Edge]) -> list[Edge]:
-    """The edges of one cycle in order, or nothing."""
-    between = {(edge.first, edge.then): edge for edge in edges}
-    sorter: TopologicalSorter[Handler] = TopologicalSorter()
-    for first, then in between:
-        sorter.add(then, first)
-    try:
-        sorter.prepare()
-    except CycleError as error:
-        path = error.args[1]
-        return [between[pair] for pair in zip(path, path[1:], strict=False)]
-    return []
-
-
-def split_cycles(edges: Iterable[Edge]) -> tuple[list[Edge], list[list[Edge]]]:
-    """The edges that can be met, and the cycles that had to be taken out."""
-    remaining, cycles = list(edges), []
-    while cycle := find_cycle(remaining):
-        cycles.append(cycle)
-        pairs = {edge[:2] for edge in cycle}
-        remaining = [edge for edge in remaining if edge[:2] not in pairs]
-    return remaining, cycles
-
-
-class Constraints:
-    """An acyclic set of edges. Order carries through handlers that do not run."""
-
-    def __init__(self, edges: Iterable[Edge] = ()) -> None:
-        self._onward: dict[Handler, list[Edge]] = defaultdict(list)
-        for edge in edges:
-            self._onward[edge.first].append(edge)
-
-    def with_wishes(self, wishes: Iterable[Edge]) -> Constraints:
-        """A copy that also holds each of these edges that contradicts nothing."""
-        merged = Constraints(edge for edges in self._onward.values() for edge in edges)
-        for edge in wishes:
-            if not merged._leads(edge.then, edge.first):
-                merged._onward[edge.first].append(edge)
-        return merged
-
-    def _leads(self, start: Handler, goal: Handler) -> bool:
-        seen, waiting = {start}, [start]
-        while waiting and goal not in seen:
-            fresh = {edge.then for edge in self._onward.get(waiting.pop(), ())} - seen
-            seen |= fresh
-            waiting.extend(fresh)
-        return goal in seen
-
-    def among(self, handlers: Sequence[Handler]) -> list[Edge]:
-        present, edges = set(handlers), []
-        for first in handlers:
-            waiting, seen = deque((edge, edge) for edge in self._onward.get(first, ())), set()
-            while waiting:
-                opening, edge = waiting.popleft()
-                if edge.then in seen:
-                    continue
-                seen.add(edge.then)
-                if edge.then not in present:
-                    waiting.extend((opening, onward) for onward in self._onward.get(edge.then, ()))
-                elif opening.mover is first:
-                    edges.append(Edge(first, edge.then, first, opening.why))
-                else:
-                    edges.append(Edge(first, edge.then, edge.then, edge.why))
-        return edges
-
-    def arrange(self, handlers: Sequence[Handler]) -> tuple[list[Handler], list[Move]]:
-        """Meet every edge. Where one is broken its mover goes just far enough, and the rest keep their order."""
-        position = {handler: index for index, handler in enumerate(handlers)}
-        edges = self.among(handlers)
-        if all(position[edge.first] < position[edge.then] for edge in edges):
-            return list(handlers), []
-        slot = dict(position)
-        settled = {handler: index for index, handler in enumerate(_sort(position, slot, edges))}
-        for edge in sorted(edges, key=lambda edge: -settled[edge.first]):
-            # What must precede a handler that moves up goes up with it.
-            if edge.mover is edge.first or slot[edge.then] < position[edge.then]:
-                slot[edge.first] = min(slot[edge.first], slot[edge.then])
-        order = _sort(position, slot, edges)
-        return order, _moves(position, slot, order, edges)
-
-
-def _sort(position: dict[Handler, int], slot: dict[Handler, int], edges: list[Edge]) -> list[Handler]:
-    handlers = list(position)
-    sorter: TopologicalSorter[Handler] = TopologicalSorter(dict.fromkeys(handlers, ()))
-    for edge in edges:
-        sorter.add(edge.then, edge.first)
-    sorter.prepare()
-    ready: list[tuple[int, int]] = []
-    order = []
-    while sorter.is_active():
-        for handler in sorter.get_ready():
-            heapq.heappush(ready, (slot[handler], position[handler]))
-        order.append(handlers[heapq.heappop(ready)[1]])
-        sorter.done(order[-1])
-    return order
-
-
-def _moves(
-    position: dict[Handler, int], slot: dict[Handler, int], order: list[Handler], edges: list[Edge]
-) -> list[Move]:
-    """A move for each handler that was pulled up past another, or held back while another went ahead."""
-    now = {handler: index for index, handler in enumerate(order)}
-    waited_for = {edge.then: edge for edge in sorted(edges, key=lambda edge: now[edge.first])}
-    pulled_by = {edge.first: edge for edge in edges if slot[edge.then] == slot[edge.first] < position[edge.first]}
-    lowest_later = list(accumulate((position[handler] for handler in reversed(order)), min))[::-1]
-    moves, furthest = [], -1
-    for index, handler in enumerate(order):
-        if handler in pulled_by and lowest_later[index] < position[handler]:
-            moves.append(Move(handler, "before", pulled_by[handler].then, pulled_by[handler].why))
-        elif slot[handler] < furthest:
-            moves.append(Move(handler, "after", waited_for[handler].first, waited_for[handler].why))
-        furthest = max(furthest, slot[handler])
-    return moves

@@ -6,7 +6,7 @@ from typing import Any
 from ansible.plugins.callback import CallbackBase
 
 from .exit_code import fail_at_exit
-from .feed import PlayFeed
+from .followed_play import FollowedPlay
 from .follower import Follower
 
 
@@ -38,10 +38,10 @@ class FollowingCallback(CallbackBase):
                 method(*args)
 
     def _tell(self, method: Callable[..., None], *args: object) -> None:
-        if self._follower.feed:
+        if self._follower.followed:
             if self._follower.guard.failed:
-                self._follower.feed.undo_adjustments()
-            self._follow(method, self._follower.feed, *args)
+                self._follower.followed.undo_adjustments()
+            self._follow(method, self._follower.followed, *args)
 
     def v2_playbook_on_start(self, playbook: Any) -> None:
         self._follower.owner.stop_without_ledger()
@@ -56,40 +56,40 @@ class FollowingCallback(CallbackBase):
             fail_at_exit()
 
     def v2_playbook_on_task_start(self, task: Any, is_conditional: bool) -> None:
-        self._tell(PlayFeed.task_announced, task)
+        self._tell(FollowedPlay.task_announced, task)
 
     def v2_playbook_on_handler_task_start(self, task: Any) -> None:
-        self._tell(PlayFeed.task_announced, task)
+        self._tell(FollowedPlay.task_announced, task)
 
     def v2_playbook_on_notify(self, handler: Any, host: Any) -> None:
-        self._tell(PlayFeed.handler_armed, handler, host)
+        self._tell(FollowedPlay.handler_armed, handler, host)
 
     def v2_playbook_on_no_hosts_remaining(self) -> None:
-        self._tell(PlayFeed.all_hosts_aborted)
+        self._tell(FollowedPlay.all_hosts_aborted)
 
     def v2_runner_on_start(self, host: Any, task: Any) -> None:
-        self._tell(PlayFeed.step_started, host, task)
+        self._tell(FollowedPlay.step_started, host, task)
 
     def v2_runner_on_ok(self, result: Any) -> None:
-        self._tell(PlayFeed.step_finished, result, "ok")
+        self._tell(FollowedPlay.step_finished, result, "ok")
 
     def v2_runner_on_failed(self, result: Any, ignore_errors: bool = False) -> None:
-        self._tell(PlayFeed.step_finished, result, "failed", bool(ignore_errors))
+        self._tell(FollowedPlay.step_finished, result, "failed", bool(ignore_errors))
 
     def v2_runner_on_skipped(self, result: Any) -> None:
-        self._tell(PlayFeed.step_finished, result, "skipped")
+        self._tell(FollowedPlay.step_finished, result, "skipped")
 
     def v2_runner_on_unreachable(self, result: Any) -> None:
-        self._tell(PlayFeed.step_finished, result, "unreachable")
+        self._tell(FollowedPlay.step_finished, result, "unreachable")
 
     def v2_runner_retry(self, result: Any) -> None:
-        self._tell(PlayFeed.attempt_retried, result)
+        self._tell(FollowedPlay.attempt_retried, result)
 
     def v2_runner_item_on_ok(self, result: Any) -> None:
-        self._tell(PlayFeed.item_finished, result, "ok")
+        self._tell(FollowedPlay.item_finished, result, "ok")
 
     def v2_runner_item_on_failed(self, result: Any) -> None:
-        self._tell(PlayFeed.item_finished, result, "failed")
+        self._tell(FollowedPlay.item_finished, result, "failed")
 
     def v2_runner_item_on_skipped(self, result: Any) -> None:
-        self._tell(PlayFeed.item_finished, result, "skipped")
+        self._tell(FollowedPlay.item_finished, result, "skipped")

@@ -20,8 +20,8 @@ from ..reading.outline import bare_outline, outline_plays, outline_running_play
 from ..reading.places import shown_path
 from ..reading.playbooks import PlaybookFile, only_imports_our_tools, outline_command_line
 from ..terminal import Terminal
-from .feed import PlayFeed
-from .live import LivePlay
+from .core_play import CorePlay
+from .followed_play import FollowedPlay
 
 
 class Owner(Protocol):
@@ -38,7 +38,7 @@ class Follower:
         self.dispatcher, self.terminal, self.owner = dispatcher, terminal, owner
         self.guard = Guard(owner.lose_track)
         self.has_callback = False
-        self.feed: PlayFeed | None = None
+        self.followed: FollowedPlay | None = None
         self.run_id: str | None = None
         self.outlines: list[Outline] = []
         self.refused = False
@@ -122,8 +122,8 @@ class Follower:
             outline = self._read_again(play, outline)
         outline.strategy = text(play.strategy)
         self._batches[outline.uid] += 1
-        self.feed = PlayFeed(LivePlay(play, outline, self._batches[outline.uid]), self.dispatcher.emit)
-        self.dispatcher.emit(PlayStarted(self.feed.live))
+        self.followed = FollowedPlay(CorePlay(play, outline, self._batches[outline.uid]), self.dispatcher.emit)
+        self.dispatcher.emit(PlayStarted(self.followed.play))
 
     def _read_again(self, play: Any, old: Outline) -> Outline:
         start_at = argument("start_at_task") if any(step.unreached == "start_at" for step in old.tasks) else None
@@ -137,12 +137,12 @@ class Follower:
         return new
 
     def end_play(self, interrupted: bool = False) -> None:
-        if self.feed:
+        if self.followed:
             if interrupted:
-                self.feed.report_cut_off()
-            self.feed.close(interrupted)
+                self.followed.report_cut_off()
+            self.followed.close(interrupted)
             self.dispatcher.emit(PlayEnded())
-            self.feed = None
+            self.followed = None
 
     def end_run(self, interrupted: bool = False) -> None:
         if self._playbook and not self.guard.failed:

@@ -16,24 +16,24 @@ from ..._model.templates import holds_template, is_template
 from ..compat import plain, text
 from ..reading.holds import from_extra_vars, from_inventory, from_play, settings_in
 from ..reading.isolation import Renderer, isolated
-from .live import LivePlay
+from .core_play import CorePlay
 
 
 class HoldSources:
-    def __init__(self, live: LivePlay) -> None:
-        self._live, self._play, self._manager = live, live.core, live.core.get_variable_manager()
+    def __init__(self, play: CorePlay) -> None:
+        self._play, self._core, self._manager = play, play.core, play.core.get_variable_manager()
 
     def settings(self, host: str) -> list[HoldSetting]:
         """A host outside the play has only its own."""
-        live = self._live
-        if host not in live.hosts and host not in live.outline.hosts:
+        play = self._play
+        if host not in play.hosts and host not in play.outline.hosts:
             core_host = self._manager._inventory.hosts.get(host)
             return from_inventory(self._manager, core_host) if core_host else []
-        if not hold_names(live.variable_names(host)):
+        if not hold_names(play.variable_names(host)):
             return []
         variables = self._variables(host, None)
-        found = [*from_extra_vars(self._play.get_loader()), *from_inventory(self._manager, live.core_host(host))]
-        found += from_play(self._play, variables)
+        found = [*from_extra_vars(self._core.get_loader()), *from_inventory(self._manager, play.core_host(host))]
+        found += from_play(self._core, variables)
         # A prompt or a cached fact may have set it too.
         known = [plain(each.value) for each in found]
         return found + [each for each in settings_in("play", [variables]) if plain(each.value) not in known]
@@ -41,22 +41,22 @@ class HoldSources:
     def _variables(self, host: str, step: Step | None) -> dict[str, Any]:
         """Whoever sets a hold has asked for it to be rendered, so lookups may run."""
         try:
-            return self._live.all_variables(step, host)
+            return self._play.all_variables(step, host)
         except AnsibleError:
-            return dict(self._live.variables(None, host))
+            return dict(self._play.variables(None, host))
 
     def scopes(self, setting: HoldSetting) -> Iterable[Sequence[Handler]]:
         """The play's handlers, in groups for which the value renders the same."""
         groups = defaultdict(list)
-        for handler in self._live.table.handlers:
-            has_own = setting.may_change and self._live.core_handler(handler).get_vars()
+        for handler in self._play.table.handlers:
+            has_own = setting.may_change and self._play.core_handler(handler).get_vars()
             groups[handler if has_own else handler.role if setting.may_change else None].append(handler)
         return groups.values() or [[]]
 
     def render(self, value: object, host: str, handler: Handler | None) -> object:
         variables = self._variables(host, handler) if holds_template(value) else {}
         try:
-            return plain(template.Templar(loader=self._play.get_loader(), variables=variables).template(value))
+            return plain(template.Templar(loader=self._core.get_loader(), variables=variables).template(value))
         except AnsibleError as error:
             raise BelfryError(" ".join(text(error).split()).rstrip(".")) from None
 
@@ -82,12 +82,12 @@ class HoldSources:
         written = part.inputs.delegate if isinstance(part, Handler) else ""
         if not is_template(written):
             return [written]
-        task = self._live.core_task(step)
+        task = self._play.core_task(step)
         if part is not step and (part.loops or step.loops) or task.loop_with not in (None, "items", "list"):
             return None
 
         def render() -> list[str] | None:
-            renderer = Renderer(self._play, self._live.core_host(host))
+            renderer = Renderer(self._core, self._play.core_host(host))
             naming, items = ("rendered", [None]) if task.loop is None else renderer.render(task.loop, task)
             if naming != "rendered" or not isinstance(items, list):
                 return None

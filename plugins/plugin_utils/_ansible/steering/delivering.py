@@ -13,10 +13,10 @@ from ..._features.deliver.tasks import treatment_of
 from ..._model.delivery import DeliveryRequest
 from ..._model.errors import BelfryError
 from ..compat import name_of, text
+from ..following.core_play import DROPPED
 from ..following.follower import Follower
-from ..following.live import DROPPED
 from ..private_names import lacking_to_deliver
-from .marks import make_a_noop, mark_end
+from .noop_tasks import make_a_noop, mark_end
 
 
 def deliver_only(request: DeliveryRequest, plan: DeliveryPlan, follower: Follower) -> None:
@@ -34,7 +34,7 @@ def deliver_only(request: DeliveryRequest, plan: DeliveryPlan, follower: Followe
         selected = bool(stock_tags(task, set(request.tags), set(request.skip_tags), all_vars))
         # The child that reads ahead must see each task as it is written.
         if selected and os.getpid() == controller:
-            treatment = treatment_of(follower.feed.live.step(task)) if follower.feed else "drop"
+            treatment = treatment_of(follower.followed.play.step(task)) if follower.followed else "drop"
             if treatment not in ("run", "needed"):
                 _hollow_out(task)
             elif task.notify and treatment == "run":

@@ -5,7 +5,7 @@ from typing import Any
 from ansible.executor.play_iterator import IteratingStates, PlayIterator
 from ansible.playbook.handler import Handler as CoreHandler
 
-from .refusal import CleanUp
+from .early_stop import CleanUp
 
 _ON_TASKS = ("belfry_timing", "belfry_changed_items_only", "belfry_only")
 _ON_HANDLERS = ("belfry_after", "belfry_before", "belfry_absorbs", "belfry_guards")

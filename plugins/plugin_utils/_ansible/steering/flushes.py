@@ -14,33 +14,33 @@ from ansible.playbook.handler import Handler as CoreHandler
 from ..._check.kept_order import kept_order
 from ..._check.review import Review
 from ..._check.rules import order_cycle, restart_before_daemon_reload, stop_after_start, validate_after_apply
+from ..._features.ordering.agenda import Agenda, Planner
 from ..._features.rolling.units import sequence_edges
-from ..._model.agenda import Agenda, Planner
 from ..._model.events import Outcome, Reordered, StepStarted
 from ..._model.payloads import canonical, payloads_of
 from ..._model.records import Handler, Step
 from ..._replay.payload_readers import reads_payloads
 from ..compat import name_of
-from ..following.feed import PlayFeed
+from ..following.followed_play import FollowedPlay
 from ..following.results import runs_once
 from .arming import merge_copies, withhold
-from .refusal import is_rescued
+from .early_stop import is_rescued
 from .rolling import Head, Rolling
 
 _REPAIRS = (stop_after_start.repairs, restart_before_daemon_reload.repairs, validate_after_apply.repairs, kept_order)
 
 
 class Flushes:
-    def __init__(self, iterator: Any, manager: Any, feed: PlayFeed, review: Review) -> None:
-        self._iterator, self._feed, self._review = iterator, feed, review
-        self._live, self._tracker = feed.live, feed.tracker
+    def __init__(self, iterator: Any, manager: Any, followed: FollowedPlay, review: Review) -> None:
+        self._iterator, self._followed, self._review = iterator, followed, review
+        self._play, self._tracker = followed.play, followed.tracker
         self._order = review.view.options.order
         self.agendas: dict[str, Agenda] = {}
         # The hosts whose last flush was for some handlers only.
         self._partly_flushed: set[str] = set()
         self._notifying: dict[Step, None] = {}
         self._planner: Planner | None = None
-        self.rolling = Rolling(feed, self._order, self.agendas, partial(is_rescued, iterator, manager))
+        self.rolling = Rolling(followed, self._order, self.agendas, partial(is_rescued, iterator, manager))
 
     def note_notifier(self, step: Step) -> None:
         """The service rules judge by the tasks that have really notified."""
@@ -50,11 +50,11 @@ class Flushes:
 
     @property
     def planner(self) -> Planner:
-        table = self._live.table
+        table = self._play.table
         if self._planner is None or self._planner.table is not table:
             declared, repairs = [], []
             if self._order != "defined":
-                view = self._review.checker.view(self._live.excerpt(list(self._notifying)), table=table)
+                view = self._review.checker.view(self._play.excerpt(list(self._notifying)), table=table)
                 declared = self._review.view.declared_order[0]
                 repairs = [edge for repair in _REPAIRS for edge in repair(view)]
                 ignored = view.options.ignore
@@ -71,7 +71,7 @@ class Flushes:
         if only is not None and kind != "before":
             only = {*only, *(member for each in only if each in units for member in units[each].members)}
         if self._order != "defined" or only is not None or units or name in self._partly_flushed:
-            merge_copies(self._feed, name, self._tracker.host(name).due, self._live.table)
+            merge_copies(self._followed, name, self._tracker.host(name).due, self._play.table)
         (self._partly_flushed.discard if only is None else self._partly_flushed.add)(name)
         self._tracker.announce_flush(name, kind, step, only)
         # The announcement has had the sizes rendered.
@@ -79,10 +79,10 @@ class Flushes:
             self.agendas.pop(name, None)
             return
         log = self._tracker.host(name)
-        self._tracker.expect(name, self._live.armed_on(name))
+        self._tracker.expect(name, self._play.armed_on(name))
         self.agendas[name] = Agenda(self.planner, log.flushes.current, only)
         if self._order != "defined":
-            for finding in stop_after_start.in_flush(self._live.table, self.agendas[name].forecast(log.due)):
+            for finding in stop_after_start.in_flush(self._play.table, self.agendas[name].forecast(log.due)):
                 self._review.report(finding)
         self._offer(name, [])
 
@@ -107,23 +107,23 @@ class Flushes:
             self._tracker.finish_include(name)
         if agenda:
             handler = None if steps else self._choose(name, agenda)
-            self._offer(name, [self._live.core_handler(handler)] if handler else steps)
+            self._offer(name, [self._play.core_handler(handler)] if handler else steps)
 
     def _is_step(self, task: Any) -> bool:
-        return self._live.step(task) not in self._live.table.rank
+        return self._play.step(task) not in self._play.table.rank
 
     def _choose(self, name: str, agenda: Agenda) -> Handler | None:
         log = self._tracker.host(name)
-        if agenda.planner.table is not self._live.table:
-            merge_copies(self._feed, name, log.due, agenda.planner.table)
+        if agenda.planner.table is not self._play.table:
+            merge_copies(self._followed, name, log.due, agenda.planner.table)
         due = log.due
         if self.rolling.units:
             due = {handler: sent for handler, sent in due.items() if not self.rolling.must_wait(name, handler)}
         while handler := agenda.next(due):
             if loop := agenda.loop_through(handler, log.due):
                 if self._review.report(order_cycle.notification_loop(loop)):
-                    withhold(self._feed, name, handler, handler)
-            elif self._live.is_armed(handler, name) and not self.rolling.turns_away(name, handler):
+                    withhold(self._followed, name, handler, handler)
+            elif self._play.is_armed(handler, name) and not self.rolling.turns_away(name, handler):
                 return handler
             agenda.deferred.add(handler)
         return None
@@ -151,7 +151,7 @@ class Flushes:
     def _first(self, heads: list[Head]) -> Any:
         if step := next((task for _host, _state, task in heads if self._is_step(task)), None):
             return step
-        by_uid = {handler.uid: handler for handler in (self._live.step(task) for _host, _state, task in heads)}
+        by_uid = {handler.uid: handler for handler in (self._play.step(task) for _host, _state, task in heads)}
         handlers = [handler for handler in by_uid.values() if isinstance(handler, Handler)]
         awaited = {
             handler
@@ -159,29 +159,29 @@ class Flushes:
             for handler in handlers
             if handler.uid != task._uuid and handler in self._tracker.host(name_of(host)).due
         }
-        first = self.planner.first_across_hosts(handlers, awaited, lambda h: runs_once(self._live.core_handler(h)))
-        return self._live.core_handler(first)
+        first = self.planner.first_across_hosts(handlers, awaited, lambda h: runs_once(self._play.core_handler(h)))
+        return self._play.core_handler(first)
 
     def step_started(self, event: StepStarted) -> None:
         agenda = self.agendas.get(event.host)
         if agenda and event.run and event.run.handler is event.step:
             for move in agenda.start(event.run):
-                self._feed.emit(Reordered(event.host, agenda.flush, move))
+                self._followed.emit(Reordered(event.host, agenda.flush, move))
 
     def absorb(self, outcome: Outcome) -> None:
         if not outcome.has_run or not outcome.handler.declared.absorbs:
             return
         due = self._tracker.host(outcome.host).due
-        table = self._live.table
+        table = self._play.table
         absorbed = table.reached_by(outcome.handler.declared.absorbs)
         for handler in sorted((each for each in due if table.latest(each) in absorbed), key=table.rank.__getitem__):
             notifications = due[handler]
             handed = {canonical(each.text) for each in payloads_of(outcome.notifications)}
             left_out = any(canonical(each.text) not in handed for each in payloads_of(notifications))
-            if left_out and reads_payloads(outcome.handler, self._live, outcome.host):
+            if left_out and reads_payloads(outcome.handler, self._play, outcome.host):
                 continue
             if notifications and all(
                 n.sequence < outcome.started and n.simulated >= outcome.simulated for n in notifications
             ):
-                self._live.disarm(handler, outcome.host)
+                self._play.disarm(handler, outcome.host)
                 self._tracker.absorb(outcome.host, handler, outcome.handler)

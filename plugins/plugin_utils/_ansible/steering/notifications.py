@@ -17,12 +17,12 @@ from ..._model.results import Notification
 from ..._model.templates import holds_template
 from ..._replay.payload_readers import reads_payloads
 from ..compat import as_data, name_of, text
-from ..following.feed import PlayFeed
+from ..following.followed_play import FollowedPlay
 from ..following.follower import Follower
 from ..following.results import runs_once
-from .adjusting import hide_output
+from .adjustments import hide_output
 from .in_workers import refuse_requests, render_cancels, render_in_worker, render_requests
-from .marks import mark_end
+from .noop_tasks import mark_end
 
 
 class NotificationSteering:
@@ -30,7 +30,7 @@ class NotificationSteering:
 
     def __init__(self, follower: Follower, guard: Guard, has_ledger: bool) -> None:
         self._follower, self._guard, self._has_ledger = follower, guard, has_ledger
-        self._feed: PlayFeed | None = None
+        self._followed: FollowedPlay | None = None
         self._is_watching = self._hands_over = False
         # By their uids, the sections that our marks end.
         self._marks: dict[str, str] = {}
@@ -41,42 +41,44 @@ class NotificationSteering:
 
     def hear(self, event: events.Event) -> None:
         if isinstance(event, events.PlayStarted):
-            self._feed = self._follower.feed if self._has_ledger or event.play.outline.has_our_strategy else None
-            if self._feed:
-                self._expect_payloads(self._feed, any(map(names_payloads, event.play.table.handlers)))
-        elif self._feed:
-            self._hear_in_play(event, self._feed)
+            self._followed = (
+                self._follower.followed if self._has_ledger or event.play.outline.has_our_strategy else None
+            )
+            if self._followed:
+                self._expect_payloads(self._followed, any(map(names_payloads, event.play.table.handlers)))
+        elif self._followed:
+            self._hear_in_play(event, self._followed)
 
-    def _hear_in_play(self, event: events.Event, feed: PlayFeed) -> None:
+    def _hear_in_play(self, event: events.Event, followed: FollowedPlay) -> None:
         match event:
             case events.StepStarted():
-                self._step_started(event, feed)
+                self._step_started(event, followed)
             case events.HandlersLoaded():
-                self._expect_payloads(feed, any(map(names_payloads, event.handlers)))
+                self._expect_payloads(followed, any(map(names_payloads, event.handlers)))
             case Arm():
-                self._expect_payloads(feed, bool(event.notification.payloads))
+                self._expect_payloads(followed, bool(event.notification.payloads))
             case events.Outcome(reason="cancelled"):
-                self._disarm(feed, event.host, event.handler)
+                self._disarm(followed, event.host, event.handler)
             case events.Armed():
                 # Core keeps a task's notifications as text, and arms their handlers only at the flush.
-                log = feed.tracker.host(event.host)
+                log = followed.tracker.host(event.host)
                 if event.handler.definition in log.cancelled and event.handler not in log.due and not log.attempt.step:
-                    self._disarm(feed, event.host, event.handler)
+                    self._disarm(followed, event.host, event.handler)
             case MarkSections():
-                self._marks |= {mark_end(feed.live.core, section): section for section in ("tasks", "post_tasks")}
-                self._watch_variables(feed)
+                self._marks |= {mark_end(followed.play.core, section): section for section in ("tasks", "post_tasks")}
+                self._watch_variables(followed)
             case events.PlayEnded():
-                self._feed = None
+                self._followed = None
 
-    def _step_started(self, event: events.StepStarted, feed: PlayFeed) -> None:
+    def _step_started(self, event: events.StepStarted, followed: FollowedPlay) -> None:
         host, step, run = event.host, event.step, event.run
         if step.meta:
             return
-        task, has_secret = feed.live.core_task(step), False
+        task, has_secret = followed.play.core_task(step), False
         if run and self._hands_over:
-            has_secret = any(each.is_secret for each in payloads_of(self._answered_by(feed, host, step, task)))
-            if has_secret and reads_payloads(run.handler, feed.live, host):
-                hide_output(feed, step)
+            has_secret = any(each.is_secret for each in payloads_of(self._answered_by(followed, host, step, task)))
+            if has_secret and reads_payloads(run.handler, followed.play, host):
+                hide_output(followed, step)
                 self._secret_names |= step.sets
         for name in map(text, task.args) if step.action.endswith("add_host") else step.sets:
             self._setters[name][step.uid] = task
@@ -84,15 +86,15 @@ class NotificationSteering:
             from .payloads import render_payload
 
             secret_names = self._secret_names | {VARIABLE} if has_secret else self._secret_names
-            render = partial(render_payload, feed.live.core, self._setters, secret_names)
+            render = partial(render_payload, followed.play.core, self._setters, secret_names)
             render_in_worker(task, "belfry_payload", render)
-            self._expect_payloads(feed)
+            self._expect_payloads(followed)
         if "belfry_notify" in task.vars and not step.includes:
             self._expect_requests(step, task)
         if step.declared.cancels:
             from ..._features.cancel.pending import cancel_pending
 
-            feed.tracker.cancel = cancel_pending
+            followed.tracker.cancel = cancel_pending
             if holds_template(task.vars["belfry_cancels"]):
                 render_in_worker(task, "belfry_cancels", render_cancels)
 
@@ -103,57 +105,61 @@ class NotificationSteering:
         elif holds_template(task.vars["belfry_notify"]) or not step.declared.notify:
             render_in_worker(task, "belfry_notify", render_requests)
 
-    def _disarm(self, feed: PlayFeed, host: str, handler: Handler) -> None:
-        feed.live.disarm(handler, host)
-        feed.note_disarmed(handler, host)
+    def _disarm(self, followed: FollowedPlay, host: str, handler: Handler) -> None:
+        followed.play.disarm(handler, host)
+        followed.note_disarmed(handler, host)
 
-    def _expect_payloads(self, feed: PlayFeed, are_coming: bool = True) -> None:
+    def _expect_payloads(self, followed: FollowedPlay, are_coming: bool = True) -> None:
         if are_coming:
             self._hands_over = True
-            self._watch_variables(feed)
+            self._watch_variables(followed)
 
-    def _watch_variables(self, feed: PlayFeed) -> None:
+    def _watch_variables(self, followed: FollowedPlay) -> None:
         """Core asks for a task's variables just before it runs it, and that is the one place that names the host."""
         if self._is_watching:
             return
-        self._is_watching, manager, controller = True, feed.live.core.get_variable_manager(), os.getpid()
+        self._is_watching, manager, controller = True, followed.play.core.get_variable_manager(), os.getpid()
         stock = manager.get_vars
 
         def get_vars(play: Any = None, host: Any = None, task: Any = None, *args: Any, **kwargs: Any) -> Any:
             variables = stock(play, host, task, *args, **kwargs)
-            if task is not None and self._feed and os.getpid() == controller and not self._guard.failed:
+            if task is not None and self._followed and os.getpid() == controller and not self._guard.failed:
                 with self._follower.dispatcher.guarded(self._guard):
-                    self._see(self._feed, host and name_of(host), task, variables)
+                    self._see(self._followed, host and name_of(host), task, variables)
             return variables
 
         manager.get_vars = get_vars
 
-    def _see(self, feed: PlayFeed, host: str | None, task: Any, variables: dict[str, Any]) -> None:
+    def _see(self, followed: FollowedPlay, host: str | None, task: Any, variables: dict[str, Any]) -> None:
         if host and task._uuid in self._marks:
-            feed.catch_up()
-            feed.emit(events.SectionEnded(host, self._marks[task._uuid]))
+            followed.catch_up()
+            followed.emit(events.SectionEnded(host, self._marks[task._uuid]))
         elif self._hands_over and isinstance(task, CoreHandler):
-            step = feed.live.step(task) if feed.live.knows(task) else None
-            answered = self._answered_by(feed, host, step, task) if host else []
+            step = followed.play.step(task) if followed.play.knows(task) else None
+            answered = self._answered_by(followed, host, step, task) if host else []
             variables[VARIABLE] = as_data([json.loads(each.text) for each in payloads_of(answered)])
 
-    def _answered_by(self, feed: PlayFeed, host: str, step: object, task: Any) -> list[Notification]:
+    def _answered_by(self, followed: FollowedPlay, host: str, step: object, task: Any) -> list[Notification]:
         """What the step's handler is about to run for, or is running for."""
-        table, log = feed.live.table, feed.tracker.host(host)
+        table, log = followed.play.table, followed.tracker.host(host)
         is_running = log.run is not None and (log.attempt.step is step or not log.awaits(log.run.handler, table))
         runs = [log.run, *log.run.covered.values()] if log.run else []
         if not isinstance(step, Handler) or step not in table.rank:
-            if log.run and feed.live.lockstep and runs_once(task):
-                runs += [each.run for each in feed.tracker.hosts if each.run and each.run.handler is log.run.handler]
+            if log.run and followed.play.lockstep and runs_once(task):
+                runs += [
+                    each.run for each in followed.tracker.hosts if each.run and each.run.handler is log.run.handler
+                ]
             return [each for run in runs for each in run.notifications]
         own = [each for run in runs if is_running and run.handler is step for each in run.notifications]
-        task = feed.live.core_handler(step)
+        task = followed.play.core_handler(step)
         hosts = (
-            [*map(name_of, task.notified_hosts)] if feed.live.lockstep and feed.live.runs_once_on(step, host) else []
+            [*map(name_of, task.notified_hosts)]
+            if followed.play.lockstep and followed.play.runs_once_on(step, host)
+            else []
         )
         waiting = (
-            feed.tracker.host(name)
+            followed.tracker.host(name)
             for name in dict.fromkeys([host, *hosts])
-            if name == host or name not in feed.live.removed
+            if name == host or name not in followed.play.removed
         )
         return own + [each for other in waiting for each in other.pending_for(step, table)]

@@ -8,16 +8,16 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple
 
+from ..._features.ordering.agenda import Agenda
 from ..._features.rolling.batches import Rollout
 from ..._features.rolling.obstacles import Obstacle, chained_obstacle, obstacles_of
 from ..._features.rolling.units import Unit, is_set_off_by, units_in
-from ..._model.agenda import Agenda
 from ..._model.events import Outcome, Rolled, RolloutHalted, StepFinished
 from ..._model.orders import EnterRollout
 from ..._model.records import Handler, Step
 from ..._model.results import Cause
 from ..compat import name_of
-from ..following.feed import PlayFeed
+from ..following.followed_play import FollowedPlay
 from ..following.results import runs_once
 from .sizes import take_away
 
@@ -35,9 +35,9 @@ class _Stay(NamedTuple):
 
 class Rolling:
     def __init__(
-        self, feed: PlayFeed, order: str, agendas: dict[str, Agenda], is_rescued: Callable[[str], bool]
+        self, followed: FollowedPlay, order: str, agendas: dict[str, Agenda], is_rescued: Callable[[str], bool]
     ) -> None:
-        self._feed, self._live, self._tracker = feed, feed.live, feed.tracker
+        self._followed, self._play, self._tracker = followed, followed.play, followed.tracker
         self._order, self._agendas, self._is_rescued = order, agendas, is_rescued
         self._rollouts: dict[object, Rollout] = {}
         self._inside: dict[str, _Stay] = {}
@@ -60,7 +60,7 @@ class Rolling:
 
     @property
     def units(self) -> dict[Handler, Unit]:
-        return units_in(self._live.table)
+        return units_in(self._play.table)
 
     @property
     def culprit(self) -> str | None:
@@ -68,18 +68,18 @@ class Rolling:
         return next(filter(self._is_out, self._failed), None) or next(iter(self._unfinished), None)
 
     def _is_out(self, host: str) -> bool:
-        return host in self._live.removed and not self._is_rescued(host)
+        return host in self._play.removed and not self._is_rescued(host)
 
     def stops(self, host: str) -> bool:
         """Whether the play is over for the host. Under `free`, one that is still at its tasks finishes them first."""
-        return bool(self.obstacle or self.culprit) and (self._live.lockstep or host in self._met)
+        return bool(self.obstacle or self.culprit) and (self._play.lockstep or host in self._met)
 
     def batch_of(self, host: str) -> list[str] | None:
         stay = self._inside.get(host)
-        return stay and [name for name in self._live.hosts if name in stay.rollout.inside]
+        return stay and [name for name in self._play.hosts if name in stay.rollout.inside]
 
     def _unit_of(self, task: Any) -> Unit | None:
-        return self.units.get(self._live.step(task)) if task is not None and not task.implicit else None  # type: ignore[call-overload]
+        return self.units.get(self._play.step(task)) if task is not None and not task.implicit else None  # type: ignore[call-overload]
 
     def _rollout(self, unit: Unit) -> Rollout:
         if unit.key not in self._rollouts:
@@ -87,7 +87,7 @@ class Rolling:
         return self._rollouts[unit.key]
 
     def _tell(self, host: str, unit: Unit, state: Any, **more: Any) -> None:
-        self._feed.emit(Rolled(host, self._rollout(unit).number, unit.name, state, unit.members, **more))
+        self._followed.emit(Rolled(host, self._rollout(unit).number, unit.name, state, unit.members, **more))
 
     def _join(self, host: str, unit: Unit) -> None:
         if host not in self._rollout(unit).hosts:
@@ -122,8 +122,8 @@ class Rolling:
         """Whether the rest of the host's flush may come to the unit, or to what that has notified."""
         agenda = self._agendas.get(host)
         pending = agenda.candidates(self._tracker.host(host).due) if agenda else ()
-        waiting = [each for each in pending if self._live.is_armed(each, host)]
-        chains = self._live.table.with_chains(waiting) if through_chains else ()
+        waiting = [each for each in pending if self._play.is_armed(each, host)]
+        chains = self._play.table.with_chains(waiting) if through_chains else ()
         return any(self._is_part(host, h, unit) for h in waiting) or any(self._is_of(h, unit) for h in chains)
 
     def _see_if_done(self, host: str, task: Any) -> bool:
@@ -155,7 +155,7 @@ class Rolling:
     def _halt_at(self, host: str, step: Step) -> None:
         unit, is_aborted = self._inside[host].unit, self.culprit is not None
         self._leave(host, "begun")
-        cause = _HALTED.setdefault(self._live.outline.uid, Cause("left_unfinished", step, host))
+        cause = _HALTED.setdefault(self._play.outline.uid, Cause("left_unfinished", step, host))
         # Another host's failure may have taken this one out of the play, and has then halted the rollout.
         if not is_aborted:
             self._unfinished.append(host)
@@ -163,7 +163,7 @@ class Rolling:
 
     def close(self) -> None:
         """Core has ended the play, perhaps with no further look at the hosts that were inside."""
-        self._feed.catch_up()
+        self._followed.catch_up()
         for host in list(self._inside):
             self._see_if_done(host, None)
 
@@ -174,12 +174,12 @@ class Rolling:
 
     def flush_begins(self) -> None:
         """Under `linear` a finished rollout gives up its claim, so each flush asks the ledger again."""
-        if self._live.lockstep:
+        if self._play.lockstep:
             self._refusals.clear()
 
     def _refusal_of(self, unit: Unit) -> Cause | None:
         if unit.key not in self._refusals:
-            self._feed.emit(order := EnterRollout(unit.name, unit.members))
+            self._followed.emit(order := EnterRollout(unit.name, unit.members))
             self._refusals[unit.key] = order.refusal
             if order.refusal:
                 self._halt(unit, order.refusal, fails_the_run=True)
@@ -201,7 +201,7 @@ class Rolling:
         unit, stay = self.units.get(handler), self._inside.get(host)
         if unit is None or (stay and stay.unit.key == unit.key):
             return False
-        obstacle = next(obstacles_of(unit, self._live.table, self._order), None)
+        obstacle = next(obstacles_of(unit, self._play.table, self._order), None)
         if stay and is_set_off_by(self._tracker.host(host).due[handler], stay.unit.members):
             obstacle = obstacle or chained_obstacle(stay.unit, handler)
         if obstacle:
@@ -211,7 +211,7 @@ class Rolling:
             # Its `rescue` has notified the sequence anew.
             return False
         else:
-            cause = _HALTED.get(self._live.outline.uid) or self._refusal_of(unit)
+            cause = _HALTED.get(self._play.outline.uid) or self._refusal_of(unit)
             cause = cause or (None if self._is_half_done(host, unit) else self._waits_for)
         if cause:
             self._join(host, unit)
@@ -220,10 +220,10 @@ class Rolling:
 
     def _take_away(self, host: str, unit: Unit, cause: Cause) -> None:
         self._met.add(host)
-        take_away(self._feed, host, unit.members, cause)
+        take_away(self._followed, host, unit.members, cause)
 
     def _halt(self, unit: Unit, cause: Cause, fails_the_run: bool) -> None:
-        self._feed.emit(RolloutHalted(self._rollout(unit).number, unit.name, cause, fails_the_run))
+        self._followed.emit(RolloutHalted(self._rollout(unit).number, unit.name, cause, fails_the_run))
 
     def step_finished(self, event: StepFinished) -> None:
         host, result = event.host, event.result
@@ -240,7 +240,7 @@ class Rolling:
         if has_failed and not result.spared:
             # After a rescue, core would go on with the sequence at the next flush.
             self._take_away(host, unit, Cause("handler_failed", event.step))
-        cause = _HALTED.setdefault(self._live.outline.uid, Cause("rollout_halted", event.step, host))
+        cause = _HALTED.setdefault(self._play.outline.uid, Cause("rollout_halted", event.step, host))
         self._halt(unit, cause, result.ignored or result.spared)
 
     def _halt_for(self, unit: Unit, absent: Iterable[str]) -> bool:
@@ -305,7 +305,7 @@ class Rolling:
         rollout = self._rollout(unit)
         if host not in rollout.hosts:
             for log in self._tracker.hosts:
-                if log.name not in self._live.removed and any(log.awaits(m, self._live.table) for m in unit.members):
+                if log.name not in self._play.removed and any(log.awaits(m, self._play.table) for m in unit.members):
                     self._join(log.name, unit)
             self._join(host, unit)
         # Core ends the play once no host has a task, so the one that waits must see for itself who has finished.
@@ -315,7 +315,7 @@ class Rolling:
         self._at_gate.add(host)
         resuming = [name for name in self.half_done if self._is_half_done(name, unit) and name not in self._inside]
         if resuming and host not in resuming:
-            present = (name for name in resuming if name in self._live.hosts and name not in self._live.removed)
+            present = (name for name in resuming if name in self._play.hosts and name not in self._play.removed)
             if any(is_busy(name) or self._is_coming(peek(name), name, unit) for name in present):
                 return False
             if self._halt_for(unit, resuming):

@@ -16,7 +16,7 @@ from ..._model.results import Cause
 from ..._model.templates import is_template
 from ..._templates.scanner import variables_in
 from ..compat import plain
-from ..following.feed import PlayFeed
+from ..following.followed_play import FollowedPlay
 from ..reading.blocks import handed_down
 from ..reading.isolation import Renderer, isolated
 
@@ -24,22 +24,22 @@ from ..reading.isolation import Renderer, isolated
 _Reading = dict[Handler, tuple[str, ...]]
 
 
-def take_away(feed: PlayFeed, host: str, members: list[Handler], cause: Cause) -> None:
+def take_away(followed: FollowedPlay, host: str, members: list[Handler], cause: Cause) -> None:
     """Withhold the members and what they have notified. Later handlers of the same change may count on them."""
-    due, rank = feed.tracker.host(host).due, feed.live.table.rank
+    due, rank = followed.tracker.host(host).due, followed.play.table.rank
     definitions = {each.definition for each in members}
     left = [each for each, sent in due.items() if each.definition in definitions or is_set_off_by(sent, members)]
     tasks = {root.step for handler in left for sent in due[handler] for root in sent.roots}
     for handler, notifications in list(due.items()):
         is_later = rank[handler] > rank[members[0]]
         if handler in left or (is_later and any(r.step in tasks for n in notifications for r in n.roots)):
-            _withhold(feed, host, handler, cause)
+            _withhold(followed, host, handler, cause)
 
 
-def _withhold(feed: PlayFeed, host: str, handler: Handler, cause: Cause) -> None:
-    feed.tracker.withhold(host, handler, cause)
-    feed.live.disarm(handler, host)
-    feed.note_disarmed(handler, host)
+def _withhold(followed: FollowedPlay, host: str, handler: Handler, cause: Cause) -> None:
+    followed.tracker.withhold(host, handler, cause)
+    followed.play.disarm(handler, host)
+    followed.note_disarmed(handler, host)
 
 
 def _shown(reading: _Reading) -> str:
@@ -49,9 +49,9 @@ def _shown(reading: _Reading) -> str:
 class SizeReader:
     """For one batch of a play, under any strategy."""
 
-    def __init__(self, feed: PlayFeed, report: Callable[[Reason], None]) -> None:
-        self._feed, self._live, self._tracker, self._report = feed, feed.live, feed.tracker, report
-        self._can_roll = feed.live.outline.has_our_strategy
+    def __init__(self, followed: FollowedPlay, report: Callable[[Reason], None]) -> None:
+        self._followed, self._play, self._tracker, self._report = followed, followed.play, followed.tracker, report
+        self._can_roll = followed.play.outline.has_our_strategy
         # By a group's key and by host. A reading lasts until the host's variables change.
         self._readings: dict[object, dict[str, _Reading]] = defaultdict(dict)
         self._rendered: dict[object, Declarations] = {}
@@ -62,7 +62,7 @@ class SizeReader:
         match event:
             case events.FlushStarted() if self._can_roll:
                 self._read(event.host, event.handlers, is_in_time=True)
-            case events.Armed() if self._live.is_armed(event.handler, event.host):
+            case events.Armed() if self._play.is_armed(event.handler, event.host):
                 # Under our strategies a flush is announced, so this is for what a running handler notifies.
                 if not self._can_roll or self._tracker.host(event.host).attempt.step:
                     self._read(event.host, [event.handler])
@@ -70,7 +70,7 @@ class SizeReader:
                 # Core sends no event for a replay.
                 self._read(event.host, [event.notification.handler])
             case events.StepFinished() if event.result.sets_variables:
-                for host in self._live.hosts if event.result.run_once else [event.host]:
+                for host in self._play.hosts if event.result.run_once else [event.host]:
                     self._variables_changed(host, event.step.in_handlers)
             case events.Rolled():
                 (self._inside.add if event.state == "begun" else self._inside.discard)(event.host)
@@ -79,16 +79,16 @@ class SizeReader:
         for readings in self._readings.values():
             readings.pop(host, None)
         if is_in_a_flush or not self._can_roll:
-            self._read(host, [each for each in self._tracker.host(host).due if self._live.is_armed(each, host)])
+            self._read(host, [each for each in self._tracker.host(host).due if self._play.is_armed(each, host)])
 
     def _groups_of(self, handlers: Iterable[Handler]) -> list[Unit]:
-        groups = groups_in(self._live.table)
+        groups = groups_in(self._play.table)
         return list(dict.fromkeys(groups[each] for each in handlers if each in groups))
 
     def _read(self, host: str, pending: list[Handler], is_in_time: bool = False) -> None:
         if host in self._inside:
             return
-        for group in self._groups_of(self._live.table.with_chains(pending)):
+        for group in self._groups_of(self._play.table.with_chains(pending)):
             if group.key not in self._refused and (why := self._objection(host, group, is_in_time)):
                 sized = next((h for h in group.members if h.declared.has_size_template or h.declared.serial), None)
                 sized = sized or group.members[0]
@@ -104,9 +104,9 @@ class SizeReader:
             return
         for group in self._groups_of([*armed, *self._tracker.host(host).due]):
             if cause := self._refused.get(group.key):
-                take_away(self._feed, host, group.members, cause)
+                take_away(self._followed, host, group.members, cause)
                 for handler in (each for each in armed if each in group.members):
-                    _withhold(self._feed, host, handler, cause)
+                    _withhold(self._followed, host, handler, cause)
 
     def _objection(self, host: str, group: Unit, is_in_time: bool) -> Reason | None:
         templated = [each for each in group.members if each.declared.has_size_template]
@@ -117,8 +117,8 @@ class SizeReader:
                 return reason(code, host=host, problem=problem.message, help=problem.help)
             if why := self._adopt(host, group, {h: each.serial for h, each in rendered.items()}, is_in_time):
                 return why
-        if not self._can_roll and group.members[0] in units_in(self._live.table):
-            return reason("size_needs_our_strategy", strategy=self._live.outline.strategy)
+        if not self._can_roll and group.members[0] in units_in(self._play.table):
+            return reason("size_needs_our_strategy", strategy=self._play.outline.strategy)
         return None
 
     def _adopt(self, host: str, group: Unit, reading: _Reading, is_in_time: bool) -> Reason | None:
@@ -127,31 +127,31 @@ class SizeReader:
             if self._can_roll and not is_in_time:
                 return reason("size_changed", host=host, size=_shown(reading))
             for other, theirs in readings.items():
-                if other not in self._live.removed and _shown(theirs) != _shown(reading):
+                if other not in self._play.removed and _shown(theirs) != _shown(reading):
                     sizes = {"size": _shown(reading), "other_size": _shown(theirs)}
                     return reason("sizes_differ", host=host, other=other, **sizes)
             for handler, serial in reading.items():
                 problems = tuple(each for each in handler.declared.problems if each.variable != "belfry_serial")
                 handler.declared = replace(handler.declared, serial=serial, problems=problems)
             # What is derived from the handlers is cached by their table.
-            self._live.table = HandlerTable(self._live.blocks)
+            self._play.table = HandlerTable(self._play.blocks)
         readings[host] = reading
         return None
 
     def _render(self, handler: Handler, host: str) -> Declarations:
         """Rendering takes a child process, so the answer for plain values is kept."""
-        task = self._live.core_handler(handler)
+        task = self._play.core_handler(handler)
         written = {**handed_down(task, handler.role), **task.vars}["belfry_serial"]
         key = self._plain_inputs(written, handler, host)
         if key is None or key not in self._rendered:
-            renderer = Renderer(self._live.core, self._live.core_host(host))
+            renderer = Renderer(self._play.core, self._play.core_host(host))
             value = isolated(lambda: renderer.render(written, task)[1])
             self._rendered[key] = read_declarations({"belfry_serial": value}, "handler")
         return self._rendered[key]
 
     def _plain_inputs(self, written: Any, handler: Handler, host: str) -> object:
         try:
-            variables = self._live.variables(handler, host)
+            variables = self._play.variables(handler, host)
         except BelfryError:
             return None
         values = [variables.get(name) for name in sorted(variables_in(written))]

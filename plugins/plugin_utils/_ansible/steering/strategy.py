@@ -21,7 +21,7 @@ from ..following.callback import FollowingCallback
 from ..following.follower import Follower
 from ..private_names import lacking_to_steer
 from .fallback import Fallback, may_roll
-from .steering import Steering
+from .play_steering import Steering
 
 _WAYS_OUT = "fix it, or see `belfry_ignore` and `fail_on`"
 

@@ -7,7 +7,7 @@ from typing import Any
 from ..._model.events import StepFinished
 from ..._model.records import Handler, Step
 from ..compat import as_list, name_of, task_of, text
-from ..following.feed import PlayFeed
+from ..following.followed_play import FollowedPlay
 from ..following.results import is_simulated
 from .probe import Probe, Prober
 from .raw_results import parts_of
@@ -18,9 +18,9 @@ FlushNow = Callable[[Any, str, Step, Collection[Handler]], None]
 class Timers:
     """A probe and a flush both wait on core's results thread, so neither may hold the dispatcher's lock."""
 
-    def __init__(self, iterator: Any, feed: PlayFeed, prober: Prober, flush_now: FlushNow, lock: RLock) -> None:
-        self._iterator, self._feed, self._prober, self._flush_now = iterator, feed, prober, flush_now
-        self._live, self._tracker = feed.live, feed.tracker
+    def __init__(self, iterator: Any, followed: FollowedPlay, prober: Prober, flush_now: FlushNow, lock: RLock) -> None:
+        self._iterator, self._followed, self._prober, self._flush_now = iterator, followed, prober, flush_now
+        self._play, self._tracker = followed.play, followed.tracker
         self._lock = lock
         self._put_back = iterator.add_tasks
         self._immediate: dict[str, tuple[Step, list[str]]] = {}
@@ -34,7 +34,7 @@ class Timers:
 
     def trim(self, result: Any) -> None:
         """Take out of a result the notifications that core must not act on."""
-        step = self._live.step(task_of(result))
+        step = self._play.step(task_of(result))
         if not (step.declared.changed_items_only or step.declared.times("before")):
             return
         for part in parts_of(result):
@@ -54,12 +54,12 @@ class Timers:
         if waiting := self._immediate.pop(host.name, None):
             step, names = waiting
             if not self._iterator.is_failed(host):
-                self._flush_now(host, "immediately", step, self._live.table.reached_by(names))
+                self._flush_now(host, "immediately", step, self._play.table.reached_by(names))
 
     def needs_probe(self, host: Any, task: Any) -> bool:
         if task.implicit:
             return False
-        step = self._live.step(task)
+        step = self._play.step(task)
         return step.declared.times("before") and bool(step.notify) and self._probed.get(host.name) is not step
 
     def run_before(self, task: Any, hosts: list[Any], waits: bool = True) -> None:
@@ -67,11 +67,11 @@ class Timers:
 
         Flushing from this position makes a failure of the handler that of the task's own block.
         """
-        step = self._live.step(task)
+        step = self._play.step(task)
         for host in hosts:
             self._probed[name_of(host)] = step
             self._put_back(host, [task])
-        probe = self._prober.start(task, step, hosts, self._live.lockstep)
+        probe = self._prober.start(task, step, hosts, self._play.lockstep)
         if waits:
             self._act_on(probe, task)
         else:
@@ -102,7 +102,7 @@ class Timers:
 
     def _queue_predicted(self, host: Any, step: Step, names: Iterable[str], simulated: bool) -> list[Handler]:
         """The handlers to run first. What they stop is owed its start from now on, whatever becomes of the task."""
-        table = self._live.table
+        table = self._play.table
         notifications = [
             self._tracker.notification(step, name, "predicted", simulated) for name in names if table.resolve(name)
         ]

@@ -10,11 +10,11 @@ from ..._model.results import Result
 from ..._model.tracker import Tracker
 from ..compat import content_of, meta_of, name_of, task_of, text
 from ..environment import argument
+from .core_play import DROPPED, CorePlay
 from .cosmetics import cosmetic_kinds
 from .failures import has_retried_change
-from .live import DROPPED, LivePlay
-from .picked import PickedStep
 from .results import acts_in, host_name, is_simulated, read_result, runs_once
+from .withdrawals import Withdrawals
 
 
 @dataclass
@@ -33,12 +33,12 @@ def _read(core: Any, step: Step, status: str, ignored: bool = False) -> Result:
     return result
 
 
-class PlayFeed:
-    def __init__(self, live: LivePlay, emit: Emit) -> None:
-        self.live = live
+class FollowedPlay:
+    def __init__(self, play: CorePlay, emit: Emit) -> None:
+        self.play = play
         self.emit = emit
-        self.tracker = Tracker(lambda: live.table, emit, live.outline.implicit_flushes, bool(argument("check")))
-        self.picked = PickedStep(live, self.tracker)
+        self.tracker = Tracker(lambda: play.table, emit, play.outline.implicit_flushes, bool(argument("check")))
+        self.withdrawals = Withdrawals(play, self.tracker)
         self._meta: _Meta | None = None
         # The hosts on which a `meta` handler is marked to run.
         self._armed: dict[Step, dict[str, None]] = {}
@@ -63,13 +63,13 @@ class PlayFeed:
         if self._meta:
             meta, self._meta = self._meta, None
             self._finish_meta(meta)
-        if loaded := self.live.load_handlers():
+        if loaded := self.play.load_handlers():
             self.emit(HandlersLoaded(loaded))
-        if self.live.unsettled:
-            self.live.settle_names()
+        if self.play.unsettled:
+            self.play.settle_names()
 
     def task_announced(self, task: Any) -> None:
-        self.picked.announced(task)
+        self.withdrawals.announced(task)
         self.catch_up()
         if task.implicit:
             if meta_of(task) == "flush_handlers":
@@ -77,15 +77,15 @@ class PlayFeed:
                 self.emit(FlushNear())
             elif task._uuid in DROPPED:
                 written = DROPPED[task._uuid]
-                self.emit(StepDropped(written and self.live.start(written)))
+                self.emit(StepDropped(written and self.play.start(written)))
             return
-        step = self.live.announce(task)
-        if self.live.lockstep and (not step.in_handlers or step in self.live.table.rank):
+        step = self.play.announce(task)
+        if self.play.lockstep and (not step.in_handlers or step in self.play.table.rank):
             self.tracker.finish_includes()
         if step.meta == "flush_handlers":
             self.tracker.flush_reached(step)
         elif step.meta:
-            self._meta = _Meta(step, len(self.live.removed))
+            self._meta = _Meta(step, len(self.play.removed))
         self.emit(StepAnnounced(step))
         if step.meta == "flush_handlers":
             self.emit(FlushNear(not step.conditions and step.declared.only is None))
@@ -93,7 +93,7 @@ class PlayFeed:
     def _finish_meta(self, meta: _Meta) -> None:
         step = meta.step
         if isinstance(step, Handler) and step in self._armed:
-            waiting = {host.name for host in self.live.core_handler(step).notified_hosts}
+            waiting = {host.name for host in self.play.core_handler(step).notified_hosts}
             for name in [name for name in self._armed[step] if name not in waiting]:
                 del self._armed[step][name]
                 self.tracker.step_started(name, step)
@@ -101,7 +101,7 @@ class PlayFeed:
         if meta.skipped:
             return
         if step.meta == "end_host":
-            for name in self.live.removed[meta.removed_before :][:1]:
+            for name in self.play.removed[meta.removed_before :][:1]:
                 self.tracker.host_ended(text(name), step)
         elif step.meta in ("end_play", "end_batch"):
             self.tracker.play_ended(step)
@@ -112,9 +112,9 @@ class PlayFeed:
 
     def handler_armed(self, task: Any, host: Any) -> None:
         self.catch_up()
-        self.note_armed(self.live.step(task), name_of(host))
+        self.note_armed(self.play.step(task), name_of(host))
         self.tracker.handler_armed(name_of(host))
-        if isinstance(handler := self.live.step(task), Handler):
+        if isinstance(handler := self.play.step(task), Handler):
             self.emit(Armed(name_of(host), handler))
 
     def note_armed(self, handler: Step, name: str) -> None:
@@ -126,41 +126,41 @@ class PlayFeed:
 
     def step_started(self, host: Any, task: Any) -> None:
         self.catch_up()
-        step, name = self.live.start(task), name_of(host)
-        is_skipped = self.picked.skip_if_unwanted(name, step)
+        step, name = self.play.start(task), name_of(host)
+        is_skipped = self.withdrawals.skip_if_unwanted(name, step)
         if not is_skipped:
             self.tracker.step_started(name, step, step.bears_on_handlers and is_simulated(task, step))
-        self.picked.started(name, step)
-        if not is_skipped and step in self.live.table.rank and self.live.lockstep and runs_once(task):
+        self.withdrawals.started(name, step)
+        if not is_skipped and step in self.play.table.rank and self.play.lockstep and runs_once(task):
             self._may_cover[name] = [name_of(other) for other in task.notified_hosts]
 
     def item_finished(self, core: Any, status: str) -> None:
         # This runs on core's results thread, so it must not catch up with a meta task that is still at work.
-        step = self.live.step(task_of(core))
-        if self.picked.skipping.get(host_name(core)) is not step:
+        step = self.play.step(task_of(core))
+        if self.withdrawals.skipping.get(host_name(core)) is not step:
             result = _read(core, step, status)
             result.acts = acts_in(core, step, status)
             self.tracker.item_finished(host_name(core), step, result)
 
     def attempt_retried(self, core: Any) -> None:
         # This too runs on the results thread.
-        step = self.live.step(task_of(core))
+        step = self.play.step(task_of(core))
         if step.bears_on_handlers and has_retried_change(core, step):
             self.tracker.change_retried(host_name(core), step, _read(core, step, "ok"))
 
     def step_finished(self, core: Any, status: str, ignored: bool = False) -> None:
         task, name = task_of(core), host_name(core)
-        step = self.live.step(task)
+        step = self.play.step(task)
         result = _read(core, step, status, ignored)
         if step.meta:
             if self._meta and self._meta.step is step:
                 self._meta.skipped = result
             return
         self.catch_up()
-        if self.picked.skipping.get(name) is step:
+        if self.withdrawals.skipping.get(name) is step:
             return
         if status in ("failed", "unreachable") and not result.ignored:
-            result.rescued = name not in self.live.removed and self.tracker.host(name).attempt.step is not None
+            result.rescued = name not in self.play.removed and self.tracker.host(name).attempt.step is not None
             result.fatal_for_all = bool(task.any_errors_fatal) or runs_once(task)
         result.acts = () if step.loops else acts_in(core, step, status)
         result.spared = status == "failed" and (name, step) in self._spared
@@ -172,7 +172,7 @@ class PlayFeed:
         """Core clears a handler from every host when it has run once for all."""
         candidates = self._may_cover.pop(name, [])
         if candidates and isinstance(step, Handler):
-            waiting = {other.name for other in self.live.core_handler(step).notified_hosts}
+            waiting = {other.name for other in self.play.core_handler(step).notified_hosts}
             self.tracker.cover(name, [other for other in candidates if other not in waiting])
 
     def all_hosts_aborted(self) -> None:
@@ -186,11 +186,11 @@ class PlayFeed:
             for host in reversed(hosts):
                 # Only a rendering replaces this tuple, and the last one stays for `CutOff`.
                 earlier = step.notify
-                self.live.guess_notify(step, host)
+                self.play.guess_notify(step, host)
                 if step.notify is not earlier:
                     self.tracker.notify_rendered(host, tuple(name for entry in step.notify for name in entry.names))
             self.emit(CutOff(step))
 
     def close(self, interrupted: bool) -> None:
         self.catch_up()
-        self.tracker.close(interrupted, self.live.removed)
+        self.tracker.close(interrupted, self.play.removed)

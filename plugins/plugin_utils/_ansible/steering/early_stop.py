@@ -8,7 +8,7 @@ from ansible.playbook.handler import Handler as CoreHandler
 
 from ..._model.findings import Finding
 from ..compat import meta_of
-from ..following.feed import PlayFeed
+from ..following.followed_play import FollowedPlay
 from .arming import withhold
 
 
@@ -57,13 +57,13 @@ class CleanUp:
         return any(level.get_current_block()._uuid in self._entered[host.name] for level in cleaning)
 
 
-def withhold_misordered(feed: PlayFeed, host: str, findings: list[Finding]) -> None:
+def withhold_misordered(followed: FollowedPlay, host: str, findings: list[Finding]) -> None:
     """Keep back handlers whose order is the very fault, with those that the same tasks notified."""
-    pending = feed.tracker.host(host).due
+    pending = followed.tracker.host(host).due
     by_definition = {handler.definition: handler for handler in pending}
     for finding in findings:
         faulty = [by_definition[each.definition] for each in finding.misordered if each.definition in by_definition]
         tasks = {notification.step for handler in faulty for notification in pending[handler]}
         for handler, notifications in pending.items() if len(faulty) > 1 else ():
             if handler in faulty or any(notification.step in tasks for notification in notifications):
-                withhold(feed, host, handler, faulty[0])
+                withhold(followed, host, handler, faulty[0])

@@ -9,12 +9,12 @@ from typing import Any
 
 from ..._model.records import Handler, Step
 from ..._model.tracker import Tracker
-from .live import LivePlay
+from .core_play import CorePlay
 
 
-class PickedStep:
-    def __init__(self, live: LivePlay, tracker: Tracker) -> None:
-        self._live, self._tracker = live, tracker
+class Withdrawals:
+    def __init__(self, play: CorePlay, tracker: Tracker) -> None:
+        self._play, self._tracker = play, tracker
         self._task: Any = None
         self._started: set[str] = set()
         self._unwanted: dict[tuple[str, Handler], Callable[[], object]] = {}
@@ -30,15 +30,15 @@ class PickedStep:
 
     def take_back(self, host: str, handler: Handler, skip: Callable[[], object]) -> None:
         # `linear` removes a host's mark after it has started the handler, and `free` before it announces it.
-        is_next = self._live.core_handler(handler) is self._task and host not in self._started
-        if is_next and self._live.is_armed(handler, host) == self._live.lockstep:
+        is_next = self._play.core_handler(handler) is self._task and host not in self._started
+        if is_next and self._play.is_armed(handler, host) == self._play.lockstep:
             self._unwanted[host, handler] = skip
         else:
-            self._live.disarm(handler, host)
+            self._play.disarm(handler, host)
 
     def skip_if_unwanted(self, host: str, step: Step) -> bool:
         self.skipping.pop(host, None)
-        if isinstance(step, Handler) and step in self._live.table.rank:
+        if isinstance(step, Handler) and step in self._play.table.rank:
             self._tracker.finish_include(host)
             if (skip := self._unwanted.pop((host, step), None)) and step not in self._tracker.host(host).due:
                 self.skipping[host] = step

@@ -2,10 +2,11 @@
 
 from collections.abc import Callable, Collection, Mapping, Sequence
 
-from .ordering import Constraints, Edge, Move
-from .records import Handler
-from .resolver import HandlerTable
-from .results import Flush, Notification, Run
+from ..._model.ordering import Edge, Move
+from ..._model.records import Handler
+from ..._model.resolver import HandlerTable
+from ..._model.results import Flush, Notification, Run
+from .constraints import Constraints
 
 Due = Mapping[Handler, Sequence[Notification]]
 _Plan = tuple[dict[Handler, int], list[Move]]

@@ -6,38 +6,38 @@ from typing import Any
 
 from ..._model.orders import Adjust, Seed
 from ..._model.records import Step
-from ..following.feed import PlayFeed
+from ..following.followed_play import FollowedPlay
 from ..reading.surroundings import parents_of, roles_of
 
 
-def adjust(feed: PlayFeed, order: Adjust) -> None:
-    task = feed.live.core_task(order.step)
+def adjust(followed: FollowedPlay, order: Adjust) -> None:
+    task = followed.play.core_task(order.step)
     if order.changed:
-        variables = feed.live.variables(order.step, order.host)
+        variables = followed.play.variables(order.step, order.host)
         for result in (variables.get(name) for name in order.changed):
             if isinstance(result, MutableMapping):
-                feed.undo_at_next_event(_swap(result, "changed", True))
+                followed.undo_at_next_event(_swap(result, "changed", True))
     if order.ignore_errors:
-        feed.spare(order.host, order.step)
-        feed.undo_at_next_event(_swap(vars(task), "_ignore_errors", True))
+        followed.spare(order.host, order.step)
+        followed.undo_at_next_event(_swap(vars(task), "_ignore_errors", True))
     if order.skip:
         # Core would look at the conditions around the step first, and one of them may be undefined.
         for owner in (*parents_of(task), *roles_of(task)):
-            feed.undo_at_next_event(_swap(vars(owner), "_when", []))
-        feed.undo_at_next_event(_swap(vars(task), "_when", [False]))
+            followed.undo_at_next_event(_swap(vars(owner), "_when", []))
+        followed.undo_at_next_event(_swap(vars(task), "_when", [False]))
         for field in ("_loop", "_loop_with", "_delegate_to", "_register") if order.unreached else ():
-            feed.undo_at_next_event(_swap(vars(task), field, None))
+            followed.undo_at_next_event(_swap(vars(task), field, None))
 
 
-def hide_output(feed: PlayFeed, step: Step) -> None:
-    feed.undo_at_next_event(_swap(vars(feed.live.core_task(step)), "_no_log", True))
+def hide_output(followed: FollowedPlay, step: Step) -> None:
+    followed.undo_at_next_event(_swap(vars(followed.play.core_task(step)), "_no_log", True))
 
 
-def seed(feed: PlayFeed, order: Seed) -> None:
+def seed(followed: FollowedPlay, order: Seed) -> None:
     for host in order.hosts:
         ending = {"skipped": True} if order.is_skipped else {"failed": False}
         results = {name: {"changed": False, **ending} for name in order.names}
-        feed.live.core.get_variable_manager().set_nonpersistent_facts(host, results)
+        followed.play.core.get_variable_manager().set_nonpersistent_facts(host, results)
 
 
 def _swap(owner: MutableMapping[str, Any], key: str, value: object) -> Callable[[], object]:

@@ -33,7 +33,7 @@ if TYPE_CHECKING:
 DROPPED: dict[str, Any] = {}
 
 
-class LivePlay(RunningPlay):
+class CorePlay(RunningPlay):
     def __init__(self, play: Any, outline: Outline, batch: int) -> None:
         self.core = play
         self._hosts = {name_of(host): host for host in self._inventory.get_hosts(play.hosts)}

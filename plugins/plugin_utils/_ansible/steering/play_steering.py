@@ -17,11 +17,11 @@ from ..._model.events import Event, HalfDone, Notified, Outcome, StepFinished, S
 from ..._model.records import Handler, Step
 from ..compat import C, name_of, task_of, text
 from ..following.follower import Follower
+from .early_stop import CleanUp, withhold_misordered
 from .fallback import Fallback
 from .flushes import Flushes
 from .probe import Prober
 from .raw_results import ResultQueue
-from .refusal import CleanUp, withhold_misordered
 from .timers import Timers
 
 HostTasks = list[tuple[Any, Any]]
@@ -49,19 +49,19 @@ class Steering:
     ) -> None:
         self._strategy, self._iterator, self._play_context = strategy, iterator, context
         self._dispatcher, self._review, self._guard, self._fallback = follower.dispatcher, review, guard, fallback
-        self._feed = required(follower.feed)
-        self._live = self._feed.live
+        self._followed = required(follower.followed)
+        self._play = self._followed.play
         self._results = ResultQueue(self._trim)
-        self._flushes = Flushes(iterator, strategy._tqm, self._feed, review)
+        self._flushes = Flushes(iterator, strategy._tqm, self._followed, review)
         self.rolling = self._flushes.rolling
         self._prober = Prober(strategy, iterator, context, self._results)
-        self._timers = Timers(iterator, self._feed, self._prober, self._flush_now, self._dispatcher.lock)
+        self._timers = Timers(iterator, self._followed, self._prober, self._flush_now, self._dispatcher.lock)
         self._clean_up = CleanUp(iterator)
         self._core_next_task, self._core_add_tasks = iterator.get_next_task_for_host, iterator.add_tasks
         self._flushing = False
         self._requested: tuple[str, Step, Collection[Handler]] | None = None
         self._last_task: dict[str, Any] = {}
-        self._feed.tracker.obey_declarations(True)
+        self._followed.tracker.obey_declarations(True)
         strategy._results, iterator.add_tasks = self._results, self._add_tasks
 
     def _guarded(self) -> AbstractContextManager[None]:
@@ -81,7 +81,7 @@ class Steering:
         """Hand over to the fallback, stopping at once if something was under way that it cannot finish."""
         self._prober.abandon()
         self.rolling.show_waiting()
-        self._feed.tracker.obey_declarations(False)
+        self._followed.tracker.obey_declarations(False)
         for task in self._last_task.values():
             if "belfry_timing" in task.vars or "belfry_only" in task.vars:
                 self._fallback.stop(f'the handlers of "{task.get_name()}"')
@@ -109,10 +109,10 @@ class Steering:
         if self._guard.failed:
             return
         with self._guarded():
-            self._feed.catch_up()
+            self._followed.catch_up()
             tasks = [task for block in blocks for task in block.get_tasks()[:1] if not task.implicit]
-            if any(not self._live.knows(task) and not isinstance(task, CoreHandler) for task in tasks):
-                self._review.reveal(self._live.reveal(blocks))
+            if any(not self._play.knows(task) and not isinstance(task, CoreHandler) for task in tasks):
+                self._review.reveal(self._play.reveal(blocks))
 
     def _peek(self, host: Any) -> tuple[Any, Any]:
         self._flushes.prepare(host)
@@ -126,9 +126,9 @@ class Steering:
                 return self._core_next_task(host, True)  # type: ignore[no-any-return]
             self._timers.run_immediate(host)
             state, task = self._choose_next(host)
-            if self.rolling.units and not self._live.lockstep:
+            if self.rolling.units and not self._play.lockstep:
                 state, task = self._at_its_turn(host, state, task)
-            if self._live.lockstep or not self._needs_probe(host, task):
+            if self._play.lockstep or not self._needs_probe(host, task):
                 return state, task
             self._iterator.set_state_for_host(host.name, state)
             self.task_begins(host, task)
@@ -140,7 +140,7 @@ class Steering:
         """Under `free`, a host that must wait for its batch has no task for now."""
 
         def peek(name: str) -> Any:
-            return self._choose_next(self._live.core_host(name))[1]
+            return self._choose_next(self._play.core_host(name))[1]
 
         with self._guarded():
             if not self._guard.failed:
@@ -156,12 +156,12 @@ class Steering:
 
     def _choose_next(self, host: Any) -> tuple[Any, Any]:
         with self._guarded():
-            self._feed.catch_up()
+            self._followed.catch_up()
             state, task = self._peek(host)
             if task is not None and not task.implicit:
-                self._review.approach(self._live.step(task))
-            if (stopping := self._review.stopping(self._live.outline)) or self.rolling.stops(name_of(host)):
-                withhold_misordered(self._feed, name_of(host), stopping)
+                self._review.approach(self._play.step(task))
+            if (stopping := self._review.stopping(self._play.outline)) or self.rolling.stops(name_of(host)):
+                withhold_misordered(self._followed, name_of(host), stopping)
                 state, task = self._clean_up.next_task(host, self._peek)
             if not self._guard.failed:
                 return state, task
@@ -197,7 +197,7 @@ class Steering:
     def _flush_now(self, host: Any, kind: str, step: Step, only: Collection[Handler]) -> None:
         if self._iterator.get_state_for_host(host.name).run_state == IteratingStates.COMPLETE:
             return
-        task: Any = Task(block=Block(play=self._live.core))
+        task: Any = Task(block=Block(play=self._play.core))
         task.action, task.args, task.implicit = "meta", {"_raw_params": "flush_handlers"}, True
         self._requested = (kind, step, only)
         self._strategy._execute_meta(task, self._play_context, self._iterator, host)
@@ -214,8 +214,8 @@ class Steering:
             and not self._guard.failed
         ):
             with self._guarded():
-                targets = None if task.implicit else self._live.step(task).declared.only
-                only = None if targets is None else self._live.table.reached_by(targets)
+                targets = None if task.implicit else self._play.step(task).declared.only
+                only = None if targets is None else self._play.table.reached_by(targets)
                 self._flushes.begin(name_of(host), *(requested or (None, None, only)))
         return results
 
@@ -224,8 +224,8 @@ class Steering:
         indexed = None
         if isinstance(notification, str):
             with self._guarded():
-                self._feed.catch_up()
-                indexed = self._live.core_matches(text(notification))
+                self._followed.catch_up()
+                indexed = self._play.core_matches(text(notification))
         answered = False
         for handler in stock if indexed is None else indexed:
             answered = True
@@ -235,6 +235,6 @@ class Steering:
 
     def _refuses(self, name: str) -> bool:
         with self._guarded():
-            self._feed.catch_up()
-            return self._review.report_unanswered(self._live.step(task_of(self._results.current)), name)
+            self._followed.catch_up()
+            return self._review.report_unanswered(self._play.step(task_of(self._results.current)), name)
         return False

@@ -3,8 +3,10 @@
 import random
 
 import pytest
-from ansible_collections.belfry.handlers.plugins.plugin_utils._model.agenda import Agenda, Planner
-from ansible_collections.belfry.handlers.plugins.plugin_utils._model.ordering import Constraints, Edge, split_cycles
+from ansible_collections.belfry.handlers.plugins.plugin_utils._features.ordering.agenda import Agenda, Planner
+from ansible_collections.belfry.handlers.plugins.plugin_utils._features.ordering.constraints import Constraints
+from ansible_collections.belfry.handlers.plugins.plugin_utils._features.ordering.declared import split_cycles
+from ansible_collections.belfry.handlers.plugins.plugin_utils._model.ordering import Edge
 from ansible_collections.belfry.handlers.plugins.plugin_utils._model.records import Handler, Notify, Place
 from ansible_collections.belfry.handlers.plugins.plugin_utils._model.resolver import HandlerTable
 from ansible_collections.belfry.handlers.plugins.plugin_utils._model.results import Flush, Notification, Run
