@@ -21,8 +21,10 @@ def pytest_collection_modifyitems(config, items):
     for item in items:
         node, slow = next(item.iter_markers_with_node("slow"), (None, None))
         every = slow.kwargs.get("every") if slow else 1
-        (kept if every and seen[node] % every == 0 else left_out).append(item)
-        seen[node] += 1
+        # The cases of one parametrized test are counted together.
+        group = node and node.nodeid.partition("[")[0]
+        (kept if every and seen[group] % every == 0 else left_out).append(item)
+        seen[group] += 1
     config.hook.pytest_deselected(items=left_out)
     items[:] = kept
 

@@ -155,7 +155,7 @@ def notified_by(outcome: Outcome, most: int | None) -> str:
 
 
 def handed(outcome: Outcome, most: int | None) -> str:
-    values = ["(no_log)" if each.is_secret else each.text for each in payloads_of(outcome.notifications)]
+    values = ["(secret)" if each.is_secret else each.text for each in payloads_of(outcome.notifications)]
     shown = [text if most is None or len(text) <= 40 else f"{text[:37]}..." for text in values]
     return f"(payloads: {listed(shown, most)})" if shown else ""
 

@@ -94,7 +94,7 @@ def ledger_of(sqlite):
 
 
 def test_a_run_for_other_items_does_not_settle_a_debt(sqlite):
-    tasks = [sites(tags="one"), sites("item == 'd'", name="other", tags="two"), breakdown()]
+    tasks = [sites(tags="one"), sites("item == 'd'", name="other", tags="two"), breakdown() | {"tags": "always"}]
     sqlite.project.site(play(tasks, [RESTART]))
     sqlite.settings["inventory"] = "h1,"
     sqlite.first("-e", "changed=a")
