@@ -10,10 +10,10 @@ from typing import TYPE_CHECKING, NoReturn
 
 from .._ansible import environment
 from .._ansible.following.follower import Follower
-from .._features.hold.variable import NAME, hold_names
 from .._model import events
 from .._model.effects import Act
 from .._model.errors import required
+from .._model.hold_variable import NAME, hold_names
 from .._model.orders import Hold
 from .._model.reasons import Reason, reason
 from .._model.records import Handler, HoldSetting, Outline, Step

@@ -13,11 +13,7 @@ from .._ansible import environment
 from .._ansible.compat import mask_secrets, plain
 from .._ansible.following.follower import Follower
 from .._ansible.operator import operator_of_run
-from .._ansible.reading.patterns import hosts_matching
 from .._ansible.steering.arming import carry_out
-from .._features.notify_hosts.requests import Requests
-from .._features.notify_hosts.unseen import owe_to_visible_hosts
-from .._features.rolling.claims import Claims
 from .._ledger.cache import LedgerCache
 from .._ledger.debt import UNSEEN_HOSTS, Debt, State
 from .._ledger.location import choose_store, standing_debts
@@ -26,7 +22,6 @@ from .._ledger.sqlite import SqliteStore
 from .._model import events
 from .._model.errors import BelfryError, required
 from .._model.options import Options
-from .._model.orders import EnterRollout
 from .._model.reasons import reason
 from .._model.records import Place
 from .._model.text import Line
@@ -36,6 +31,7 @@ from .._replay.context import Context
 from .._replay.fingerprinter import Fingerprinter
 from .._replay.matching import Names
 from .holds import HoldWatch
+from .ledger_features import LedgerFeatures
 from .ledger_play import LedgerPlay
 from .ledger_recap import LedgerRecap
 
@@ -55,9 +51,12 @@ class LedgerListener:
         self._ledger = LedgerCache(store, scope, self._terminal.error)
         self._hosts = follower.host_names
         self._ledger.read([*self._hosts, UNSEEN_HOSTS])
-        may_be_slice = environment.may_be_awx_slice()
-        if follower.inventory and not self._checking:
-            owe_to_visible_hosts(self._ledger, partial(hosts_matching, follower.inventory), may_be_slice)
+        if follower.inventory and not self._checking and self._ledger.old(UNSEEN_HOSTS):
+            from .._ansible.reading.patterns import hosts_matching
+            from .._features.notify_hosts.unseen import owe_to_visible_hosts
+
+            matching = partial(hosts_matching, follower.inventory)
+            owe_to_visible_hosts(self._ledger, matching, environment.may_be_awx_slice())
         self._elsewhere = [each for each in store.other_scopes(scope.name, self._hosts) if each[0] != scope.former]
         self._holds, self._vanishing = holds, None
         self._ledger.read_holds()
@@ -71,12 +70,12 @@ class LedgerListener:
         operator = cache(lambda: operator_of_run(self._playbook))
         warn = cache(lambda why: self._terminal.warn(sentence(why)))
         self._run = Context(self._ledger, options, warn, operator)
-        self._requests = Requests(self._run, may_be_slice)
+        self._features = LedgerFeatures(self._run)
         self._delivery: DeliveryPlan | None = None
         self._hold_notice: HoldNotice | None = None
         # The tasks that a hold has already said its delivery needs the operator's word for.
         self._undecided: set[Place] = set()
-        self._verdicts, self._claims = self._run.verdicts, Claims(self._run)
+        self._verdicts = self._run.verdicts
         if not self._checking:
             store.prune_history(scope.name, time.time() - options.keep_history)
         if request := environment.delivery_request():
@@ -87,7 +86,6 @@ class LedgerListener:
         holds.ledger, holds.obstacle = self._ledger, self._vanishing and reason("hold_would_vanish", path=store.name)
 
     def hear(self, event: events.Event) -> None:
-        self._claims.hear(event)
         if isinstance(event, events.RunStarted):
             self._playbook, self._run.plays, self._verdicts.delivered = event.playbook, event.outlines, []
             if self._delivery:
@@ -97,7 +95,7 @@ class LedgerListener:
             self.has_begun = True
             self._begin_play(event)
         elif isinstance(event, events.RunEnded):
-            self._requests.close()
+            self._features.end_run()
             self._ledger.commit(retry=True)
             self._ledger.read_holds()
             self._ledger.store.end_run()
@@ -115,8 +113,6 @@ class LedgerListener:
             self._ledger.read_again(list(self._ledger.standing))
         elif isinstance(event, events.Outcome) and event.cause and event.cause.kind == "spared":
             self._run.warn(reason("replay_failed_again", handler=event.handler.label, host=event.host))
-        elif isinstance(event, EnterRollout):
-            batch.enter_rollout(event, self._claims)
         elif isinstance(event, events.PlayEnded):
             batch.close()
             self._batch = None
@@ -128,7 +124,7 @@ class LedgerListener:
             raise BelfryError(ledger.failure)
         names, fingerprinter = Names(play, self._playbook, mask_secrets), Fingerprinter(play, ledger.store.salt, plain)
         tracker = required(self._follower.followed).tracker
-        features = self._requests, self._delivery, self._holds
+        features = self._features, self._delivery, self._holds
         self._batch = LedgerPlay(self._run, tracker, names, fingerprinter, *features, self._checking or play.check_mode)
         self._hold_notice = None
         if play.outline.holds and not self._delivery:
@@ -170,7 +166,7 @@ class LedgerListener:
         return (
             verdicts.has_spared_a_failure
             or is_hold_lost
-            or (is_real and (is_failing or is_left or self._requests.has_fallen_short))
+            or (is_real and (is_failing or is_left or self._features.has_fallen_short))
         )
 
     def take_back_replays(self) -> None:

@@ -4,11 +4,8 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from .._features.notify_hosts.requests import Requests
-from .._features.rolling.claims import Claims
-from .._features.rolling.progress import Progress
 from .._model import events
-from .._model.orders import EnterRollout, Withdraw
+from .._model.orders import Withdraw
 from .._model.records import Step
 from .._model.tracker import Tracker
 from .._output.reasons import sentence
@@ -17,6 +14,7 @@ from .._replay.context import Context
 from .._replay.fingerprinter import Fingerprinter
 from .._replay.history_writer import entry_of
 from .._replay.matching import Names
+from .._replay.parts import PlayParts
 from .._replay.recorder import Recorder
 from .._replay.replays import Replays
 from .._replay.scheduler import ReplayScheduler, replayed
@@ -24,6 +22,7 @@ from .._replay.settler import Settler
 from .._replay.split_losses import SplitLosses
 from .._replay.stop_recorder import StopRecorder
 from .holds import HoldWatch
+from .ledger_features import LedgerFeatures
 
 if TYPE_CHECKING:
     from .._features.deliver.plan import DeliveryPlan
@@ -36,7 +35,7 @@ class LedgerPlay:
         tracker: Tracker,
         names: Names,
         fingerprinter: Fingerprinter,
-        requests: Requests,
+        features: LedgerFeatures,
         delivery: DeliveryPlan | None,
         holds: HoldWatch,
         checking: bool,
@@ -44,9 +43,8 @@ class LedgerPlay:
         self._run, self._ledger, self._verdicts = run, run.ledger, run.verdicts
         self._tracker, self._names, self._fingerprinter, self._play = tracker, names, fingerprinter, names.play
         self._checking, self._kept_before = checking, dict(run.verdicts.kept)
-        self._requests, self._delivery = requests, delivery
+        self._features, self._delivery = features, delivery
         self._holds = holds
-        requests.begin_play(tracker, names, fingerprinter, run.plays, holds.covers_name)
         self._recorder = recorder = Recorder(run.ledger, tracker, names, fingerprinter, holds)
         self._replays = replays = Replays(run.ledger, tracker, recorder)
         self._candidates = candidates = ReplayCandidates(run, tracker, names, fingerprinter, holds)
@@ -55,7 +53,9 @@ class LedgerPlay:
         self._settler = Settler(run, tracker, candidates, replays)
         self._stops = StopRecorder(run.ledger, names, recorder, candidates.passed)
         self._splits = SplitLosses(run.ledger, candidates, recorder, replays)
-        self._progress = Progress(run.ledger, recorder, candidates, holds, tracker.emit)
+        features.begin_play(
+            PlayParts(run, tracker, recorder, candidates, self._scheduler, self._settler, holds, checking)
+        )
         if delivery:
             from .ledger_delivery import begin_play
 
@@ -79,18 +79,22 @@ class LedgerPlay:
         if self._delivery:
             for order in self._delivery.orders_for(event):
                 self._tracker.emit(order)
-        recorder, scheduler = self._recorder, self._scheduler
+        recorder, scheduler, features = self._recorder, self._scheduler, self._features
         match event:
             case events.StepStarted():
                 self._step_started(event)
             case events.Notified():
                 recorder.notified(event)
-                self._progress.notified(event)
+                features.hear(event)
                 self._holds.notified(event)
                 # A task's own notifications go in one commit with its result.
                 if event.again or event.notification.result == "predicted":
                     self._commit(event.host)
             case events.FlushStarted() if event.flush.kind not in ("immediately", "before"):
+                self._stops.flush_reached(event.host)
+                self._ledger.commit()
+            case events.Armed() if not self._tracker.obeys_declarations:
+                # A stock strategy shows its flush only by this, until the host's first handler starts.
                 self._stops.flush_reached(event.host)
                 self._ledger.commit()
             case events.StepDropped():
@@ -111,45 +115,33 @@ class LedgerPlay:
                 self._begin()
                 scheduler.meta_announced(event.step)
             case events.FlushNear():
-                if event.is_explicit:
-                    self._requests.explicit_flush()
+                features.hear(event)
                 scheduler.flush_near()
-                self._progress.flush_near()
             case events.SectionEnded() if event.host not in self._play.removed:
                 self._begin()
-                scheduler.section_ended(event.host, self._requests.section_ended(event.host, event.section))
+                features.hear(event)
+                scheduler.section_ended(event.host)
             case events.HostStopped():
                 recorder.host_stopped(event.host)
                 self._stops.host_stopped(event, () if self._checking else self._replays.sent)
-            case events.ItemReported():
-                self._requests.item_reported(event)
-                self._ledger.commit()
-            case events.Cancelled() if not self._checking:
-                from .._features.cancel.debts import settle_cancelled
-
-                settle_cancelled(event, self._settler, self._candidates)
-                self._ledger.commit()
-            case events.Rolled():
-                self._progress.rolled(event)
             case events.Redirected():
                 recorder.redirected(event)
                 self._replays.redirected(event)
+            case _:
+                features.hear(event)
 
     def _step_started(self, event: events.StepStarted) -> None:
-        if event.step.declared.notify:
-            self._requests.step_started(event)
         self._stops.step_started(event)
         self._recorder.step_started(event)
         changed = self._scheduler.step_started(event)
-        if event.run and (handler := event.run.handler) is event.step:
-            self._progress.handler_started(event.host, handler)
-            if not self._checking:
-                self._settler.handler_started(event.host, handler, changed)
-                # A `run_once` handler stands for every host that waits for it.
-                others = self._play.hosts if handler.runs_once and self._play.lockstep else ()
-                for host in {event.host, *(each for each in others if each not in self._play.removed)}:
-                    self._recorder.write_ahead(host, handler)
-                    self._settler.write_ahead(host, handler)
+        self._features.hear(event)
+        if event.run and (handler := event.run.handler) is event.step and not self._checking:
+            self._settler.handler_started(event.host, handler, changed)
+            # A `run_once` handler stands for every host that waits for it.
+            others = self._play.hosts if handler.runs_once and self._play.lockstep else ()
+            for host in {event.host, *(each for each in others if each not in self._play.removed)}:
+                self._recorder.write_ahead(host, handler)
+                self._settler.write_ahead(host, handler)
         self._commit(event.host)
 
     def _step_finished(self, event: events.StepFinished) -> None:
@@ -158,10 +150,9 @@ class LedgerPlay:
             self._settler.task_failed(host, step)
         if result.spared and (run := self._tracker.host(host).run) and run.handler.includes:
             self._settler.step_spared(host, run)
-        if step.declared.notify:
-            self._requests.step_finished(event)
         self._stops.step_finished(event)
         self._recorder.step_finished(event)
+        self._features.hear(event)
         self._commit(host)
         if self._delivery and self._delivery.has_left_out(step, host):
             self._scheduler.step_dropped(step)
@@ -180,10 +171,6 @@ class LedgerPlay:
         # The losses at the end of a play share one commit.
         if outcome.status != "lost" or outcome.started:
             self._commit(host)
-
-    def enter_rollout(self, order: EnterRollout, claims: Claims) -> None:
-        if not self._checking:
-            self._progress.enter(order, claims)
 
     def close(self) -> None:
         self._recorder.close()

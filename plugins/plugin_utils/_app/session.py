@@ -15,13 +15,13 @@ from .._ansible.reading.places import shown_path
 from .._ansible.steering.arming import carry_out
 from .._ansible.steering.notifications import NotificationSteering
 from .._ansible.terminal import Terminal
-from .._features.notify_hosts.obstacles import obstacles_in
 from .._model.dispatch import Dispatcher, Guard
 from .._model.errors import BelfryError
 from .._model.events import Emit, Event, Found, PlayStarted, RunEnded, RunStarted
 from .._model.options import PLAY_OPTIONS, TRACE_OPTIONS
 from .._model.reasons import reason
 from .._model.text import Line
+from .._output import explanations
 from .._output.commentary import Commentary
 from .._output.diagnostics import diagnostic
 from .._output.reasons import sentence
@@ -118,7 +118,8 @@ class Session:
             for problem in self.options.problems_with(*TRACE_OPTIONS):
                 self._terminal.warn(problem)
             about = {"ansible_core": CORE_VERSION, "scope": scope}
-            self._writer = TraceWriter(self.options, about, mask_secrets, self._terminal.warn, bool(self._ledger))
+            explain = partial(explanations.for_the_trace, has_ledger=bool(self._ledger))
+            self._writer = TraceWriter(self.options, about, mask_secrets, self._terminal.warn, explain)
         self._listen(
             Recurrence(History(self.options, scope), self._dispatcher.emit).hear, "comparing with earlier traces"
         )
@@ -138,7 +139,9 @@ class Session:
                 baseline, errors = Baseline(), [*errors, str(error)]
             for problem in (*errors, *unknown_rules(self.options)):
                 self._terminal.warn(problem)
-            self._review = Review(Checker(self.options, baseline, for_run=True), self._dispatcher.emit, errors)
+            self._review = Review(
+                Checker(self.options, baseline, for_run=True, word=sentence), self._dispatcher.emit, errors
+            )
             self._listen(self._review.hear, self.steering_guard)
             for event in missed:
                 self._review.hear(event)
@@ -151,7 +154,9 @@ class Session:
         return self._review if followed else None
 
     def _check_requests(self, event: Event) -> None:
-        if isinstance(event, RunStarted):
+        if isinstance(event, RunStarted) and any(play.may_declare("belfry_notify") for play in event.outlines):
+            from .._features.notify_hosts.obstacles import obstacles_in
+
             for why in obstacles_in(event.outlines, bool(self._ledger), "ledger" in self._enabled):
                 self._stop(f"{sentence(why)}. No task has run.", 2)
 

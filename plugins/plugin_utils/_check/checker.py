@@ -1,11 +1,12 @@
 """Runs the rules, and decides which findings count."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 
 from .._model.events import Event
 from .._model.findings import Finding
 from .._model.options import Options
+from .._model.reasons import Reason
 from .._model.records import Outline
 from .._model.resolver import HandlerTable
 from . import MODULES, RULE_IDS
@@ -31,10 +32,12 @@ _OBSERVERS = [(module.OBSERVES, module.observe) for module in MODULES if hasattr
 class Checker:
     """With `for_run`, an error in a place that the run may not reach is a warning."""
 
-    def __init__(self, options: Options, baseline: Baseline, for_run: bool) -> None:
+    def __init__(
+        self, options: Options, baseline: Baseline, for_run: bool, word: Callable[[Reason], str] = str
+    ) -> None:
         self.options = options
         self.baseline = baseline
-        self._for_run = for_run
+        self._for_run, self._word = for_run, word
         self._reported: dict[object, Finding] = {}
 
     def view(self, outline: Outline, others: Sequence[Outline] = (), table: HandlerTable | None = None) -> PlayView:
@@ -45,7 +48,9 @@ class Checker:
 
     def observe(self, event: Event, view: PlayView) -> list[Finding]:
         observers = [observe for kind, observe in _OBSERVERS if isinstance(event, kind)]
-        return self.admit((each for observe in observers for each in observe(event, view)), view) if observers else []
+        found = (each for observe in observers for each in observe(event, view))
+        worded = (replace(each, help=self._word(each.why)) if each.why else each for each in found)
+        return self.admit(worded, view) if observers else []
 
     def admit(self, findings: Iterable[Finding], view: PlayView) -> list[Finding]:
         """Those that are neither ignored nor in the baseline, at the severity that they have here."""

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple
 
+from .reasons import Reason
 from .records import Handler, Place, Step, Unreached
 
 Severity = Literal["error", "warning", "note"]
@@ -37,6 +38,8 @@ class Finding:
     misordered: tuple[Handler, ...] = ()
     # The trace's recap tells the same.
     in_recap: bool = False
+    # An outcome's cause. The checker has it put into words, as the `help`.
+    why: Reason | None = None
     # A run shows it and goes on, whatever `fail_on` says: 0.1 accepted such a playbook. It can still fail `check`.
     advisory: bool = False
 

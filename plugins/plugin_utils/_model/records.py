@@ -147,6 +147,10 @@ class Step:
         return f"{self.role.name} : {self.title}" if self.role else self.title
 
     @property
+    def located(self) -> str:
+        return f'"{self.title}" ({self.place})'
+
+    @property
     def sets(self) -> frozenset[str]:
         return self.registers | self.facts
 
@@ -270,6 +274,12 @@ class Outline:
     @property
     def steps(self) -> list[Step]:
         return [*self.tasks, *(part for handler in self.handlers for part in handler.parts)]
+
+    def may_declare(self, variable: str) -> bool:
+        """Whether the variable is written anywhere in the play, in a wrong place or misspelt too."""
+        written = (step.declared for step in self.steps if step.declared is not NO_DECLARATIONS)
+        name = variable.removeprefix("belfry_")
+        return variable in dict(self.strays) or any(each.problems or getattr(each, name) for each in written)
 
     @property
     def addresses(self) -> list[Address]:

@@ -3,9 +3,9 @@
 from collections import defaultdict
 from collections.abc import Callable
 
-from .._model import explanations
 from .._model.events import Event, Notified, Outcome, PlayEnded, Reordered, Rolled, StepAnnounced
 from .._model.text import Line, host_list
+from . import explanations
 
 
 class Commentary:
@@ -24,7 +24,7 @@ class Commentary:
         elif isinstance(event, Notified) and self._resolutions:
             notification = event.notification
             reached = "; ".join(map(explanations.resolution, event.matches)) or "nothing"
-            text = f"{explanations.located(notification.step)} -> {notification.shown} -> {reached}"
+            text = f"{notification.step.located} -> {notification.shown} -> {reached}"
             self._waiting["resolved again" if event.again else "notified", text].append(event.host)
         elif isinstance(event, Outcome) and event.status == "held" and self._resolutions:
             text = f"`{event.handler.label}` {explanations.why(event)}"

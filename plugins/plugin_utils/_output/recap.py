@@ -3,9 +3,9 @@
 from collections import Counter, defaultdict
 from typing import NamedTuple
 
-from .._model import explanations
 from .._model.events import Event, InDoubt, Outcome
 from .._model.text import Line, columns, counted, host_list, listed
+from . import explanations
 
 _LOOKS = {
     "lost": ("LOST", "error"),
@@ -57,7 +57,7 @@ class Recap:
 
     def hear(self, event: Event) -> None:
         if isinstance(event, InDoubt):
-            text = f"{explanations.located(event.step)} was cut off before it said whether it had changed the host"
+            text = f"{event.step.located} was cut off before it said whether it had changed the host"
             for handler in event.handlers:
                 advice = "see whether the task changed the host; if so, run the handler by hand"
                 self._stories[_Story("in_doubt", handler.label, text, advice)].append(event.host)

@@ -3,7 +3,6 @@
 from collections import defaultdict
 from dataclasses import dataclass, field
 
-from .._model import explanations
 from .._model.events import Event, Rolled, RolloutHalted, StepStarted
 from .._model.reasons import reason
 from .._model.records import Step
@@ -51,7 +50,7 @@ class RolloutRecap:
         for state in ("done", "failed", "begun", "waiting"):
             for event in (each for each in rollout.hosts.values() if each.state == state):
                 step = event.step or (self._at[event.host] if state == "begun" else None)
-                groups[state, f", left at {explanations.located(step)}" if step else ""].append(event.host)
+                groups[state, f", left at {step.located}" if step else ""].append(event.host)
         if list(groups) == [("done", "")] and not rollout.halted:
             batches = max(event.batch or 1 for event in rollout.hosts.values())
             sizes = f"{counted(len(rollout.hosts), 'host')} in {batches} batch{'es' * (batches > 1)}"

@@ -21,6 +21,8 @@ class Holds(Protocol):
 
     def is_held(self, host: str, handler: Handler, beside: Iterable[Handler] = ()) -> bool: ...
 
+    def covers_name(self, host: str, name: str) -> bool: ...
+
 
 class Delivery(Protocol):
     is_confirmed: bool

@@ -9,7 +9,8 @@ from typing import Any, NamedTuple
 from .._ledger.cache import LedgerCache
 from .._ledger.debt import HELD_AT_A_FLUSH, Debt, DebtKey, Evidence, Identity, Profile, State, Transition
 from .._ledger.fingerprint import Fingerprint
-from .._model import events, explanations
+from .._model import events
+from .._model.causes import reason_of
 from .._model.reasons import Reason, reason
 from .._model.records import Handler, Notify, Step
 from .._model.resolver import Match
@@ -282,7 +283,7 @@ class Recorder:
         return debts
 
     def _give_up(self, outcome: events.Outcome, debts: list[Debt], guard: Step | None) -> None:
-        why = explanations.reason_of(outcome)
+        why = reason_of(outcome)
         if guard and outcome.reason == "condition":
             why = reason("behind_a_failure", other=guard.label)
         is_held = bool(debts) and not outcome.started and self._holds.is_held(outcome.host, outcome.handler)

@@ -61,13 +61,15 @@ class ReplayScheduler:
             self._candidates.passed.task_finished(host, step, Result("skipped"))
             self._review(host)
 
-    def section_ended(self, host: str, asks: list[Debt]) -> None:
-        """`asks` are the debts of `belfry_notify` that this play has handlers for."""
+    def take_on_requests(self, debts: list[Debt]) -> None:
+        """These are the debts of `belfry_notify` that this play has handlers for."""
         if self._pretends:
-            self._verdicts.would_deliver |= dict.fromkeys(asks)
-        elif asks and self._ledger.claim(asks):
-            for debt in asks:
+            self._verdicts.would_deliver |= dict.fromkeys(debts)
+        elif debts and self._ledger.claim(debts):
+            for debt in debts:
                 self._doubts.resolve(debt, self._play.table.reached_by([self._candidates.names.notified_name(debt)]))
+
+    def section_ended(self, host: str) -> None:
         self._readiness.section_ended(host)
         self._review(host)
 

@@ -4,7 +4,8 @@ import time
 
 from .._ledger.debt import Debt, Transition, by_id
 from .._ledger.fingerprint import Fingerprint
-from .._model import events, explanations
+from .._model import events
+from .._model.causes import reason_of
 from .._model.orders import Withdraw
 from .._model.payloads import canonical, names_payloads, payloads_of
 from .._model.reasons import Reason, reason
@@ -212,7 +213,7 @@ class Settler:
 
     def _keep(self, outcome: events.Outcome, own: list[Replay], transition: Transition) -> None:
         for debt in (replay.candidate.debt for replay in own):
-            why = self._names.masked(explanations.reason_of(outcome))
+            why = self._names.masked(reason_of(outcome))
             self._ledger.note(debt, transition, why if outcome.started else None)
             self._verdicts.give_up(debt, Keep(Condition.NONE, why))
 

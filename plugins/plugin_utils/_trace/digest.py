@@ -7,12 +7,10 @@ from datetime import datetime, timezone
 from typing import NamedTuple
 
 from .._model.errors import BelfryError
-from .._model.explanations import BEFORE_ADVICE
 from .encoding import Data
 from .graph import TROUBLE, Graph, Link, Node, cancelling, topic_of
+from .unfinished import BEFORE_ADVICE, CUT_SHORT, DELIVER
 
-_CUT_SHORT = "the trace ends here: the run was killed, or is still going"
-_DELIVER = "run it by hand, or let the ledger deliver it"
 # JSON, as Python reads it, has numbers that no clock gives.
 _LONGEST = 10**9
 
@@ -160,8 +158,8 @@ class PlayDigest:
                 if handler:
                     by_handler[handler].append((source, topic))
             for handler, notifiers in by_handler.items():
-                advice = BEFORE_ADVICE if all(links[Link(*each, handler)] for each in notifiers) else _DELIVER
-                self._tell(host, Story(handler, "lost", "interrupted", _CUT_SHORT, advice, tuple(notifiers), None))
+                advice = BEFORE_ADVICE if all(links[Link(*each, handler)] for each in notifiers) else DELIVER
+                self._tell(host, Story(handler, "lost", "interrupted", CUT_SHORT, advice, tuple(notifiers), None))
 
     def spans_by_story(self) -> dict[Story, list[Span]]:
         spans = defaultdict(list)

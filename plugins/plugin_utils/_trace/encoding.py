@@ -1,18 +1,19 @@
 """Events as the JSON objects of meta/trace.schema.json."""
 
 import json
+from collections.abc import Callable
 from datetime import datetime, timezone
 from typing import Any
 
-from .._model import events, explanations
+from .._model import events
 from .._model.payloads import distinct
 from .._model.records import Handler, Step
 from .._model.results import Flush, Notification
-from .graph import TROUBLE
 
 FORMAT = 1
-_IN_LEDGER = "the ledger holds it as owed; fix the cause and run the playbook again"
 Data = dict[str, Any]
+# Gives an outcome's explanation and advice, which a trace carries for its readers.
+Explain = Callable[[events.Outcome], tuple[str, str]]
 
 
 def timestamp(seconds: float) -> str:
@@ -65,14 +66,8 @@ def _span(outcome: events.Outcome) -> Data:
     return {"began": timestamp(outcome.began), "duration": round(outcome.duration, 3)}
 
 
-def _advice(outcome: events.Outcome, has_ledger: bool) -> str | None:
-    if outcome.status in TROUBLE and has_ledger and outcome.can_be_owed:
-        return _IN_LEDGER
-    return explanations.advice(outcome) if outcome.status in (*TROUBLE, "held") else None
-
-
-def _outcome(outcome: events.Outcome, has_ledger: bool) -> Data:
-    cause = outcome.cause
+def _outcome(outcome: events.Outcome, explain: Explain) -> Data:
+    cause, (explanation, advice) = outcome.cause, explain(outcome)
     conditions = [
         {"expression": each.expression, **each.place._asdict(), "inherited": each.inherited}
         for each in outcome.conditions
@@ -88,8 +83,8 @@ def _outcome(outcome: events.Outcome, has_ledger: bool) -> Data:
             cause=cause
             and {"kind": cause.kind, **(_step(cause.step, "task") if cause.step else {}), **_present(host=cause.host)},
             conditions=conditions,
-            explanation=explanations.why(outcome),
-            advice=_advice(outcome, has_ledger),
+            explanation=explanation,
+            advice=advice,
             ran_on=outcome.ran_on,
             delegated_to=outcome.delegates[0] if len(outcome.delegates) == 1 else None,
             missed_hosts=list(outcome.missed),
@@ -108,11 +103,11 @@ def _notified(event: events.Notified) -> Data:
     return {**_notification(event.notification), "resolved": resolved, **_present(again=event.again)}
 
 
-def encode(event: events.Event, has_ledger: bool = False) -> tuple[str, Data] | None:
+def encode(event: events.Event, explain: Explain) -> tuple[str, Data] | None:
     """The event's name and its own fields, or None for an event that the trace does not hold."""
     match event:
         case events.Outcome():
-            return "outcome", _outcome(event, has_ledger)
+            return "outcome", _outcome(event, explain)
         case events.Notified():
             return "notification", _notified(event)
         case events.FlushStarted():

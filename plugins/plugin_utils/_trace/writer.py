@@ -13,7 +13,7 @@ from typing import Any
 from .._model.errors import required
 from .._model.events import Event, HandlersLoaded, PlayEnded, PlayStarted, RunStarted
 from .._model.options import Options
-from .encoding import FORMAT, Data, encode, timestamp
+from .encoding import FORMAT, Data, Explain, encode, timestamp
 
 _OUR_NAME = re.compile(r"\d{8}T\d{12}Z-[0-9a-f]{8}\.jsonl")
 # JSON leaves these as they are, but a terminal acts on them and some readers split lines at them.
@@ -44,14 +44,14 @@ def kept_traces(folder: str) -> list[str]:
 
 class TraceWriter:
     def __init__(
-        self, options: Options, about: Data, mask: Callable[[str], str], warn: Callable[[str], None], has_ledger: bool
+        self, options: Options, about: Data, mask: Callable[[str], str], warn: Callable[[str], None], explain: Explain
     ) -> None:
         self.path: str | None = None
         self._options = options
         self._about = about
         self._mask = mask
         self._warn = warn
-        self._has_ledger = has_ledger
+        self._explain = explain
         self._file: int | None = None
         self._given_up = False
         self._context: Data = {}
@@ -77,7 +77,7 @@ class TraceWriter:
         elif isinstance(event, PlayEnded):
             self._write("play_end", {})
             del self._context["play"]
-        if encoded := encode(event, self._has_ledger):
+        if encoded := encode(event, self._explain):
             name, data = encoded
             self._write(name, {"host": event.host, **data} if hasattr(event, "host") else data)
         if isinstance(event, PlayStarted) and event.play.batch == 1:

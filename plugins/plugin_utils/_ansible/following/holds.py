@@ -9,8 +9,8 @@ from typing import Any
 from ansible import template
 from ansible.errors import AnsibleError
 
-from ..._features.hold.variable import hold_names
 from ..._model.errors import BelfryError
+from ..._model.hold_variable import hold_names
 from ..._model.records import Handler, HoldSetting, Step
 from ..._model.templates import holds_template, is_template
 from ..compat import plain, text

@@ -12,7 +12,7 @@ from ansible.parsing.splitter import parse_kv
 from ansible.template import Templar
 from ansible.vars.plugins import get_vars_from_inventory_sources, get_vars_from_path
 
-from ..._features.hold.variable import hold_names
+from ..._model.hold_variable import hold_names
 from ..._model.records import HoldSetting, Outline
 from ..._model.templates import holds_template
 from ..compat import as_list, load_tasks_file, plain, text

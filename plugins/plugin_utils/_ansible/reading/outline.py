@@ -10,8 +10,8 @@ from ansible.playbook.block import Block
 from ansible.playbook.play import Play
 from ansible.playbook.role_include import IncludeRole
 
-from ..._features.hold.variable import hold_names
 from ..._model.declarations import OF_A_BLOCK, is_known
+from ..._model.hold_variable import hold_names
 from ..._model.options import PLAY_OPTIONS
 from ..._model.records import Handler, HoldSetting, Outline, Step, Unreached
 from ..._model.templates import holds_template

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from ..._model import explanations
+from ..._model.causes import reason_of
 from ..._model.events import Outcome
 from ..._model.findings import Finding, mention
 from ..._model.text import host_list
@@ -33,7 +33,8 @@ def observe(event: Outcome | FlagUnread, view: PlayView) -> Iterator[Finding]:
             mention("handler", event.handler),
             *(mention("notified", notification.step) for notification in event.notifications[:1]),
             *([mention("cause", cause)] if cause else []),
-            help=explanations.why(event),
+            help="",
+            why=reason_of(event),
             subject=str(event.reason),
             in_recap=True,
         )

@@ -7,7 +7,6 @@ from ..._ledger.debt import Debt, DebtKey
 from ..._model import events
 from ..._model.delivery import DeliveryRequest
 from ..._model.errors import BelfryError
-from ..._model.explanations import located
 from ..._model.inputs import Reads
 from ..._model.orders import Adjust, Seed
 from ..._model.play import RunningPlay
@@ -174,7 +173,7 @@ class DeliveryPlan:
             self._foreseen |= {(debt.id, debt.terms): why for debt, why in foreseen.items()}
             debts = [debt for debt in self._debts if debt.host == host and self.is_chosen(debt)]
             is_kept = [not self.is_forced(debt) and self._is_certainly_kept(debt) for debt in debts]
-            self._withheld[host] = reason("needed_not_run", task=located(step)) if debts and all(is_kept) else None
+            self._withheld[host] = reason("needed_not_run", task=step.located) if debts and all(is_kept) else None
         return any(self._withheld[host] is None for host in served)
 
     def _is_certainly_kept(self, debt: Debt) -> bool:
@@ -214,13 +213,13 @@ class DeliveryPlan:
             self.undecided[self._play.outline.uid, debt.host] = found.undecided
         for step in found.undecided:
             if facts(step).needed == "unclear":
-                return reason("needed_not_understood", task=located(step))
+                return reason("needed_not_understood", task=step.located)
         if found.undecided and not self.is_confirmed:
             return _undecided(found.undecided)
         for reader, lacked in found.stuck:
-            return reason("needs_dropped_result", reader=located(reader), task=located(lacked))
+            return reason("needs_dropped_result", reader=reader.located, task=lacked.located)
         if dropped := walk.lacked_by_handlers(chain, {each.variable for each in differences}):
-            return reason("needs_dropped_result", reader="it", task=located(dropped))
+            return reason("needs_dropped_result", reader="it", task=dropped.located)
         return None
 
 

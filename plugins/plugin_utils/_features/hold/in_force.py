@@ -11,6 +11,7 @@ from ..._ledger.holds import StandingHold
 from ..._model import events
 from ..._model.effects import Act
 from ..._model.errors import BelfryError
+from ..._model.hold_variable import NAME
 from ..._model.near_misses import is_near_miss
 from ..._model.orders import Adjust, Hold
 from ..._model.reasons import Reason, reason
@@ -22,7 +23,6 @@ from ..._replay.context import Context
 from ..._replay.recorder import Recorder
 from ..._replay.relations import relations_in, starts_what_stopped
 from .targets import EVERYTHING, covers, held_with, read_targets
-from .variable import NAME
 
 
 class Sources(Protocol):

@@ -5,6 +5,7 @@ from difflib import get_close_matches
 
 from ..._ledger.holds import StandingHold
 from ..._model.errors import BelfryError
+from ..._model.hold_variable import NAME
 from ..._model.near_misses import is_near_miss
 from ..._model.reasons import Reason, reason
 from ..._model.records import Handler, HoldSetting, Outline
@@ -12,7 +13,6 @@ from ..._model.resolver import HandlerTable, names_of
 from ..._model.templates import could_render_as
 from ..._replay.relations import relations_in, starts_what_stopped
 from .targets import EVERYTHING, covers, held_with, read_targets
-from .variable import NAME
 
 _WHERE = {"extra": "from -e", "play": "in the play", "inventory": "in the inventory"}
 

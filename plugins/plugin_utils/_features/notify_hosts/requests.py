@@ -1,7 +1,6 @@
 """`belfry_notify`: owes a handler to other hosts, and notifies it there once the changes are over."""
 
 from collections import defaultdict
-from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
@@ -15,10 +14,8 @@ from ..._model.resolver import HandlerTable
 from ..._model.results import Payload, Result
 from ..._model.templates import could_render_as
 from ..._model.text import host_list
-from ..._model.tracker import Tracker
 from ..._replay.context import Context
-from ..._replay.fingerprinter import Fingerprinter
-from ..._replay.matching import Names
+from ..._replay.parts import PlayParts
 
 
 class _Key(NamedTuple):
@@ -60,23 +57,31 @@ class Requests:
         # The hosts of each play's batches so far.
         self._seen: dict[str, set[str]] = defaultdict(set)
 
-    def begin_play(
-        self,
-        tracker: Tracker,
-        names: Names,
-        fingerprinter: Fingerprinter,
-        plays: list[Outline],
-        is_held: Callable[[str, str], bool],
-    ) -> None:
-        self._is_held, self._places = is_held, fingerprinter.places
-        self._tracker, self._names, self._play, self._plays = tracker, names, names.play, plays
+    def begin_play(self, parts: PlayParts) -> None:
+        self._is_held, self._places = parts.holds.covers_name, parts.candidates.fingerprinter.places
+        self._tracker, self._scheduler, self._plays = parts.tracker, parts.scheduler, parts.run.plays
+        self._names, self._play = parts.candidates.names, parts.candidates.play
         outline, hosts = self._play.outline, set(self._play.hosts)
         self._seen[outline.uid] |= hosts
         self._asking = [step for step in outline.steps if step.declared.notify and step.runs]
         self._passed: dict[str, set[object]] = defaultdict(set)
         owed = any(debt.evidence.asked_by for host in hosts for debt in self._ledger.standing.get(host, ()))
         if self._asking or owed or any(key.target in hosts for key in self._waiting):
-            tracker.emit(MarkSections())
+            self._tracker.emit(MarkSections())
+
+    def hear(self, event: events.Event) -> None:
+        match event:
+            case events.StepStarted() if event.step.declared.notify:
+                self._step_started(event)
+            case events.ItemReported():
+                self._item_reported(event)
+                self._ledger.commit()
+            case events.StepFinished() if event.step.declared.notify:
+                self._step_finished(event)
+            case events.FlushNear(is_explicit=True):
+                self._explicit_flush()
+            case events.SectionEnded() if event.host not in self._play.removed:
+                self._scheduler.take_on_requests(self._section_ended(event.host, event.section))
 
     def _keys(self, step: Step, address: Address, simulated: bool) -> list[_Key]:
         hosts = self._play.hosts_matching(address.hosts) if address.is_rendered else []
@@ -93,7 +98,7 @@ class Requests:
         state = State.HELD if self._is_held(host, key.name) else State.PENDING
         return self._ledger.add(key.target, terms, evidence, state, in_doubt)
 
-    def step_started(self, event: events.StepStarted) -> None:
+    def _step_started(self, event: events.StepStarted) -> None:
         step = event.step
         addresses = () if event.simulated or step.effects.never_changes else self._play.requests_of(step, event.host)
         for key in (key for address in addresses for key in self._keys(step, address, False)):
@@ -102,12 +107,12 @@ class Requests:
                 self._in_flight[key] = (self._owe(key, evidence, in_doubt=True), set())
             self._in_flight[key][1].add(event.host)
 
-    def item_reported(self, event: events.ItemReported) -> None:
+    def _item_reported(self, event: events.ItemReported) -> None:
         for address in event.result.requests:
             for key in self._keys(event.step, address, event.result.simulated):
                 self._ask(key, address, event.host, event.result)
 
-    def step_finished(self, event: events.StepFinished) -> None:
+    def _step_finished(self, event: events.StepFinished) -> None:
         host, step = event.host, event.step
         self._passed[host].add(step.place)
         changes = [each for each in event.parts if each.status == "ok" and each.changed]
@@ -148,14 +153,14 @@ class Requests:
             ask.debt = self._owe(key, evidence, in_doubt=False)
             self._ledger.standing[key.target].append(ask.debt)
 
-    def section_ended(self, host: str, section: str) -> list[Debt]:
+    def _section_ended(self, host: str, section: str) -> list[Debt]:
         """Notifies what this run has asked for. Returns the debts of earlier runs whose turn it is."""
         self._passed[host] |= {"pre_tasks", "tasks", section}
         self._notify(host, None)
         old = (debt for debt in self._ledger.old(host) if debt.evidence.asked_by and debt.terms.unresolved)
         return [debt for debt in old if self._is_due(host, self._names.notified_name(debt), is_old=True)]
 
-    def explicit_flush(self) -> None:
+    def _explicit_flush(self) -> None:
         """It counts for the changes of its own play, as it does for `notify`."""
         for host in dict.fromkeys(key.target for key in self._waiting) if self._play.lockstep else ():
             if host in self._play.hosts and host not in self._play.removed:

@@ -15,9 +15,8 @@ from ..._replay.context import Context
 class Claims:
     """One for a run, since a claim lasts across the `serial` batches of its play."""
 
-    def __init__(self, run: Context) -> None:
-        self._run, self._ledger = run, run.ledger
-        self._play: RunningPlay | None = None
+    def __init__(self, run: Context, play: RunningPlay) -> None:
+        self._run, self._ledger, self._play = run, run.ledger, play
         # By a rollout's name: the keys of its handlers, and the hosts that have yet to finish it.
         self._keys: dict[str, list[str]] = {}
         self._unfinished: dict[str, set[str]] = defaultdict(set)
@@ -35,18 +34,20 @@ class Claims:
         self._keys[name] = [*self._keys.get(name, ()), *keys]
         return None
 
-    def hear(self, event: events.Event) -> None:
-        if isinstance(event, events.PlayStarted):
-            self._play = event.play
-            self._release(*self._keys if event.play.batch == 1 else ())
-        elif isinstance(event, events.RunEnded):
-            self._release(*self._keys)
-        elif isinstance(event, events.Rolled) and (play := self._play):
-            hosts = self._unfinished[event.name]
-            (hosts.discard if event.state == "done" else hosts.add)(event.host)
-            # Under `free`, or with a later `serial` batch, more hosts may come.
-            if not hosts and play.lockstep and play.outline.hosts == set(play.hosts):
-                self._release(event.name)
+    def play_begins(self, play: RunningPlay) -> None:
+        self._play = play
+        if play.batch == 1:
+            self.release_all()
+
+    def release_all(self) -> None:
+        self._release(*self._keys)
+
+    def rolled(self, event: events.Rolled) -> None:
+        play, hosts = self._play, self._unfinished[event.name]
+        (hosts.discard if event.state == "done" else hosts.add)(event.host)
+        # Under `free`, or with a later `serial` batch, more hosts may come.
+        if not hosts and play.lockstep and play.outline.hosts == set(play.hosts):
+            self._release(event.name)
 
     def _release(self, *names: str) -> None:
         ledger = self._ledger

@@ -3,30 +3,40 @@
 from collections.abc import Iterable
 from dataclasses import replace
 
-from ..._ledger.cache import LedgerCache
 from ..._ledger.debt import Debt, State
 from ..._ledger.other_runs import current_debts
 from ..._model import events
 from ..._model.orders import EnterRollout
 from ..._model.records import Handler
-from ..._replay.candidates import ReplayCandidates
-from ..._replay.context import Holds
-from ..._replay.recorder import Recorder
+from ..._replay.parts import PlayParts
 from ..._replay.relations import relations_in
 from .claims import Claims
 from .units import is_set_off_by
 
 
 class Progress:
-    def __init__(
-        self, ledger: LedgerCache, recorder: Recorder, candidates: ReplayCandidates, holds: Holds, emit: events.Emit
-    ) -> None:
-        self._ledger, self._recorder, self._candidates = ledger, recorder, candidates
-        self._holds, self._emit, self._play = holds, emit, candidates.play
+    def __init__(self, parts: PlayParts, claims: Claims) -> None:
+        self._ledger, self._recorder, self._candidates = parts.run.ledger, parts.recorder, parts.candidates
+        self._holds, self._emit, self._play = parts.holds, parts.tracker.emit, parts.candidates.play
+        self._claims, self._is_checking = claims, parts.is_checking
         # By host that is inside a rollout: its members with what they have notified, and the keys of those begun.
         self._inside: dict[str, list[Handler]] = {}
         self._begun: dict[str, list[str]] = {}
         self._told: dict[str, list[Handler]] = {}
+
+    def hear(self, event: events.Event) -> None:
+        match event:
+            case events.StepStarted(run=run) if run and run.handler is event.step:
+                self._handler_started(event.host, run.handler)
+            case events.Notified():
+                self._notified(event)
+            case events.FlushNear():
+                self._flush_near()
+            case events.Rolled():
+                self._rolled(event)
+                self._claims.rolled(event)
+            case EnterRollout() if not self._is_checking:
+                self._enter(event)
 
     def _debts_of(self, host: str, handlers: list[Handler]) -> list[Debt]:
         old = (
@@ -34,7 +44,7 @@ class Progress:
         )
         return [*self._recorder.pending_for(host, handlers), *old]
 
-    def handler_started(self, host: str, handler: Handler) -> None:
+    def _handler_started(self, host: str, handler: Handler) -> None:
         if handler.declared.sequence:
             debts = self._recorder.pending_for(host, relations_in(self._play.table).sequence_of(handler))
             self._note_begun(debts, [self._candidates.key_of(handler)])
@@ -47,7 +57,7 @@ class Progress:
             if (ran_with := tuple(dict.fromkeys((*debt.evidence.ran_with, *keys)))) != debt.evidence.ran_with:
                 self._ledger.amend(debt, replace(debt.evidence, ran_with=ran_with))
 
-    def rolled(self, event: events.Rolled) -> None:
+    def _rolled(self, event: events.Rolled) -> None:
         if event.state == "begun":
             self._inside[event.host], self._begun[event.host] = list(event.members), []
             self._mark_inside(event.host)
@@ -55,7 +65,7 @@ class Progress:
             self._mark(event.host, self._inside.pop(event.host), False)
             self._ledger.commit()
 
-    def notified(self, event: events.Notified) -> None:
+    def _notified(self, event: events.Notified) -> None:
         """The step's own commit stores the marks."""
         if inside := self._inside.get(event.host):
             if is_set_off_by([event.notification], inside):
@@ -73,15 +83,15 @@ class Progress:
             if debt.evidence.half_done != half_done:
                 self._ledger.amend(debt, replace(debt.evidence, half_done=half_done))
 
-    def enter(self, order: EnterRollout, claims: Claims) -> None:
-        order.refusal = claims.enter(order.name, [self._candidates.key_of(each) for each in order.members])
+    def _enter(self, order: EnterRollout) -> None:
+        order.refusal = self._claims.enter(order.name, [self._candidates.key_of(each) for each in order.members])
         if not order.refusal:
             # Since this play began, another run may have finished a host, or left one half done.
             self._ledger.commit()
             debts = current_debts(self._ledger.store, self._ledger.scope, self._hosts)[0]
             self._emit(events.HalfDone(self._half_done(debts)))
 
-    def flush_near(self) -> None:
+    def _flush_near(self) -> None:
         found = self._half_done(debt for debts in self._ledger.standing.values() for debt in debts)
         if found != self._told:
             self._told = found

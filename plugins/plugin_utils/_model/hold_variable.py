@@ -3,8 +3,8 @@
 from collections.abc import Iterable
 from functools import cache
 
-from ..._model.near_misses import is_near_miss
-from ..._model.spelling import meant_by
+from .near_misses import is_near_miss
+from .spelling import meant_by
 
 NAME = "belfry_hold"
 

@@ -2,13 +2,13 @@
 
 import re
 
-from .events import Outcome
-from .payloads import payloads_of
-from .reasons import Reason, reason
-from .records import Step
-from .resolver import Match
-from .results import Cause, Flush, Notification
-from .text import host_list, listed
+from .._model.causes import kind_of, reason_of
+from .._model.events import Outcome
+from .._model.payloads import payloads_of
+from .._model.resolver import Match
+from .._model.results import Flush, Notification
+from .._model.text import host_list, listed
+from .._trace.unfinished import BEFORE_ADVICE
 
 _LONGEST_CHAIN, _MOST_ASKERS = 6, 10
 _CAUSES = {
@@ -62,9 +62,6 @@ WORDING = {
     **{f"outcome_{kind}": text for kind, text in _OTHER_REASONS.items()},
 }
 _BY_HAND = "a rerun will not notify it again, so run it by hand"
-BEFORE_ADVICE = (
-    "it belongs ahead of its task, so do not run it now; fix the cause, and it runs when the task has a change"
-)
 _ADVICE = {
     "host_failed": f"{_BY_HAND}; `force_handlers` or the belfry.handlers.ledger callback prevents this",
     "handler_failed": f"fix the failed handler; {_BY_HAND}",
@@ -78,41 +75,6 @@ _ADVICE = {
     "skipped_in_check": "a real run will not notify it again; if it is needed, run it by hand",
 }
 _HOW = {"name": "by name", "role_name": "by role and name", "listen": "by listen topic"}
-
-
-def located(step: Step) -> str:
-    return f'"{step.title}" ({step.place})'
-
-
-def _kind(outcome: Outcome, cause: Cause) -> str:
-    return "handler_failed" if outcome.reason == "handler_failed" else cause.kind
-
-
-def reason_of(outcome: Outcome) -> Reason:
-    if outcome.has_run:
-        kinds = ["started"] * (outcome.status == "started") + ["missed"] * bool(outcome.missed)
-        fields = {"missed": listed(outcome.missed)} if outcome.missed else {}
-        return reason(f"outcome_{'_and_'.join(kinds) or 'plain'}", **fields)
-    if outcome.status == "held":
-        return reason("outcome_held")
-    if outcome.reason == "condition":
-        parts = [
-            f"{each.expression} ({'inherited from ' if each.inherited else ''}{each.place})"
-            for each in outcome.conditions
-        ]
-        return reason("outcome_condition", conditions=" and ".join(parts)) if parts else reason("outcome_nothing_to_do")
-    if outcome.cause is None:
-        return reason("outcome_no_check_mode" if outcome.reason == "check_mode" else "outcome_plain")
-    return reason_of_cause(outcome.cause._replace(kind=_kind(outcome, outcome.cause)))
-
-
-def reason_of_cause(cause: Cause) -> Reason:
-    fields = dict(cause.details) | ({"host": cause.host} if cause.host else {})
-    if cause.step is None:
-        return reason(f"outcome_{cause.kind}_no_step", **fields)
-    if cause.kind == "ended":
-        fields["meta"] = str(cause.step.meta)
-    return reason(f"outcome_{cause.kind}", step=cause.step.title, place=cause.step.place, **fields)
 
 
 def why(outcome: Outcome) -> str:
@@ -131,7 +93,7 @@ def advice(outcome: Outcome) -> str:
     if outcome.status == "failed":
         return f"fix the failure; {_BY_HAND}"
     fallback = f"{_BY_HAND}; the belfry.handlers.ledger callback would deliver it in the next run"
-    return _ADVICE.get(_kind(outcome, outcome.cause), fallback) if outcome.cause else fallback
+    return _ADVICE.get(kind_of(outcome, outcome.cause), fallback) if outcome.cause else fallback
 
 
 def chain(notification: Notification, handler_name: str) -> str:
@@ -171,3 +133,11 @@ def flush_name(flush: Flush) -> str:
 def resolution(match: Match) -> str:
     hidden = "".join(f"; shadows {other.label} ({other.place})" for other in match.shadowed)
     return f"{match.handler.label} ({match.handler.place}) {_HOW[match.by]}{hidden}"
+
+
+def for_the_trace(outcome: Outcome, has_ledger: bool) -> tuple[str, str]:
+    """The explanation and the advice that are written beside an outcome. Either may be empty."""
+    is_trouble = outcome.status in ("lost", "failed")
+    if is_trouble and has_ledger and outcome.can_be_owed:
+        return why(outcome), "the ledger holds it as owed; fix the cause and run the playbook again"
+    return why(outcome), advice(outcome) if is_trouble or outcome.status == "held" else ""
