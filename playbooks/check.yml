@@ -8,7 +8,8 @@
   tasks:
     - name: Check the handlers  # noqa: run-once[task]
       belfry.handlers.check:
-        playbook: "{{ belfry_playbook | default(belfry_path) | default(belfry_paths) | default(omit) }}"
+        # Written by .ci/generate-verbs from the declarations in _app/verbs.
+        playbook: "{{ belfry_playbook | default(omit) }}"
         format: "{{ belfry_format | default(omit) }}"
         output: "{{ belfry_output | default(omit) }}"
         tags: "{{ belfry_tags | default(omit) }}"

@@ -8,6 +8,7 @@
   tasks:
     - name: Show the history  # noqa: run-once[task]
       belfry.handlers.history:
+        # Written by .ci/generate-verbs from the declarations in _app/verbs.
         handler: "{{ belfry_handler | default(omit) }}"
         since: "{{ belfry_since | default(omit) }}"
         format: "{{ belfry_format | default(omit) }}"

@@ -8,6 +8,7 @@
   tasks:
     - name: List what is owed  # noqa: run-once[task]
       belfry.handlers.owed:
+        # Written by .ci/generate-verbs from the declarations in _app/verbs.
         forget: "{{ belfry_forget | default(omit) }}"
         all_scopes: "{{ belfry_all_scopes | default(omit) }}"
         format: "{{ belfry_format | default(omit) }}"

@@ -8,6 +8,7 @@
   tasks:
     - name: Report on a trace  # noqa: run-once[task]
       belfry.handlers.report:
+        # Written by .ci/generate-verbs from the declarations in _app/verbs.
         trace: "{{ belfry_trace | default(omit) }}"
         run: "{{ belfry_run | default(omit) }}"
         format: "{{ belfry_format | default(omit) }}"

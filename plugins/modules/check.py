@@ -9,15 +9,23 @@ description:
   - It runs none of the playbook's tasks or lookups, and fails when a finding reaches C(fail_on).
   - Paths are relative to the working directory.
 options:
+  # Written by .ci/generate-verbs from the declarations in _app/verbs.
   playbook:
-    description: A playbook, a role or a folder to check, or a list of them. By default, the working directory.
+    description: The playbooks, roles or folders to check. A playbook may be C(namespace.collection.playbook).
+      By default, the working directory.
     type: raw
-    aliases: [path, paths]
+    aliases:
+    - path
+    - paths
   format:
     description: The format of the report.
     type: str
     default: text
-    choices: [text, json, sarif, mermaid]
+    choices:
+    - text
+    - json
+    - sarif
+    - mermaid
   output:
     description: A file for the report.
     type: str

@@ -8,16 +8,19 @@ description:
   - The action behind the C(belfry.handlers.history) playbook, where each option is the variable C(belfry_<option>).
   - It reads the ledger for the scope of the given inventory, and under C(--limit) only for those hosts.
 options:
+  # Written by .ci/generate-verbs from the declarations in _app/verbs.
   handler:
-    description: "A handler's name, C(role : name) or a topic, or a list of them."
+    description: 'Only these handlers, each a name, C(role : name) or a topic.'
     type: raw
   since:
-    description: The greatest age, such as V(12h) or V(7d).
+    description: The greatest age, such as C(12h) or C(7d).
     type: str
   format:
-    description: By default V(text), or V(json) with O(output).
+    description: By default C(text), or C(json) for an output file.
     type: str
-    choices: [text, json]
+    choices:
+    - text
+    - json
   output:
     description: A file for the history.
     type: str

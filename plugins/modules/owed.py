@@ -8,8 +8,9 @@ description:
   - The action behind the C(belfry.handlers.owed) playbook, where each option is the variable C(belfry_<option>).
   - It acts on the scope of the given inventory, and under C(--limit) only on those hosts.
 options:
+  # Written by .ci/generate-verbs from the declarations in _app/verbs.
   forget:
-    description: The ids of debts to forget, V(all) or V(expired).
+    description: The ids of debts to forget, C(all) or C(expired).
     type: list
     elements: str
     default: []
@@ -19,15 +20,18 @@ options:
     default: false
     version_added: 0.2.0
   format:
-    description: By default V(text), or V(json) with O(output).
+    description: By default C(text), or C(json) for an output file.
     type: str
-    choices: [text, json, prometheus]
+    choices:
+    - text
+    - json
+    - prometheus
     version_added: 0.2.0
   output:
     description: A file for the list.
     type: str
   exit_code:
-    description: Fail if anything is listed, so that the playbook exits 2.
+    description: Fail with exit code 2 if anything is listed.
     type: bool
     default: false
     version_added: 0.2.0

@@ -21,6 +21,27 @@ def test_help_has_examples(project):
 
 
 @pytest.mark.parametrize(
+    ("args", "used", "unused"),
+    [
+        (("--help",), "belfry_handlers.overview", ("ansible", "plugin_utils")),
+        (("check",), "._check.audit", ("._ledger", "._replay", "._trace", ".steering", "ansible.cli.playbook")),
+    ],
+)
+def test_only_what_is_used_is_imported(project, args, used, unused):
+    project.site(CLEAN)
+    run = project.command(*args, env={"PYTHONPROFILEIMPORTTIME": "1"})
+    imported = [line.rpartition("|")[2] for line in run.stderr.splitlines() if line.startswith("import time:")]
+    assert (run.rc, any(used in name for name in imported)) == (0, True), run
+    assert [name for name in imported if any(part in name for part in unused)] == []
+
+
+@pytest.mark.parametrize("verb", ["owed", "history"])
+def test_a_blank_survey_answer_counts_as_not_given(project, verb):
+    run = project.tool(verb, **dict.fromkeys(("format", "output", "since", "handler", "forget", "exit_code"), ""))
+    assert run.rc == 0, run
+
+
+@pytest.mark.parametrize(
     ("args", "message"),
     [
         (("owed", "--format", "xml"), "invalid choice"),
@@ -28,6 +49,10 @@ def test_help_has_examples(project):
         (("owed", "-e", "@absent.yml"), "absent.yml"),
         (("check", "absent.yml"), "cannot load the playbook absent.yml"),
         (("forget",), "say what to forget"),
+        (("forget", "--all", "--expired"), "say what to forget"),
+        (("owed", "--no-such-flag"), "unrecognized arguments"),
+        (("owe",), "invalid choice"),
+        ((), "begin with a verb"),
         (("history", "--since", "May"), "--since is `May`"),
     ],
 )

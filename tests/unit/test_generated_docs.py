@@ -1,4 +1,6 @@
 import json
+import subprocess
+import sys
 
 from harness import ROOT
 
@@ -12,3 +14,8 @@ def test_the_reference_has_every_plugin():
     plugins = (path for kind in ("callback", "modules", "strategy") for path in (ROOT / "plugins" / kind).glob("*.py"))
     pages = {f"{path.stem}_{path.parent.name.removesuffix('s')}.rst" for path in plugins}
     assert pages <= {page.name for page in (ROOT / "docs" / "reference").iterdir()}, "run `make docs`"
+
+
+def test_modules_and_playbooks_have_the_arguments_that_the_verbs_declare():
+    done = subprocess.run([sys.executable, ROOT / ".ci/generate-verbs", "--check"], capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr

@@ -7,15 +7,11 @@ from ansible.plugins.action import ActionBase
 from .._model.errors import BelfryError
 from .._model.options import read_word
 from .._model.text import printable
+from .._model.verbs import Verb
 from .caller import Caller
-from .compat import as_list, plain
+from .compat import plain
 from .environment import warn_of_unknown_keys
 from .terminal import Terminal
-
-
-def one_or_many(value: object) -> list[str]:
-    """For a `raw` argument. Core would split a `list` at its commas."""
-    return [str(each) for each in as_list(value) if each != ""]
 
 
 class ControllerAction(ActionBase):
@@ -38,7 +34,26 @@ class ControllerAction(ActionBase):
         except BelfryError as error:
             return {"failed": True, "msg": "\n".join(map(printable, str(error).splitlines()))}
 
-    @property
-    def caller(self) -> Caller:
+
+class VerbAction(ControllerAction):
+    """Runs a verb of the `belfry` command as a task."""
+
+    verb: Verb
+
+    def __init_subclass__(cls) -> None:
+        cls.ARGUMENTS = {each.name: each.module_option() for each in cls.verb.arguments_in("playbook")}
+
+    def run(self, tmp: Any = None, task_vars: Any = None) -> dict[str, Any]:
+        # An AWX survey sends an empty string for a question that was left blank.
+        for name in [name for name, value in self._task.args.items() if value == ""]:
+            del self._task.args[name]
+        return super().run(tmp, task_vars)
+
+    def work(self, arguments: dict[str, Any], variables: dict[str, Any]) -> dict[str, Any]:
         task = self._task
-        return Caller(Terminal(), self._display.display, task.get_variable_manager, bool(task.check_mode), False)
+        caller = Caller(Terminal(), self._display.display, task.get_variable_manager, bool(task.check_mode), False)
+        for name, value in arguments.items():
+            if isinstance(value, list):
+                arguments[name] = [each for each in value if each != ""]
+        values = {each.name: each.read(arguments.get(each.name)) for each in self.verb.arguments}
+        return {"changed": bool(self.verb.run(caller, **values))}

@@ -10,6 +10,7 @@ from typing import NamedTuple
 import yaml
 
 from .environment import collection_paths
+from .terminal import Terminal
 
 
 class Copy(NamedTuple):
@@ -28,7 +29,14 @@ OWN_COPY = Copy(Path(__file__).parents[3])
 
 
 def copy_for(playbooks: Iterable[str]) -> Copy | None:
-    """Found without importing it. The `collections` folder beside a playbook comes first."""
+    """The copy that Ansible would load for these playbooks. A `collections` folder beside one comes first."""
     beside = [os.path.join(os.path.dirname(os.path.abspath(name)), "collections") for name in playbooks]
     folders = (Path(path, "ansible_collections", "belfry", "handlers") for path in (*beside, *collection_paths()))
     return next((Copy(folder) for folder in folders if os.path.isdir(folder)), None)
+
+
+def warn_of_another_version(copy: Copy | None) -> None:
+    if copy and copy.version != OWN_COPY.version:
+        loads = f"Ansible would load belfry.handlers {copy.version} from {copy.folder}"
+        remedy = "Upgrade or remove that copy, or match it."
+        Terminal().warn(f"this command is version {OWN_COPY.version}, but {loads}. {remedy}")

@@ -121,7 +121,7 @@ def delivery_request() -> DeliveryRequest | None:
     tags = (tags - {TAG} | {*read_words(listed("tags"))}) or {"all"}
     skipped = skipped - {"always"} | {*read_words(listed("skip_tags"))}
     try:
-        is_confirmed = read_boolean(given.get("belfry_deliver_yes", False))
+        is_confirmed = read_boolean(False if (yes := given.get("belfry_deliver_yes", "")) == "" else yes)
     except ValueError as expected:
         raise BelfryError(f"the extra variable `belfry_deliver_yes` takes {expected}") from None
     force = read_words(listed("force"))

@@ -7,22 +7,17 @@ from difflib import get_close_matches
 from typing import Any, Literal, NamedTuple
 
 from .templates import holds_template, is_template
+from .verb_variables import VERB_VARIABLES
 
 Kind = Literal["task", "handler", "flush", "meta", "include", "step"]
 
 _TIMINGS = {"delayed": "delayed", "immediately": "immediately", "immediate": "immediately", "before": "before"}
 _BOOLEANS = {"true": True, "yes": True, "on": True, "1": True, "false": False, "no": False, "off": False, "0": False}
-# The options, and the inputs of our playbooks.
-_NOT_DECLARATIONS = frozenset(
-    f"belfry_{name}"
-    for name in (
-        *("trace_file", "keep_traces", "order", "fail_on", "baseline", "ledger", "scope"),
-        *("replay_in_doubt", "ledger_errors", "max_age"),
-        *("playbook", "format", "output", "tags", "skip_tags", "limit", "write_baseline", "trace", "run", "forget"),
-        *("keep_history", "hold", "deliver_only", "deliver_force", "deliver_tags", "deliver_skip_tags"),
-        *("deliver_yes", "all_scopes", "exit_code", "expired", "handler", "since", "fail_on_unchecked"),
-    )
-)
+# These variables set an option or a hold, or give a verb its arguments.
+_OPTIONS = """
+    trace_file keep_traces order fail_on baseline ledger scope replay_in_doubt ledger_errors max_age keep_history
+"""
+_NOT_DECLARATIONS = VERB_VARIABLES | {"belfry_hold", *(f"belfry_{name}" for name in _OPTIONS.split())}
 _KIND_NAMES = {
     "task": "a task",
     "handler": "a handler",

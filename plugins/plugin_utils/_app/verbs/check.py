@@ -1,4 +1,4 @@
-"""`check`: applies the rules to playbooks and roles, with no host contacted."""
+"""Find mistakes in the handlers of playbooks and roles."""
 
 import os
 from collections.abc import Sequence
@@ -16,6 +16,7 @@ from ..._check.coverage import Coverage
 from ..._model.errors import BelfryError
 from ..._model.options import PLAY_OPTIONS, read_words
 from ..._model.text import Line, counted
+from ..._model.verbs import Argument, Verb
 from ..._output.check_report import CheckReport
 from ..._output.diagnostics import tally
 from ..._trace.graph import graph_of
@@ -23,35 +24,35 @@ from ..._trace.graph import graph_of
 
 def check(
     caller: Caller,
-    paths: Sequence[str],
     *,
+    playbook: Sequence[str],
     format: str,
     output: str | None,
     tags: Sequence[str],
     skip_tags: Sequence[str],
-    limit: str,
+    limit: Sequence[str],
     baseline: str | None,
     write_baseline: str | None,
-    fail_on: str | None = None,
-    fail_on_unchecked: bool = False,
+    fail_on: str | None,
+    fail_on_unchecked: bool,
 ) -> None:
     options, terminal = configured_options(), caller.terminal
     for problem in options.problems_with(*PLAY_OPTIONS, *([] if baseline else ["baseline"])):
         raise BelfryError(problem)
     for problem in unknown_rules(options):
         terminal.warn(problem)
-    names = list(dict.fromkeys(map(os.path.expanduser, paths))) or [os.curdir]
+    names = list(dict.fromkeys(map(os.path.expanduser, playbook))) or [os.curdir]
     for flag, path in (("output", output), ("write_baseline", write_baseline)):
         file = os.path.realpath(os.path.expanduser(path or ""))
         if path and (file in map(os.path.realpath, filter(os.path.isfile, names)) or is_playbook(file)):
             raise BelfryError(f"{caller.flag(flag)} would overwrite the playbook {path}")
 
     audit = Audit(options, fail_on)
-    selection = Selection(read_words(tags), read_words(skip_tags), limit, caller.flag("limit"))
+    selection = Selection(read_words(tags), read_words(skip_tags), ",".join(limit), caller.flag("limit"))
     accepting = None if write_baseline else baseline or options.baseline
     report, has_failed = _read(caller, names, selection, audit, accepting, with_graphs=format == "mermaid")
     findings, coverage = report.findings, report.coverage
-    where = ", ".join(names) if paths else os.getcwd()
+    where = ", ".join(names) if playbook else os.getcwd()
     if coverage.is_empty and not coverage.gaps:
         raise BelfryError(f"nothing was checked: there is no playbook or role in {where}")
 
@@ -76,7 +77,7 @@ def _read(
 ) -> tuple[CheckReport, bool]:
     coverage, graphs = Coverage(), []
     known, heading, plays = load_baseline(baseline, os.curdir), "", 0
-    # The variables are loaded here, since the child has no terminal to ask for a vault's password.
+    # `survey` reads in a child process, which cannot ask for a vault password, so the variables are loaded first.
     with closing(survey(caller.variable_manager, names, selection)) as parts, closing(Progress(caller)) as progress:
         for part in parts:
             if isinstance(part, Subject):
@@ -94,3 +95,39 @@ def _read(
         audit.end_playbook(known)
     findings, has_failed = audit.verdict()
     return CheckReport(coverage, findings, len(audit.accepted), graphs), has_failed
+
+
+VERB = Verb(
+    check,
+    "It contacts no host, and runs no task or lookup. Without -i it loads no inventory.",
+    examples=(
+        "",
+        "site.yml roles/nginx --fail-on-unchecked",
+        "--format sarif --output handlers.sarif",
+        "--write-baseline belfry-baseline.json",
+    ),
+    arguments=(
+        Argument(
+            "playbook",
+            "The playbooks, roles or folders to check. A playbook may be `namespace.collection.playbook`. "
+            "By default, the working directory.",
+            "names",
+            "PATH",
+            positional=True,
+            aliases=("path", "paths"),
+        ),
+        Argument("format", "The format of the report.", default="text", choices=("text", "json", "sarif", "mermaid")),
+        Argument("output", "A file for the report.", metavar="FILE"),
+        Argument("tags", "As `--tags` for the playbook under test.", "words", ansible_flag="tags"),
+        Argument("skip_tags", "As `--skip-tags` for the playbook under test.", "words", ansible_flag="skip_tags"),
+        Argument("limit", "As `--limit` for the playbook under test.", "words", ansible_flag="subset"),
+        # In a playbook, the variable `belfry_fail_on` already sets the option.
+        Argument(
+            "fail_on", "The least severity that exits 2.", choices=("error", "warning", "never"), only_in="command"
+        ),
+        Argument("fail_on_unchecked", "Fail if anything could not be checked.", "switch", version_added="0.2.0"),
+        Argument("baseline", "A file of accepted findings, in place of the configured one.", metavar="FILE"),
+        Argument("write_baseline", "Accept every present finding into this file, and pass.", metavar="FILE"),
+    ),
+    ansible_flags=("inventory", "tags", "verbose"),
+)

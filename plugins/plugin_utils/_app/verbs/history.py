@@ -1,4 +1,4 @@
-"""`history`: when each handler ran, by whom and for which change."""
+"""Say when handlers ran, by whom and for which change."""
 
 import re
 import time
@@ -13,11 +13,12 @@ from ..._ledger.location import choose_store
 from ..._model.errors import BelfryError
 from ..._model.options import read_duration
 from ..._model.text import Line
+from ..._model.verbs import Argument, Verb
 from ..._output.history import history_json, history_lines
 from ..._output.plain import as_text
-from .narrowing import hosts_to_list
+from ..listing_limit import hosts_to_list
 
-# The history has a role's short name.
+# Matches the collection in `namespace.collection.role : name`. The history stores only the role's short name.
 _COLLECTION = re.compile(r"^\w+\.\w+\.(?=\w+ : )")
 
 
@@ -56,3 +57,16 @@ def history(
 def _targets(entry: Entry) -> set[str]:
     names = {entry.handler, *entry.listen}
     return names | {f"{entry.role} : {name}" for name in names if entry.role}
+
+
+VERB = Verb(
+    history,
+    "It reads the ledger, newest first.",
+    examples=("-i prod -l web2 --handler 'restart nginx'", "-i prod --since 7d --format json"),
+    arguments=(
+        Argument("handler", "Only these handlers, each a name, `role : name` or a topic.", "names", "TARGET"),
+        Argument("since", "The greatest age, such as `12h` or `7d`.", metavar="AGE"),
+        Argument("format", "By default `text`, or `json` for an output file.", choices=("text", "json")),
+        Argument("output", "A file for the history.", metavar="FILE"),
+    ),
+)

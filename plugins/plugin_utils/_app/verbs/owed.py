@@ -1,4 +1,4 @@
-"""`owed` and `forget`: list the ledger's debts, and drop them."""
+"""List the handlers that are owed or held."""
 
 import json
 import time
@@ -16,23 +16,24 @@ from ..._model.errors import BelfryError
 from ..._model.options import read_words
 from ..._model.scope import Scope
 from ..._model.text import Line, counted
+from ..._model.verbs import Argument, Verb
 from ..._output import owed as wording
 from ..._output.holds import hold_entries, hold_lines
 from ..._output.owed import Owed, listing_of, owed_entry
 from ..._output.plain import as_text
 from ..._output.prometheus import prometheus
-from .narrowing import hosts_to_list
+from ..listing_limit import hosts_to_list
 
-# No debt has this scope, so every debt is elsewhere.
+# Stands in for the inventory's scope when all scopes are listed. No debt has it.
 _NO_SCOPE = Scope("", is_named=True)
 
 
-class _Statement(NamedTuple):
+class Listing(NamedTuple):
     # None for all scopes.
     scope: str | None
     owed: list[Owed]
     forgotten: list[Owed]
-    # What other scopes owe to the same host names.
+    # Debts of other scopes for hosts with the same names.
     elsewhere: list[Owed]
     holds: list[StandingHold]
 
@@ -44,42 +45,34 @@ def owed(
     format: str | None,
     output: str | None,
     exit_code: bool,
-    forget: Sequence[str] = (),
+    forget: Sequence[str],
 ) -> bool:
-    """Whether anything was forgotten."""
-    statement, terminal = _settle(caller, read_words(forget), all_scopes), caller.terminal
+    """Returns whether any debt was forgotten."""
+    found, terminal = read_and_forget(caller, read_words(forget), all_scopes), caller.terminal
     format = format or ("json" if output else "text")
-    terminal.show(wording.forgotten_lines(statement.forgotten, caller.check_mode, terminal.verbose))
+    terminal.show(wording.forgotten_lines(found.forgotten, caller.check_mode, terminal.verbose))
     if output or format == "text":
-        terminal.show(_lines(caller, statement, terminal.verbose))
+        terminal.show(_lines(caller, found, terminal.verbose))
     if format == "prometheus":
-        caller.publish(prometheus(statement.owed, mask_secrets), output, for_a_scraper=True)
+        caller.publish(prometheus(found.owed, mask_secrets), output, for_a_scraper=True)
     elif format == "json":
-        lists = {"owed": statement.owed, "forgotten": statement.forgotten, "other_scopes": statement.elsewhere}
+        lists = {"owed": found.owed, "forgotten": found.forgotten, "other_scopes": found.elsewhere}
         entries = {name: list(map(owed_entry, listing)) for name, listing in lists.items()}
-        entries["holds"] = hold_entries(statement.holds)
-        caller.publish(json.dumps({"format": 1, "scope": statement.scope, **entries}, indent=2) + "\n", output)
+        entries["holds"] = hold_entries(found.holds)
+        caller.publish(json.dumps({"format": 1, "scope": found.scope, **entries}, indent=2) + "\n", output)
     elif output:
-        caller.publish(as_text(_lines(caller, statement, True)), output)
-    if exit_code and statement.owed:
-        raise VerdictError(f"{counted(len(statement.owed), 'handler')} owed")
-    return bool(statement.forgotten)
+        caller.publish(as_text(_lines(caller, found, True)), output)
+    if exit_code and found.owed:
+        raise VerdictError(f"{counted(len(found.owed), 'handler')} owed")
+    return bool(found.forgotten)
 
 
-def forget(caller: Caller, wanted: Sequence[str], *, all_scopes: bool) -> None:
-    statement, terminal = _settle(caller, read_words(wanted), all_scopes), caller.terminal
-    terminal.show(
-        wording.forgotten_lines(statement.forgotten, caller.check_mode, terminal.verbose)
-        or [Line(f"Nothing to forget in {_where(statement.scope)}.")]
-    )
-
-
-def _where(scope: str | None) -> str:
+def scope_phrase(scope: str | None) -> str:
     return "any scope" if scope is None else f"the scope {scope}"
 
 
-def _settle(caller: Caller, wanted: Sequence[str], all_scopes: bool) -> _Statement:
-    """Reads the ledger, and forgets what is wanted: ids, `all` or `expired`."""
+def read_and_forget(caller: Caller, wanted: Sequence[str], all_scopes: bool) -> Listing:
+    """Reads the ledger, and removes the debts that `wanted` names: by id, or as `all` or `expired`."""
     options, now = environment.configured_options(), time.time()
     scope = _NO_SCOPE if all_scopes else environment.scope(options, caller.inventory)
     name = None if all_scopes else scope.name
@@ -94,7 +87,7 @@ def _settle(caller: Caller, wanted: Sequence[str], all_scopes: bool) -> _Stateme
 
         known = {"all", "expired", *(each.id for each in listing)}
         if unknown := [word for word in wanted if word not in known]:
-            raise BelfryError(f"no debt has the id {', '.join(unknown)} in {_where(name)}; nothing was forgotten")
+            raise BelfryError(f"no debt has the id {', '.join(unknown)} in {scope_phrase(name)}; nothing was forgotten")
         expired = {each.id for each in listing if each.state == "expired" and "expired" in wanted}
         going = known if "all" in wanted else {*wanted, *expired}
         forgotten = [each for each in listing if each.id in going]
@@ -104,14 +97,34 @@ def _settle(caller: Caller, wanted: Sequence[str], all_scopes: bool) -> _Stateme
         shown = {debt.row for each in listing for debt in each.debts}
         holds = [hold for each in scopes for hold in store.holds(each) if hold.debt in shown or hold.debt is None]
     elsewhere = listing_of((debt for debt in others if debt.row not in ours), options, now)
-    return _Statement(name, listing, forgotten, elsewhere, holds)
+    return Listing(name, listing, forgotten, elsewhere, holds)
 
 
-def _lines(caller: Caller, statement: _Statement, in_full: bool) -> list[Line]:
-    arguments = None if statement.scope is None else environment.scope_arguments()
+def _lines(caller: Caller, found: Listing, in_full: bool) -> list[Line]:
+    arguments = None if found.scope is None else environment.scope_arguments()
     return [
-        *wording.owed_lines(statement.owed, statement.scope, in_full),
-        *hold_lines(statement.holds, in_full),
-        *wording.advice_lines(statement.owed, arguments, caller.is_command),
-        *wording.elsewhere_lines(statement.elsewhere, in_full),
+        *wording.owed_lines(found.owed, found.scope, in_full),
+        *hold_lines(found.holds, in_full),
+        *wording.advice_lines(found.owed, arguments, caller.is_command),
+        *wording.elsewhere_lines(found.elsewhere, in_full),
     ]
+
+
+ALL_SCOPES = Argument("all_scopes", "Act on the debts of every inventory.", "switch", version_added="0.2.0")
+VERB = Verb(
+    owed,
+    "Give the inventory of the runs, since each inventory has debts of its own.",
+    examples=("-i prod", "-i prod -l db1 --exit-code", "--all-scopes --format prometheus --output belfry.prom"),
+    arguments=(
+        Argument("forget", "The ids of debts to forget, `all` or `expired`.", "words", only_in="playbook"),
+        ALL_SCOPES,
+        Argument(
+            "format",
+            "By default `text`, or `json` for an output file.",
+            choices=("text", "json", "prometheus"),
+            version_added="0.2.0",
+        ),
+        Argument("output", "A file for the list.", metavar="FILE"),
+        Argument("exit_code", "Fail with exit code 2 if anything is listed.", "switch", version_added="0.2.0"),
+    ),
+)

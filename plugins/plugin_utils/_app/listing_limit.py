@@ -2,14 +2,14 @@
 
 from collections.abc import Collection
 
-from ..._ansible.caller import Caller
-from ..._model.errors import BelfryError
+from .._ansible.caller import Caller
+from .._model.errors import BelfryError
 
 MOST_ROWS = 200_000
 
 
 def hosts_to_list(caller: Caller, counts: Collection[tuple[str, int]], rows: str, flags: str) -> set[str] | None:
-    """None for all. `counts` has hosts with their numbers of rows."""
+    """The hosts within --limit, or None for all hosts. `counts` pairs each host with its number of rows."""
     within = caller.within_limit(host for host, _count in counts)
     total = sum(count for host, count in counts if within is None or host in within)
     if total > MOST_ROWS:
