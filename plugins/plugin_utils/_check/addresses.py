@@ -1,17 +1,16 @@
 """Whether the playbook can deliver an entry of `belfry_notify`."""
 
-from difflib import get_close_matches
-
 from .._model.declarations import Address, Problem
+from .._model.near_misses import closest
 from .._model.records import Step
 from .._model.resolver import HandlerTable
 from .._model.text import host_list
-from .._steps.modules import short_module_name
+from .._steps.modules import module_of
 from .view import PlayView
 
 
 def adds_hosts_or_handlers(step: Step) -> bool:
-    return step.opaque or short_module_name(step.action) in ("add_host", "group_by")
+    return step.opaque or module_of(step.action).changes_inventory
 
 
 def miss_of(address: Address, view: PlayView) -> Problem | None:
@@ -25,8 +24,8 @@ def miss_of(address: Address, view: PlayView) -> Problem | None:
     tables = {play: HandlerTable(play.handler_blocks) for play in plays}
     answering = [play for play, table in tables.items() if table.resolve(name) or table.may_yet_answer(name)]
     if not answering:
-        close = get_close_matches(name, [each for table in tables.values() for each in table.names], 1)
-        advice = f"did you mean `{close[0]}`?" if close else "it will stay owed until a play that has it is run"
+        close = closest(name, [each for table in tables.values() for each in table.names])
+        advice = f"did you mean `{close}`?" if close else "it will stay owed until a play that has it is run"
         message = f"`belfry_notify` names `{name}`, which no play of the playbook has as a handler"
         return Problem("belfry_notify", message, advice, is_fixed and bool(close))
     covered = [play.all_hosts for play in answering]

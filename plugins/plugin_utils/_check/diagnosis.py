@@ -3,11 +3,10 @@
 import re
 from collections import defaultdict
 from collections.abc import Callable
-from difflib import get_close_matches
 from weakref import WeakKeyDictionary
 
 from .._model.findings import Mention, mention
-from .._model.near_misses import is_near_miss
+from .._model.near_misses import closest, is_near_miss
 from .._model.notifications import source_text
 from .._model.records import Handler, Outline, Step
 from .._model.resolver import HandlerTable, spellings
@@ -102,7 +101,7 @@ def diagnose(view: PlayView, step: Step, name: str) -> Diagnosis:
             rendered = "" if handler.no_log else f", as `{handler.name}`"
             advice = f"the handler's name is rendered without host variables{rendered}; use a `listen` topic"
             return [mention("handler", handler)], advice
-    for close in get_close_matches(name, known, 1, 0.6):
+    if close := closest(name, known):
         return [Mention("closest", known[close].place, close)], f"check the spelling; did you mean `{close}`?"
     return [], "define a handler with this name, or one that listens to it"
 

@@ -3,9 +3,9 @@
 import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from difflib import get_close_matches
 from typing import Any, Literal, NamedTuple
 
+from .near_misses import closest, resembles
 from .templates import holds_template, is_template
 from .verb_variables import VERB_VARIABLES
 
@@ -82,7 +82,7 @@ class Declarations:
     def rolling_problems(self) -> list[Problem]:
         """Without these declarations, handlers that were meant to take turns would run everywhere at once."""
         names = ["belfry_serial", *(["belfry_sequence", "belfry_rollout"] if self.serial else [])]
-        return [each for each in self.problems if get_close_matches(each.variable.lower(), names, 1, 0.88)]
+        return [each for each in self.problems if resembles(each.variable, names)]
 
     @property
     def needs_strategy(self) -> bool:
@@ -183,7 +183,7 @@ def is_declaration(variable: str) -> bool:
     """True for a declaration, and for what can only be a misspelling of one."""
     if variable.startswith("belfry_"):
         return variable not in _NOT_DECLARATIONS and not variable.startswith("belfry_service")
-    return variable[:3].lower() in ("bel", "ble") and bool(get_close_matches(variable.lower(), _READERS, 1, 0.88))
+    return variable[:3].lower() in ("bel", "ble") and resembles(variable, _READERS)
 
 
 def is_known(variable: str) -> bool:
@@ -207,15 +207,15 @@ def read_declarations(variables: Mapping[str, object], kind: Kind) -> Declaratio
         except ValueError as expected:
             shown = f", `{value}`" if isinstance(value, (str, int)) and len(str(value)) < 40 else ""
             problems.append(Problem(variable, f"`{variable}` has a wrong value{shown}", f"it takes {expected}"))
-    if any(get_close_matches(problem.variable.lower(), ["belfry_replay"], 1, 0.88) for problem in problems):
+    if any(resembles(problem.variable, ["belfry_replay"]) for problem in problems):
         values["replay"] = "unclear"
     return Declarations(**values, problems=tuple(problems)) if variables else NO_DECLARATIONS
 
 
 def _misplaced(variable: str, kind: Kind) -> Problem | None:
     if variable not in _READERS:
-        close = get_close_matches(variable.lower(), _READERS, 1, 0.75)
-        advice = f"did you mean `{close[0]}`?" if close else "the declarations are " + ", ".join(_READERS)
+        close = closest(variable.lower(), _READERS, 0.75)
+        advice = f"did you mean `{close}`?" if close else "the declarations are " + ", ".join(_READERS)
         return Problem(variable, f"`{variable}` is not a declaration", advice)
     home = _READERS[variable][1]
     if home in (None, kind) or (variable in ("belfry_payload", "belfry_notify") and kind in ("handler", "step")):

@@ -3,8 +3,7 @@
 from collections.abc import Iterable
 from functools import cache
 
-from .near_misses import is_near_miss
-from .spelling import meant_by
+from .near_misses import is_near_miss, meant_by
 
 NAME = "belfry_hold"
 

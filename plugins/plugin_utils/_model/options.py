@@ -6,10 +6,10 @@ import os
 import re
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, replace
-from difflib import get_close_matches
 from typing import Any
 
 from .declarations import read_boolean
+from .near_misses import closest
 
 PLAY_OPTIONS = ("order", "fail_on", "ignore")
 TRACE_OPTIONS = ("trace_file", "keep_traces")
@@ -123,8 +123,8 @@ _READERS: dict[str, Callable[[object], Any]] = {
 
 
 def unknown_key(key: str, known: Collection[str], file: str) -> str:
-    close = get_close_matches(key.removeprefix("ansible_").removeprefix("belfry_"), known, 1)
-    hint = f"did you mean `{close[0]}`?" if close else "the options are " + ", ".join(sorted(known))
+    close = closest(key.removeprefix("ansible_").removeprefix("belfry_"), known)
+    hint = f"did you mean `{close}`?" if close else "the options are " + ", ".join(sorted(known))
     return f"`{key}` under [belfry] in {file} is not an option; {hint}"
 
 

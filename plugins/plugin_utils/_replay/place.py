@@ -10,9 +10,9 @@ from .._ledger.fingerprint import ADDRESS_VARIABLES, CONTROLLER, HOST, INVENTORY
 from .._model.inputs import Reads, merged
 from .._model.records import Handler
 from .._model.templates import is_template
+from .._templates.evaluator import substitute
 from .._templates.scanner import reads_in
 from .._templates.secrets import is_secret
-from .._templates.values import substitute
 from .survey import Reader, Survey, Variables
 
 # These reach a machine by its address alone. Any other connection may pick one from the controller's environment.

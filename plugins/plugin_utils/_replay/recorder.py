@@ -3,7 +3,6 @@
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import replace
-from difflib import get_close_matches
 from typing import Any, NamedTuple
 
 from .._ledger.cache import LedgerCache
@@ -11,6 +10,7 @@ from .._ledger.debt import HELD_AT_A_FLUSH, Debt, DebtKey, Evidence, Identity, P
 from .._ledger.fingerprint import Fingerprint
 from .._model import events
 from .._model.causes import reason_of
+from .._model.near_misses import similar_names
 from .._model.reasons import Reason, reason
 from .._model.records import Handler, Notify, Step
 from .._model.resolver import Match
@@ -137,7 +137,7 @@ class Recorder:
     def _evidence_of_notify(self, step: Step, entry: Notify, host: str) -> Evidence:
         table = self._tracker.table()
         if entry.literal:
-            likely = table.reached_by(get_close_matches(entry.text, {*(h.name for h in table.handlers)}, 5, 0.5))
+            likely = table.reached_by(similar_names(entry.text, {handler.name for handler in table.handlers}))
         else:
             likely = relations_in(table).may_answer(entry.text)
         candidates: dict[str, Fingerprint] = {

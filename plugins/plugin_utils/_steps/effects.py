@@ -8,8 +8,8 @@ from typing import Any, cast
 from .._model.declarations import read_boolean
 from .._model.effects import Act, Arguments, Effects, Kind, Unit
 from .._model.templates import is_template, squeeze, strings_in
+from .._templates.evaluator import filled, substitute
 from .._templates.scanner import variables_in
-from .._templates.values import filled, substitute
 from .commands import Operation, is_parsed_whole, operations_in
 from .modules import module_of, short_module_name
 

@@ -1,6 +1,6 @@
 """The one table of modules. A module that is not in it is opaque."""
 
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from .._model.effects import Kind
 
@@ -20,6 +20,27 @@ class Module(NamedTuple):
     is_local: bool = False
     # It may give any variable a new value.
     gives_facts: bool = False
+    changes_inventory: bool = False
+    # Any key is a valid argument, even `notify`.
+    takes_any_argument: bool = False
+    # It looks for its file in the role that it is written in.
+    reads_role_files: bool = False
+    # It only asks the service manager, so a task's `environment` does not change what it does.
+    ignores_environment: bool = False
+    acts_in_check_mode: bool = False
+    skipped_in_check_mode: bool = False
+    # In check mode it tells whether it would run, but gives `changed_when` no output to judge.
+    silent_in_check_mode: bool = False
+    # The rest serves only the guesses of `check`.
+    needs_root: bool = False
+    # It writes the file that its arguments name, although it is not of the `file` family.
+    writes_file: bool = False
+    # It writes a file of its own choosing into this folder.
+    folder: str = ""
+
+    @property
+    def is_known(self) -> bool:
+        return self.kind != "opaque" or bool(self.family)
 
 
 _ROWS = {
@@ -50,8 +71,24 @@ _ROWS = {
     "pause": Module("wait", never_changes=True, is_local=True),
     "win_wait_for win_ping uri": Module("wait"),
 }
-_MODULES = {name: row for names, row in _ROWS.items() for name in names.split()}
+# The columns that cut across the rows above.
+_COLUMNS: dict[str, dict[str, Any]] = {
+    "add_host group_by": {"changes_inventory": True},
+    "set_fact add_host": {"takes_any_argument": True},
+    "template copy script unarchive assemble include_vars patch": {"reads_role_files": True},
+    "service systemd systemd_service sysvinit": {"ignores_environment": True},
+    "add_host group_by pause": {"acts_in_check_mode": True},
+    "command shell raw script uri": {"skipped_in_check_mode": True},
+    "command shell script win_command win_shell": {"silent_in_check_mode": True},
+    "reboot package apt yum dnf dnf5 apk zypper pacman": {"needs_root": True},
+    "merge_configs merge_yaml win_template win_copy win_lineinfile": {"writes_file": True},
+    "yum_repository": {"folder": "/etc/yum.repos.d"},
+    "apt_repository": {"folder": "/etc/apt/sources.list.d"},
+}
 _OPAQUE = Module()
+_MODULES = {name: row for names, row in _ROWS.items() for name in names.split()}
+for _names, _columns in _COLUMNS.items():
+    _MODULES |= {name: _MODULES.get(name, _OPAQUE)._replace(**_columns) for name in _names.split()}
 
 
 def is_described(collection: str) -> bool:
@@ -64,17 +101,13 @@ def short_module_name(action: str) -> str:
 
 
 def module_of(action: str) -> Module:
-    """The row for this name. Only `Effects.kinds` also takes into account what the name resolves to."""
+    """The row for this name. A project's own module of that name gets it too; only `Effects.kinds` tells them apart."""
     return _MODULES.get(short_module_name(action), _OPAQUE)
 
 
 def gives_facts(action: str) -> bool:
     """Whether it may give any variable a new value."""
     return module_of(action).gives_facts or action.endswith("_facts")
-
-
-def installs_packages(action: str) -> bool:
-    return module_of(action).family == "package"
 
 
 def is_inert(action: str) -> bool:

@@ -8,8 +8,8 @@ from typing import Any
 
 from .._model.records import Handler
 from .._model.templates import strings_in
+from .._templates.evaluator import filled
 from .._templates.scanner import variables_in
-from .._templates.values import filled
 from .effects import Readable, unit_on_host
 from .modules import module_of
 

@@ -8,36 +8,19 @@ from typing import Any
 from .._model.effects import Act, Unit
 from .._model.templates import is_template, squeeze
 from .._model.traits import NO_TRAITS, Traits, Write
+from .._templates.evaluator import UNKNOWN, filled
 from .._templates.scanner import variables_in
-from .._templates.values import UNKNOWN, filled
 from .effects import command_line, literal_boolean, operations_of, unit_of_file, written_path
 from .modules import module_of, short_module_name
 
-_TELLING_ARGUMENTS = frozenset(
+_RELEVANT_ARGUMENTS = frozenset(
     (
-        *(
-            "dest",
-            "path",
-            "destfile",
-            "src",
-            "name",
-            "service",
-            "unit",
-            "state",
-            "scope",
-            "enabled",
-            "masked",
-            "force",
-            "mode",
-        ),
+        *("dest", "path", "destfile", "src", "force", "mode"),
+        *("name", "service", "unit", "state", "scope", "enabled", "masked"),
         *("daemon_reload", "daemon-reload", "daemon_reexec", "daemon-reexec", "arguments", "args"),
         *("_raw_params", "_variable_params", "cmd", "argv", "creates", "removes"),
     )
 )
-_OTHER_WRITERS = {"merge_configs", "merge_yaml", "win_template", "win_copy", "win_lineinfile"}
-# These write a file of their own choosing into a fixed folder.
-_FOLDERS = {"yum_repository": "/etc/yum.repos.d", "apt_repository": "/etc/apt/sources.list.d"}
-_SYSTEM_PACKAGES = frozenset(("package", "apt", "yum", "dnf", "dnf5", "apk", "zypper", "pacman"))
 _ROOT_COMMANDS = re.compile(
     r"(^|[;&|]\s*)(/\S*/)?(update-(grub2?|initramfs|ca-certificates|ca-trust)|grub2?-mkconfig|dracut|newaliases"
     r"|locale-gen|augenrules|exportfs|netplan\s+apply|sysctl\s+(-p|-w|--system)|udevadm\s+(control|trigger)|reboot)(\s|$)"
@@ -49,10 +32,10 @@ _OTHER_STATE = re.compile(r"""['"](started|restarted|reloaded)['"]""")
 
 def has_traits(action: str, args: Mapping[str, Any]) -> bool:
     """Whether a task is worth a closer look. Most are not."""
-    module = short_module_name(action)
-    if module_of(module).family == "command":
+    row = module_of(action)
+    if row.family == "command":
         return bool(re.search(r"start|stop|reload|reexec|--now", command_line(args)))
-    return _writes_files(module) or module in _FOLDERS or module_of(module).family == "service"
+    return row.family in ("file", "service") or row.writes_file or bool(row.folder)
 
 
 def traits_of(
@@ -64,22 +47,22 @@ def traits_of(
     delegate: str = "",
 ) -> Traits:
     """What the module and its arguments tell, over all the items of a loop."""
-    module = short_module_name(action)
+    module, row = short_module_name(action), module_of(action)
     acts: list[Act] = []
     writes: list[Write] = []
     may_stop: list[Unit] = []
     disables = False
     place = delegate + (" windows" if module.startswith("win_") else "")
-    needs_root = module == "reboot" or module in _SYSTEM_PACKAGES
-    state = args.get("state") if module_of(module).family == "service" else None
+    needs_root = row.needs_root
+    state = args.get("state") if row.family == "service" else None
     choosers = frozenset(variables_in(state) - {loop_var})
     for item in items:
         scope: Mapping[str, Any] = ChainMap({loop_var: item}, values)  # type: ignore[arg-type]
-        given = {key: _plain(filled(value, scope)) for key, value in args.items() if key in _TELLING_ARGUMENTS}
-        if module in _FOLDERS:
-            writes.append(Write(f"{_FOLDERS[module]}/{module}"))
+        given = {key: _plain(filled(value, scope)) for key, value in args.items() if key in _RELEVANT_ARGUMENTS}
+        if row.folder:
+            writes.append(Write(f"{row.folder}/{module}"))
             continue
-        if _writes_files(module):
+        if row.family == "file" or row.writes_file:
             writes += _writes(module, given, delegate)
             continue
         for each in (each for each in operations_of(module, given) if each.verb != "state"):
@@ -100,10 +83,6 @@ def _seems_to_refresh(module: str, args: Mapping[str, Any]) -> bool:
         line = re.sub(r"\{\{.*?\}\}|>+\s*\S+", " ", command_line(args))
         return bool(_REFRESH.search(command_line(args))) and not _OTHER_WORK.search(line)
     return state in ("restarted", "reloaded") or args.get("restart") is True or (family == "service" and not state)
-
-
-def _writes_files(module: str) -> bool:
-    return module_of(module).family == "file" or module in _OTHER_WRITERS
 
 
 def _plain(value: object) -> object:

@@ -2,19 +2,31 @@
 
 from functools import lru_cache
 
-from jinja2 import TemplateSyntaxError, nodes
+from jinja2 import nodes
+from jinja2.filters import FILTERS
+from jinja2.tests import TESTS
 
-from .scanner import _PARSER, parsed
+from .scanner import expression_in, parsed
+
+# These look only at the values that they are given. Any other filter or test may look at a file or the clock.
+_REPEATABLE = frozenset(
+    (
+        *(FILTERS.keys() - {"random"}),
+        *TESTS,
+        *("changed", "change", "failed", "failure", "succeeded", "success", "successful", "skipped", "skip"),
+        *("bool", "truthy", "falsy", "version", "match", "search", "regex", "regex_search", "regex_replace"),
+        *("ternary", "subset", "superset", "contains", "intersect", "difference", "flatten", "dict2items"),
+    )
+)
 
 
 @lru_cache(maxsize=4096)
 def terms_of(expression: str) -> frozenset[str]:
     """The parts of a condition that `and` joins, in a form that ignores spaces, quotes, brackets and `| bool`."""
-    try:
-        waiting = list(next(_PARSER.parse("{{ " + expression + " }}").iter_child_nodes()).iter_child_nodes())
-    except TemplateSyntaxError:
+    whole = expression_in("{{ " + expression + " }}")
+    if whole is None:
         return frozenset([expression])
-    terms = set()
+    waiting, terms = [whole], set()
     while waiting:
         node = waiting.pop()
         if isinstance(node, nodes.And) or (isinstance(node, nodes.Filter) and node.name == "bool"):
@@ -25,12 +37,20 @@ def terms_of(expression: str) -> frozenset[str]:
 
 
 def awaited_results(condition: str) -> set[str]:
-    """The results of which one must have changed for the condition to hold. Empty if it can hold otherwise."""
-    tree = parsed("{{ " + condition + " }}") if "change" in condition else None
-    return _awaited(next(next(tree.iter_child_nodes()).iter_child_nodes())) if tree else set()
+    """The registered results of which one must have changed for the condition to be true, if it needs any."""
+    return _awaited(expression_in("{{ " + condition + " }}")) if "change" in condition else set()
 
 
-def _awaited(node: nodes.Node) -> set[str]:
+def is_repeatable(template: str) -> bool:
+    """Whether its filters, tests and functions give the same result for the same variables. Lookups are not judged."""
+    tree = parsed(template)
+    if tree is None or any(getattr(call.node, "name", "") == "now" for call in tree.find_all(nodes.Call)):
+        return False
+    used = (node.name for node in tree.find_all((nodes.Filter, nodes.Test)))
+    return all(name.removeprefix("ansible.builtin.") in _REPEATABLE for name in used)
+
+
+def _awaited(node: nodes.Node | None) -> set[str]:
     match node:
         case nodes.Or():
             left, right = _awaited(node.left), _awaited(node.right)

@@ -1,5 +1,9 @@
-"""Works out every value that a template can have, from literal variables and without rendering it."""
+"""Works out the value of a template from the variables as they are written, without rendering it or running a lookup.
 
+`possible_values` gives every value that a template can have. `filled` gives one, and leaves unknown parts as written.
+"""
+
+import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from itertools import islice, product
 from typing import Any
@@ -7,58 +11,90 @@ from typing import Any
 from jinja2 import nodes
 
 from .._model.templates import is_template
-from .scanner import parsed
+from .scanner import LOOKUP_FUNCTIONS, expression_in, parsed
 
-# Stands for a value, or a part of a text, that only a run knows.
+# In a result of `possible_values`, this stands for a value, or a part of a text, that only a run knows.
 ANYTHING = "{{ … }}"
-_MOST = 200
-_MOST_STEPS = 20_000
-_SAME = frozenset(("list", "unique", "sort", "string", "mandatory", "reverse"))
+# The value to give a variable that is defined, but that only a run knows, such as a loop's item.
+UNKNOWN: Any = object()
+_MOST_VALUES, _MOST_STEPS, _MOST_DEPTH, _MOST_ITEMS = 200, 20_000, 8, 50
+_OUTPUT = re.compile(r"\{\{(?:(?!\}\}).)*\}\}", re.DOTALL)
+_BARE_VARIABLE = re.compile(r"\{\{\s*([A-Za-z_]\w*)\s*\}\}")
+_KEEP_THE_ITEMS = ("list", "unique", "sort", "string", "mandatory", "reverse", "flatten")
 _CASES = ("lower", "upper", "capitalize", "title")
-_LOOKUPS = ("lookup", "query", "q")
+
+# Gives the values that a variable may hold, as written, or None if nothing defines it.
+ValuesOf = Callable[[str], Sequence[Any] | None]
 
 
 class _TooMuchError(Exception):
     pass
 
 
-def possible_values(value: object, values_of: Callable[[str], Sequence[Any] | None]) -> list[Any]:
-    """`values_of` gives what a variable may hold, as written, or None if nothing defines it. A `first_found` lookup
-    gives all its files, and `omit` gives None. What is inside a list or mapping is left as written."""
-    try:
-        return _Evaluator(values_of).value(value)
-    except (_TooMuchError, RecursionError):
-        return [ANYTHING]
+def possible_values(value: object, values_of: ValuesOf) -> list[Any]:
+    """A `first_found` lookup gives all its files, and `omit` gives None. Lists and mappings are not entered."""
+    return _within_limits(_Evaluator(values_of).value, value, ANYTHING)
 
 
-def possible_items(value: object, values_of: Callable[[str], Sequence[Any] | None]) -> list[Any]:
+def possible_items(value: object, values_of: ValuesOf) -> list[Any]:
     """As `possible_values`, with each list replaced by its items."""
+    return _within_limits(_Evaluator(values_of).items, value, ANYTHING)
+
+
+def first_found_files(terms: object, values_of: ValuesOf) -> list[Any]:
+    """Every file that `with_first_found` may pick."""
+    return _within_limits(_Evaluator(values_of).first_found, terms, ANYTHING)
+
+
+def filled(value: Any, values: Mapping[str, Any], exact: bool = False) -> Any:
+    """The likely value. Lists and mappings are not entered. With `exact`, a tag is filled only if it is certain."""
+    return _within_limits(_Filler(values, exact).value, value, value)[0] if is_template(value) else value
+
+
+def substitute(text: str, values: Mapping[str, object]) -> str:
+    """Replaces only each plain `{{ name }}` whose value is a literal. Stored fingerprints depend on the result."""
+
+    def fill(tag: re.Match[str]) -> str:
+        value = values.get(tag.group(1))
+        return str(value) if isinstance(value, (str, int)) and not is_template(value) else tag.group()
+
+    return _BARE_VARIABLE.sub(fill, text)
+
+
+def loop_items(loop: object, lookup: str | None, values: Mapping[str, Any]) -> list[Any]:
+    """The likely items of `loop` or `with_<lookup>`, or else the one item `UNKNOWN`."""
+    items = filled(loop, values)
+    if lookup == "dict" and isinstance(items, Mapping):
+        return pairs_of(items)[:_MOST_ITEMS] or [UNKNOWN]
+    if lookup not in (None, "items", "list") or not isinstance(items, list):
+        return [UNKNOWN]
+    items = [filled(item, values) for item in items[:_MOST_ITEMS]]
+    flat = [each for item in items for each in (item if lookup == "items" and isinstance(item, list) else [item])]
+    return flat[:_MOST_ITEMS] or [UNKNOWN]
+
+
+def _within_limits(evaluate: Callable[[Any], list[Any]], value: object, otherwise: object) -> list[Any]:
     try:
-        return _Evaluator(values_of).items(value)
+        return evaluate(value)
     except (_TooMuchError, RecursionError):
-        return [ANYTHING]
+        return [otherwise]
 
 
-def first_found_files(terms: object, values_of: Callable[[str], Sequence[Any] | None]) -> list[Any]:
-    try:
-        return _Evaluator(values_of).first_found(terms)
-    except (_TooMuchError, RecursionError):
-        return [ANYTHING]
-
-
-def _is_open(value: object) -> bool:
+def _is_partly_unknown(value: object) -> bool:
     return isinstance(value, str) and ANYTHING in value
 
 
 def _joined(parts: Iterable[list[Any]]) -> list[Any]:
-    found = list(islice(product(*parts), _MOST + 1))
-    if len(found) > _MOST:
+    found = list(islice(product(*parts), _MOST_VALUES + 1))
+    if len(found) > _MOST_VALUES:
         raise _TooMuchError
     return ["".join(str(part) if isinstance(part, (str, int)) else ANYTHING for part in each) for each in found]
 
 
 class _Evaluator:
-    def __init__(self, values_of: Callable[[str], Sequence[Any] | None]) -> None:
+    """Each method returns the list of values that its argument can have."""
+
+    def __init__(self, values_of: ValuesOf) -> None:
         self._values_of = values_of
         self._steps = 0
 
@@ -66,10 +102,13 @@ class _Evaluator:
         self._steps += 1
         if self._steps > _MOST_STEPS:
             raise _TooMuchError
+        return self._evaluate(value)
+
+    def _evaluate(self, value: Any) -> list[Any]:
         if not (value is None or isinstance(value, (str, int, float, list, Mapping))):
-            # Such as a vaulted value, which must not even be compared.
+            # It may be a vaulted value, which even a comparison would decrypt.
             return [ANYTHING]
-        if not (isinstance(value, str) and is_template(value)) or _is_open(value):
+        if not (isinstance(value, str) and is_template(value)) or _is_partly_unknown(value):
             return [value]
         tree = parsed(value.strip() if value.lstrip().startswith(("{{", "{%")) else value)
         return self._body(tree.body) if tree else [ANYTHING]
@@ -125,7 +164,7 @@ class _Evaluator:
             case nodes.Filter():
                 return self._filtered(node)
             case nodes.Call(node=nodes.Name(name=name), args=[nodes.Const(value=str(plugin)), *terms]):
-                if name in _LOOKUPS and plugin.rpartition(".")[2] == "first_found":
+                if name in LOOKUP_FUNCTIONS and plugin.rpartition(".")[2] == "first_found":
                     given = {each.key: self._node(each.value) for each in node.kwargs}
                     files = self.first_found([each for term in terms for each in self._node(term)])
                     return self.first_found({**given, "files": [files, given.get("files", [])]})
@@ -146,7 +185,7 @@ class _Evaluator:
                 found.append(ANYTHING)
             elif isinstance(owner, list):
                 found += owner
-            elif _is_open(key):
+            elif _is_partly_unknown(key):
                 found += owner.values()
             elif key in owner:
                 found.append(owner[key])
@@ -160,7 +199,7 @@ class _Evaluator:
         if name in ("default", "d"):
             is_defined = isinstance(node.node, nodes.Name) and all(values) and ANYTHING not in values and values
             return values if is_defined else values + (self._node(arguments[0]) if arguments else [""])
-        if name in _SAME or name == "flatten":
+        if name in _KEEP_THE_ITEMS:
             return values
         if name == "dict2items" and not (arguments or node.kwargs):
             return [pairs_of(each) for each in values]
@@ -169,6 +208,49 @@ class _Evaluator:
         return [ANYTHING]
 
 
+class _Filler(_Evaluator):
+    """The evaluator, less every construct that can give more than one value."""
+
+    def __init__(self, values: Mapping[str, Any], exact: bool) -> None:
+        super().__init__(lambda name: [values.get(name, UNKNOWN)])
+        self._exact, self._depth = exact, 0
+
+    def _evaluate(self, value: Any) -> list[Any]:
+        if not is_template(value) or self._depth > _MOST_DEPTH or "{%" in value:
+            return [value]
+        if _OUTPUT.fullmatch(value.strip()):
+            return [value if (whole := self._tag(value.strip())) is UNKNOWN else whole]
+        return [_OUTPUT.sub(lambda tag: str(v) if isinstance(v := self._tag(tag[0]), (str, int)) else tag[0], value)]
+
+    def _tag(self, tag: str) -> Any:
+        self._depth += 1
+        found = self._one(expression_in(str.__str__(tag)))
+        self._depth -= 1
+        return UNKNOWN if _is_partly_unknown(found) else found
+
+    def _node(self, node: Any) -> list[Any]:
+        match node:
+            case nodes.Filter() if self._exact and (len(node.args) > 1 or node.kwargs or node.name in ("list", "trim")):
+                pass
+            case nodes.Filter(name="default" | "d", node=nodes.Call(), args=[fallback, _]):
+                # In `lookup('env', 'X') | default(y, true)`, the usual value is `y`.
+                return self._node(fallback)
+            case nodes.Filter(name="default" | "d" | "string" | "list" | "trim" | "mandatory"):
+                return self._node(node.node)
+            case nodes.Concat() | nodes.Add():
+                parts = [self._one(part) for part in node.iter_child_nodes()]
+                return ["".join(parts) if all(isinstance(part, str) for part in parts) else ANYTHING]
+            case nodes.Const() | nodes.Name() | nodes.Getattr() | nodes.Getitem() if (
+                getattr(node, "name", "") != "omit"
+            ):
+                return super()._node(node)
+        return [ANYTHING]
+
+    def _members(self, owners: list[Any], keys: list[Any]) -> list[Any]:
+        names = [key for key in keys if isinstance(key, str) and not _is_partly_unknown(key)]
+        return super()._members([owner for owner in owners if isinstance(owner, Mapping)], names)
+
+
 def pairs_of(value: object) -> Any:
-    """As `dict2items` and `with_dict` give them."""
+    """A mapping's items, as `dict2items` and `with_dict` give them."""
     return [{"key": key, "value": item} for key, item in value.items()] if isinstance(value, Mapping) else ANYTHING

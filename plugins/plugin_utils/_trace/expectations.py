@@ -2,9 +2,9 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from difflib import get_close_matches
 
 from .._model.errors import BelfryError
+from .._model.near_misses import closest
 from .._model.templates import could_render_as
 from .._model.text import host_list
 from .digest import RunDigest, Story
@@ -46,9 +46,9 @@ class Expectations:
         for name in names:
             plays = [play for play in self._plays if any(_answers(handler, name) for handler in play.defined)]
             if not plays:
-                close = get_close_matches(name, {h.name for play in self._plays for h in play.defined}, 1)
+                close = closest(name, {h.name for play in self._plays for h in play.defined})
                 raise BelfryError(
-                    f"no play defined a handler `{name}`" + (f"; did you mean `{close[0]}`?" if close else "")
+                    f"no play defined a handler `{name}`" + (f"; did you mean `{close}`?" if close else "")
                 )
             hosts |= {host: None for play in plays for host in play.hosts}
         return list(self._hosts or hosts)

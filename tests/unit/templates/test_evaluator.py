@@ -1,8 +1,13 @@
-"""What templates can give, and which names are slips for each other."""
+"""What a template gives, worked out without rendering it."""
 
 import pytest
-from ansible_collections.belfry.handlers.plugins.plugin_utils._model.near_misses import is_near_miss
-from ansible_collections.belfry.handlers.plugins.plugin_utils._templates.evaluator import ANYTHING, possible_items
+from ansible_collections.belfry.handlers.plugins.plugin_utils._templates.evaluator import (
+    ANYTHING,
+    UNKNOWN,
+    filled,
+    loop_items,
+    possible_items,
+)
 
 VARIABLES = {
     "name": ["app"],
@@ -43,24 +48,43 @@ def test_possible_items(template, values):
     assert [each and each.replace(ANYTHING, "*") for each in possible_items(template, VARIABLES.get)] == values
 
 
-@pytest.mark.parametrize(
-    "name", ["Restart nginx", "restart_nginx", "restart  nginx", "restart ngnix", "restart ngin", "restrat nginx"]
-)
-def test_near_misses(name):
-    assert is_near_miss(name, "restart nginx")
+VALUES = {"unit": "app", "folder": "/etc/{{ unit }}", "app": {"port": 80}, "loop": "{{ loop }}", "sealed": object()}
 
 
 @pytest.mark.parametrize(
-    ("name", "other"),
+    ("template", "expected"),
     [
-        ("reload nginx", "restart nginx"),
-        ("start nginx", "restart nginx"),
-        ("restart php7", "restart php8"),
-        ("restart ftp", "restart ntp"),
-        ("restart php-fpm", "restart php"),
-        ("restart apache", "restart app"),
-        ("", ""),
+        ("{{ folder }}/{{ app.port }}/{{ app['port'] }}", "/etc/app/80/80"),
+        ("{{ unit ~ '.service' }}", "app.service"),
+        ("{{ unit | default('other') }}", "app"),
+        ("{{ lookup('env', 'APP') | default(folder, true) }}", "/etc/app"),
+        ("{{ app }}", {"port": 80}),
+        ("{{ folder }}/{{ host }}", "/etc/app/{{ host }}"),
+        ("{{ unit | upper }}", "{{ unit | upper }}"),
+        ("{{ lookup('pipe', unit) }}", "{{ lookup('pipe', unit) }}"),
+        ("{{ loop }}", "{{ loop }}"),
+        ("/{{ sealed }}", "/{{ sealed }}"),
+        ("{{ unit. }}{{ }}", "{{ unit. }}{{ }}"),
     ],
 )
-def test_other_names(name, other):
-    assert not is_near_miss(name, other)
+def test_filled(template, expected):
+    assert filled(template, VALUES) == expected
+
+
+@pytest.mark.parametrize(
+    ("loop", "lookup", "expected"),
+    [
+        (["{{ unit }}", ["db"]], "items", ["app", "db"]),
+        ([["db"]], None, [["db"]]),
+        ("{{ app }}", "dict", [{"key": "port", "value": 80}]),
+        (["*.conf"], "fileglob", [UNKNOWN]),
+        ("{{ hosts }}", None, [UNKNOWN]),
+    ],
+)
+def test_loop_items(loop, lookup, expected):
+    assert loop_items(loop, lookup, VALUES) == expected
+
+
+def test_filling_ends_where_each_variable_names_the_next_many_times():
+    values = {f"v{n}": f"{{{{ v{n + 1} }}}}" * 30 for n in range(8)}
+    assert filled("{{ v0 }}", values) == "{{ v0 }}"

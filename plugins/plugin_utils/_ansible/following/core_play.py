@@ -12,7 +12,7 @@ from ..._model.play import Controller, RunningPlay
 from ..._model.records import Handler, Notify, Outline, Step
 from ..._model.resolver import HandlerTable
 from ..._model.templates import holds_template, is_template
-from ..._templates.scanner import variables_in
+from ..._templates.scanner import names_behind, variables_in
 from .. import operator
 from ..compat import name_of, plain, text
 from ..reading.describe import Describer, notification_names
@@ -21,7 +21,6 @@ from ..reading.isolation import Renderer, isolated
 from ..reading.outline import read_revealed
 from ..reading.patterns import hosts_matching
 from ..reading.scopes import loop_variable
-from ..reading.surroundings import reachable
 from ..vaults import vaults_of
 from .results import runs_once
 from .variables import Variables
@@ -120,7 +119,7 @@ class CorePlay(RunningPlay):
         renderer = Renderer(self.core, self.core_host(host))
 
         def render() -> object:
-            used = reachable(variables_in(written), renderer.variables(task))
+            used = names_behind(variables_in(written), renderer.variables(task))
             return plain(written) if loop_variable(task) in used else renderer.render(written, task)[1]
 
         return read_declarations({"belfry_notify": isolated(render)}, "task").notify

@@ -10,10 +10,9 @@ from ansible.playbook import conditional
 from ansible.playbook.block import Block
 from ansible.template import Templar
 
-from ..._features.deliver.variables import reads_behind
 from ..._model.delivery import Preview, Route
 from ..._model.inputs import merged
-from ..._templates.scanner import reads_in, reads_in_expression
+from ..._templates.scanner import reads_behind, reads_in, reads_in_expression
 from ..compat import plain, text
 from ..reading.delivery import reads_of, route_of
 from ..reading.includes import load_include

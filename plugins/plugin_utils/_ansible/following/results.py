@@ -131,8 +131,7 @@ def _explain_skip(result: Result, core: Any, step: Step) -> None:
         result.false_conditions = tuple(each for each in step.conditions if each.expression in false) or step.conditions
     elif simulated and content.get("results") != [] and not step.meta:
         # `no_log` hides the reason. A module that check mode skips would have been skipped either way.
-        unsupported = short_module_name(step.action) in ("command", "shell", "raw", "script", "uri")
-        if "censored" in content and step.conditions and not unsupported:
+        if "censored" in content and step.conditions and not module_of(step.action).skipped_in_check_mode:
             result.false_conditions = step.conditions
         else:
             result.skip_reason = "check_mode"

@@ -16,8 +16,9 @@ from ..._model.templates import holds_template, is_template, strings_in
 from ..._steps.effects import arguments_of, bears_on_handlers, effects_of, kinds_of
 from ..._steps.modules import is_inert, short_module_name
 from ..._steps.starts import always_changes
-from ..._templates.scanner import variables_in, variables_in_expression
-from ..._templates.values import substitute
+from ..._templates.evaluator import substitute
+from ..._templates.precedence import by_precedence
+from ..._templates.scanner import names_behind, variables_in, variables_in_expression
 from ..compat import C, as_list, meta_of, plain, text
 from ..environment import delivery_request
 from . import surroundings
@@ -211,7 +212,7 @@ class Describer:
         if not self.renderer:
             return "unknown", handler.source_name
         naming, name = self.renderer.render(_written_name(task), task)
-        used = surroundings.reachable(variables_in(handler.source_name), self.renderer.variables(task))
+        used = names_behind(variables_in(handler.source_name), self.renderer.variables(task))
         # Once a listener has run, core has given it the name as rendered for a host.
         if used & self._volatile or (naming == "undefined" and handler.listen):
             return "unknown", handler.source_name
@@ -219,7 +220,7 @@ class Describer:
 
     def _settings(self, task: Any, handler: Handler, parameters: Mapping[str, Any], used: _Used) -> tuple[str, str]:
         scopes = (parameters, surroundings.locals_of(task))
-        acting, deciding = surroundings.reachable(used.acting, *scopes), surroundings.reachable(used.deciding, *scopes)
+        acting, deciding = names_behind(used.acting, *scopes), names_behind(used.deciding, *scopes)
         values = {name: self._steady(parameters[name], task) for name in acting | deciding if name in parameters}
         # A name that carries a parameter already says what the handler acts on.
         target = {} if handler.naming == "rendered" else {name: values[name] for name in values.keys() & acting}
@@ -234,8 +235,9 @@ class Describer:
             context: dict[str, object] = {"@delegate_to": task.delegate_to} if task.delegate_to else {}
             if is_template(name):
                 scopes = (surroundings.parameters_of(task), surroundings.locals_of(task))
-                name = substitute(name, {**task.vars, **(task._role._role_params if task._role else {})})
-                for variable in surroundings.reachable(variables_in(name), *scopes):
+                given = [task._role._role_params] if task._role else []
+                name = substitute(name, by_precedence(role_parameters=given, tasks=[task.vars]))
+                for variable in names_behind(variables_in(name), *scopes):
                     context |= next(({variable: each[variable]} for each in scopes if variable in each), {})
             return Unit(text(name), surroundings.digest(context))
 

@@ -11,7 +11,7 @@ from ansible.playbook.handler import Handler as CoreHandler
 
 from ..._model.inputs import Inputs, Reads, merged
 from ..._model.templates import is_template
-from ..._steps.modules import is_inert, short_module_name
+from ..._steps.modules import is_inert, module_of, short_module_name
 from ..._templates.scanner import is_pure, reads_in, reads_in_expression
 from ..._templates.secrets import split_reads, without_secrets
 from ..compat import as_list, plain, text
@@ -32,7 +32,7 @@ def inputs_of(task: Any, nested: bool) -> Inputs:
     around = {} if surroundings.own(task, "delegate_to") else {"delegate_to": task.delegate_to}
     around["module_defaults"] = module_defaults_of(task)
     module = short_module_name(written[0])
-    if not (is_inert(module) or module in ("service", "systemd", "systemd_service", "sysvinit")):
+    if not (is_inert(module) or module_of(module).ignores_environment):
         around["environment"] = [each for each in as_list(task.environment) if each not in environment]
     around = {key: plain(value) for key, value in around.items() if value}
     # The variables of an included step are not among its handler's, so follow them here.

@@ -8,10 +8,9 @@ from typing import Any
 from ansible.errors import AnsibleError
 
 from ..._model.templates import holds_template
-from ..._templates.scanner import variables_in
+from ..._templates.scanner import names_behind, variables_in
 from ..compat import plain
 from .isolation import Renderer
-from .surroundings import reachable
 
 
 @cache
@@ -37,7 +36,7 @@ def rendered_for_all_hosts(value: object, task: Any, renderer: Renderer) -> Any:
     manager, pattern = play.get_variable_manager(), renderer.render(play.hosts)[1]
     with suppress(AnsibleError):
         hosts = [] if holds_template(pattern) else manager._inventory.get_hosts(pattern, ignore_restrictions=True)
-    if not is_set_for(hosts, manager, reachable(variables_in(value), renderer.variables(task))):
+    if not is_set_for(hosts, manager, names_behind(variables_in(value), renderer.variables(task))):
         return renderer.render(value, task)[1]
     first, *others = (Renderer(play, host).render(value, task)[1] for host in hosts)
     return first if all(each == first for each in others) else plain(value)

@@ -9,24 +9,23 @@ from ansible.plugins.loader import fragment_loader, module_loader
 from ansible.utils.plugin_docs import get_docstring
 
 from ..._model.traits import Misplaced
-from ..._steps.modules import module_of, short_module_name
+from ..._steps.modules import module_of
 from ..compat import as_list, meta_of, plain, text
 from . import surroundings
 
-_TAKE_ANY_ARGUMENT = ("set_fact", "add_host")
 _LAST_LINES = re.compile(r"\snotify:((?:\s+\S.*)+)\s*\Z")
 
 
 def misplaced_notify(task: Any, may_load_plugins: bool) -> Misplaced | None:
-    module = short_module_name(text(task.action))
+    module = module_of(text(task.action))
     if meta_of(task) and (entries := surroundings.own(task, "notify")):
         return Misplaced("meta", _names(entries))
-    if "notify" in task.args and module not in _TAKE_ANY_ARGUMENT:
+    if "notify" in task.args and not module.takes_any_argument:
         collections = tuple(map(text, as_list(task.collections)))
         takes_it = _has_option(text(task.action), collections) if may_load_plugins else None
         how: Any = "argument" if takes_it is None else "rejected"
         return None if takes_it else Misplaced(how, _names(as_list(task.args["notify"])))
-    script = (task.args.get("_raw_params") or task.args.get("cmd")) if module_of(module).family == "command" else None
+    script = (task.args.get("_raw_params") or task.args.get("cmd")) if module.family == "command" else None
     if isinstance(script, str) and "notify:" in script and (match := _LAST_LINES.search(text(script))):
         lines = match.group(1).replace(",", "\n").splitlines()
         return Misplaced("text", tuple(filter(None, (line.strip(" \t-[]\"'") for line in lines))))

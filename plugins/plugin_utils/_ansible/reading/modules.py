@@ -5,7 +5,7 @@ from typing import Any
 from ansible.errors import AnsibleError
 from ansible.plugins.loader import action_loader, module_loader
 
-from ..._steps.modules import Module, is_described, module_of
+from ..._steps.modules import is_described, module_of
 from ..compat import as_list, text
 
 
@@ -15,7 +15,7 @@ def is_namesake(task: Any) -> bool:
     `resolved_action` would not do: it names only the action plugin, and from 2.19 reading it can print a warning.
     """
     action = text(task.action)
-    if module_of(action) == Module():
+    if not module_of(action).is_known:
         return False
     collections = as_list(task.collections) or None
     try:

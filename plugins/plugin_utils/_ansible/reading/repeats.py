@@ -10,7 +10,7 @@ from ansible.playbook.handler import Handler as CoreHandler
 from ..._model.records import Handler, Role
 from ..._model.templates import is_template
 from ..._steps.modules import short_module_name
-from ..._templates.scanner import variables_in, variables_in_expression
+from ..._templates.scanner import names_behind, variables_in, variables_in_expression
 from ..compat import as_list, plain, text
 from . import surroundings
 from .describe import Describer
@@ -47,7 +47,7 @@ class Repeats:
         context, inherited, _owner = self._context(task._parent)
         use, role, scope, parameters, _role = self._use(task)
         values = []
-        for name in sorted(surroundings.reachable(names | inherited, scope)) if names or inherited else ():
+        for name in sorted(names_behind(names | inherited, scope)) if names or inherited else ():
             if (value := scope.get(name, _ABSENT)) is not _ABSENT:
                 values.append((name, repr(plain(value)), name in parameters))
         key = (id(task._ds), context, use, *values)

@@ -1,11 +1,12 @@
 """The variables that a task can see, as they are written. Core's own `get_vars` is too slow to ask for each task."""
 
 from collections import ChainMap
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
 from typing import Any
 
-from ..._templates.values import UNKNOWN
+from ..._templates.evaluator import UNKNOWN
+from ..._templates.precedence import by_precedence
 from ..compat import text
 from . import surroundings
 from .isolation import Renderer
@@ -19,24 +20,23 @@ class Scopes:
     def of(self, task: Any) -> Mapping[str, Any]:
         return _Scope(self, task)
 
-    def layers(self, task: Any) -> list[Mapping[str, Any]]:
-        """In core's order of precedence, the strongest first."""
+    def layers(self, task: Any) -> Sequence[Mapping[str, Any]]:
+        """The mappings that hold the task's variables, the strongest first."""
         roles = surroundings.roles_of(task)[::-1]
         owners = [task, *surroundings.parents_of(task)]
         variables, defaults = [], []
         for role in roles:
             variables += self._role_layers(role)[0]
             defaults += self._role_layers(role)[1]
-        return [
-            *(layer for layer in (self._play.get_variable_manager().extra_vars,) if layer),
-            {loop_variable(owner): UNKNOWN for owner in owners if loop_variable(owner)},
-            *(role._role_params for role in roles),
-            *(owner.vars for owner in owners if owner.vars),
-            *variables,
-            self._of_play[0],
-            *defaults,
-            self._of_play[1],
-        ]
+        return by_precedence(
+            extra=filter(None, [self._play.get_variable_manager().extra_vars]),
+            loop=[{loop_variable(owner): UNKNOWN for owner in owners if loop_variable(owner)}],
+            role_parameters=[role._role_params for role in roles],
+            tasks=[owner.vars for owner in owners if owner.vars],
+            role_vars=variables,
+            play=[self._of_play[0]],
+            role_defaults=[*defaults, self._of_play[1]],
+        ).maps
 
     def _role_layers(self, role: Any) -> tuple[list[Any], list[Any], Any]:
         if id(role) not in self._of_role:
@@ -69,7 +69,7 @@ class _Scope(Mapping[str, Any]):
         self._scopes, self._owner = scopes, task
 
     @cached_property
-    def _layers(self) -> list[Mapping[str, Any]]:
+    def _layers(self) -> Sequence[Mapping[str, Any]]:
         return self._scopes.layers(self._owner)
 
     def __getitem__(self, name: str) -> Any:

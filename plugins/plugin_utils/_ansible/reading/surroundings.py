@@ -2,8 +2,7 @@
 
 import hashlib
 import json
-from collections import ChainMap
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 from ansible.playbook.block import Block
@@ -12,7 +11,7 @@ from ansible.playbook.task_include import TaskInclude
 
 from ..._model.options import read_words
 from ..._model.records import Condition, Place, Role, Wrapper
-from ..._templates.scanner import variables_in
+from ..._templates.precedence import by_precedence
 from ..compat import as_list, plain, text
 from .places import NOWHERE, place_of, place_of_keyword
 
@@ -122,31 +121,22 @@ def parameters_of(task: Any) -> Mapping[str, Any]:
         return {}
     nearest_first = roles[::-1]
     own_defaults = roles[-1]._default_vars
-    return ChainMap(
-        *(role._role_params for role in nearest_first),
-        *(role.vars for role in nearest_first),
-        *(parent.vars for parent in parents_of(task) if isinstance(parent, TaskInclude)),
-        *(role._role_vars for role in nearest_first[1:]),
-        *({k: v for k, v in role._default_vars.items() if k not in own_defaults} for role in nearest_first[1:]),
+    return by_precedence(
+        role_parameters=[role._role_params for role in nearest_first],
+        tasks=[parent.vars for parent in parents_of(task) if isinstance(parent, TaskInclude)],
+        role_vars=[*(role.vars for role in nearest_first), *(role._role_vars for role in nearest_first[1:])],
+        role_defaults=[
+            {k: v for k, v in role._default_vars.items() if k not in own_defaults} for role in nearest_first[1:]
+        ],
     )
 
 
 def locals_of(task: Any) -> Mapping[str, Any]:
     """The variables that the task and its role define for themselves."""
     role = task._role
-    return ChainMap(task.vars, role._role_vars, role._default_vars) if role else ChainMap(task.vars)
-
-
-def reachable(names: Iterable[str], *scopes: Mapping[str, Any]) -> set[str]:
-    """These variables, and those that their values refer to."""
-    variables: Mapping[str, Any] = ChainMap(*scopes)  # type: ignore[arg-type]
-    found = set(names)
-    waiting = list(found)
-    while waiting:
-        fresh = variables_in(variables.get(waiting.pop())) - found
-        found |= fresh
-        waiting.extend(fresh)
-    return found
+    if role is None:
+        return by_precedence(tasks=[task.vars])
+    return by_precedence(tasks=[task.vars], role_vars=[role._role_vars], role_defaults=[role._default_vars])
 
 
 def describe_role(task: Any) -> Role:

@@ -10,22 +10,24 @@ from ansible.playbook.handler import Handler as CoreHandler
 from ansible.playbook.task_include import TaskInclude
 
 from ..._model.inputs import merged
+from ..._model.near_misses import meant_by
 from ..._model.records import Handler, Step
-from ..._model.spelling import meant_by
 from ..._model.templates import holds_template, is_template, squeeze, strings_in
 from ..._model.traits import NO_TRAITS, Become, Stranger, Traits
 from ..._steps.effects import literal_boolean
-from ..._steps.modules import short_module_name
+from ..._steps.modules import module_of, short_module_name
 from ..._steps.traits import has_traits, traits_of
 from ..._templates.conditions import awaited_results
+from ..._templates.evaluator import UNKNOWN, filled, loop_items
 from ..._templates.scanner import (
+    as_templates,
     guarded_variables,
+    names_behind,
     reads_in,
     reads_in_expression,
     variables_in,
     variables_in_expression,
 )
-from ..._templates.values import UNKNOWN, filled, loop_items
 from ..compat import C, plain, text
 from . import hearsay, surroundings
 from .inputs import module_defaults_of
@@ -46,8 +48,6 @@ _ACTING_KEYWORDS = (
     *("loop", "loop_with", "notify", "register", "become", "become_user", "remote_user", "connection", "delegate_to"),
     *("run_once", "environment", "ignore_errors", "check_mode", "async_val", "changed_when", "failed_when", "until"),
 )
-# They look for files in their own role first.
-_READS_ROLE_FILES = ("template", "copy", "script", "unarchive", "assemble", "include_vars", "patch")
 
 
 class TraitReader:
@@ -114,13 +114,13 @@ class TraitReader:
         inherited = {each.expression for each in handler.conditions if each.inherited}
         read = [each for each in conditions if each in own or surroundings.expression_text(each) not in inherited]
         # Of its own variables, only those that it uses are ever rendered.
-        used = surroundings.reachable(variables_in(templates) | variables_in_expression(read), task.vars)
+        used = names_behind(variables_in(templates) | variables_in_expression(read), task.vars)
         templates += [text(each) for name in used for each in strings_in(task.vars.get(name))]
         paths = merged([reads_in(templates), reads_in_expression(read)]).paths
         names = {path[0] for path in paths if not _GIVEN_BY_CORE.fullmatch(path[0]) and path[0] not in scope}
         names -= {*handler.registers, getattr(task.loop_control, "index_var", None)}
         if names:
-            names -= guarded_variables([*templates, *("{{ " + each + " }}" for each in conditions)])
+            names -= guarded_variables([*templates, *as_templates(conditions)])
             names -= {
                 text(prompt.get("name")) for prompt in self._play.vars_prompt or () if isinstance(prompt, Mapping)
             }
@@ -153,7 +153,7 @@ def _branches(task: Any) -> frozenset[tuple[str, str]]:
 def _awaited(task: Any) -> tuple[frozenset[str], ...]:
     conditions = (text(each) for each in surroundings.own(task, "when") if isinstance(each, str))
     found = filter(None, map(awaited_results, conditions))
-    return tuple(frozenset(surroundings.reachable(names, task.vars)) for names in found)
+    return tuple(frozenset(names_behind(names, task.vars)) for names in found)
 
 
 def _own_variables(task: Any) -> frozenset[str]:
@@ -175,9 +175,11 @@ def _behaviour(task: Any, handler: Handler, scope: Mapping[str, Any]) -> str:
     names = variables_in([written, keywords]) | variables_in_expression([keywords.get(key) for key in _EXPRESSIONS])
     if module == "template":
         names |= handler.inputs.acting.names
-    names = surroundings.reachable(names, scope) if names else names
+    names = names_behind(names, scope) if names else names
     values = {name: scope[name] for name in names if scope.get(name, UNKNOWN) is not UNKNOWN}
-    looks_in_role = module in _READS_ROLE_FILES or handler.inputs.acting.lookups or names & {"role_path", "role_name"}
+    looks_in_role = (
+        module_of(module).reads_role_files or handler.inputs.acting.lookups or names & {"role_path", "role_name"}
+    )
     home = handler.role.path if handler.role and looks_in_role else ""
     if module in ("service", "systemd") and written.keys() <= {"name", "state", "enabled"}:
         module, written["name"] = "service", str(written.get("name")).removesuffix(".service")

@@ -8,16 +8,11 @@ from ansible.template import Templar
 from ansible.utils.vars import get_unique_id
 
 from ..._model.records import Step
-from ..._steps.modules import short_module_name
+from ..._steps.modules import module_of
 from ..._templates.scanner import variables_in_expression
 from ..compat import C, as_list, task_of, text
 from ..reading.describe import notification_names, registered_by
 from .raw_results import ResultQueue, parts_of
-
-# These act on the controller even in check mode.
-_UNSAFE_TO_PROBE = ("add_host", "group_by", "pause")
-# In check mode these say whether they would run, but give `changed_when` no output to judge.
-_GIVE_NO_OUTPUT = ("command", "shell", "script", "win_command", "win_shell")
 
 
 class Probe(NamedTuple):
@@ -100,10 +95,10 @@ class Prober:
         probe = task.copy(exclude_parent=True)
         probe._parent, probe._uuid = task._parent, get_unique_id()
         probe.check_mode, probe.diff, probe.async_val, probe.until, probe.retries = True, False, 0, [], 0
-        module = short_module_name(text(task.action))
-        if module in _GIVE_NO_OUTPUT and _reads_own_result(task):
+        module = module_of(text(task.action))
+        if module.silent_in_check_mode and _reads_own_result(task):
             probe.changed_when = []
-        if module in _UNSAFE_TO_PROBE:
+        if module.acts_in_check_mode:
             # All that is left to learn is its `when`, its loop and its `notify`.
             probe.action, probe.args, probe.changed_when, probe.failed_when = "ansible.builtin.debug", {}, [True], []
         return probe
@@ -116,7 +111,7 @@ class Prober:
 
 def _may_do_anything(task: Any) -> bool:
     """Whether it is a bare command. Core may report one as skipped in check mode, or as unchanged."""
-    is_command = short_module_name(text(task.action)) in _GIVE_NO_OUTPUT
+    is_command = module_of(text(task.action)).silent_in_check_mode
     own_verdict = task.changed_when and not _reads_own_result(task)
     return is_command and not own_verdict and not task.args.keys() & {"creates", "removes", "_variable_params"}
 

@@ -4,13 +4,13 @@ import re
 import time
 from collections.abc import Sequence
 from contextlib import closing
-from difflib import get_close_matches
 
 from ..._ansible import environment
 from ..._ansible.caller import Caller
 from ..._ledger.history import Entry
 from ..._ledger.location import choose_store
 from ..._model.errors import BelfryError
+from ..._model.near_misses import closest
 from ..._model.options import read_duration
 from ..._model.text import Line
 from ..._model.verbs import Argument, Verb
@@ -40,8 +40,8 @@ def history(
         known = {target for entry in entries for target in _targets(entry)}
         wanted = [target if target in known else _COLLECTION.sub("", target) for target in handler]
         for target in wanted:
-            if target not in known and (close := get_close_matches(target, known, 1)):
-                caller.terminal.warn(f"no entry is for `{target}`; did you mean `{close[0]}`?")
+            if target not in known and (close := closest(target, known)):
+                caller.terminal.warn(f"no entry is for `{target}`; did you mean `{close}`?")
         entries = [entry for entry in entries if _targets(entry).intersection(wanted)]
 
     if (format or ("json" if output else "text")) == "json":

@@ -1,10 +1,10 @@
 """The `bad-declaration` rule."""
 
 from collections.abc import Iterable, Iterator
-from difflib import get_close_matches
 
 from ..._features.rolling.obstacles import obstacles_in
 from ..._model.findings import Finding, Mention, mention
+from ..._model.near_misses import closest
 from ..._model.records import Step, Unreached
 from ..._model.templates import could_render_as, holds_template
 from ..addresses import miss_of
@@ -98,5 +98,5 @@ def _may_load_more(view: PlayView) -> bool:
 
 
 def _suggest(word: str, choices: Iterable[str]) -> str:
-    close = get_close_matches(word, sorted(choices), 1)
-    return f"did you mean `{close[0]}`?" if close else "correct or remove it"
+    close = closest(word, choices)
+    return f"did you mean `{close}`?" if close else "correct or remove it"

@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 
 from ..._model.findings import Finding, mention
+from ..._model.near_misses import meant_by
 from ..._model.records import Handler
-from ..._model.spelling import meant_by
 from ..._model.traits import Stranger
 from ..rule import Rule
 from ..view import PlayView

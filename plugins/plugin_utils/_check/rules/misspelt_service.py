@@ -4,8 +4,8 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from ..._model.findings import Finding, mention
+from ..._model.near_misses import meant_by
 from ..._model.records import Step
-from ..._model.spelling import meant_by
 from ..._model.templates import is_template
 from ..rule import Rule
 from ..view import PlayView

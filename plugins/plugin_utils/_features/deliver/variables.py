@@ -3,10 +3,10 @@
 from collections.abc import Callable, Mapping, Sequence
 
 from ..._model.errors import BelfryError
-from ..._model.inputs import Reads, merged
+from ..._model.inputs import Reads
 from ..._model.play import RunningPlay
 from ..._model.records import Step
-from ..._templates.scanner import reads_in
+from ..._templates.scanner import reads_behind
 from .tasks import facts
 
 # These only read. `template` is not among them, since a template can call any other.
@@ -14,20 +14,6 @@ _READING_LOOKUPS = frozenset(
     ("config", "csvfile", "env", "file", "fileglob", "first_found", "ini", "inventory_hostnames", "unvault")
 ) | {"random_choice", "varnames", "vars"}
 UNKNOWN_LOOKUP = "(unknown)"
-# Through these a template can reach any variable.
-WILDCARDS = frozenset(("vars", "hostvars"))
-
-
-def reads_behind(reads: Reads, variables: Mapping[str, object], others: Sequence[Mapping[str, object]] = ()) -> Reads:
-    """Adds what the values of its variables read. `others` are the variables of other hosts."""
-    seen = set(WILDCARDS)
-    while fresh := reads.names - seen:
-        seen |= fresh
-        reads = merged([reads, reads_in([scope.get(name) for scope in (variables, *others) for name in fresh])])
-    if "vars" in reads.lookups | reads.names:
-        anything = reads_in([value for name, value in variables.items() if name not in WILDCARDS])
-        reads = reads._replace(lookups=reads.lookups | anything.lookups)
-    return reads
 
 
 def reads_on(

@@ -9,9 +9,10 @@ from ..._model.delivery import Preview, Route
 from ..._model.inputs import IS_DEFINED, Path, Reads, merged
 from ..._model.play import RunningPlay
 from ..._model.records import Handler, Step
+from ..._templates.scanner import WILDCARDS
 from .positions import Positions
 from .tasks import facts, is_guard, may_undo, notifies, sets_unnamed_variables, treatment_of
-from .variables import UNKNOWN_LOOKUP, WILDCARDS, lookups_with_effects, reads_on
+from .variables import UNKNOWN_LOOKUP, lookups_with_effects, reads_on
 
 # In a set of variables: any of them.
 _ANY = "*"

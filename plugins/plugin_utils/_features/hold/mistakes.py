@@ -1,12 +1,11 @@
 """Finds, before a run changes anything, each hold that could not be kept."""
 
 from collections.abc import Callable, Iterator, Sequence
-from difflib import get_close_matches
 
 from ..._ledger.holds import StandingHold
 from ..._model.errors import BelfryError
 from ..._model.hold_variable import NAME
-from ..._model.near_misses import is_near_miss
+from ..._model.near_misses import closest, is_near_miss
 from ..._model.reasons import Reason, reason
 from ..._model.records import Handler, HoldSetting, Outline
 from ..._model.resolver import HandlerTable, names_of
@@ -71,8 +70,8 @@ def _mistakes_in_target(
     if cut and not near and (setting.loose_words or not is_elsewhere(target)):
         yield reason("hold_cut_short", target=target, meant=whole if setting.loose_words else cut[0])
     elif (near or (is_whole and setting.origin != "inventory")) and not is_elsewhere(target):
-        meant = near or get_close_matches(target, names)
-        yield reason("hold_misspelt" if meant else "hold_unknown", target=target, where=where, meant="".join(meant[:1]))
+        meant = near[0] if near else closest(target, names) or ""
+        yield reason("hold_misspelt" if meant else "hold_unknown", target=target, where=where, meant=meant)
 
 
 def _cannot_wait(play: Outline, targets: Sequence[str]) -> Iterator[Reason]:
