@@ -36,7 +36,7 @@ class Problem(NamedTuple):
 
 
 class Address(NamedTuple):
-    """One entry of `belfry_notify`. Read ahead, it is a forecast, and may still hold templates."""
+    """One entry of `belfry_notify`. Before its task runs, it may still hold templates."""
 
     handler: str
     hosts: str
@@ -59,13 +59,13 @@ class Declarations:
     rollout: str | None = None
     # The sizes of the batches, each a number or a percentage. The last one repeats.
     serial: tuple[str, ...] = ()
-    # `serial` is then a forecast, until a flush renders the template.
+    # `belfry_serial` is a template, so `serial` is only an estimate until a flush renders it.
     has_size_template: bool = False
     # The key None holds the timing of every notification that has none of its own.
     timing: Mapping[str | None, str] = field(default_factory=dict)
     changed_items_only: bool = False
     needed: bool | None = None
-    # Whether it has one. The value is rendered by the worker, for each item.
+    # Whether it has a `belfry_payload`. The worker renders the value, once for each loop item.
     payload: bool = False
     notify: tuple[Address, ...] = ()
     cancels: tuple[str, ...] = ()
@@ -80,7 +80,7 @@ class Declarations:
 
     @property
     def rolling_problems(self) -> list[Problem]:
-        """Without these declarations, handlers that were meant to take turns would run everywhere at once."""
+        """The problems that would make a handler run on all hosts at once, where batches were meant."""
         names = ["belfry_serial", *(["belfry_sequence", "belfry_rollout"] if self.serial else [])]
         return [each for each in self.problems if resembles(each.variable, names)]
 
@@ -175,7 +175,7 @@ _READERS: dict[str, tuple[Callable[[object], object], Kind | None]] = {
 }
 
 
-# A block of handlers hands these down.
+# On a block of handlers, these apply to each handler inside.
 OF_A_BLOCK = ("belfry_serial", "belfry_sequence")
 
 
@@ -191,7 +191,7 @@ def is_known(variable: str) -> bool:
 
 
 def read_declarations(variables: Mapping[str, object], kind: Kind) -> Declarations:
-    """Whatever is wrong becomes a problem, and has no effect."""
+    """A declaration that is wrong or misplaced is left out, and listed in `problems`."""
     values: dict[str, Any] = {}
     problems = []
     for variable, value in variables.items():

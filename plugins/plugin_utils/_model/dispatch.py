@@ -8,7 +8,7 @@ from .events import Emit, Event
 
 
 class Guard:
-    """Stands around one part of our code. The part's first exception calls its policy, and ends the part."""
+    """Isolates one listener. Its first exception is passed to `policy`, and after that it gets no more events."""
 
     def __init__(self, policy: Callable[[Exception], None]) -> None:
         self._policy = policy
@@ -42,7 +42,7 @@ class Dispatcher:
 
     @contextmanager
     def guarded(self, guard: Guard) -> Iterator[None]:
-        """For work that emits events, or reads what listeners write."""
+        """Holds the lock and passes any exception to the guard. Use it to emit events or to read a listener's state."""
         with self.lock:
             try:
                 yield

@@ -9,13 +9,13 @@ from .resolver import HandlerTable
 from .templates import could_render_as, has_fixed_text
 
 
-def at_stake(attempt: Attempt, table: HandlerTable) -> list[str]:
+def possibly_notified(attempt: Attempt, table: HandlerTable) -> list[str]:
     """The names that a step which never reported may have notified."""
     if attempt.rendered is not None:
         return list(attempt.rendered)
     entries = attempt.step.notify if attempt.step else ()
     names = [name for entry in entries for name in entry.names]
-    # A template that is all variable would put every handler in doubt.
+    # A template with no fixed text would match every handler, so it is left out.
     shapes = [entry.text for entry in entries if not entry.names and has_fixed_text(entry.text)]
     return names + [name for shape in shapes for name in table.names if could_render_as(shape, name)]
 
@@ -26,7 +26,7 @@ def note_doubt(host: HostLog, step: Step, names: Iterable[str], table: HandlerTa
 
 
 def doubts_at_close(host: HostLog) -> Iterator[InDoubt]:
-    """A handler that is pending anyway is lost, which says more than a doubt."""
+    """The doubts left at the end of the play. A handler that is also pending is reported as lost instead."""
     pending = {handler.definition for handler in host.due}
     for step, handlers in host.doubts.items():
         if doubted := [handler for definition, handler in handlers.items() if definition not in pending]:

@@ -13,7 +13,7 @@ from .templates import could_render_as, is_template
 
 
 class Unit(NamedTuple):
-    """Two units are the same service only if `context` (scope, delegate, variables in the name) agrees too."""
+    """A service. Two are the same only if `context` (scope, delegate, variables in the name) agrees too."""
 
     name: str
     context: str = ""
@@ -25,12 +25,12 @@ class Unit(NamedTuple):
         return could_render_as(self.name, other.name) or could_render_as(other.name, self.name)
 
     def defines(self, unit: Unit) -> bool:
-        """Whether the unit file of this name is that of `unit`. That of `app@` serves every `app@...`."""
+        """Whether the unit file with this name defines `unit`. The file for `app@` defines every `app@...`."""
         return self == unit or (self.name.endswith("@") and unit.name.startswith(self.name))
 
 
 class Act(NamedTuple):
-    """The verb `unknown` may do anything to its unit, or to any unit if that has no name."""
+    """One operation on a service. The verb `unknown` may do anything to its unit or, if that has no name, to any."""
 
     verb: str
     unit: Unit
@@ -38,7 +38,7 @@ class Act(NamedTuple):
     starts: bool = False
 
     def completes(self, earlier: Act) -> bool:
-        """Whether this belongs behind that stop or daemon-reload."""
+        """Whether this is a start or restart that has to come after the given stop or daemon-reload."""
         follows = earlier.verb == "daemon-reload" or (earlier.verb == "stop" and earlier.unit == self.unit)
         return follows and self.verb in ("start", "restart")
 
@@ -66,7 +66,7 @@ CHANGING_KINDS: frozenset[Kind] = frozenset(("restart", "reload", "start", "stop
 
 @dataclass(frozen=True, repr=False)
 class Arguments:
-    """What a handler that is opaque or an include is given, unrendered. It may hold secrets."""
+    """The unrendered arguments of an opaque handler or an include. They may hold secrets."""
 
     texts: tuple[str, ...] = ()
     # The variables that are set on the step itself or around it, and its loop variable.

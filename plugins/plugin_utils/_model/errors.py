@@ -1,4 +1,4 @@
-"""Errors: those that carry a message for the user, and our own."""
+"""The error whose message is shown to the user, and a check for values that must be set by now."""
 
 from typing import TypeVar
 
@@ -10,7 +10,7 @@ class BelfryError(Exception):
 
 
 def required(value: _T | None) -> _T:
-    """For a value that the order of events has already provided."""
+    """Returns a value that an earlier event must have set. If it is None, that is a bug of ours."""
     if value is None:
         raise RuntimeError("an event came out of order")
     return value

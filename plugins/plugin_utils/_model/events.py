@@ -129,7 +129,7 @@ class Armed(Event):
 
 @dataclass(slots=True)
 class StepDropped(Event):
-    """A delivery has come to the place of a task that it does not run or, with None, to the end of a section."""
+    """A delivery has passed a task that it leaves out. `step` is None at the end of a section."""
 
     step: Step | None
 
@@ -160,13 +160,13 @@ class Cancelled(Event):
     host: str
     handler: Handler
     step: Step
-    # The step's own payloads, as canonical JSON. It has done the work for no others.
+    # The step's own payloads, as canonical JSON. Notifications with other payloads stay pending.
     payloads: frozenset[str]
 
 
 @dataclass(slots=True)
 class ItemReported(Event):
-    """An item of a loop with `belfry_notify` has changed."""
+    """A loop item or a retried attempt of a step with `belfry_notify` has reported a change."""
 
     host: str
     step: Step
@@ -197,7 +197,7 @@ class Outcome(Event):
     flush: Flush | None = None
     cause: Cause | None = None
     conditions: tuple[Condition, ...] = ()
-    # When the handler began, on the notifications' clock.
+    # When the handler began, in the tracker's count of events.
     started: int = 0
     # For one that began: when, in seconds since the epoch, and for how long.
     began: float | None = None
@@ -223,12 +223,12 @@ class Outcome(Event):
 
     @property
     def is_hypothetical(self) -> bool:
-        """Only changes that check mode predicted asked for it."""
+        """Whether all its notifications came from changes that check mode only predicted."""
         return bool(self.notifications) and all(each.simulated for each in self.notifications)
 
     @property
     def is_for_before(self) -> bool:
-        """It was wanted only ahead of a task, so running it afterwards would be wrong."""
+        """Whether all its notifications have the timing `before`, so that running it later would be wrong."""
         timings = {root.timing for each in self.notifications for root in each.roots}
         return timings == {"before"}
 
@@ -249,7 +249,7 @@ class Rolled(Event):
 
 @dataclass(slots=True)
 class RolloutHalted(Event):
-    """No further host begins it. With `fails_the_run`, core knows of no failure, though there is one."""
+    """No further host may begin this rollout. `fails_the_run` is set if core does not know of the failure itself."""
 
     rollout: int
     name: str

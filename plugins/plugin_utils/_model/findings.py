@@ -31,12 +31,12 @@ class Finding:
     # The first mention is where the finding is reported.
     mentions: tuple[Mention, ...]
     help: str
-    # Tells this cause from others of the rule at the same place. It holds no line number.
+    # Tells apart findings of one rule at the same place. It holds no line number.
     subject: str = ""
     unreached: Unreached | None = None
     # Handlers that must not run in one flush as they stand.
     misordered: tuple[Handler, ...] = ()
-    # The trace's recap tells the same.
+    # The recap of the run already reports this.
     in_recap: bool = False
     # An outcome's cause. The checker has it put into words, as the `help`.
     why: Reason | None = None

@@ -1,4 +1,4 @@
-"""The variable's name. Every run looks for it, so this is the only file of the feature that every run imports."""
+"""Recognises the variable `belfry_hold`. Every run looks for it, so it is here and not in `_features/hold`."""
 
 from collections.abc import Iterable
 from functools import cache
@@ -14,5 +14,5 @@ def _is_hold(name: str) -> bool:
 
 
 def hold_names(variables: Iterable[object]) -> list[str]:
-    """`belfry_hold` and each slip for it, among these names."""
+    """`belfry_hold` and each typo for it, among these names."""
     return [name for name in variables if isinstance(name, str) and _is_hold(name)]

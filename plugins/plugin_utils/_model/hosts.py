@@ -16,22 +16,22 @@ class Attempt:
 
     step: Step | None = None
     is_simulated: bool = False
-    # When it began, on the notifications' clock.
+    # When it began, in the tracker's count of events.
     began: int = 0
     items: list[Result] = field(default_factory=list)
     # By name, the first notification of the loop's changed items, or of an attempt that `until` retried.
     of_items: dict[str, Notification] = field(default_factory=dict)
     # Those names that only a retried attempt has asked for.
     retried: set[str] = field(default_factory=set)
-    # What each of those notifications reached when it arose.
+    # The handlers that each notification in `of_items` matched when it was made.
     reached: dict[Notification, tuple[Match, ...]] = field(default_factory=dict)
-    # For a step that will never report: what its `notify` gives on this host, if that can be told.
+    # For a step that will never report: its `notify` as rendered for this host, if we could render it.
     rendered: tuple[str, ...] | None = None
 
 
 @dataclass(slots=True)
 class FlushCursor:
-    """Where a host stands among the play's flushes."""
+    """Which of the play's flushes a host has reached."""
 
     section: int = 0
     count: int = 0
@@ -57,15 +57,16 @@ class FlushCursor:
 
 
 @dataclass(slots=True)
-class Setbacks:
-    """What has gone wrong for a host."""
+class HostProblems:
+    """Whether a host has stopped or failed, and what keeps its pending handlers from running."""
 
     stop: Cause | None = None
     failed: bool = False
+    # The handlers that were still pending when another handler failed.
     behind_failure: frozenset[Handler] = frozenset()
     rescued_handler: Step | None = None
     withheld: dict[Handler, Cause] = field(default_factory=dict)
-    # Core forgot these when it refreshed the inventory.
+    # Core forgot that these were pending when it refreshed the inventory.
     dropped: dict[Handler, Cause] = field(default_factory=dict)
 
 
@@ -78,60 +79,61 @@ class HostLog:
     queued: list[tuple[Notification, tuple[Match, ...]]] = field(default_factory=list)
     due: dict[Handler, list[Notification]] = field(default_factory=dict)
     # Real changes that core will not act on: a failed loop's items, a retried attempt, an unforeseen `before`.
-    stranded: list[tuple[Notification, Cause]] = field(default_factory=list)
-    # What a name reached when its change was stranded, or its host stopped. A failure changes the path of a run, so
-    # nothing shows whether a later include would have taken the name over before the flush.
+    unsent: list[tuple[Notification, Cause]] = field(default_factory=list)
+    # The handlers that a name matched when its step failed to send it, or its host stopped. We keep that match,
+    # since we cannot know whether a later include would have loaded another handler of that name.
     pinned: dict[Notification, tuple[Match, ...]] = field(default_factory=dict)
     # For each notifying step that was cut off, its handlers that have not begun since, by their definitions.
     doubts: dict[Step, dict[object, Handler]] = field(default_factory=dict)
     # Notifications that were named and not sent, because their task did not change.
-    quiet: dict[Notification, None] = field(default_factory=dict)
+    not_notified: dict[Notification, None] = field(default_factory=dict)
+    # What has been notified: names, handler definitions, and pairs of an unsent notification and a definition.
     fired: set[object] = field(default_factory=set)
-    # By their definitions, the handlers that `belfry_cancels` has dropped, with the time on the notifications' clock.
+    # For each handler definition that `belfry_cancels` has dropped: when, in the tracker's count of events.
     cancelled: dict[object, int] = field(default_factory=dict)
     # The task for which `before` handlers have just run.
     predicted: Step | None = None
     run: Run | None = None
     attempt: Attempt = field(default_factory=Attempt)
     flushes: FlushCursor = field(default_factory=FlushCursor)
-    setbacks: Setbacks = field(default_factory=Setbacks)
+    problems: HostProblems = field(default_factory=HostProblems)
 
-    def reach_of_stranded(self, notification: Notification, table: HandlerTable) -> list[Handler]:
+    def handlers_of_unsent(self, notification: Notification, table: HandlerTable) -> list[Handler]:
         return [table.latest(match.handler) for match in self.pinned[notification]]
 
-    def strand(self, notification: Notification, cause: Cause, matches: tuple[Match, ...]) -> None:
-        self.stranded.append((notification, cause))
+    def note_unsent(self, notification: Notification, cause: Cause, matches: tuple[Match, ...]) -> None:
+        self.unsent.append((notification, cause))
         self.pinned[notification] = matches
 
-    def strand_unsent(self, attempt: Attempt, result: Result, but: Container[str]) -> None:
+    def note_unsent_items(self, attempt: Attempt, result: Result, but: Container[str]) -> None:
         """A step has ended without notifying for the changes of some items or retried attempts."""
         for name, notification in attempt.of_items.items():
             if name not in but:
                 kind = "retried" if name in attempt.retried else "loop_failed"
                 cause = Cause("unreachable" if result.status == "unreachable" else kind, notification.step)
-                self.strand(notification, cause, attempt.reached[notification])
+                self.note_unsent(notification, cause, attempt.reached[notification])
 
     def pin_queue(self, table: HandlerTable) -> None:
         for notification, _matches in self.queued:
             self.pinned.setdefault(notification, table.resolve(notification.name))
 
-    def take_stranded(self, handler: Handler, table: HandlerTable) -> list[Notification]:
-        """A later run of the handler covers a stranded change too, once."""
+    def take_unsent(self, handler: Handler, table: HandlerTable) -> list[Notification]:
+        """The unsent notifications that this run of the handler answers. Each is returned only once for a handler."""
         taken = []
-        for notification, _cause in self.stranded:
-            reaches = handler in self.reach_of_stranded(notification, table)
+        for notification, _cause in self.unsent:
+            reaches = handler in self.handlers_of_unsent(notification, table)
             if reaches and (notification, handler.definition) not in self.fired:
                 self.fired.add((notification, handler.definition))
                 taken.append(notification)
         return taken
 
     def begin(self, handler: Handler, table: HandlerTable) -> list[Notification]:
-        """Returns all that this run of the handler answers."""
-        self.setbacks.withheld.pop(handler, None)
+        """Notes that the handler has started, and returns the notifications that it answers."""
+        self.problems.withheld.pop(handler, None)
         self.fired.add(handler.definition)
         for doubted in self.doubts.values():
             doubted.pop(handler.definition, None)
-        return self.due.pop(handler, []) + self.take_stranded(handler, table)
+        return self.due.pop(handler, []) + self.take_unsent(handler, table)
 
     def awaits(self, handler: Handler, table: HandlerTable) -> bool:
         return handler in self.due or bool(self.queued_for(handler, table))
@@ -141,9 +143,9 @@ class HostLog:
         return [each for each in live if any(match.handler is handler for match in table.resolve(each.name))]
 
     def pending_for(self, handler: Handler, table: HandlerTable) -> list[Notification]:
-        """All that the handler's next run will answer."""
-        stranded = (each for each, _cause in self.stranded if (each, handler.definition) not in self.fired)
-        reaching = (each for each in stranded if handler in self.reach_of_stranded(each, table))
+        """The notifications that the handler's next run will answer."""
+        unsent = (each for each, _cause in self.unsent if (each, handler.definition) not in self.fired)
+        reaching = (each for each in unsent if handler in self.handlers_of_unsent(each, table))
         return [*self.due.get(handler, ()), *self.queued_for(handler, table), *reaching]
 
     def _is_cancelled(self, notification: Notification, handler: Handler) -> bool:
@@ -153,21 +155,21 @@ class HostLog:
         for handler in dict.fromkeys(m.handler for m in matches if not self._is_cancelled(notification, m.handler)):
             self.due.setdefault(handler, []).append(notification)
             self.fired.add(handler.definition)
-            self.setbacks.dropped.pop(handler, None)
+            self.problems.dropped.pop(handler, None)
 
     def drop_armed(self, refresh: Step) -> None:
-        """Core marks a handler with a host object, and `refresh_inventory` replaces those."""
-        if self.setbacks.stop and not self.flushes.current:
+        """Notes the handlers that `refresh_inventory` loses by replacing the host objects that core marked."""
+        if self.problems.stop and not self.flushes.current:
             return
         if self.run and self.run.has_steps_left:
             self.due.setdefault(self.run.handler, []).extend(self.run.notifications)
             self.run = None
-        self.setbacks.dropped |= dict.fromkeys(self.due.keys() - self.setbacks.dropped, Cause("refreshed", refresh))
+        self.problems.dropped |= dict.fromkeys(self.due.keys() - self.problems.dropped, Cause("refreshed", refresh))
 
 
 @dataclass(slots=True)
 class Ending:
-    """How a play ended for the hosts that have no reason of their own."""
+    """How the play as a whole ended. It explains the lost handlers of hosts that did not fail themselves."""
 
     ended: Cause | None = None
     aborted: Cause | None = None
@@ -181,21 +183,21 @@ class Ending:
         culprit = host.run.handler if host.run else step
         host.flushes.current = None
         if result.rescued:
-            host.setbacks.rescued_handler = culprit if host.run else host.setbacks.rescued_handler
+            host.problems.rescued_handler = culprit if host.run else host.problems.rescued_handler
             return
         kind = "unreachable" if result.status == "unreachable" else "host_failed"
-        if host.setbacks.stop is None or host.run or kind == "unreachable":
-            host.setbacks.stop, host.setbacks.failed = Cause(kind, culprit), True
+        if host.problems.stop is None or host.run or kind == "unreachable":
+            host.problems.stop, host.problems.failed = Cause(kind, culprit), True
         if host.run:
-            host.setbacks.behind_failure = frozenset(host.due)
+            host.problems.behind_failure = frozenset(host.due)
         self.last_failure = Cause("play_aborted", culprit, host.name)
         if result.fatal_for_all:
             self.aborted = self.aborted or self.last_failure
 
     def cut_short(self, host: HostLog) -> tuple[str, Cause] | None:
         """Why the host did not get to the end of the play, if it did not."""
-        if host.setbacks.stop:
-            return host.setbacks.stop.kind, host.setbacks.stop
+        if host.problems.stop:
+            return host.problems.stop.kind, host.problems.stop
         if self.ended:
             return "ended", self.ended
         if self._aborts(host):
@@ -208,7 +210,7 @@ class Ending:
         return self.all_aborted or (self.aborted is not None and host.name in self.removed)
 
     def _aborts_run(self, host: HostLog) -> bool:
-        """Under `force_handlers` a handler can begin after a failure, and only a later one stops it."""
+        """Whether an abort stopped the running handler. Under `force_handlers`, a failure before it began does not."""
         return self._aborts(host) and host.run is not None and self.last_failure is not host.run.failure_before
 
     def cuts_off_run(self, host: HostLog) -> bool:
@@ -220,29 +222,29 @@ class Ending:
         if host.run is None or host.run.has_done_every_step:
             return False
         return bool(
-            self.interrupted or self.ended or host.setbacks.stop is not host.run.stop_before or self._aborts_run(host)
+            self.interrupted or self.ended or host.problems.stop is not host.run.stop_before or self._aborts_run(host)
         )
 
     def why_lost(self, host: HostLog, handler: Handler, notifications: list[Notification]) -> tuple[str, Cause]:
-        if cause := host.setbacks.withheld.get(handler):
+        if cause := host.problems.withheld.get(handler):
             return _WITHHELD.get(cause.kind, "rollout_halted"), cause
-        if handler in host.setbacks.dropped:
-            return "no_flush", host.setbacks.dropped[handler]
-        if host.run and self.last_failure and host.setbacks.stop is host.run.stop_before and self._aborts_run(host):
+        if handler in host.problems.dropped:
+            return "no_flush", host.problems.dropped[handler]
+        if host.run and self.last_failure and host.problems.stop is host.run.stop_before and self._aborts_run(host):
             return "play_aborted", self.last_failure
         if cut := self.cut_short(host):
             reason, cause = cut
-            behind = reason == "host_failed" and handler in host.setbacks.behind_failure
+            behind = reason == "host_failed" and handler in host.problems.behind_failure
             return "handler_failed" if behind else reason, cause
         if notifications and notifications[-1].run:
             return "no_flush", Cause("backward", notifications[-1].run.handler)
-        if host.setbacks.rescued_handler:
-            return "no_flush", Cause("passed_over", host.setbacks.rescued_handler)
+        if host.problems.rescued_handler:
+            return "no_flush", Cause("passed_over", host.problems.rescued_handler)
         return "no_flush", Cause("no_flush" if self.implicit_flushes else "flush_filtered")
 
 
 def requeue_unfinished(hosts: dict[str, HostLog], ending: Ending) -> dict[str, Handler]:
-    """A handler that never reported is pending again, on each host that it ran for. Returns those that were cut off."""
+    """Makes each handler that never reported pending again. Returns, by host, those that were stopped mid-step."""
     cut_off = {}
     for host in hosts.values():
         for name, run in {host.name: host.run, **host.run.covered}.items() if host.run else ():

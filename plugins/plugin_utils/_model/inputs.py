@@ -1,12 +1,13 @@
-"""Which variables a step reads, down to the attribute, as far as its Jinja text tells."""
+"""Records of which variables and lookups a step reads. `_templates.scanner` fills them in."""
 
 from collections.abc import Iterable
 from typing import NamedTuple
 
 # A variable's name and the keys below it. A key that is computed is `{name}` if it is a variable, or else `{}`.
 Path = tuple[str, ...]
+# The last key of a path that is only tested with `is defined`.
 IS_DEFINED = "(is defined)"
-# In the place of a variable's name: the controller's environment, which can be read without running the `env` lookup.
+# A path that starts with this names an environment variable of the controller, as `lookup('env', ...)` reads it.
 ENVIRONMENT = "(env)"
 
 
@@ -23,16 +24,16 @@ class Reads(NamedTuple):
 class Inputs(NamedTuple):
     """What one handler, or one step of it, depends on."""
 
-    # What it does, and whether it does it.
+    # `acting` is what its arguments and keywords read. `deciding` is what its `when` reads.
     acting: Reads = Reads()
     deciding: Reads = Reads()
     # The part of `acting` that reaches only a password argument.
     secret: Reads = Reads()
     # Keywords that it has from its play or its role's caller, as JSON.
     inherited: tuple[tuple[str, str], ...] = ()
-    # A digest of its own text. It stays in memory; the ledger salts it.
+    # A digest of its module, arguments and loop. The ledger stores only a salted form.
     code: str = ""
-    # The code of the reason why there may be more to it.
+    # If it may read more than is listed here, the code of the reason.
     unknown: str = ""
     # These keywords as they are written, on it or around it. `-c` gives the connection where nothing else does.
     connection: str = ""

@@ -1,4 +1,4 @@
-"""What a listener can ask to have done to the run. Orders travel as events do, and `_ansible.steering` hears them."""
+"""What a listener can ask to have done to the run. They are sent as events, and `_ansible.steering` acts on them."""
 
 from dataclasses import dataclass
 
@@ -33,7 +33,7 @@ class Adjust(Event):
     changed: frozenset[str] = frozenset()
     ignore_errors: bool = False
     skip: bool = False
-    # With `skip`: as if the host had never come to it, so it looks nothing up and registers nothing.
+    # With `skip`: act as if the host never reached the step, so that it runs no lookup and registers nothing.
     unreached: bool = False
 
 

@@ -10,7 +10,7 @@ from .records import Handler, Step
 from .resolver import HandlerTable
 from .results import Cause, Notification, Result, Run
 
-_MOST_TELLING_FIRST = ("task_failed", "unchanged", "task_skipped")
+_MOST_USEFUL_FIRST = ("task_failed", "unchanged", "task_skipped")
 _CONTROLLER = ("localhost", "127.0.0.1", "::1")
 
 
@@ -19,7 +19,7 @@ def result_of_steps(run: Run, included: Result) -> tuple[Step, Result]:
     steps = [(step, result) for step, result in run.steps if not (step.includes and result.status == "ok")]
     changed = any(result.changed for _step, result in steps)
     for step, result in sorted(steps, key=lambda each: not each[1].spared):
-        # The playbook judges the failure itself where it registers the result.
+        # If the step registers its result, the playbook is assumed to deal with the failure.
         if result.spared or ((result.status == "failed" or result.hides_failure) and not step.registers):
             return step, replace(result, changed=changed)
     if steps and all(result.status == "skipped" for _step, result in steps):
@@ -47,7 +47,7 @@ def outcomes_of_run(host: HostLog, run: Run, step: Step, result: Result, is_chec
             delegates=delegates,
             changed=result.changed,
             simulated=result.simulated,
-            host_failed=host.setbacks.failed,
+            host_failed=host.problems.failed,
             steps=tuple(run.steps),
         )
         real = next((n for n in each.notifications if not n.simulated), None)
@@ -56,7 +56,7 @@ def outcomes_of_run(host: HostLog, run: Run, step: Step, result: Result, is_chec
         elif result.status == "unreachable":
             outcome.status, outcome.reason, outcome.cause = "lost", "unreachable", Cause("unreachable", step)
         elif result.false_conditions and is_check_run and real:
-            # No rule can tell which conditions depend on check mode, and the real run will see no change.
+            # Check mode may be why the condition was false, and the next run will see no change, so count it as lost.
             outcome.status, outcome.reason, outcome.cause = "lost", "check_mode", Cause("skipped_in_check", real.step)
             outcome.conditions = result.false_conditions
         elif result.status == "skipped" and result.skip_reason == "condition":
@@ -108,36 +108,36 @@ def skipped_as_absorbed(host: HostLog, handler: Handler, notifications: list[Not
 
 def outcomes_at_close(host: HostLog, table: HandlerTable, ending: Ending, cut_off: Handler | None) -> Iterator[Outcome]:
     """`cut_off` is the handler that was running on the host, or for it, when the play was stopped."""
-    stranded: dict[Handler, Cause] = {}
-    for notification, cause in host.stranded:
-        for handler in host.reach_of_stranded(notification, table):
+    unsent: dict[Handler, Cause] = {}
+    for notification, cause in host.unsent:
+        for handler in host.handlers_of_unsent(notification, table):
             if (notification, handler.definition) not in host.fired:
                 if handler not in host.due:
-                    stranded[handler] = cause
+                    unsent[handler] = cause
                 host.due.setdefault(handler, []).append(notification)
                 host.fired.add(handler.definition)
     for handler in sorted(host.due, key=table.rank.__getitem__):
         notifications = host.due[handler]
-        if handler in stranded:
-            cause = stranded[handler]
+        if handler in unsent:
+            cause = unsent[handler]
             reason = "no_flush" if cause.kind == "unforeseen" else cause.kind
         else:
             reason, cause = ending.why_lost(host, handler, notifications)
         outcome = Outcome(host.name, handler, "lost", reason, notifications, cause=cause)
-        outcome.host_failed, outcome.is_cut_off = host.setbacks.failed, handler is cut_off
+        outcome.host_failed, outcome.is_cut_off = host.problems.failed, handler is cut_off
         yield outcome
     yield from _not_notified(host, table)
 
 
 def _not_notified(host: HostLog, table: HandlerTable) -> Iterator[Outcome]:
     named: dict[Handler, dict[Notification, None]] = defaultdict(dict)
-    for notification in host.quiet:
+    for notification in host.not_notified:
         if notification.name not in host.fired:
             for match in table.resolve(notification.name):
                 if match.handler.definition not in host.fired:
                     named[match.handler][notification] = None
     for handler in sorted(named, key=table.rank.__getitem__):
         notifications = list(named[handler])
-        telling = min(notifications, key=lambda notification: _MOST_TELLING_FIRST.index(notification.result))
+        telling = min(notifications, key=lambda notification: _MOST_USEFUL_FIRST.index(notification.result))
         cause = Cause(telling.result, telling.step)
         yield Outcome(host.name, handler, "not_notified", telling.result, notifications, cause=cause)

@@ -16,7 +16,7 @@ class Controller(NamedTuple):
     name: str = ""
     # From `-c` or the configuration.
     connection: str = "ssh"
-    # As the process began.
+    # The environment variables that the process started with.
     environment: tuple[tuple[str, str], ...] = ()
     is_delivery: bool = False
 
@@ -49,7 +49,7 @@ class RunningPlay:
         return {}
 
     def ciphertext_of(self, value: object) -> str | None:
-        """Text that stands for a vaulted scalar and tells nothing of it: "" if there is none, None if not vaulted."""
+        """The encrypted text of a vaulted scalar, or "" if that is not available. None if the value is not vaulted."""
         return None
 
     def preview(self, steps: Sequence[Step], host: str, reached: Step | None) -> Mapping[Route, Preview]:
@@ -61,7 +61,7 @@ class RunningPlay:
         return step.declared.notify
 
     def hosts_matching(self, pattern: str) -> list[str]:
-        """In the whole inventory, whatever the limit."""
+        """The hosts that match the pattern in the whole inventory, ignoring `--limit`."""
         return []
 
     def excerpt(self, tasks: list[Step], strays: Sequence[tuple[str, Place]] = ()) -> Outline:

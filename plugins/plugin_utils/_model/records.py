@@ -14,13 +14,14 @@ from .traits import NO_TRAITS, Traits
 
 SECTIONS = ("pre_tasks", "tasks", "post_tasks")
 
-# `undefined` names need a host, which core never has for a name. `unknown` ones cannot be rendered yet.
+# A handler's name is `undefined` if it uses host variables, which core does not supply when it renders a name.
+# It is `unknown` if we cannot render it yet.
 Naming = Literal["literal", "rendered", "undefined", "unknown"]
 # Why a run may not get to a task.
 Unreached = Literal["tags", "limit", "no_host", "when", "loop", "rescue", "end", "start_at", "repeat", "unnotified"]
-# What a gap keeps from `check`. Hidden tasks may load a role, so they may hide handlers as well.
+# What `check` cannot see because of a part that it could not read. Unseen tasks may load a role with handlers.
 Hidden = Literal["handlers", "tasks", "variables", "plays"]
-# A candidate is `guessed` if nothing but its folder says that the include means it.
+# How a file was picked for a templated include: its name `matched`, or it was `guessed` from its folder alone.
 Candidacy = Literal["matched", "guessed"]
 
 
@@ -53,7 +54,7 @@ class Choice(NamedTuple):
 
     name: str
     place: Place | None = None
-    # False where a file of variables that was not read may replace it.
+    # False if a variables file that we could not read may give another name.
     is_sure: bool = True
 
 
@@ -62,7 +63,7 @@ class Notify(NamedTuple):
 
     text: str
     guess: tuple[str, ...] = ()
-    # All that the playbook's own variables can make of a template. Only `check` works it out.
+    # Every name that the template can give with the playbook's own variables. Only `check` sets this.
     choices: tuple[Choice, ...] | None = None
 
     @property
@@ -106,7 +107,7 @@ class Step:
     in_rescue: bool = False
     no_log: bool = False
     conditions: tuple[Condition, ...] = ()
-    # Also holds the `when` of dynamic includes above, which gate the step without being inherited.
+    # Every `when` that must be true for it to run, including those of the dynamic includes above it.
     gates: frozenset[str] = frozenset()
     # The variables that it registers or, as a `set_fact`, sets; and the templates that those facts are made of.
     registers: frozenset[str] = frozenset()
@@ -120,26 +121,26 @@ class Step:
     effects: Effects = NO_EFFECTS
     traits: Traits = NO_TRAITS
     unreached: Unreached | None = None
-    # Tagged `never`, so leaving it out is the author's wish.
+    # It is tagged `never`, so its author means it to be left out.
     opted_out: bool = False
     # An include whose content could not be read ahead.
     opaque: bool = False
-    # How many blocks of handlers the play has loaded when it gets here, and whether an opaque include may add more.
+    # How many blocks of handlers are loaded by this step, and whether an unread include before it may load more.
     blocks_loaded: int = 0
     behind_opaque: bool = False
-    # For `check`: what an earlier gap hides, and whether the step is in one of several files that an include may load.
+    # For `check`: what an unread part before this step hides, and how its file was picked for a templated include.
     behind: Hidden | None = None
     candidacy: Candidacy | None = None
     # Set only in a delivery, and in a play that has a hold.
     delivery: DeliveryFacts | None = None
 
     def __repr__(self) -> str:
-        """It can reach the terminal in an error, and `effects` comes from module arguments."""
+        """Leaves out the fields, since an error may print this and some fields come from module arguments."""
         return f"<{self.label} at {self.place}>"
 
     @property
     def title(self) -> str:
-        """The rendered name of a `no_log` step may hold a secret."""
+        """The name to show. With `no_log` it is the unrendered name, since the rendered one may hold a secret."""
         return (self.source_name if self.no_log else self.name) or self.action
 
     @property
@@ -156,7 +157,7 @@ class Step:
 
     @property
     def bears_on_handlers(self) -> bool:
-        """Whether its change notifies or cancels one."""
+        """Whether a change by this step notifies or cancels a handler."""
         return bool(self.notify or self.declared.notify or self.declared.cancels)
 
     @property
@@ -169,14 +170,14 @@ class Step:
 class Handler(Step):
     in_handlers: bool = True
     naming: Naming = "literal"
-    # Set where core has rendered the name differently from our forecast.
+    # The name that we had expected, if core has since rendered another.
     forecast: str | None = None
     listen: tuple[str, ...] = ()
     ignores_errors: bool = False
     ignores_unreachable: bool = False
     runs_once: bool = False
-    # Core decides before it starts that its failure stops every host, or the playbook has its own way to catch one.
-    # Or it is an included `meta` step, which cannot be skipped on one host after an earlier step has failed there.
+    # We cannot ignore its failure during a replay: the failure stops every host, or the playbook catches it itself,
+    # or it is an included `meta` step, which cannot be skipped on just the host where an earlier step failed.
     failure_is_special: bool = False
     inputs: Inputs = Inputs()
     # Digests of the role parameters that it uses: all of them, and those that decide what it acts on.
@@ -206,11 +207,11 @@ class HoldSetting:
 
     origin: Literal["extra", "play", "inventory"]
     value: object = field(hash=False)
-    # The variable's name, which may be a slip for `belfry_hold`.
+    # The variable's name, which may be a typo for `belfry_hold`.
     variable: str
     # It is a template, or a task sets it.
     may_change: bool = False
-    # What the command line had behind its first word.
+    # The words that an unquoted `-e belfry_hold=restart nginx` leaves over after the first.
     loose_words: str = ""
 
 
@@ -256,15 +257,15 @@ class Outline:
     has_ledger: bool = False
     # For `belfry_notify`: the hosts of these patterns whatever the limit, or None for a name that is not known.
     patterns: dict[str, frozenset[str] | None] = field(default_factory=dict)
-    # Its own hosts whatever the limit, where they can be told.
+    # The play's hosts without `--limit`, if they are known.
     all_hosts: frozenset[str] | None = None
     # Set when the tasks are only those that an include has just revealed.
     partial: bool = False
     # The rest is set only by `check`.
     gaps: list[Gap] = field(default_factory=list)
-    # A role without its caller, who may give it handlers, variables and `become`.
+    # It is a role that is checked without a playbook. A caller may supply handlers, variables and `become`.
     alone: bool = False
-    # One tasks file of such a role, which nothing that was read includes.
+    # It is a single tasks file of such a role, and no file that we read includes it.
     is_fragment: bool = False
 
     @property

@@ -12,7 +12,7 @@ from .templates import could_render_as
 class Match(NamedTuple):
     handler: Handler
     by: Literal["name", "role_name", "listen"]
-    # Handlers of the same name that this one hides. Mere copies of it are among them.
+    # Handlers of the same name that this one hides, including copies of it from loading its role twice.
     hides: tuple[Handler, ...] = ()
 
     @property
@@ -28,7 +28,7 @@ def spellings(handler: Handler, name: str) -> tuple[str, ...]:
 
 
 def names_of(handler: Handler) -> tuple[str, ...]:
-    """Every name and topic that it answers to."""
+    """Every name and `listen` topic by which the handler can be notified."""
     return (*(spellings(handler, handler.name) if handler.name else ()), *handler.listen)
 
 
@@ -76,7 +76,7 @@ class HandlerTable:
 
     @property
     def names(self) -> list[str]:
-        """Every text that something answers."""
+        """Every name and `listen` topic that can be notified."""
         named, listening = self._index
         return list(named | listening)
 
@@ -94,7 +94,7 @@ class HandlerTable:
         return next(shaped, None) if self.secretly_named and not self.resolve(notification) else None
 
     def latest(self, handler: Handler) -> Handler:
-        """Each load of a role copies its handlers, and a name reaches the last copy. Unnamed copies all run."""
+        """The copy of this handler that its name reaches. Each load of a role makes a copy, and the last one wins."""
         return self._latest.get(handler.definition, handler)
 
     def resolve(self, notification: str) -> tuple[Match, ...]:
@@ -124,7 +124,7 @@ class HandlerTable:
         return self.reached_by(name for part in parts for entry in part.notify for name in entry.names)
 
     def with_chains(self, handlers: Iterable[Handler]) -> list[Handler]:
-        """These handlers and all that they may set off, in definition order."""
+        """These handlers and all that they may notify in turn, in definition order."""
         found = set(handlers)
         waiting = list(found)
         while waiting:
@@ -134,5 +134,5 @@ class HandlerTable:
         return sorted(found, key=self.rank.__getitem__)
 
     def may_yet_answer(self, notification: str) -> bool:
-        """Whether a name that cannot be rendered yet might turn out to match."""
+        """Whether a handler whose name cannot be rendered yet might turn out to match the notification."""
         return any(could_render_as(name, notification) for name in self._unknown_names)

@@ -17,7 +17,7 @@ class Payload(NamedTuple):
     text: str
     # It is neither stored nor shown.
     is_secret: bool = False
-    # On the notifications' clock. What an earlier run has left comes first.
+    # Its position in the tracker's count of events. A payload from an earlier run has 0, and so comes first.
     sequence: int = 0
 
 
@@ -30,12 +30,12 @@ class Result:
     notify: tuple[str, ...] = ()
     simulated: bool = False
     ignored: bool = False
-    # The playbook did not ignore it: the ledger did, so that a replay fails no second run.
+    # The failure was ignored by us and not by the playbook, so that a replayed handler does not fail the host.
     spared: bool = False
     # For a handler or its step: the status is `ok` only because of `failed_when: false`.
     hides_failure: bool = False
     rescued: bool = False
-    # Its failure takes the other hosts down too.
+    # Its failure stops the other hosts too.
     fatal_for_all: bool = False
     run_once: bool = False
     skip_reason: Literal["condition", "check_mode"] = "condition"
@@ -55,15 +55,15 @@ class Result:
     payload: Payload | None = None
     # Its `belfry_notify`, as rendered for it.
     requests: tuple[Address, ...] = ()
-    # For `belfry_cancels`: whether the work has certainly been done, where the result tells more than a change.
+    # For `belfry_cancels`: whether it certainly started the service. None if the result does not say.
     has_started: bool | None = None
     # It ended without saying what it had done: by a timeout, a signal or a lost connection.
     is_cut_off: bool = False
     # What it did to services, by its arguments as they were rendered for the host.
     acts: tuple[Act, ...] = ()
 
-    def take_in(self, items: list[Result]) -> None:
-        """Core's result for a whole loop lacks what only its items show."""
+    def merge_items(self, items: list[Result]) -> None:
+        """Adds what the items' results show, since core leaves that out of the result for a whole loop."""
         if changed := [item for item in items if item.changed]:
             kinds = {kind: None for item in changed for kind in item.cosmetic}
             self.cosmetic = tuple(kinds) if all(item.cosmetic for item in changed) else ()
@@ -82,18 +82,18 @@ class Notification:
     name: str
     shown: str
     sequence: int = 0
-    # `changed`, `replayed` or `predicted`; for a handler that was not notified, the contract's reason.
+    # `changed`, `replayed` or `predicted`. If it was not sent: `unchanged`, `task_skipped` or `task_failed`.
     result: str = "changed"
     simulated: bool = False
     timing: str = "delayed"
     # Both are empty for one that was never sent.
     source: str = ""
     target: str = ""
-    # Set where it goes straight to this handler, whatever `name` would reach.
+    # If set, it goes to this handler and `name` is not looked up.
     handler: Handler | None = None
     # The host that the step acted on, if not its source.
     delegate: str | None = None
-    # For a notifying handler: the run that it was part of, and the tasks that began the chain.
+    # If a handler sent it: that handler's run, and the notifications of the tasks that began the chain.
     run: Run | None = None
     origins: tuple[Notification, ...] = ()
     payloads: list[Payload] = field(default_factory=list)
@@ -109,7 +109,7 @@ class Notification:
 
     @property
     def can_be_owed(self) -> bool:
-        """A `before` handler is never owed, so what it notifies is not either."""
+        """Whether losing it makes a debt. It makes none in check mode, or with the timing `before`."""
         return not self.simulated and self.timing != "before"
 
 
@@ -122,7 +122,7 @@ class Flush(NamedTuple):
 
 
 class Cause(NamedTuple):
-    """Why a handler did not run. `kind` refines the contract's reason."""
+    """Why a handler did not run. `kind` is more specific than the outcome's `reason`."""
 
     kind: str
     step: Step | None = None
@@ -133,15 +133,16 @@ class Cause(NamedTuple):
 
 @dataclass(eq=False, slots=True)
 class Run:
-    """A handler at work on one host."""
+    """One execution of a handler on one host."""
 
     handler: Handler
     notifications: list[Notification]
     flush: Flush | None
     sequence: int
-    # The host's stop and the play's last failure, as they were when it began.
+    # Why the host had stopped, and the play's last failure, at the moment when the handler began.
     stop_before: Cause | None = None
     failure_before: Cause | None = None
+    # With `run_once`: by host, the runs that this one stands in for.
     covered: dict[str, Run] = field(default_factory=dict)
     steps: list[tuple[Step, Result]] = field(default_factory=list)
     # The result of an `include_tasks` handler itself, whose steps are still to come.
@@ -160,12 +161,12 @@ class Run:
 
     @property
     def has_steps_left(self) -> bool:
-        """False too where that cannot be told."""
+        """Whether some of an include's steps have not run yet. False if its steps cannot be counted."""
         return self._is_countable and not self.has_done_every_step
 
     @property
     def has_done_every_step(self) -> bool:
-        """False too where the steps of an `include_tasks` handler could not be counted beforehand."""
+        """Whether all of an include's steps have reported. False if its steps cannot be counted."""
         if not self._is_countable:
             return False
         ahead = [step for step in self.handler.steps if not step.meta]

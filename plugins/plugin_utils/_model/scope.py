@@ -1,4 +1,4 @@
-"""What keeps one inventory's hosts apart from another's."""
+"""A scope keeps the debts of one inventory's hosts apart from those of another's."""
 
 from typing import NamedTuple
 
@@ -13,12 +13,12 @@ class Scope(NamedTuple):
     is_named: bool = False
     # The name that an older release gave to this scope.
     former: str = ""
-    # Another inventory may have that name today, so only the debts that release 0.1 stored under it are ours.
+    # Another inventory may use `former` today, so only the debts that release 0.1 stored under it belong here.
     former_is_in_use: bool = False
 
 
 def awx_scope(inventory_id: str, address: str, inventory_name: str) -> Scope:
-    """Two servers can have the same inventory id. A name is the second choice, since it is more often changed."""
+    """Two servers can use one inventory id, so the scope adds the server's address, or else the inventory's name."""
     plain, address = f"AWX inventory {inventory_id}", address.rstrip("/")
     if address not in _AWX_PLACEHOLDERS:
         return Scope(f"{plain} at {address}", is_named=True, former=plain)

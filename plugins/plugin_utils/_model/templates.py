@@ -1,4 +1,4 @@
-"""What can be known about Jinja text without rendering it."""
+"""Tests of a string's shape: whether it is a template, and what text it could render as."""
 
 import re
 from collections.abc import Iterator, Mapping
@@ -12,7 +12,7 @@ def is_template(value: object) -> bool:
 
 
 def strings_in(value: object) -> Iterator[str]:
-    """Every string in a nested value, keys aside."""
+    """Every string in a nested value. The keys of mappings are left out."""
     if isinstance(value, str):
         yield value
     elif isinstance(value, Mapping):
@@ -33,7 +33,7 @@ def _shape(template: str) -> re.Pattern[str]:
 
 
 def could_render_as(template: str, text: str) -> bool:
-    """False only when no values of the variables could give this text."""
+    """Whether the text fits the template's fixed parts, with any text in the place of each tag."""
     return _shape(template).fullmatch(text) is not None
 
 

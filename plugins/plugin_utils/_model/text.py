@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 # Control characters, line separators, direction overrides and lone surrogates.
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
-# A name that fills a terminal's line by itself would only make every other row wrap too.
+# A longer name does not widen its column, since every other row would then wrap too.
 _WIDEST_NAME = 120
 
 

@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable
 from itertools import count
 
-from .doubts import at_stake, doubts_at_close, note_doubt
+from .doubts import doubts_at_close, note_doubt, possibly_notified
 from .events import (
     Emit,
     Event,
@@ -26,7 +26,13 @@ from .records import SECTIONS, Handler, Step
 from .resolver import HandlerTable, Match
 from .results import Cause, Flush, Notification, Result, Run
 
-_QUIET_REASONS = {"ok": "unchanged", "skipped": "task_skipped", "failed": "task_failed", "unreachable": "task_failed"}
+_WHY_NOT_NOTIFIED = {
+    "ok": "unchanged",
+    "skipped": "task_skipped",
+    "failed": "task_failed",
+    "unreachable": "task_failed",
+}
+# Counts events, so that notifications, payloads and handler runs can be put in order.
 _clock = count(1)
 
 
@@ -40,11 +46,11 @@ class Tracker:
         self.ending = Ending(implicit_flushes=implicit_flushes)
         # Only our strategies act on `belfry_timing` and `belfry_changed_items_only`.
         self.obeys_declarations = False
-        # Set where `belfry_cancels` is obeyed.
+        # Applies `belfry_cancels`. It is set only in a run that obeys that declaration.
         self.cancel: Callable[[HostLog, Step, Result, Attempt, HandlerTable], Iterable[Event]] | None = None
         self._hosts: dict[str, HostLog] = {}
         self._last_flush: Step | None = None
-        self._quiet: dict[tuple[Step, str, str], Notification] = {}
+        self._not_notified: dict[tuple[Step, str, str], Notification] = {}
         self._including: dict[HostLog, None] = {}
 
     def obey_declarations(self, obeyed: bool) -> None:
@@ -88,14 +94,14 @@ class Tracker:
             self._note_early_change(host, step, result)
 
     def _note_early_change(self, host: HostLog, step: Step, result: Result) -> None:
-        """The step has changed the host, and has not ended yet."""
+        """Records a change by a loop item or a retried attempt, so that it is not missed if the step later fails."""
         if step.declared.notify:
             self.emit(ItemReported(host.name, step, result))
         for notification in (each for text, each in host.attempt.of_items.items() if text in result.notify):
             if result.payload and result.simulated == notification.simulated:
                 notification.payloads.append(result.payload._replace(sequence=next(_clock)))
                 self.emit(ItemChanged(host.name, notification, self.table().resolve(notification.name)))
-        # `check_mode` can differ between items, and a real change counts for more.
+        # `check_mode` can differ between items. A real change replaces the notification of a simulated one.
         known = [text for text, each in host.attempt.of_items.items() if result.simulated or not each.simulated]
         for notification in self._notifications(host, step, result, but=known):
             host.attempt.of_items[notification.name] = notification
@@ -108,7 +114,7 @@ class Tracker:
         host.attempt = Attempt()
         named = tuple(dict.fromkeys(text for each in items or [result] for text in each.notify))
         fired: dict[str, Notification] = {}
-        result.take_in(items)
+        result.merge_items(items)
         if result.status == "ok" and result.changed:
             only_changed = bool(items) and self.obeys_declarations and step.declared.changed_items_only
             for source in (each for each in items or [result] if each.status == "ok" and not only_changed):
@@ -119,17 +125,19 @@ class Tracker:
                 self.notify(notification)
             if self.obeys_declarations and step.declared.times("before") and host.predicted is not step:
                 self._note_unforeseen(host, step, [item for item in items if item.changed] or [result])
-        host.strand_unsent(attempt, result, but=fired)
+        host.note_unsent_items(attempt, result, but=fired)
         if result.is_cut_off and not result.simulated:
             cut_off = [item for item in items if item.is_cut_off] or items or [result]
             self._doubt(host, step, (text for each in cut_off for text in each.notify if text not in fired))
         for text in named:
             if text not in fired and text not in of_items:
                 skipped = bool(items) and all(i.status == "skipped" for i in items if text in i.notify)
-                self._note_quiet(host, step, text, "task_skipped" if skipped else _QUIET_REASONS[result.status])
+                self._note_not_notified(
+                    host, step, text, "task_skipped" if skipped else _WHY_NOT_NOTIFIED[result.status]
+                )
         if result.status in ("failed", "unreachable") and not result.ignored:
             self.ending.note_failure(host, step, result)
-        if host.setbacks.stop:
+        if host.problems.stop:
             host.pin_queue(self.table())
         if step.in_handlers and host.run:
             self._advance_run(host, host.run, step, result)
@@ -143,7 +151,7 @@ class Tracker:
         for text in dict.fromkeys(text for change in changes for text in change.notify):
             notification = self.notification(step, text, simulated=changes[0].simulated)
             if notification.timing == "before":
-                host.strand(notification, Cause("unforeseen", step), self.table().resolve(text))
+                host.note_unsent(notification, Cause("unforeseen", step), self.table().resolve(text))
                 host.fired.add(text)
 
     def notification(self, step: Step, name: str, result: str = "changed", simulated: bool = False) -> Notification:
@@ -163,11 +171,11 @@ class Tracker:
                 notification.run, notification.origins = host.run, host.run.origins
         return [notification for notification in notifications if notification.timing != "before"]
 
-    def _note_quiet(self, host: HostLog, step: Step, name: str, reason: str) -> None:
-        # One record serves every host.
-        if (step, name, reason) not in self._quiet:
-            self._quiet[step, name, reason] = self.notification(step, name, reason)
-        host.quiet[self._quiet[step, name, reason]] = None
+    def _note_not_notified(self, host: HostLog, step: Step, name: str, reason: str) -> None:
+        # All hosts share one record, to save memory.
+        if (step, name, reason) not in self._not_notified:
+            self._not_notified[step, name, reason] = self.notification(step, name, reason)
+        host.not_notified[self._not_notified[step, name, reason]] = None
 
     def notify(self, notification: Notification) -> None:
         host, handler = self.host(notification.target), notification.handler
@@ -183,7 +191,7 @@ class Tracker:
 
     def _resolve_queue(self, host: HostLog, is_flushing: bool = True) -> None:
         queued, host.queued = host.queued, []
-        # A host that comes to a flush after all, as under `force_handlers`, gets what its names reach by then.
+        # A failed host can still flush, as under `force_handlers`. Core then looks the names up afresh, and so do we.
         pinned = {} if is_flushing else host.pinned
         for notification, earlier in queued:
             matches = pinned.get(notification, self.table().resolve(notification.name))
@@ -192,11 +200,11 @@ class Tracker:
             host.make_due(notification, matches)
 
     def flush_reached(self, step: Step | None) -> None:
-        """Core has come to a flush, implicit for None. It does not say on which host."""
+        """Core has reached a flush, without saying on which host. `step` is None for an implicit flush."""
         self._last_flush = step
 
     def handler_armed(self, name: str) -> None:
-        """Core has marked a handler to run. Outside a handler's own notify, that is a flush of this host."""
+        """Core has marked a handler to run. If the host is not running a step, this means that it has begun a flush."""
         host = self.host(name)
         if host.attempt.step is None:
             host.flushes.ahead = (self._last_flush,)
@@ -226,11 +234,11 @@ class Tracker:
         host.flushes.last_rank = rank
         notifications = host.begin(handler, self.table())
         return Run(
-            handler, notifications, host.flushes.current, next(_clock), host.setbacks.stop, self.ending.last_failure
+            handler, notifications, host.flushes.current, next(_clock), host.problems.stop, self.ending.last_failure
         )
 
     def cover(self, name: str, others: Iterable[str]) -> None:
-        """The handler running on this host stands for these hosts too."""
+        """Counts the `run_once` handler that is running on this host as running for the other hosts too."""
         if run := self.host(name).run:
             for other in others:
                 # With a templated `run_once` that came out false, the others have run it themselves.
@@ -257,7 +265,7 @@ class Tracker:
             self.emit(outcome)
 
     def finish_include(self, name: str) -> None:
-        """The host has moved on, so its `include_tasks` handler has no steps left."""
+        """Ends the host's running `include_tasks` handler. Core reports no end, so the host's next step calls this."""
         host = self.host(name)
         if host.run and host.run.included:
             self._end_run(host, *result_of_steps(host.run, host.run.included))
@@ -277,7 +285,7 @@ class Tracker:
             self.host(name).due.setdefault(handler, [])
 
     def withdraw(self, name: str, handler: Handler, notifications: Collection[Notification]) -> bool:
-        """Take back these notifications. True if no other has the handler pending."""
+        """Takes back these notifications. Returns True if the handler is then no longer pending."""
         due = self.host(name).due
         due[handler] = [each for each in due.get(handler, ()) if each not in notifications]
         if not due[handler]:
@@ -286,7 +294,7 @@ class Tracker:
 
     def withhold(self, name: str, handler: Handler, cause: Cause) -> None:
         """A refusal or a halted rollout keeps this pending handler from running."""
-        self.host(name).setbacks.withheld[handler] = cause
+        self.host(name).problems.withheld[handler] = cause
 
     def absorb(self, name: str, handler: Handler, by: Handler) -> None:
         host = self.host(name)
@@ -299,7 +307,7 @@ class Tracker:
             self.emit(Outcome(name, handler, "held", None, notifications, host.flushes.current))
 
     def host_ended(self, name: str, step: Step) -> None:
-        self.host(name).setbacks.stop = Cause("ended", step)
+        self.host(name).problems.stop = Cause("ended", step)
         self.host(name).pin_queue(self.table())
 
     def play_ended(self, step: Step) -> None:
@@ -314,7 +322,7 @@ class Tracker:
 
     def errors_cleared(self) -> None:
         for host in self._hosts.values():
-            host.setbacks.failed = False
+            host.problems.failed = False
 
     def in_flight(self) -> dict[Step, list[str]]:
         steps = defaultdict(list)
@@ -324,7 +332,7 @@ class Tracker:
         return steps
 
     def notify_rendered(self, name: str, names: tuple[str, ...]) -> None:
-        """What the `notify` of the host's step in flight gives there."""
+        """Records the rendered `notify` of the step that the host is running, in case that step never reports."""
         self.host(name).attempt.rendered = names
 
     def close(self, interrupted: bool = False, removed: Iterable[str] = ()) -> None:
@@ -338,7 +346,7 @@ class Tracker:
             for notification in host.attempt.of_items.values():
                 host.make_due(notification, host.attempt.reached[notification])
             if host.attempt.step:
-                self._doubt(host, host.attempt.step, at_stake(host.attempt, self.table()))
+                self._doubt(host, host.attempt.step, possibly_notified(host.attempt, self.table()))
             outcomes = [*outcomes_at_close(host, self.table(), self.ending, cut_off.get(host.name))]
             for event in (*doubts_at_close(host), *outcomes):
                 self.emit(event)

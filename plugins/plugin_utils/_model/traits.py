@@ -24,22 +24,22 @@ class Write(NamedTuple):
 
 
 class Misplaced(NamedTuple):
-    """A `notify` that core does not take for one. `how` says what it is taken for."""
+    """A `notify` that is written where core does not act on it. `how` says what core does with it instead."""
 
     how: Literal["rejected", "argument", "text", "meta"]
     names: tuple[str, ...]
 
 
-class Stranger(NamedTuple):
+class UnscopedVariable(NamedTuple):
     """A variable that a handler reads, and that neither its scope nor the inventory has."""
 
     name: str
     is_read_as_result: bool = False
-    # It stands in the `until` of a handler that registers nothing, so the result is meant to be the handler's own.
+    # It is in the `until` of a handler that registers nothing, so the author probably forgot the `register`.
     is_own_result: bool = False
-    # Its role has this word outside its handlers.
+    # The name appears somewhere in the role outside its handlers.
     is_mentioned: bool = False
-    # The variable in scope that it looks like a slip for.
+    # The variable in scope that it is probably a typo for.
     meant: str | None = None
 
 
@@ -59,17 +59,17 @@ class Traits:
     refreshes: bool = False
     # It has `changed_when: false`.
     is_silenced: bool = False
-    # `other` is any other choice, or one that a template or the connection may make.
+    # Whom it runs as. `other` also covers a user that a template or the connection may choose.
     become: Become = "other"
     # Variables that last only as long as the task, its block or its include.
     own_variables: frozenset[str] = frozenset()
-    # For a task that registers: the conditions without which it is not even loaded.
+    # For a task that registers: the `when` of the includes above it. If one is false, nothing is registered.
     include_gates: frozenset[str] = frozenset()
     # For each include above it that picks one of several files: that include, and the file.
     branches: frozenset[tuple[str, str]] = frozenset()
-    # Sets of results, of each of which one must have changed for its `when` to hold.
+    # For each part of its `when` that waits for a change: the registered results, one of which must have changed.
     awaited: tuple[frozenset[str], ...] = ()
-    strangers: tuple[Stranger, ...] = ()
+    unscoped: tuple[UnscopedVariable, ...] = ()
     misplaced: Misplaced | None = None
     # A digest that is equal for handlers that do the same, or empty where that cannot be told.
     behaviour: str = ""

@@ -256,7 +256,7 @@ class Recorder:
         if not outcome.started:
             self._take_fingerprints_again(host)
         waiting = self._pending[host].pop(handler, [])
-        # A stranded change waits under the copy that its name reached, and a later copy answers it too.
+        # An unsent notification waits under the copy that its name reached, and a later copy answers it too.
         copies = self._pending[host].items() if self._tracker.host(host).pinned else ()
         for others in (each for copy, each in copies if copy.definition == handler.definition):
             waiting += [each for each in others if each.notification in outcome.notifications]

@@ -30,6 +30,7 @@ _SYSTEMCTL_PLAIN_FLAGS = frozenset(
 _HARMLESS_REDIRECTION = re.compile(r"[\d&]?>+(&[12]|\s*/dev/null)")
 _SHELL_SETUP = re.compile(r"cd \S+|set( -[eux]+| -[eux]*o (pipefail|errexit|nounset))+")
 _RELOAD_WORDS = re.compile(r"(-k )?(graceful|restart)|(-[cp] \S+ )*-s reload")
+# The programs and units on one line belong to the same service.
 _FAMILIES = (
     "apache httpd",
     "ssh openssh",
@@ -59,7 +60,7 @@ class Operation(NamedTuple):
 def operations_in(command: str) -> Iterator[Operation]:
     text = squeeze(command).replace("\\\n", " ")
     commands = _split(text)
-    # Behind a branch, nothing is certain to run, and a here-document is only text.
+    # In a script with a branch no command is certain to run, and a line in a here-document may not be a command.
     uncertain = _branches(commands) or "{%" in text or "<<" in text
     for _joint, words in commands:
         words = _unwrapped(words)
@@ -72,7 +73,7 @@ def operations_in(command: str) -> Iterator[Operation]:
 
 
 def _unwrapped(words: list[str]) -> list[str]:
-    """The command behind `sudo`, `env` and the like. Run as another user, it may reach that user's services."""
+    """Strips `sudo`, `env` and the like. `sudo -u` stays, since another user may have other services."""
     while words and (basename(words[0]) in _RUNNERS or re.fullmatch(r"\w+=.*|-[nEH]", words[0])):
         words = words[1:]
     return words
@@ -107,7 +108,7 @@ def _split(text: str) -> list[tuple[str, list[str]]]:
 
 
 def _branches(commands: list[tuple[str, list[str]]]) -> bool:
-    """`|| true` alone is no branch, but it lets the far side of an `&&` be left out."""
+    """Whether a command may be left out. `a || true` always runs `a`, but `a && b || true` may skip `b`."""
     fallbacks = [words for joint, words in commands if joint == "||"]
     chained = any(joint == "&&" for joint, _words in commands)
     if fallbacks and (chained or any(words not in (["true"], [":"]) for words in fallbacks)):
@@ -177,7 +178,7 @@ def tests_service(program: str, unit: str) -> bool:
     """Whether a config test run by this program is about this unit."""
     ours, theirs = _stems(program), _stems(unit.partition("@")[0])
     ours = ours.union(*(family for family in map(_stems, _FAMILIES) if ours & family))
-    # A literal name with a word to spare, such as `nginx-exporter`, is another service.
+    # A literal name with an extra word, such as `nginx-exporter`, is another service.
     return bool(ours & theirs) and (is_template(unit) or theirs <= ours)
 
 

@@ -74,7 +74,7 @@ _CONTAINER = re.compile(r"(docker|podman|nerdctl)([ -]compose( (-f|--file|-p|--p
 def config_test_in(words: list[str]) -> tuple[str, bool] | None:
     """The program, if these words test a config, and whether every word is accounted for.
 
-    The test may stand behind the flags of `sudo`, or behind `docker exec`.
+    The test may come after the flags of `sudo`, or after `docker exec`.
     """
     words = _past_options(words, _SUDO_VALUES)
     if words and (prefix := _CONTAINER.match(" ".join([basename(words[0]), *words[1:]]))):
@@ -84,7 +84,7 @@ def config_test_in(words: list[str]) -> tuple[str, bool] | None:
     for test in (each for each in _TESTS if re.fullmatch(each.programs, program)):
         if _only_tests(test, words[1:]):
             return program, True
-        # A template where no file name belongs may hold any flag.
+        # A word that is only a template may hold any flag, so the command counts as a test that is not fully known.
         if _only_tests(test, [word for word in words[1:] if has_fixed_text(word)]):
             return program, False
     return None

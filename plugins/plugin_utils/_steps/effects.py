@@ -23,13 +23,13 @@ _SHELLS = ("sh", "bash", "dash", "ksh", "zsh")
 
 
 def bears_on_handlers(action: str, args: Mapping[str, object]) -> bool:
-    """Whether a task that notifies nothing can matter to a rule. Most cannot, and only their kinds are kept."""
+    """Whether a task may act on a service, so that its full effects are needed even if it notifies nothing."""
     family = module_of(action).family
     return family == "service" or (family == "command" and bool(_MANAGERS.search(command_line(args))))
 
 
 def kinds_of(action: str, args: Mapping[str, object]) -> frozenset[Kind]:
-    """All that a step does, given that its module is the one in the table."""
+    """The kinds of thing that a step does, assuming that the project has no module of its own by that name."""
     module, row = short_module_name(action), module_of(action)
     if module == "uri":
         only_asks = str(args.get("method", "GET")).upper() in ("GET", "HEAD") and _changes_nothing(module, args)
@@ -59,13 +59,13 @@ def acts_of(action: str, rendered_args: Mapping[str, object]) -> tuple[Act, ...]
 
 
 def arguments_of(args: Mapping[str, object], variables: Mapping[str, Any]) -> Arguments:
-    """A switch that is on, such as `reboot: true`, counts as its name."""
+    """Collects the texts in the arguments. An argument that is true, such as `reboot: true`, adds its own name."""
     switched_on = [key for key, value in args.items() if literal_boolean(value)]
     texts = strings_in({**args, "argv": command_line(args)} if isinstance(args.get("argv"), list) else args)
     return Arguments((*texts, *switched_on), variables)
 
 
-class Readable(Mapping[str, Any]):
+class UnrenderedVariables(Mapping[str, Any]):
     """A host's unrendered variables, less those that core would render as soon as they are read."""
 
     def __init__(self, variables: Mapping[str, Any], hidden: Iterable[str] = ()) -> None:
@@ -85,7 +85,7 @@ class Readable(Mapping[str, Any]):
 
 def unit_on_host(unit: Unit, variables: Mapping[str, Any]) -> Unit:
     """Fills a templated name from a host's unrendered variables. What is not certain stays a template."""
-    name = filled(unit.name, Readable(variables), exact=True)
+    name = filled(unit.name, UnrenderedVariables(variables), exact=True)
     return unit._replace(name=squeeze(str(name)).removesuffix(".service")) if isinstance(name, str) and name else unit
 
 
@@ -100,9 +100,9 @@ def effects_of(
     user: str = "",
     is_namesake: bool = False,
 ) -> Effects:
-    """`bind` ties a unit's name to the variables that it is written with. `user` is whom the task becomes.
+    """`bind` makes a `Unit` of a name, with the values of its variables as context. `user` is the `become_user`.
 
-    A namesake is a project's own module with the name of a known one. It is opaque, but may well act as that one does.
+    `is_namesake` means that the project has its own module of this name. The step is then opaque, but keeps its acts.
     """
     module, row = short_module_name(action), module_of(action)
     verdicts = [literal_boolean(expression) for expression in changed_when]
@@ -139,7 +139,7 @@ def effects_of(
 
 
 def _changes_nothing(module: str, args: Mapping[str, object]) -> bool:
-    """With these arguments, a module that can report a change does not."""
+    """Whether these arguments keep a module from ever reporting a change, although it can with others."""
     if args.keys() & _HIDDEN_ARGUMENTS:
         return False
     if module in ("systemd", "systemd_service"):
@@ -187,7 +187,7 @@ def operations_of(module: str, args: Mapping[str, object]) -> Iterator[Operation
     elif family in ("script", "reboot"):
         yield Operation("unknown")
     elif name and state in ("started", "restarted"):
-        # Another supervisor may manage the same service.
+        # A module that we do not know, such as `supervisorctl`, may start the same service.
         yield Operation("unknown", name)
 
 

@@ -10,7 +10,7 @@ from .._model.records import Handler
 from .._model.templates import strings_in
 from .._templates.evaluator import filled
 from .._templates.scanner import variables_in
-from .effects import Readable, unit_on_host
+from .effects import UnrenderedVariables, unit_on_host
 from .modules import module_of
 
 _MODULE = re.compile(r"reboot|shutdown|(^|_)(restart|power|powerstate)$")
@@ -23,13 +23,13 @@ _PHRASE = re.compile(r"\b(tel)?init\s+[06]\b|\brestart system\b|\bpower (cycle|r
 # On a network device, `reload` as a command of its own reboots it.
 _DEVICE_RELOAD = re.compile(r"^\s*((do|admin)\s+)?reload(\s|$)", re.IGNORECASE | re.MULTILINE)
 _TARGET = re.compile(r"(systemd-)?((soft-)?reboot|poweroff|halt|kexec|shutdown|ctrl-alt-del|runlevel[06])(\.target)?")
-# These say where a step runs, and never what it does.
+# These variables are not followed: a folder or host that is named `reboot` says nothing about what a step does.
 _PLACES = ("playbook_dir", "role_path", "inventory_dir", "inventory_hostname", "ansible_facts", "groups")
 
 
 def looks_like_reboot(handler: Handler, variables: Mapping[str, Any]) -> bool:
     """`variables` are the host's, unrendered. They are followed as text, so no lookup runs."""
-    values = Readable(variables, _PLACES)
+    values = UnrenderedVariables(variables, _PLACES)
     units = (unit_on_host(act.unit, variables) for part in handler.parts for act in part.effects.acts)
     if any(_TARGET.fullmatch(unit.name) for unit in units):
         return True
@@ -61,7 +61,7 @@ def _may_reboot(step: Handler, values: Mapping[str, Any]) -> bool:
 def _followed(
     text: str, values: Mapping[str, Any], seen: set[str], is_start: bool = True
 ) -> Iterator[tuple[str, bool]]:
-    """The text and every value that it may take in, each with whether it may begin the argument."""
+    """Yields the text and the values of all variables behind it, each with whether it may be the argument's start."""
     for each in strings_in(filled(text, values)):
         yield each, is_start
         for name in variables_in(each) - seen:

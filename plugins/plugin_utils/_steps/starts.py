@@ -1,12 +1,12 @@
-"""`belfry_cancels`: what shows that a task has done a handler's work."""
+"""For `belfry_cancels`: tells whether a task has really started a service, so that a restart is not needed."""
 
 from collections.abc import Mapping
 from typing import Any
 
 from .modules import module_of
 
-# With no other argument, only the service's state can be the change.
-_ONLY_OF_THE_STATE = frozenset(("name", "state", "use", "scope", "sleep", "pattern", "arguments", "daemon_reload"))
+# If a task has only these arguments, a change can only mean that the service's state changed.
+_STATE_ARGUMENTS = frozenset(("name", "state", "use", "scope", "sleep", "pattern", "arguments", "daemon_reload"))
 
 
 def always_changes(action: str, args: Mapping[str, Any], has_changed_when: bool) -> bool:
@@ -15,7 +15,7 @@ def always_changes(action: str, args: Mapping[str, Any], has_changed_when: bool)
 
 
 def has_started(args: Mapping[str, Any], result: Mapping[str, Any], has_changed_when: bool) -> bool:
-    """Of a service module. `enabled` alone reports a change too, and `no_log` hides the rest of the result."""
+    """Whether a service module's result proves a start. `changed` alone does not, since `enabled` also causes it."""
     state, status = args.get("state"), result.get("status")
     if "censored" in result or not result.get("changed") or state not in ("started", "restarted"):
         return False
@@ -23,4 +23,4 @@ def has_started(args: Mapping[str, Any], result: Mapping[str, Any], has_changed_
         return state == "restarted" or status["ActiveState"] in ("inactive", "failed")
     if isinstance(status, Mapping) and isinstance(status.get(state), Mapping):
         return bool(status[state].get("changed"))
-    return not has_changed_when and all(key in _ONLY_OF_THE_STATE or key.startswith("_ansible") for key in args)
+    return not has_changed_when and all(key in _STATE_ARGUMENTS or key.startswith("_ansible") for key in args)

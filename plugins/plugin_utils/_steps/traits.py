@@ -31,7 +31,7 @@ _OTHER_STATE = re.compile(r"""['"](started|restarted|reloaded)['"]""")
 
 
 def has_traits(action: str, args: Mapping[str, Any]) -> bool:
-    """Whether a task is worth a closer look. Most are not."""
+    """A quick test of whether `traits_of` can find anything, which saves calling it for most tasks."""
     row = module_of(action)
     if row.family == "command":
         return bool(re.search(r"start|stop|reload|reexec|--now", command_line(args)))
@@ -46,7 +46,7 @@ def traits_of(
     loop_var: str = "item",
     delegate: str = "",
 ) -> Traits:
-    """What the module and its arguments tell, over all the items of a loop."""
+    """The traits that follow from the module and its arguments, for all the items of its loop together."""
     module, row = short_module_name(action), module_of(action)
     acts: list[Act] = []
     writes: list[Write] = []
@@ -86,7 +86,7 @@ def _seems_to_refresh(module: str, args: Mapping[str, Any]) -> bool:
 
 
 def _plain(value: object) -> object:
-    """Without core's tags. A value of any other type may be vaulted, and is not looked at."""
+    """Strips core's tags from text. A value of an unexpected type may be vaulted, so a placeholder replaces it."""
     if isinstance(value, list):
         return [_plain(each) for each in value]
     if isinstance(value, str):
@@ -114,7 +114,7 @@ def _writes(module: str, args: Mapping[str, Any], delegate: str) -> list[Write]:
 
 
 def _may_be_stopped(written: object, likely: object) -> bool:
-    """A choice between named states, such as `restarted` if it has changed and else `started`, shows them all."""
+    """Whether a templated `state` can be `stopped`. An `if` that chooses among other literal states cannot."""
     texts = [str(written), str(likely)]
     chooses = any(_OTHER_STATE.search(each) and re.search(r"\bif\b|ternary", each) for each in texts)
     return any("stopped" in each for each in texts) or not (chooses or likely in ("restarted", "reloaded"))

@@ -178,7 +178,7 @@ class _Evaluator:
         return [left + right] if any(isinstance(each, list) for each in left + right) else _joined([left, right])
 
     def _members(self, owners: list[Any], keys: list[Any]) -> list[Any]:
-        """A mapping that lacks the key gives nothing, since the run would fail there or take a default."""
+        """The values of `owner[key]`. A missing key gives none, since the run would fail there or take a default."""
         found: list[Any] = []
         for owner, key in product(owners, keys):
             if not isinstance(owner, (Mapping, list)) or not isinstance(key, (str, int)):

@@ -25,11 +25,11 @@ def without_secrets(value: object, hidden: frozenset[str] = frozenset()) -> obje
 
 
 def split_reads(value: object, hidden: frozenset[str] = frozenset(), secret: bool = False) -> tuple[Reads, Reads]:
-    """All that the value reads, and the part of that which only its secrets are made from."""
+    """Returns all that the value reads, and the part that only its secret keys read. `hidden` names more such keys."""
     everything = reads_in(value)
     if not (everything.paths or everything.lookups):
         return everything, everything
     rest = Reads() if secret else reads_in(without_secrets(value, hidden))
-    # In `passwords[stage]`, the stage chooses a secret and is none itself.
+    # In `passwords[stage]`, `stage` picks a secret but is not secret itself.
     keys = {(key[1:-1],) for path in everything.paths for key in path if key[0] == "{"}
     return everything, Reads(everything.paths - rest.paths - keys, everything.lookups - rest.lookups)

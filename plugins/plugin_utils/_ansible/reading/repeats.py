@@ -53,7 +53,7 @@ class Repeats:
         key = (id(task._ds), context, use, *values)
         if key not in _described:
             handler = self._describer.handler(task)
-            if handler.traits.strangers:
+            if handler.traits.unscoped:
                 return handler
             _described[key] = handler
         handler = copy.copy(_described[key])

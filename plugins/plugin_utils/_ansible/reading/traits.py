@@ -13,7 +13,7 @@ from ..._model.inputs import merged
 from ..._model.near_misses import meant_by
 from ..._model.records import Handler, Step
 from ..._model.templates import holds_template, is_template, squeeze, strings_in
-from ..._model.traits import NO_TRAITS, Become, Stranger, Traits
+from ..._model.traits import NO_TRAITS, Become, Traits, UnscopedVariable
 from ..._steps.effects import literal_boolean
 from ..._steps.modules import module_of, short_module_name
 from ..._steps.traits import has_traits, traits_of
@@ -82,7 +82,7 @@ class TraitReader:
         if isinstance(step, Handler):
             more["behaviour"] = _behaviour(task, step, scope)
             more["awaited"] = _awaited(task)
-            more["strangers"] = self._strangers(task, step, scope) if self._thorough else ()
+            more["unscoped"] = self._unscoped(task, step, scope) if self._thorough else ()
         return replace(traits, **more) if more else traits
 
     def _become(self, task: Any, scope: Mapping[str, Any], needs_root: bool) -> Become:
@@ -104,7 +104,7 @@ class TraitReader:
     def _inventory(self) -> hearsay.Hearsay:
         return hearsay.from_inventory(self._play.get_variable_manager()._inventory, self._folder)
 
-    def _strangers(self, task: Any, handler: Handler, scope: Mapping[str, Any]) -> tuple[Stranger, ...]:
+    def _unscoped(self, task: Any, handler: Handler, scope: Mapping[str, Any]) -> tuple[UnscopedVariable, ...]:
         conditions = [*plain(task.when), *(each for key in _EXPRESSIONS[1:] for each in surroundings.own(task, key))]
         conditions = [text(each) for each in conditions if isinstance(each, str)]
         templates = [text(each) for each in strings_in([task.args, task.loop, task.delegate_to]) if is_template(each)]
@@ -133,7 +133,8 @@ class TraitReader:
         judging = set() if task.register else variables_in_expression(plain(surroundings.own(task, "until")))
         slips = {name: meant_by(name, (*scope, "omit")) for name in names - words}
         return tuple(
-            Stranger(name, name in results, name in judging, name in words, slips.get(name)) for name in sorted(names)
+            UnscopedVariable(name, name in results, name in judging, name in words, slips.get(name))
+            for name in sorted(names)
         )
 
 

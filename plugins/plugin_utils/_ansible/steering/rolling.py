@@ -145,8 +145,8 @@ class Rolling:
         """For a host with nothing more to run in the rollout: the step that shows it to be unfinished, if any."""
         log = self._tracker.host(host)
         # A `refresh_inventory` makes core forget the hosts that are still waiting.
-        refreshes = (c for each in self._tracker.hosts for h, c in each.setbacks.dropped.items() if h in unit.members)
-        causes = (log.setbacks.stop, self._tracker.ending.ended, next(refreshes, None))
+        refreshes = (c for each in self._tracker.hosts for h, c in each.problems.dropped.items() if h in unit.members)
+        causes = (log.problems.stop, self._tracker.ending.ended, next(refreshes, None))
         if ending := next((cause.step for cause in causes if cause and cause.kind in ("ended", "refreshed")), None):
             return ending
         left = (each for each in log.due if self._is_part(host, each, unit))

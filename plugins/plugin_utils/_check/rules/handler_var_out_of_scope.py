@@ -17,7 +17,7 @@ def check(view: PlayView) -> Iterator[Finding]:
         if not notifier.traits.own_variables or not notifier.runs or notifier.effects.never_changes:
             continue
         for part in (part for handler in sender.table.with_chains(sender.handlers()) for part in handler.parts):
-            for name in (stranger.name for stranger in part.traits.strangers):
+            for name in (variable.name for variable in part.traits.unscoped):
                 if name in notifier.traits.own_variables and name not in view.variables_set:
                     yield RULE.finding(
                         f"`{part.title}` reads `{name}`, which its notifier has and it does not",

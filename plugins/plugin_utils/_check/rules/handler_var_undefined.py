@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from ..._model.findings import Finding, mention
 from ..._model.near_misses import meant_by
 from ..._model.records import Handler
-from ..._model.traits import Stranger
+from ..._model.traits import UnscopedVariable
 from ..rule import Rule
 from ..view import PlayView
 
@@ -20,27 +20,27 @@ RULE = Rule(
 def check(view: PlayView) -> Iterator[Finding]:
     handlers = () if view.outline.partial else {each.definition: each for each in view.table.handlers}.values()
     for handler, part in ((each, part) for each in handlers for part in each.parts):
-        for stranger in part.traits.strangers:
-            name = stranger.name
-            if stranger.is_own_result and stranger.is_read_as_result:
+        for variable in part.traits.unscoped:
+            name = variable.name
+            if variable.is_own_result and variable.is_read_as_result:
                 yield RULE.finding(
                     f"`{part.title}` retries until `{name}` is right, but does not register it",
                     mention("reads it", part),
                     help=f"add `register: {name}` to the handler",
                     subject=name,
                 )
-            elif not stranger.is_mentioned and name not in view.variables_set:
-                yield from _undefined(view, handler, part, stranger)
+            elif not variable.is_mentioned and name not in view.variables_set:
+                yield from _undefined(view, handler, part, variable)
 
 
-def _undefined(view: PlayView, handler: Handler, part: Handler, stranger: Stranger) -> Iterator[Finding]:
-    name, setters = stranger.name, view.setters.get(handler.definition, [])
+def _undefined(view: PlayView, handler: Handler, part: Handler, variable: UnscopedVariable) -> Iterator[Finding]:
+    name, setters = variable.name, view.setters.get(handler.definition, [])
     if any(name in sender.step.traits.own_variables for sender in setters):
         return
-    meant = stranger.meant or meant_by(name, view.variables_set)
+    meant = variable.meant or meant_by(name, view.variables_set)
     # It may be registered in a play that does notify this handler, or in a file that we cannot read.
     is_in_view = setters and not any(step.opaque for step in view.outline.tasks)
-    if meant or (stranger.is_read_as_result and is_in_view):
+    if meant or (variable.is_read_as_result and is_in_view):
         yield RULE.finding(
             f"`{part.title}` reads `{name}`, which nothing defines",
             mention("reads it", part),

@@ -25,7 +25,7 @@ def cancel_pending(host: HostLog, step: Step, result: Result, attempt: Attempt, 
         host.cancelled[handler.definition] = attempt.began
         for copy, sent in pending.items():
             host.due.pop(copy, None)
-            host.take_stranded(copy, table)
+            host.take_unsent(copy, table)
             if earlier := [each for each in sent if each.sequence < attempt.began or each.handler]:
                 yield Outcome(host.name, copy, "skipped", "cancelled", earlier, cause=Cause("cancelled", step))
             if not result.simulated:
