@@ -46,6 +46,9 @@ class RollingWatch:
                 self.has_halted = True
             case events.StepAnnounced() if followed:
                 self._refuse_a_misplaced_size(event.step, followed.play)
+            case events.StepFinished() if followed and event.result.sets_variables:
+                if any("belfry_serial" in layer for layer in followed.play.set_by_tasks(event.host)):
+                    self._stop(sentence(reason("size_not_on_a_handler", place=event.step.place)), 2)
             case events.PlayStarted() | events.HandlersLoaded() if followed:
                 if self._sizes is None and groups_in(followed.play.table):
                     from .._ansible.steering.sizes import SizeReader
@@ -62,7 +65,7 @@ class RollingWatch:
             why = reason("size_misplaced", problem=problem.message, place=step.place, help=problem.help)
             self._stop(sentence(why), 2)
         is_around = step.notify and not step.in_handlers and play.is_under(step, "belfry_serial")
-        if is_around or "belfry_serial" in step.facts:
+        if is_around or "belfry_serial" in step.facts or play.role_sets(step, "belfry_serial"):
             self._stop(sentence(reason("size_not_on_a_handler", place=step.place)), 2)
 
     def _report(self, why: Reason) -> None:

@@ -86,7 +86,7 @@ def test_a_held_start_is_refused_ahead_of_its_stop_or_else_reported(project):
     stop["when"] = "first is defined"
     machine.site(play(tasks, [{"name": "bring b back", "command": "systemctl start b"}], roles=[guarded("a")]))
     run = machine.run("-e", "first=1", *hold(["start a", "bring b back"]), rc=2, **both)
-    assert (run.rc, machine.log(), "A SERVICE IS DOWN" in run.stderr) == (2, ["stop b", "test a"], True), run
+    assert (run.rc, machine.log(), "A SERVICE IS DOWN" in run.stderr) == (2, ["stop b"], True), run
     machine.run(*DELIVER, "-e", "belfry_deliver_yes=true", **both)
     assert (sorted(machine.log()), machine.owed()) == (["start a", "start b", "stop a", "test a"], [])
 

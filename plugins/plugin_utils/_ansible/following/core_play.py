@@ -68,6 +68,10 @@ class CorePlay(RunningPlay):
         """Whether the step, or a block or include around it, has this in its `vars`."""
         return variable in self.core_task(step).get_vars()
 
+    def role_sets(self, step: Step, variable: str) -> bool:
+        role = self.core_task(step)._role
+        return role is not None and (variable in role._default_vars or variable in role._role_vars)
+
     def controller(self) -> Controller:
         return operator.controller()
 

@@ -2,7 +2,6 @@
 
 import json
 import os
-from collections import defaultdict
 from functools import partial
 from typing import Any
 
@@ -16,13 +15,14 @@ from ..._model.records import Handler, Step
 from ..._model.results import Notification
 from ..._model.templates import holds_template
 from ..._replay.payload_readers import reads_payloads
-from ..compat import as_data, name_of, text
+from ..compat import as_data, as_list, name_of, text
 from ..following.followed_play import FollowedPlay
 from ..following.follower import Follower
 from ..following.results import runs_once
 from .adjustments import hide_output
 from .in_workers import refuse_requests, render_cancels, render_in_worker, render_requests
 from .noop_tasks import mark_end
+from .setters import Setter, Setters
 
 
 class NotificationSteering:
@@ -34,9 +34,8 @@ class NotificationSteering:
         self._is_watching = self._hands_over = False
         # By their uids, the sections that our marks end.
         self._marks: dict[str, str] = {}
-        # For telling what a payload is made from: by variable and uid, the tasks that have set it.
-        self._setters: dict[str, dict[str, Any]] = defaultdict(dict)
-        # The variables that a handler has set while it had a secret payload.
+        self._setters = Setters()
+        # Private prompts, and the variables that a handler has set while it had a secret payload.
         self._secret_names: set[str] = set()
 
     def hear(self, event: events.Event) -> None:
@@ -45,6 +44,8 @@ class NotificationSteering:
                 self._follower.followed if self._has_ledger or event.play.outline.has_our_strategy else None
             )
             if self._followed:
+                prompts = as_list(self._followed.play.core.vars_prompt)
+                self._secret_names |= {text(each.get("name")) for each in prompts if each.get("private", True)}
                 self._expect_payloads(self._followed, any(map(names_payloads, event.play.table.handlers)))
         elif self._followed:
             self._hear_in_play(event, self._followed)
@@ -53,6 +54,8 @@ class NotificationSteering:
         match event:
             case events.StepStarted():
                 self._step_started(event, followed)
+            case events.StepFinished():
+                self._setters.finished(Setter(followed.play, event.step, event.host))
             case events.HandlersLoaded():
                 self._expect_payloads(followed, any(map(names_payloads, event.handlers)))
             case Arm():
@@ -80,8 +83,7 @@ class NotificationSteering:
             if has_secret and reads_payloads(run.handler, followed.play, host):
                 hide_output(followed, step)
                 self._secret_names |= step.sets
-        for name in map(text, task.args) if step.action.endswith("add_host") else step.sets:
-            self._setters[name][step.uid] = task
+        self._setters.started(Setter(followed.play, step, host))
         if step.declared.payload:
             from .payloads import render_payload
 

@@ -1,32 +1,30 @@
 """Renders `belfry_payload` in the worker, and tells there whether it is secret."""
 
-from collections import ChainMap
 from collections.abc import Iterable, Mapping
 from functools import cache
 from typing import Any
 
 from ..._features.payloads.encoding import encoded
 from ..._features.payloads.secrecy import Run, Scope, Source, has_secret_key, may_give_a_secret, reads_a_secret
-from ..compat import as_list, text
+from ..._model.errors import BelfryError
+from ..compat import text
 from ..reading.scopes import loop_variable
-from ..reading.surroundings import parents_of, roles_of
+from ..reading.surroundings import parents_of
 from ..vaults import vaults_of
 from .in_workers import rendered
+from .setters import Setter, Setters
+
+_SECRET = Source(None, Scope({}), is_secret=True)
 
 
-def render_payload(
-    play: Any, setters: Mapping[str, Mapping[str, Any]], secret_names: set[str], task: Any, templar: Any
-) -> tuple[str, bool]:
-    """`setters` has, for each variable, the tasks that have set or registered it."""
+def render_payload(play: Any, setters: Setters, secret_names: set[str], task: Any, templar: Any) -> tuple[str, bool]:
     variables, written = templar.available_variables, task.vars["belfry_payload"]
-    prompts = (each for each in as_list(play.vars_prompt) if each.get("private", True))
-    secret_names = secret_names | {text(each.get("name")) for each in prompts}
 
     @cache
-    def sources_of(name: str) -> list[Source]:
+    def sources_of(name: str, host: object) -> list[Source]:
         if name in secret_names:
-            return [Source(None, Scope({}), is_secret=True)]
-        return [_source_of(setter, name, variables) for setter in setters.get(name, {}).values()]
+            return [_SECRET]
+        return [_source_of(setter, name) for setter in setters.of(name, text(host))]
 
     def host_variables(host: str | None) -> Iterable[Mapping[str, object]]:
         hostvars = variables["hostvars"]
@@ -47,10 +45,12 @@ def _scope_of(task: Any, variables: Mapping[str, object]) -> Scope:
     return scope
 
 
-def _source_of(setter: Any, name: str, variables: Mapping[str, object]) -> Source:
+def _source_of(setter: Setter, name: str) -> Source:
     """A fact is made from its own value. A registered result may repeat any argument or loop item."""
-    roles = roles_of(setter)[::-1]
-    layers: list[Any] = [setter.get_vars(), variables, *(role.get_vars() for role in roles)]
-    layers += [role.get_default_vars() for role in roles]
-    written = setter.args.get(name, [setter.args, setter.loop, setter.environment])
-    return Source(written, _scope_of(setter, ChainMap(*layers)), bool(setter.no_log))
+    task = setter.play.core_task(setter.step)
+    try:
+        variables = setter.play.variables(setter.step, setter.host)
+    except BelfryError:
+        return _SECRET
+    written = task.args.get(name, [task.args, task.loop, task.environment])
+    return Source(written, _scope_of(task, variables), bool(task.no_log))

@@ -22,6 +22,7 @@ from ..._replay.candidates import ReplayCandidates
 from ..._replay.context import Context
 from ..._replay.recorder import Recorder
 from ..._replay.relations import relations_in, starts_what_stopped
+from .renamed import successors
 from .targets import EVERYTHING, covers, held_with, read_targets
 
 
@@ -111,6 +112,7 @@ class Holds:
         handlers = self._play.table.handlers
         for hold in self._run.ledger.holds_of_others.get(host, []) + self._run.ledger.holds_of_others.get(None, []):
             yield Cause(hold.target, standing=hold), [each for each in handlers if covers(hold.target, each)]
+            yield from self._under_new_names(hold)
         settings = [*self._sources.settings(host), *self._lasting.set_by_tasks.get(host, ())]
         if host not in self._play.outline.hosts:
             own_plays = (play for play in self._run.plays if host in (play.all_hosts or ()))
@@ -125,6 +127,14 @@ class Holds:
                     continue
                 for cause, found in (self._match(target, setting) for target in targets):
                     yield cause, set(found).intersection(scope)
+
+    def _under_new_names(self, hold: StandingHold) -> Iterator[tuple[Cause, Iterable[Handler]]]:
+        known = (*self._play.table.handlers, *(handler for play in self._run.plays for handler in play.handlers))
+        if any(covers(hold.target, handler) for handler in known):
+            return
+        for debt in (each for debts in self._run.ledger.standing.values() for each in debts if each.row == hold.debt):
+            for handler, problem in successors(debt, hold.target, self._candidates):
+                yield Cause(handler.label, standing=hold, problem=problem), [handler]
 
     def _match(self, target: str, setting: HoldSetting) -> tuple[Cause, list[Handler]]:
         handlers, lasting = self._play.table.handlers, self._lasting
@@ -163,16 +173,31 @@ class Holds:
         names = sorted(self._possible_holders()) if hosts is None else hosts
         return [cause for name in names for cause, named in self._named_on(name).items() if handler in named]
 
-    def _pending(self, host: str) -> list[Handler]:
+    def _pending(self, host: str, named: Collection[Handler] = ()) -> list[Handler]:
+        """With all that they may set off. Those that a hold has `named` will set off nothing."""
         log, table = self._tracker.host(host), self._play.table
-        due = table.with_chains([*log.due, *table.reached_by(each.name for each, _matches in log.queued)])
-        return [*due, *self._held[host]]
+        due = [*log.due, *table.reached_by(each.name for each, _matches in log.queued)]
+        return [*table.with_chains(each for each in due if each not in named), *due, *self._held[host]]
+
+    def _owed_after(self, host: str, named: set[Handler]) -> set[Handler]:
+        """What these had set off in an earlier run, and is still owed. Its replay would finish their work."""
+        table, candidates = self._play.table, self._candidates
+        return {
+            handler
+            for debt in (() if self._run.delivery else self._run.ledger.old(host))
+            for first in named.intersection(table.reached_by([candidates.names.notified_name(debt)]))
+            for handler in candidates.handlers_of(debt)
+            if handler in relations_in(table).set_off_by(first)
+        }
 
     def _causes(self, host: str, handler: Handler, beside: Iterable[Handler] = ()) -> list[Cause]:
         relations, named = relations_in(self._play.table), dict(self._named_on(host))
         if not (named or relations.delegating):
             return []
-        pending = dict.fromkeys((handler, *beside, *self._pending(host)))
+        notified = self._pending(host, {each for some in named.values() for each in some})
+        if handler not in notified:
+            named = {cause: some | self._owed_after(host, some).difference(notified) for cause, some in named.items()}
+        pending = dict.fromkeys((handler, *beside, *notified))
         nearby = {*relations.table.with_chains(pending), *relations.sequence_of(handler)}
         for other in nearby.intersection(relations.delegating):
             for cause in self._causes_on(self._delegates_of(host, other), other):

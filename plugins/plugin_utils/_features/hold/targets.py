@@ -8,7 +8,7 @@ import yaml
 from ..._model.errors import BelfryError
 from ..._model.records import Handler
 from ..._model.resolver import names_of
-from ..._replay.relations import Relations, acts_of, starts_what_stopped
+from ..._replay.relations import Relations, acts_of, changes_nothing, starts_what_stopped
 
 EVERYTHING = "all"
 
@@ -43,7 +43,8 @@ def held_with(named: Iterable[Handler], relations: Relations, pending: Collectio
         waiting, free = [h for h in pending if h in held], [h for h in pending if h not in held]
         stopping = [h for h in waiting if not starts_what_stopped(chain([h]), acts_of(chain([h])))]
         for handler in free:
-            stops = acts_of([handler])
+            # One that only passes a request on, as in our service role, may set off a drain beside the stop.
+            stops = acts_of(chain([handler]) if changes_nothing(handler) else [handler])
             stays_stopped = starts_what_stopped(chain(held), stops) and not starts_what_stopped(free, stops)
             if stays_stopped or starts_what_stopped([handler], acts_of(chain(stopping))):
                 fresh.add(handler)

@@ -16,6 +16,7 @@ from ..._templates.secrets import is_secret
 _NAMING_LOOKUPS = ("fileglob", "filetree", "first_found", "inventory_hostnames", "varnames")
 _ONE_VARIABLE = re.compile(r"\{\{\s*[\w.]+\s*\}\}")
 _LONGEST_PATH = 12
+_QUALIFIED = re.compile(r"(pass(word|wd|phrase)|secret_key)(?!.*(file|path|dir|name)s?$)", re.IGNORECASE)
 
 
 @dataclass(eq=False)
@@ -39,10 +40,16 @@ class Run(NamedTuple):
     """What the search needs to ask of the run."""
 
     is_vaulted: Callable[[object], bool]
-    # For a variable that tasks have set or registered.
-    sources_of: Callable[[str], list[Source]]
+    # For a variable that tasks have set or registered on a host.
+    sources_of: Callable[[str, object], list[Source]]
     # The variables of one host or, for None, of each.
     host_variables: Callable[[str | None], Iterable[Mapping[str, object]]]
+
+
+def _looks_secret(name: str) -> bool:
+    """Also in forms such as `clientSecret`, `token2` and `db_password_prod`."""
+    words = re.sub(r"(?<=[a-z])(?=[A-Z])", "_", name).rstrip("_0123456789")
+    return is_secret(name) or is_secret(words) or bool(_QUALIFIED.search(words))
 
 
 def may_give_a_secret(lookup: str) -> bool:
@@ -50,7 +57,7 @@ def may_give_a_secret(lookup: str) -> bool:
 
 
 def has_secret_key(value: object) -> bool:
-    return any(is_secret(str(key)) for path, _leaf in _leaves(value) for key in path)
+    return any(_looks_secret(str(key)) for path, _leaf in _leaves(value) for key in path)
 
 
 def reads_a_secret(written: object, scope: Scope, run: Run) -> bool:
@@ -97,19 +104,24 @@ class _Search:
                     self._read((*path, *rest)[:_LONGEST_PATH], scope)
 
     def _is_secret(self, keys: list[object], leaf: object) -> bool:
-        return any(is_secret(str(key)) for key in keys) or self._run.is_vaulted([*keys, leaf])
+        return any(_looks_secret(str(key)) for key in keys) or self._run.is_vaulted([*keys, leaf])
 
     def _read(self, path: Path, scope: Scope) -> None:
         if (scope, path) in self._seen or path[-1] == IS_DEFINED:
             return
         self._seen.add((scope, path))
         name, below = path[0], path[1:]
-        if any(map(is_secret, path)) or name == "vars":
+        host = scope.variables.get("inventory_hostname")
+        if any(map(_looks_secret, path)) or name == "vars":
             self.has_secret = True
         elif name == "hostvars":
             self._read_of_hosts(below, scope)
-        elif sources := scope.loops.get(name) or self._run.sources_of(name):
+        elif name == "ansible_facts" and below and self._run.sources_of(below[0], host):
+            self._read(below, scope)
+        elif sources := scope.loops.get(name) or self._run.sources_of(name, host):
             self._read_rendered(scope.variables.get(name), below, sources)
+            # The task that would set it may have been skipped, which leaves the variable as it was written.
+            self.follow([leaf for _, leaf in _leaves(scope.variables.get(name), below) if is_template(leaf)], scope)
         elif name != ENVIRONMENT:
             self.follow(scope.variables.get(name), scope, below)
 

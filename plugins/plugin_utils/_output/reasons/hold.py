@@ -43,6 +43,10 @@ WORDS = {
     # These keep a handler back, and the run exits 2.
     "hold_unreadable": ("`belfry_hold` cannot be read ({error}), so handlers are held that it may not mean", _DELIVER),
     "hold_near_miss": ("`belfry_hold` names `{target}`, which is no handler, so `{handler}` is held for it", _DELIVER),
+    "hold_outlives_its_name": (
+        "a hold stands for `{target}`, which is no handler any more, so `{handler}` is held in its place",
+        "to end that hold, run `belfry forget {id}`",
+    ),
     "hold_matched_nothing": (
         "`belfry_hold` from -e names `{target}`, which no include has loaded by this flush, so every handler is held",
         f"check the name. {_DELIVER}",

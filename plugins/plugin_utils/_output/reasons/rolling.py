@@ -7,7 +7,7 @@ WORDS: dict[str, tuple[str, str]] = {
     "rolling_play_refused": ("refused: {obstacle}. No task of this play has run.", ""),
     "size_misplaced": ("the run stops here, because {problem} ({place})", "{help}"),
     "size_not_on_a_handler": (
-        "the run stops at {place}, because `belfry_serial` does nothing as a fact or around a task",
+        "the run stops at {place}, because `belfry_serial` does nothing as a fact, in a role or around a task",
         "write it in the `vars` of a handler, or of a block of handlers",
     ),
     "size_needs_our_strategy": (
