@@ -16,8 +16,8 @@ from .._model.errors import BelfryError
 from .caller import Caller
 from .compat import C, plain, text
 from .environment import argument, inventory_sources, warn_of_unknown_keys
+from .patches import wrap
 from .private_names import lacking_to_command
-from .reading.shortcuts import wrap
 from .terminal import Terminal
 
 
@@ -50,7 +50,7 @@ class _Tool(CLI):
             raise BelfryError(problem)
         with redirect_stdout(sys.stderr):
             if argument("verb") == "check":
-                wrap(CLI, "setup_vault_secrets", _without_unusable_passwords)
+                wrap(CLI, "setup_vault_secrets", _without_unusable_passwords, "check")
             return self._play_prereqs()[2]  # type: ignore[no-untyped-call]
 
 

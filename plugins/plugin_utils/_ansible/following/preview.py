@@ -17,8 +17,8 @@ from ..compat import plain, text
 from ..reading.delivery import reads_of, route_of
 from ..reading.includes import load_include
 from ..reading.isolation import Renderer, isolated, lookups_refused
+from ..reading.parents import parents_of
 from ..reading.scopes import loop_variable
-from ..reading.surroundings import parents_of
 
 
 class Previewer:

@@ -16,7 +16,7 @@ from ..._steps import acts_of
 from ..._steps.modules import gives_facts, module_of, short_module_name
 from ..._steps.starts import has_started
 from ..compat import content_of, host_of, mask_secrets, name_of, plain, task_of, text
-from ..reading import surroundings
+from ..reading import parents
 from ..reading.describe import notification_names
 from .failures import hides_failure, is_cut_off
 
@@ -86,7 +86,7 @@ def _has_done_the_work(core: Any, step: Step, status: str) -> bool | None:
 
 def _has_own_connection(task: Any) -> bool:
     """As with `connection: local`, the task may then act on another machine than its host's handlers do."""
-    written = (getattr(owner, "_ds", None) for owner in (task, *surroundings.parents_of(task)))
+    written = (getattr(owner, "_ds", None) for owner in (task, *parents.parents_of(task)))
     return any(
         "connection" in each or not {"ansible_connection", "ansible_host"}.isdisjoint(each.get("vars") or ())
         for each in written
@@ -125,7 +125,7 @@ def is_simulated(task: Any, step: Step) -> bool:
 def _explain_skip(result: Result, core: Any, step: Step) -> None:
     content = content_of(core)
     parts = _parts(content)
-    false = {surroundings.expression_text(part["false_condition"]) for part in parts if "false_condition" in part}
+    false = {parents.expression_text(part["false_condition"]) for part in parts if "false_condition" in part}
     simulated = task_of(core).check_mode is True
     if false:
         result.false_conditions = tuple(each for each in step.conditions if each.expression in false) or step.conditions

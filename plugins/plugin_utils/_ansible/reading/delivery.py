@@ -9,7 +9,7 @@ from ..._model.inputs import Reads, merged
 from ..._model.templates import squeeze, strings_in
 from ..._templates.scanner import is_pure, reads_in, reads_in_expression
 from ..compat import plain, text
-from . import surroundings
+from . import parents
 from .inputs import module_defaults_of
 from .places import place_of
 
@@ -31,7 +31,7 @@ def facts_of(task: Any, render: Callable[[object], object]) -> DeliveryFacts:
 
 
 def route_of(task: Any) -> Route:
-    *inner, outermost = [task, *filter(surroundings.is_dynamic, surroundings.parents_of(task))]
+    *inner, outermost = [task, *filter(parents.is_dynamic, parents.parents_of(task))]
     return (text(outermost._uuid), *(str(place_of(each)) for each in reversed(inner)))
 
 
@@ -59,9 +59,9 @@ def _needed(task: Any, render: Callable[[object], object]) -> bool | Literal["un
 
 
 def _scopes_outwards(task: Any) -> Iterator[Mapping[str, Any]]:
-    owners = [task, *surroundings.parents_of(task)]
+    owners = [task, *parents.parents_of(task)]
     play = next(filter(None, (getattr(owner, "_play", None) for owner in owners)), None)
-    for role in reversed(surroundings.roles_of(task)):
+    for role in reversed(parents.roles_of(task)):
         while owners and owners[0]._role is role:
             yield owners.pop(0).vars
         yield from (role._role_params, role.vars, role._role_vars, role._default_vars)

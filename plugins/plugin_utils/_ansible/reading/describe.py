@@ -21,13 +21,13 @@ from ..._templates.precedence import by_precedence
 from ..._templates.scanner import names_behind, variables_in, variables_in_expression
 from ..compat import C, as_list, meta_of, plain, text
 from ..environment import delivery_request
-from . import surroundings
-from .blocks import handed_down
+from . import parents
+from .block_declarations import handed_down
 from .inputs import inputs_of, module_defaults_of
 from .inventory import rendered_for_all_hosts
 from .isolation import Renderer
-from .modules import is_namesake
 from .places import place_of, place_of_keyword
+from .shadowed_modules import is_namesake
 from .traits import TraitReader
 
 _EXPRESSIONS = ("when", "changed_when", "failed_when", "until")
@@ -69,7 +69,7 @@ class Describer:
     def _task(self, task: Any) -> Step:
         step = Step(**self._basics(task))
         step.section = next(
-            (self._sections[p._uuid] for p in surroundings.parents_of(task) if p._uuid in self._sections), "tasks"
+            (self._sections[p._uuid] for p in parents.parents_of(task) if p._uuid in self._sections), "tasks"
         )
         kind: Kind = "include" if step.includes else "task"
         if step.meta:
@@ -82,7 +82,7 @@ class Describer:
         handler = Handler(**self._basics(task))
         self._fill(handler, task, "step" if nested else "handler")
         handler.listen = tuple(text(topic) for topic in as_list(task.listen))
-        handler.wrappers, handler.dead_section = surroundings.handler_wrappers(task)
+        handler.wrappers, handler.dead_section = parents.handler_wrappers(task)
         handler.ignores_errors = task.ignore_errors is True
         handler.ignores_unreachable = task.ignore_unreachable is True
         is_special_step = nested and (handler.dead_section or handler.meta and handler.meta not in _HARMLESS_METAS)
@@ -91,29 +91,27 @@ class Describer:
         handler.no_log = bool(task.no_log) or bool(C.DEFAULT_NO_LOG)
         handler.inputs = inputs_of(task, nested)
         handler.traits = self._traits.read(task, handler)
-        if surroundings.is_set_around(task, "belfry_replay") and not nested and handler.declared.replay != "never":
+        if parents.is_set_around(task, "belfry_replay") and not nested and handler.declared.replay != "never":
             handler.declared = replace(handler.declared, replay="unclear")
         self.incomplete |= handler.includes and not nested
         if is_template(handler.source_name) and not nested:
             handler.naming, handler.name = self._name(task, handler)
-        if parameters := surroundings.parameters_of(task):
+        if parameters := parents.parameters_of(task):
             variables = _variables_of(task)
             if handler.includes:
                 variables = variables._replace(
-                    acting={n for n in parameters if not n.startswith(surroundings.CORE_PREFIXES)}
+                    acting={n for n in parameters if not n.startswith(parents.CORE_PREFIXES)}
                 )
             handler.settings, handler.target = self._settings(task, handler, parameters, variables)
         return handler
 
     def narrow_settings(self, task: Any, handler: Handler) -> None:
         """Now that its steps are known, an include no longer counts as using every parameter."""
-        if parameters := surroundings.parameters_of(task):
+        if parameters := parents.parameters_of(task):
             settings, target = self._settings(task, handler, parameters, _variables_of(task))
-            handler.settings = surroundings.digest(
-                [settings, *(step.settings for step in handler.steps if step.settings)]
-            )
+            handler.settings = parents.digest([settings, *(step.settings for step in handler.steps if step.settings)])
             targets = [] if handler.naming == "rendered" else [target, *(step.target for step in handler.steps)]
-            handler.target = surroundings.digest([each for each in targets if each])
+            handler.target = parents.digest([each for each in targets if each])
 
     def _basics(self, task: Any) -> dict[str, Any]:
         written = _written_name(task)
@@ -132,11 +130,11 @@ class Describer:
         }
 
     def _role(self, task: Any) -> Role | None:
-        roles = surroundings.roles_of(task)
+        roles = parents.roles_of(task)
         key = tuple(map(id, roles))
         if roles and key not in self._roles:
             # Holding the roles keeps their ids from being used again.
-            self._roles[key] = (surroundings.describe_role(task), roles)
+            self._roles[key] = (parents.describe_role(task), roles)
         return self._roles[key][0] if roles else None
 
     def _fill(self, step: Step, task: Any, kind: Kind) -> None:
@@ -158,15 +156,15 @@ class Describer:
             sources = strings_in([task.vars["belfry_payload"], task.loop])
             step.payload_templates = tuple(text(each) for each in sources if is_template(each))
         entries = [] if step.includes or step.meta else as_list(task.notify)
-        if (entries or step.in_handlers) and (around := surroundings.ignored_around(task)):
+        if (entries or step.in_handlers) and (around := parents.ignored_around(task)):
             step.declared = replace(step.declared, ignore=step.declared.ignore + around)
         if entries or declared or step.in_handlers or step.meta or step.includes:
-            step.conditions = surroundings.conditions_of(task)
+            step.conditions = parents.conditions_of(task)
         if self.has_hold or delivery_request():
             from .delivery import facts_of
 
             step.delivery = facts_of(task, lambda value: self._declared("belfry_needed", value, task))
-        step.gates, step.registers = surroundings.gates_of(task), registered_by(task)
+        step.gates, step.registers = parents.gates_of(task), registered_by(task)
         if short_module_name(step.action) == "set_fact":
             step.facts = frozenset(map(text, task.args)) - {"cacheable"}
             step.fact_templates = tuple(text(each) for each in strings_in(task.args) if is_template(each))
@@ -178,10 +176,8 @@ class Describer:
             step.no_log = bool(task.no_log) or bool(C.DEFAULT_NO_LOG)
         if entries:
             step.notify = tuple(self._notify(entry, task) for entry in entries)
-            if not surroundings.own(task, "notify"):
-                source = next(
-                    (parent for parent in surroundings.parents_of(task) if surroundings.own(parent, "notify")), task
-                )
+            if not parents.own(task, "notify"):
+                source = next((parent for parent in parents.parents_of(task) if parents.own(parent, "notify")), task)
                 step.notify_inherited_from = place_of_keyword(source, "notify")
 
     def _declared(self, name: str, value: object, task: Any) -> Any:
@@ -219,12 +215,12 @@ class Describer:
         return naming, text(name)
 
     def _settings(self, task: Any, handler: Handler, parameters: Mapping[str, Any], used: _Used) -> tuple[str, str]:
-        scopes = (parameters, surroundings.locals_of(task))
+        scopes = (parameters, parents.locals_of(task))
         acting, deciding = names_behind(used.acting, *scopes), names_behind(used.deciding, *scopes)
         values = {name: self._steady(parameters[name], task) for name in acting | deciding if name in parameters}
         # A name that carries a parameter already says what the handler acts on.
         target = {} if handler.naming == "rendered" else {name: values[name] for name in values.keys() & acting}
-        return surroundings.digest(values), surroundings.digest(target)
+        return parents.digest(values), parents.digest(target)
 
     def _steady(self, value: object, task: Any) -> Any:
         """A value that comes out differently in every run is taken as it is written."""
@@ -234,12 +230,12 @@ class Describer:
         def bind(name: str) -> Unit:
             context: dict[str, object] = {"@delegate_to": task.delegate_to} if task.delegate_to else {}
             if is_template(name):
-                scopes = (surroundings.parameters_of(task), surroundings.locals_of(task))
+                scopes = (parents.parameters_of(task), parents.locals_of(task))
                 given = [task._role._role_params] if task._role else []
                 name = substitute(name, by_precedence(role_parameters=given, tasks=[task.vars]))
                 for variable in names_behind(variables_in(name), *scopes):
                     context |= next(({variable: each[variable]} for each in scopes if variable in each), {})
-            return Unit(text(name), surroundings.digest(context))
+            return Unit(text(name), parents.digest(context))
 
         args, loop_var = _arguments(task), text(getattr(task.loop_control, "loop_var", None) or "item")
         effects = effects_of(
@@ -259,7 +255,7 @@ class Describer:
 
 def _as_run(task: Any, effects: Effects) -> Effects:
     """With `check_mode: true`, a known step only asks what would happen. The answer may be a gate."""
-    if surroundings.own(task, "check_mode") != [True]:
+    if parents.own(task, "check_mode") != [True]:
         return effects
     would_change = "opaque" not in effects.kinds and not effects.kinds.isdisjoint(CHANGING_KINDS)
     return replace(effects, acts=(), unit_files=(), kinds=frozenset(["wait"]) if would_change else effects.kinds)
@@ -274,7 +270,7 @@ def _arguments(task: Any) -> dict[str, Any]:
 def _variables_around(task: Any) -> dict[str, Any]:
     """The `vars` of a task and its parents. A loop variable stands for its whole loop."""
     found: dict[str, Any] = {}
-    for owner in reversed([task, *surroundings.parents_of(task)]):
+    for owner in reversed([task, *parents.parents_of(task)]):
         found |= plain(owner.vars)
         if getattr(owner, "loop", None) is not None:
             found[text(getattr(owner.loop_control, "loop_var", None) or "item")] = [plain(owner.loop)]
@@ -283,7 +279,7 @@ def _variables_around(task: Any) -> dict[str, Any]:
 
 def _is_in_rescue(task: Any) -> bool:
     """Core's copies of a block may leave out its tasks, but they keep the YAML that it was loaded from."""
-    sources = [getattr(each, "_ds", None) for each in (task, *surroundings.parents_of(task))]
+    sources = [getattr(each, "_ds", None) for each in (task, *parents.parents_of(task))]
     return any(
         isinstance(outer, Mapping) and any(each is inner for each in as_list(outer.get("rescue")))
         for inner, outer in pairwise(sources)

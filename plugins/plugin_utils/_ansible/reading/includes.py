@@ -12,7 +12,7 @@ from ..._model.records import Handler, Place
 from ..._model.templates import holds_template, is_template
 from ..._templates.scanner import variables_in
 from ..compat import load_tasks_file
-from . import surroundings
+from . import parents
 from .describe import Describer
 from .isolation import Renderer, lookups_refused
 from .places import place_of
@@ -42,12 +42,12 @@ def load_include(include: Any, renderer: Renderer) -> Loaded | None:
 
 
 def enclosing_includes(include: Any) -> list[Place]:
-    return [place_of(parent) for parent in surroundings.parents_of(include) if surroundings.is_dynamic(parent)]
+    return [place_of(parent) for parent in parents.parents_of(include) if parents.is_dynamic(parent)]
 
 
 def varies_by_item(include: Any, loaded: Loaded) -> bool:
     """In a loop, each pass may give a role's handlers other names."""
-    if all(getattr(each, "loop", None) is None for each in (include, *surroundings.parents_of(include))):
+    if all(getattr(each, "loop", None) is None for each in (include, *parents.parents_of(include))):
         return False
     return any(is_template(handler.name) for block in loaded[1] for handler in block.block)
 
@@ -82,7 +82,7 @@ def paths_for(include: Any, play: Any, target: str) -> list[str]:
     """Where core looks for the file, in its order."""
     loader = play.get_loader()
     paths = [loader.path_dwim(target)]
-    if any(isinstance(parent, TaskInclude) for parent in surroundings.parents_of(include)):
+    if any(isinstance(parent, TaskInclude) for parent in parents.parents_of(include)):
         paths.insert(0, os.path.join(os.path.dirname(os.path.abspath(place_of(include).file)), target))
     if include._role:
         folder = "handlers" if isinstance(include, CoreHandler) else "tasks"

@@ -15,7 +15,7 @@ from ..._steps.modules import is_inert, module_of, short_module_name
 from ..._templates.scanner import is_pure, reads_in, reads_in_expression
 from ..._templates.secrets import split_reads, without_secrets
 from ..compat import as_list, plain, text
-from . import surroundings
+from . import parents
 
 
 def module_defaults_of(task: Any) -> dict[str, Any]:
@@ -27,16 +27,16 @@ def module_defaults_of(task: Any) -> dict[str, Any]:
 
 def inputs_of(task: Any, nested: bool) -> Inputs:
     """`changed_when`, `failed_when` and `until` only judge what it did, so they are left out."""
-    environment = surroundings.own(task, "environment")
+    environment = parents.own(task, "environment")
     written = plain([task.action, task.args, task.loop, task.notify, task.become_user, task.delegate_to, environment])
-    around = {} if surroundings.own(task, "delegate_to") else {"delegate_to": task.delegate_to}
+    around = {} if parents.own(task, "delegate_to") else {"delegate_to": task.delegate_to}
     around["module_defaults"] = module_defaults_of(task)
     module = short_module_name(written[0])
     if not (is_inert(module) or module_of(module).ignores_environment):
         around["environment"] = [each for each in as_list(task.environment) if each not in environment]
     around = {key: plain(value) for key, value in around.items() if value}
     # The variables of an included step are not among its handler's, so follow them here.
-    owners = (task, *surroundings.parents_of(task)) if nested else ()
+    owners = (task, *parents.parents_of(task)) if nested else ()
     local = plain([each.vars for each in owners if isinstance(each, CoreHandler) or _is_among_handlers(each)])
     template = _template_of(task) if module.endswith("template") else ""
     everything = [written, around, local, template, plain(task.name) if task.no_log else None]
@@ -48,7 +48,7 @@ def inputs_of(task: Any, nested: bool) -> Inputs:
     if task.loop_with and not is_pure(text(task.loop_with)):
         acting = merged([acting, Reads(lookups=frozenset([text(task.loop_with)]))])
     inherited = tuple((key, json.dumps(value, sort_keys=True)) for key, value in around.items())
-    code = surroundings.digest(without_secrets([module, *written[1:3]]))
+    code = parents.digest(without_secrets([module, *written[1:3]]))
     unknown = "loads_variables" if module == "include_vars" else "unread_template" if template is None else ""
     connection = task.vars.get("ansible_connection") or task.connection
     way = (text(plain(each) or "") for each in (connection, task.port, task.delegate_to))

@@ -22,8 +22,9 @@ from ..._model.records import Naming, Place
 from ..._model.templates import holds_template
 from ..._templates.scanner import variables_in
 from ..compat import plain, text
+from ..patches import replace
+from .fast_loader import speed_up_loading
 from .places import position_of
-from .shortcuts import take_shortcuts
 
 T = TypeVar("T")
 _refused_lookups: list[str] = []
@@ -77,7 +78,7 @@ def _receive(pipe: BinaryIO) -> Any:
 def _work_and_exit(work: Callable[[], Iterable[object]], pipe: int) -> NoReturn:
     try:
         _cut_off()
-        take_shortcuts()
+        speed_up_loading()
         masker = _secret_masker()
         new_secrets = masker.track_new_secrets().flush if masker else tuple
         with os.fdopen(pipe, "wb") as stream:
@@ -106,12 +107,11 @@ def _cut_off() -> None:
     nowhere = os.open(os.devnull, os.O_RDWR)
     for stream in (0, 1, 2):
         os.dup2(nowhere, stream)
-    for method in ("display", "warning", "deprecated", "verbose", "debug", "error", "error_as_warning"):
-        setattr(Display(), method, lambda *_args, **_kwargs: None)
-    setattr(lookup_loader, "get", _refuse_lookup)  # noqa: B010
+    replace(Display(), "display", lambda *_args, **_kwargs: None, "reading ahead")
+    replace(lookup_loader, "get", _refuse_lookup, "reading ahead")
     # From 2.19 a loader's error is fatal even where an undefined value is not, as in `vars_files`.
     if engine := sys.modules.get("ansible._internal._templating._jinja_plugins"):
-        setattr(engine, "_invoke_lookup", _refuse_lookup)  # noqa: B010
+        replace(engine, "_invoke_lookup", _refuse_lookup, "reading ahead")
 
 
 def _refuse_lookup(plugin_name: str, *_args: object, **_kwargs: object) -> NoReturn:

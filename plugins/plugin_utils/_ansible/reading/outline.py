@@ -17,7 +17,7 @@ from ..._model.records import Handler, HoldSetting, Outline, Step, Unreached
 from ..._model.templates import holds_template
 from ..._templates.scanner import variables_in
 from ..compat import C, as_list, meta_of, name_of, plain, text
-from . import surroundings
+from . import parents
 from .describe import Describer
 from .includes import Loaded, handler_with_steps, load_include
 from .inventory import is_set_for, variables_of
@@ -161,7 +161,7 @@ class PlayReader:
             yield from self._uses_of(dependency, chain)
         for block in (*role._task_blocks, *role._handler_blocks):
             block._dep_chain, block._play = chain, self.play
-        use = (role._role_path, surroundings.digest([role._role_params, role.vars]))
+        use = (role._role_path, parents.digest([role._role_params, role.vars]))
         yield role, use in self._uses and not role._metadata.allow_duplicates
         self._uses.add(use)
 
@@ -171,9 +171,7 @@ class PlayReader:
             for handler, task in zip(handlers, block.block, strict=True):
                 handler.unreached = unreached or self.outline.unreached
                 self._note_misplaced_settings(task)
-                if handler.naming == "rendered" and variables_in(handler.source_name) - {
-                    *surroundings.parameters_of(task)
-                }:
+                if handler.naming == "rendered" and variables_in(handler.source_name) - {*parents.parameters_of(task)}:
                     self._open_names[handler] = task
             self.outline.handler_blocks.append(handlers)
             self._note_strays(block, block.vars, *OF_A_BLOCK)

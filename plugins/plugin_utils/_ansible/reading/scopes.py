@@ -8,7 +8,7 @@ from typing import Any
 from ..._templates.evaluator import UNKNOWN
 from ..._templates.precedence import by_precedence
 from ..compat import text
-from . import surroundings
+from . import parents
 from .isolation import Renderer
 
 
@@ -22,8 +22,8 @@ class Scopes:
 
     def layers(self, task: Any) -> Sequence[Mapping[str, Any]]:
         """The mappings that hold the task's variables, the strongest first."""
-        roles = surroundings.roles_of(task)[::-1]
-        owners = [task, *surroundings.parents_of(task)]
+        roles = parents.roles_of(task)[::-1]
+        owners = [task, *parents.parents_of(task)]
         variables, defaults = [], []
         for role in roles:
             variables += self._role_layers(role)[0]

@@ -29,10 +29,10 @@ from ..._templates.scanner import (
     variables_in_expression,
 )
 from ..compat import C, plain, text
-from . import hearsay, surroundings
+from . import grep_variables, parents
 from .inputs import module_defaults_of
 from .isolation import Renderer
-from .misplaced import misplaced_notify
+from .misplaced_notify import misplaced_notify
 from .places import place_of
 from .scopes import Scopes, loop_variable
 
@@ -59,7 +59,7 @@ class TraitReader:
 
     def read(self, task: Any, step: Step) -> Traits:
         traits, scope = NO_TRAITS, self._scopes.of(task)
-        if (step.in_handlers or has_traits(step.action, task.args)) and surroundings.own(task, "check_mode") != [True]:
+        if (step.in_handlers or has_traits(step.action, task.args)) and parents.own(task, "check_mode") != [True]:
             name = loop_variable(task)
             items = loop_items(task.loop, task.loop_with, scope) if name else [UNKNOWN]
             args = {**module_defaults_of(task), **task.args} if step.in_handlers or step.notify else task.args
@@ -70,11 +70,11 @@ class TraitReader:
             more["misplaced"] = misplaced
         if self._thorough and (step.notify or traits.needs_root):
             more["become"] = self._become(task, scope, traits.needs_root)
-        if (traits.writes or step.registers) and False in map(literal_boolean, surroundings.own(task, "changed_when")):
+        if (traits.writes or step.registers) and False in map(literal_boolean, parents.own(task, "changed_when")):
             more["is_silenced"] = True
-        includes = filter(surroundings.is_dynamic, surroundings.parents_of(task) if step.registers else ())
+        includes = filter(parents.is_dynamic, parents.parents_of(task) if step.registers else ())
         if include := next(includes, None):
-            more["include_gates"] = surroundings.gates_of(include)
+            more["include_gates"] = parents.gates_of(include)
         if (step.notify or step.registers or step.meta or traits.acts) and (branches := _branches(task)):
             more["branches"] = branches
         if step.notify:
@@ -88,10 +88,10 @@ class TraitReader:
     def _become(self, task: Any, scope: Mapping[str, Any], needs_root: bool) -> Become:
         if literal_boolean(task.become):
             return "root" if task.become_user in (None, "root") else "other"
-        if not needs_root or C.DEFAULT_BECOME or task.delegate_to or surroundings.own(task, "connection"):
+        if not needs_root or C.DEFAULT_BECOME or task.delegate_to or parents.own(task, "connection"):
             return "other"
-        owners = (task, *surroundings.parents_of(task), *surroundings.roles_of(task))
-        chosen = task.become or any(surroundings.own(owner, "become") for owner in owners) or "ansible_become" in scope
+        owners = (task, *parents.parents_of(task), *parents.roles_of(task))
+        chosen = task.become or any(parents.own(owner, "become") for owner in owners) or "ansible_become" in scope
         users = (task.remote_user, C.DEFAULT_REMOTE_USER, scope.get("ansible_user"), scope.get("ansible_ssh_user"))
         is_root = any(isinstance(user, str) and filled(user, scope) == "root" for user in users)
         return "other" if chosen or is_root or self._inventory.gives_root else "unset"
@@ -101,18 +101,18 @@ class TraitReader:
         return os.path.abspath(text(self._play.get_loader().get_basedir()))
 
     @property
-    def _inventory(self) -> hearsay.Hearsay:
-        return hearsay.from_inventory(self._play.get_variable_manager()._inventory, self._folder)
+    def _inventory(self) -> grep_variables.InventoryVariables:
+        return grep_variables.from_inventory(self._play.get_variable_manager()._inventory, self._folder)
 
     def _unscoped(self, task: Any, handler: Handler, scope: Mapping[str, Any]) -> tuple[UnscopedVariable, ...]:
-        conditions = [*plain(task.when), *(each for key in _EXPRESSIONS[1:] for each in surroundings.own(task, key))]
+        conditions = [*plain(task.when), *(each for key in _EXPRESSIONS[1:] for each in parents.own(task, key))]
         conditions = [text(each) for each in conditions if isinstance(each, str)]
         templates = [text(each) for each in strings_in([task.args, task.loop, task.delegate_to]) if is_template(each)]
         if not conditions and not templates:
             return ()
-        own = {text(each) for each in surroundings.own(task, "when")}
+        own = {text(each) for each in parents.own(task, "when")}
         inherited = {each.expression for each in handler.conditions if each.inherited}
-        read = [each for each in conditions if each in own or surroundings.expression_text(each) not in inherited]
+        read = [each for each in conditions if each in own or parents.expression_text(each) not in inherited]
         # Of its own variables, only those that it uses are ever rendered.
         used = names_behind(variables_in(templates) | variables_in_expression(read), task.vars)
         templates += [text(each) for name in used for each in strings_in(task.vars.get(name))]
@@ -126,11 +126,11 @@ class TraitReader:
             }
         if names:
             names -= self._inventory.names
-            for home in (self._folder, *(text(role._role_path) for role in surroundings.roles_of(task))):
-                names -= hearsay.from_vars_folder(home)
-        words = hearsay.words_of_role(handler.role.path) if names and handler.role else frozenset()
+            for home in (self._folder, *(text(role._role_path) for role in parents.roles_of(task))):
+                names -= grep_variables.from_vars_folder(home)
+        words = grep_variables.words_of_role(handler.role.path) if names and handler.role else frozenset()
         results = {path[0] for path in paths if path[1:2] and path[1] in _OF_A_RESULT}
-        judging = set() if task.register else variables_in_expression(plain(surroundings.own(task, "until")))
+        judging = set() if task.register else variables_in_expression(plain(parents.own(task, "until")))
         slips = {name: meant_by(name, (*scope, "omit")) for name in names - words}
         return tuple(
             UnscopedVariable(name, name in results, name in judging, name in words, slips.get(name))
@@ -140,7 +140,7 @@ class TraitReader:
 
 def _branches(task: Any) -> frozenset[tuple[str, str]]:
     branches, below = set(), task
-    for parent in surroundings.parents_of(task):
+    for parent in parents.parents_of(task):
         if isinstance(parent, TaskInclude):
             picks_one = parent.loop is None or parent.loop_with == "first_found"
             # As written, since the arguments of a followed include hold the file that was picked.
@@ -152,15 +152,15 @@ def _branches(task: Any) -> frozenset[tuple[str, str]]:
 
 
 def _awaited(task: Any) -> tuple[frozenset[str], ...]:
-    conditions = (text(each) for each in surroundings.own(task, "when") if isinstance(each, str))
+    conditions = (text(each) for each in parents.own(task, "when") if isinstance(each, str))
     found = filter(None, map(awaited_results, conditions))
     return tuple(frozenset(names_behind(names, task.vars)) for names in found)
 
 
 def _own_variables(task: Any) -> frozenset[str]:
-    owners = (task, *surroundings.parents_of(task))
+    owners = (task, *parents.parents_of(task))
     names = [name for owner in owners for name in (*owner.vars, loop_variable(owner))]
-    names += [name for role in surroundings.roles_of(task) for name in role._role_params]
+    names += [name for role in parents.roles_of(task) for name in role._role_params]
     return frozenset(map(text, filter(None, names)))
 
 
@@ -186,11 +186,11 @@ def _behaviour(task: Any, handler: Handler, scope: Mapping[str, Any]) -> str:
         module, written["name"] = "service", str(written.get("name")).removesuffix(".service")
     if any(each in scope and _is_item_of_an_include(task, each) for each in names):
         return ""
-    return surroundings.digest([module, written, keywords, values, home])
+    return parents.digest([module, written, keywords, values, home])
 
 
 def _is_item_of_an_include(task: Any, name: str) -> bool:
-    includes = (parent for parent in surroundings.parents_of(task) if not isinstance(parent, CoreHandler))
+    includes = (parent for parent in parents.parents_of(task) if not isinstance(parent, CoreHandler))
     return name != loop_variable(task) and any(loop_variable(each) == name for each in includes)
 
 

@@ -7,7 +7,7 @@ from typing import Any
 from ..._model.orders import Adjust, Seed
 from ..._model.records import Step
 from ..following.followed_play import FollowedPlay
-from ..reading.surroundings import parents_of, roles_of
+from ..reading.parents import parents_of, roles_of
 
 
 def adjust(followed: FollowedPlay, order: Adjust) -> None:

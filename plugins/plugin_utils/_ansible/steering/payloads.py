@@ -9,7 +9,16 @@ from ..._features.payloads.secrecy import Run, Scope, Source, has_secret_key, ma
 from ..._model.errors import BelfryError
 from ..compat import text
 from ..reading.scopes import loop_variable
-from ..reading.surroundings import parents_of
+from ..reading.parents import parents_of
+<<<<<<< HEAD
+>>>>>>> 63cecac (Close roundabout ways past a hold, a size or a secret)
+=======
+=======
+from ..compat import as_list, text
+from ..reading.parents import parents_of, roles_of
+from ..reading.scopes import loop_variable
+>>>>>>> f94ec49 (Give reading ahead plain file names, and list its wraps in patches.py)
+>>>>>>> 27ffacb (Give reading ahead plain file names, and list its wraps in patches.py)
 from ..vaults import vaults_of
 from .in_workers import rendered
 from .setters import Setter, Setters

@@ -17,7 +17,7 @@ from ..._model.templates import is_template
 from ..._templates.scanner import variables_in
 from ..compat import plain
 from ..following.followed_play import FollowedPlay
-from ..reading.blocks import handed_down
+from ..reading.block_declarations import handed_down
 from ..reading.isolation import Renderer, isolated
 
 # The sizes of each handler of a group that has a template.

@@ -7,8 +7,8 @@ from contextlib import closing
 from ..._ansible.caller import Caller, VerdictError
 from ..._ansible.environment import configured_options
 from ..._ansible.progress import Progress
-from ..._ansible.reading.discovery import is_playbook
-from ..._ansible.reading.survey import Selection, Subject, survey
+from ..._ansible.reading.check.discovery import is_playbook
+from ..._ansible.reading.check.project import Selection, Subject, read_project
 from ..._check.audit import Audit
 from ..._check.baseline import baseline_text, load_baseline
 from ..._check.checker import unknown_rules
@@ -77,8 +77,11 @@ def _read(
 ) -> tuple[CheckReport, bool]:
     coverage, graphs = Coverage(), []
     known, heading, plays = load_baseline(baseline, os.curdir), "", 0
-    # `survey` reads in a child process, which cannot ask for a vault password, so the variables are loaded first.
-    with closing(survey(caller.variable_manager, names, selection)) as parts, closing(Progress(caller)) as progress:
+    # `read_project` reads in a child process, which cannot ask for a vault password, so the variables are loaded first.
+    with (
+        closing(read_project(caller.variable_manager, names, selection)) as parts,
+        closing(Progress(caller)) as progress,
+    ):
         for part in parts:
             if isinstance(part, Subject):
                 audit.end_playbook(known)

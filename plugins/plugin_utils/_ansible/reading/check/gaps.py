@@ -9,10 +9,10 @@ from ansible.errors import AnsibleFileNotFound, AnsibleParserError, AnsibleUndef
 from ansible.parsing.vault import AnsibleVaultError
 from jinja2 import TemplateError
 
-from ..._model.records import Gap, Hidden, Place
+from ...._model.records import Gap, Hidden, Place
+from ..isolation import explain
+from ..places import shown_path
 from .discovery import MOST_BYTES, is_sealed
-from .isolation import explain
-from .places import shown_path
 
 MOST_VALUES = 1_000_000
 _IN_A_TEMPLATE = (getattr(errors, "AnsibleTemplateError", AnsibleUndefinedVariable), TemplateError)

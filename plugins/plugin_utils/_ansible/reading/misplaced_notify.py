@@ -11,14 +11,14 @@ from ansible.utils.plugin_docs import get_docstring
 from ..._model.traits import Misplaced
 from ..._steps.modules import module_of
 from ..compat import as_list, meta_of, plain, text
-from . import surroundings
+from . import parents
 
 _LAST_LINES = re.compile(r"\snotify:((?:\s+\S.*)+)\s*\Z")
 
 
 def misplaced_notify(task: Any, may_load_plugins: bool) -> Misplaced | None:
     module = module_of(text(task.action))
-    if meta_of(task) and (entries := surroundings.own(task, "notify")):
+    if meta_of(task) and (entries := parents.own(task, "notify")):
         return Misplaced("meta", _names(entries))
     if "notify" in task.args and not module.takes_any_argument:
         collections = tuple(map(text, as_list(task.collections)))
@@ -42,8 +42,8 @@ def _has_option(action: str, collections: tuple[str, ...]) -> bool | None:
     try:
         found = module_loader.find_plugin_with_context(action, collection_list=list(collections) or None)
         owner = found.plugin_resolved_collection
-        options = get_docstring(found.plugin_resolved_path, fragment_loader, collection_name=owner, is_module=True)[0]
-        options = options["options"]
+        docs = get_docstring(found.plugin_resolved_path, fragment_loader, collection_name=owner, plugin_type="module")
+        options = docs[0]["options"]
     except Exception:
         return None
     if not isinstance(options, Mapping) or not options:

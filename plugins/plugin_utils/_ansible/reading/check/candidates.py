@@ -12,17 +12,17 @@ from typing import Any, NamedTuple
 from ansible.playbook.handler import Handler as CoreHandler
 from ansible.playbook.task_include import TaskInclude
 
-from ..._model.records import Choice, Step
-from ..._model.templates import could_render_as, has_fixed_text, holds_template, is_template
-from ..._steps.modules import short_module_name
-from ..._templates.evaluator import ANYTHING, first_found_files, pairs_of, possible_items, possible_values
-from ..compat import text
-from . import surroundings
+from ...._model.records import Choice, Step
+from ...._model.templates import could_render_as, has_fixed_text, holds_template, is_template
+from ...._steps.modules import short_module_name
+from ...._templates.evaluator import ANYTHING, first_found_files, pairs_of, possible_items, possible_values
+from ...compat import text
+from .. import parents
+from ..includes import paths_for
+from ..isolation import Renderer
+from ..places import place_of, position_of
+from ..scopes import Scopes, loop_variable
 from .discovery import YAML_ENDINGS, Contents, holds_plays, read_text, read_yaml
-from .includes import paths_for
-from .isolation import Renderer
-from .places import place_of, position_of
-from .scopes import Scopes, loop_variable
 
 _MOST_SETTERS = 20
 _NAMED_FILE = re.compile(r"(?:_tasks|\bfile|tasks_from)[\"']?:\s*[\"']?([\w./-]+)[\"']?[ \t]*(?:$|[#,}])", re.M)
@@ -53,7 +53,7 @@ class Variables:
         return partial(self._values_of, task, may_be_overridden)
 
     def _values_of(self, task: Any, may_be_overridden: bool, name: str) -> Sequence[Any] | None:
-        owners = (task, *surroundings.parents_of(task))
+        owners = (task, *parents.parents_of(task))
         if looping := next((each for each in owners if loop_variable(each) == name), None):
             return _items_of(looping, self.at(looping, may_be_overridden), name)
         if name == "role_path" and task._role:
@@ -65,7 +65,7 @@ class Variables:
         if self._is_fixed(name, task):
             return values or None
         if name in self._setters:
-            may_stay = may_be_overridden and all(map(surroundings.gates_of, self._setters[name]))
+            may_stay = may_be_overridden and all(map(parents.gates_of, self._setters[name]))
             return ([*values, ANYTHING] if may_stay else []) + self._facts(name, may_be_overridden)
         is_open = may_be_overridden and not any(name in each.vars for each in owners)
         return [*values, *([ANYTHING] if is_open else [])] if values else None
@@ -86,8 +86,8 @@ class Variables:
             self._setters[name] = setters
 
     def _is_fixed(self, name: str, task: Any) -> bool:
-        scopes = [parent.vars for parent in surroundings.parents_of(task) if surroundings.is_dynamic(parent)]
-        scopes += [role._role_params for role in surroundings.roles_of(task)]
+        scopes = [parent.vars for parent in parents.parents_of(task) if parents.is_dynamic(parent)]
+        scopes += [role._role_params for role in parents.roles_of(task)]
         scopes += [task.vars] if isinstance(task, TaskInclude) else []
         extra = self._renderer.play.get_variable_manager().extra_vars
         return any(name in scope for scope in (extra, *scopes))
@@ -136,7 +136,7 @@ def files_of(include: Any, play: Any, variables: Variables) -> tuple[list[Candid
         for match in matches:
             found.setdefault(os.path.realpath(match.path), match)
     if is_template(include.args.get("_raw_params")):
-        for parent in (include, *surroundings.parents_of(include)):
+        for parent in (include, *parents.parents_of(include)):
             found.pop(os.path.realpath(place_of(parent).file), None)
     is_optional = not shapes or (_searches(include) and not any(ANYTHING in shape for shape in shapes))
     return list(found.values()), is_whole and bool(found or is_optional)
@@ -156,7 +156,7 @@ def _folders_of(include: Any, play: Any) -> list[str]:
         part = "handlers" if isinstance(include, CoreHandler) else "tasks"
         folders[:0] = [os.path.join(role._role_path, part)]
         folders[2:2] = [os.path.join(role._role_path, "tasks"), role._role_path]
-    outer = (parent for parent in surroundings.parents_of(include) if isinstance(parent, TaskInclude))
+    outer = (parent for parent in parents.parents_of(include) if isinstance(parent, TaskInclude))
     folders += [os.path.dirname(os.path.abspath(place_of(parent).file)) for parent in outer]
     return list(dict.fromkeys(map(text, folders)))
 

@@ -5,14 +5,14 @@ from typing import Any
 from ..._features.rolling.units import sequence_of_block
 from ..._model.declarations import OF_A_BLOCK
 from ..._model.records import Role
-from . import surroundings
+from . import parents
 from .places import place_of_keyword
 
 
 def handed_down(handler: Any, role: Role | None) -> dict[str, Any]:
     """A block with a size and no name is a sequence all the same."""
     found: dict[str, Any] = {}
-    for block in reversed(list(surroundings.blocks_around(handler))):
+    for block in reversed(list(parents.blocks_around(handler))):
         if block.vars.get("belfry_serial", False) is not False and "belfry_sequence" not in found:
             place = place_of_keyword(block, "vars", "belfry_serial")
             found["belfry_sequence"] = sequence_of_block(place, role.parameters if role else "")

@@ -19,20 +19,20 @@ from ansible.utils.collection_loader._collection_finder import (
 )
 from ansible.vars import manager as variable_manager_module
 
-from ..._model.errors import BelfryError
-from ..._model.records import Gap, Outline, Place
-from ..compat import C, load_tasks_file, text
-from ..private_names import lacking_to_check
+from ...._model.errors import BelfryError
+from ...._model.records import Gap, Outline, Place
+from ...compat import C, load_tasks_file, text
+from ...patches import wrap
+from ...private_names import lacking_to_check
+from ..isolation import isolated_each
+from ..parents import digest
+from ..places import position_of, shown_path
 from . import discovery
 from .candidates import task_files_in
 from .gaps import TooLarge, gap_for
-from .isolation import isolated_each
-from .places import position_of, shown_path
+from .lenient_loader import LenientLoader
+from .play_reader import CheckReader
 from .repository import Repository
-from .shortcuts import wrap
-from .surroundings import digest
-from .thorough import ThoroughReader
-from .tolerance import Tolerance
 
 MOST_PLAYS = 20_000
 _config: Any = AnsibleCollectionConfig
@@ -62,12 +62,12 @@ class Part(NamedTuple):
     outline: Outline | None = None
 
 
-def survey(manager: Any, names: Sequence[str], selection: Selection) -> Generator[Subject | Part, None, None]:
+def read_project(manager: Any, names: Sequence[str], selection: Selection) -> Generator[Subject | Part, None, None]:
     """Raises BelfryError for a name that leads nowhere. What cannot be read comes as an outline with gaps."""
     if problem := lacking_to_check():
         raise BelfryError(problem)
     with tempfile.TemporaryDirectory(prefix="belfry-") as scratch:
-        parts = isolated_each(lambda: _Survey(manager, names, selection, os.path.realpath(scratch)).read())
+        parts = isolated_each(lambda: _ProjectReader(manager, names, selection, os.path.realpath(scratch)).read())
         with closing(parts):
             yield from parts
 
@@ -76,7 +76,7 @@ def _outline_of_gaps(gaps: list[Gap]) -> Part:
     return Part(tuple(gaps), Outline("", "", gaps[0].place, gaps=gaps))
 
 
-class _Survey:
+class _ProjectReader:
     def __init__(self, manager: Any, names: Sequence[str], selection: Selection, scratch: str) -> None:
         sys.dont_write_bytecode = True
         self._manager, self._loader, self._selection = manager, manager._loader, selection
@@ -86,7 +86,7 @@ class _Survey:
         self._found = [discovery.contents_of(folder) for folder in folders]
         self._repository = Repository([*paths.values()] or [os.getcwd()], self._found, scratch)
         self._repository.enter(os.getcwd())
-        self._tolerance = Tolerance(self._repository)
+        self._lenient = LenientLoader(self._repository)
         found = [path for each in self._found for path in each.playbooks]
         # A playbook may depend on the one that imports it, so that is read first.
         depths = discovery.depths_of(found, self._repository.collections)
@@ -101,11 +101,11 @@ class _Survey:
         self._plays, self._is_loaded = 0, False
         self._load_play: Callable[..., Any] = Play.load
         self._later: dict[str, tuple[str, str | None, Any]] = {}
-        wrap(Play, "load", self._put_off)
+        wrap(Play, "load", self._put_off, "check")
         if not manager._inventory.hosts:
             # For a play on localhost, core would run the repository's vars plugins.
-            wrap(variable_manager_module, "get_vars_from_path", lambda *_given: {})
-        wrap(PlaybookInclude, "load", self._import_playbook)
+            wrap(variable_manager_module, "get_vars_from_path", lambda *_given: {}, "check")
+        wrap(PlaybookInclude, "load", self._import_playbook, "check")
 
     def _apply_limit(self) -> None:
         inventory, limit = self._manager._inventory, self._selection.limit
@@ -164,11 +164,11 @@ class _Survey:
         place, before = position_of(entry) or Place(shown_path(self._importing[0]), 1), self._loader.get_basedir()
         if (use := f"{os.path.realpath(basedir)}/{name}") in self._importing:
             why = f"it imports {name}, which leads back here"
-            self._tolerance.gaps.append(Gap("file", place.file, place, why, "plays", is_broken=True))
+            self._lenient.gaps.append(Gap("file", place.file, place, why, "plays", is_broken=True))
             return None
         self._importing.append(use)
         playbook, collection = None, _config.default_collection
-        with self._tolerance.noting("playbook", name, place, "plays"):
+        with self._lenient.noting("playbook", name, place, "plays"):
             playbook = load(entry, basedir=basedir, **context)
         self._importing.pop()
         self._loader.set_basedir(before)
@@ -177,14 +177,14 @@ class _Survey:
 
     def _read_playbook(self, path: str) -> Iterator[Part]:
         name, plays = shown_path(path), []
-        self._tolerance.begin_play()
+        self._lenient.begin_play()
         self._importing, self._later, self._plays = [path], {}, 0
         try:
-            with self._tolerance.noting("playbook", name, Place(name, 1), "plays"):
+            with self._lenient.noting("playbook", name, Place(name, 1), "plays"):
                 plays = Playbook.load(path, variable_manager=self._manager, loader=self._loader).get_plays()
         except TooLarge as stop:
-            self._tolerance.gaps.append(Gap("playbook", name, Place(name, 1), stop.why, "plays", stop.is_broken))
-        if gaps := self._tolerance.take_gaps():
+            self._lenient.gaps.append(Gap("playbook", name, Place(name, 1), stop.why, "plays", stop.is_broken))
+        if gaps := self._lenient.take_gaps():
             yield _outline_of_gaps(gaps)
         for stand_in in plays:
             # Core keeps no positions in a JSON file.
@@ -201,7 +201,7 @@ class _Survey:
                     yield Part(key, outline)
 
     def _guarded(self, place: Place, read: Callable[[], Iterator[Outline]]) -> Iterator[Outline]:
-        self._tolerance.begin_play()
+        self._lenient.begin_play()
         self._is_loaded = False
         try:
             try:
@@ -210,12 +210,10 @@ class _Survey:
             except Exception as error:
                 gap = gap_for(error, "play", str(place), place, "plays")
                 # Once core has loaded the play, an error is no proof that the play is at fault.
-                self._tolerance.gaps.append(
-                    Gap("play", str(place), place, gap.why, "plays") if self._is_loaded else gap
-                )
+                self._lenient.gaps.append(Gap("play", str(place), place, gap.why, "plays") if self._is_loaded else gap)
         except TooLarge as stop:
-            self._tolerance.gaps.append(Gap("play", str(place), place, stop.why, "plays", stop.is_broken))
-        yield Outline("", "", place, gaps=self._tolerance.take_gaps())
+            self._lenient.gaps.append(Gap("play", str(place), place, stop.why, "plays", stop.is_broken))
+        yield Outline("", "", place, gaps=self._lenient.take_gaps())
 
     def _read_play(self, stand_in: Any, place: Place) -> Iterator[Outline]:
         folder, _config.default_collection, given = self._later[stand_in._uuid]
@@ -227,11 +225,11 @@ class _Survey:
                 each._when = conditions + each.when
         yield self._reader(play, _tests_a_role(os.path.abspath(place.file))).read()
 
-    def _reader(self, play: Any, alone: bool) -> ThoroughReader:
+    def _reader(self, play: Any, alone: bool) -> CheckReader:
         self._is_loaded = True
         play.only_tags = set(self._selection.tags or C.TAGS_RUN or ["all"])
         play.skip_tags = set(self._selection.skip_tags or C.TAGS_SKIP or [])
-        return ThoroughReader(play, self._tolerance, alone)
+        return CheckReader(play, self._lenient, alone)
 
     def _read_role(self, path: str) -> Iterator[Part]:
         outlines = self._guarded(Place(shown_path(path), 1), lambda: self._read_alone(path))
@@ -239,7 +237,7 @@ class _Survey:
 
     def _read_alone(self, path: str) -> Iterator[Outline]:
         """As much of the role as no playbook has reached."""
-        visited, files = self._tolerance.visited, task_files_in(path)
+        visited, files = self._lenient.visited, task_files_in(path)
         mains = [file for file in files if os.path.splitext(file)[0] == os.path.join(path, "tasks", "main")]
         is_new = not visited.issuperset(map(os.path.realpath, [path, *mains]))
         if not is_new and visited.issuperset(map(os.path.realpath, files)):

@@ -10,9 +10,9 @@ from typing import Any
 from ansible.plugins.loader import add_all_plugin_dirs
 from ansible.utils.collection_loader import AnsibleCollectionConfig
 
-from ..._model.errors import BelfryError
+from ...._model.errors import BelfryError
+from ..places import LINKS
 from .discovery import Contents, collection_name, contents_of, is_role, upwards
-from .places import LINKS
 
 _SIGNS_OF_A_ROOT = (".git", "ansible.cfg", "galaxy.yml")
 

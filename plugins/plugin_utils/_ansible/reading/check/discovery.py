@@ -11,7 +11,7 @@ from typing import Any
 
 import yaml
 
-from ..._model.errors import BelfryError
+from ...._model.errors import BelfryError
 
 MOST_FOLDERS = 200_000
 MOST_BYTES = 2_000_000

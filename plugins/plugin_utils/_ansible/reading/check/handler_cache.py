@@ -7,14 +7,14 @@ from typing import Any
 
 from ansible.playbook.handler import Handler as CoreHandler
 
-from ..._model.records import Handler, Role
-from ..._model.templates import is_template
-from ..._steps.modules import short_module_name
-from ..._templates.scanner import names_behind, variables_in, variables_in_expression
-from ..compat import as_list, plain, text
-from . import surroundings
-from .describe import Describer
-from .scopes import Scopes
+from ...._model.records import Handler, Role
+from ...._model.templates import is_template
+from ...._steps.modules import short_module_name
+from ...._templates.scanner import names_behind, variables_in, variables_in_expression
+from ...compat import as_list, plain, text
+from .. import parents
+from ..describe import Describer
+from ..scopes import Scopes
 
 # What a handler inherits and its description tells.
 _INHERITED = """
@@ -31,7 +31,7 @@ _contexts: dict[object, int] = {}
 _described: dict[object, Handler] = {}
 
 
-class Repeats:
+class HandlerCache:
     """For one play."""
 
     def __init__(self, play: Any, describer: Describer, scopes: Scopes) -> None:
@@ -73,18 +73,18 @@ class Repeats:
     def _use(self, task: Any) -> tuple[object, Role | None, Any, Any, object]:
         """What all the handlers of one use of a role have in common."""
         if id(task._role) not in self._uses:
-            scope, owners = self._scopes.of(task), (*surroundings.roles_of(task), self._play)
+            scope, owners = self._scopes.of(task), (*parents.roles_of(task), self._play)
             keywords = tuple(own for own, _names in map(_keywords_of, owners) if own)
             user = repr(plain([scope.get(name) for name in _ABOUT_THE_USER]))
-            parameters = surroundings.parameters_of(task)
+            parameters = parents.parameters_of(task)
             use = (task._role._role_path, self._play.get_loader().get_basedir(), keywords, user, bool(parameters))
             number = _contexts.setdefault(use, len(_contexts) + 1)
-            self._uses[id(task._role)] = number, surroundings.describe_role(task), scope, parameters, task._role
+            self._uses[id(task._role)] = number, parents.describe_role(task), scope, parameters, task._role
         return self._uses[id(task._role)]
 
 
 def _among_handlers(task: Any) -> Iterator[Any]:
-    return takewhile(_is_among_handlers, surroundings.parents_of(task))
+    return takewhile(_is_among_handlers, parents.parents_of(task))
 
 
 def _is_among_handlers(owner: Any) -> bool:

@@ -15,30 +15,26 @@ from ansible.utils import vars as variables
 from ansible.vars.manager import VariableManager
 
 from ..._model.templates import holds_template
+from ..patches import wrap
 from .places import position_of
 
 _STRUCTURE = frozenset(
     ("block", "rescue", "always", "pre_tasks", "tasks", "post_tasks", "handlers", "roles", "dependencies")
 ) | {"collections", "tags"}
+_FEATURE = "reading ahead"
 _compiling: list[object] = []
 _counts = {"gathered": 0}
 
 
-def wrap(owner: Any, name: str, wrapper: Callable[..., Any]) -> None:
-    """From now on a call goes to `wrapper`, with the original before its arguments."""
-    original = getattr(owner, name)
-    setattr(owner, name, lambda *args, **kwargs: wrapper(original, *args, **kwargs))
-
-
-def take_shortcuts() -> None:
-    wrap(DataLoader, "load_from_file", _load_without_deep_copy)
-    wrap(VariableManager, "get_vars", _variables_on_demand)
-    wrap(variables, "merge_hash", _merge_what_differs)
-    wrap(Block, "copy", _copy_unless_compiling)
+def speed_up_loading() -> None:
+    wrap(DataLoader, "load_from_file", _load_without_deep_copy, _FEATURE)
+    wrap(VariableManager, "get_vars", _variables_on_demand, _FEATURE)
+    wrap(variables, "merge_hash", _merge_what_differs, _FEATURE)
+    wrap(Block, "copy", _copy_unless_compiling, _FEATURE)
     for kind in (Task, Handler):
-        wrap(kind, "load", partial(_load_once, {}))
+        wrap(kind, "load", partial(_load_once, {}), _FEATURE)
     for method in ("compile", "get_handler_blocks"):
-        wrap(Role, method, _compile_in_place)
+        wrap(Role, method, _compile_in_place, _FEATURE)
 
 
 def _load_without_deep_copy(load: Any, loader: Any, file_name: str, *args: Any, **kwargs: Any) -> Any:

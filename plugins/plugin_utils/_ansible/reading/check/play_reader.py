@@ -8,20 +8,21 @@ from typing import Any, NamedTuple
 
 from ansible.playbook.role_include import IncludeRole
 
-from ..._model.records import Candidacy, Condition, Gap, Handler, Hidden, Outline, Step
-from ..._model.templates import holds_template, is_template
-from ..._templates.evaluator import ANYTHING
-from ..compat import text
-from . import candidates, includes
-from .includes import Loaded
-from .outline import PlayReader
-from .places import place_of, shown_path
-from .repeats import Repeats
-from .scopes import Scopes
-from .tolerance import Tolerance
+from ...._model.records import Candidacy, Condition, Gap, Handler, Hidden, Outline, Step
+from ...._model.templates import holds_template, is_template
+from ...._templates.evaluator import ANYTHING
+from ...compat import text
+from .. import includes
+from ..includes import Loaded
+from ..outline import PlayReader
+from ..places import place_of, shown_path
+from ..scopes import Scopes
+from . import candidates
+from .handler_cache import HandlerCache
+from .lenient_loader import LenientLoader
 
 
-class _Way(NamedTuple):
+class _Target(NamedTuple):
     """One thing that an include may load."""
 
     name: str
@@ -29,13 +30,13 @@ class _Way(NamedTuple):
     is_guessed: bool = False
 
 
-class ThoroughReader(PlayReader):
-    def __init__(self, play: Any, tolerance: Tolerance, alone: bool) -> None:
+class CheckReader(PlayReader):
+    def __init__(self, play: Any, lenient: LenientLoader, alone: bool) -> None:
         super().__init__(play, None)
-        self._tolerance = tolerance
+        self._lenient = lenient
         scopes = Scopes(play, self.renderer)
         self._possible = candidates.Variables(self.renderer, scopes)
-        self._repeats = Repeats(play, self.describer, scopes)
+        self._handlers = HandlerCache(play, self.describer, scopes)
         self._behind: Hidden | None = None
         self._candidacy: Candidacy | None = None
         self.outline.alone = self._exports_late = alone
@@ -43,7 +44,7 @@ class ThoroughReader(PlayReader):
         self._take_gaps()
 
     def _take_gaps(self, step: Step | None = None) -> None:
-        for gap in self._tolerance.take_gaps():
+        for gap in self._lenient.take_gaps():
             self.outline.gaps.append(gap._replace(step=step))
             self.renderer.lacks_variables |= gap.hides == "variables"
             if gap.hides in ("handlers", "tasks"):
@@ -71,7 +72,7 @@ class ThoroughReader(PlayReader):
         self.outline = replace(whole, tasks=[], handler_blocks=list(whole.handler_blocks), strays=[], gaps=[])
         self.outline.is_fragment, self._past_end = True, False
         behind, known = (self._behind, self._behind_opaque), len(self.play.roles)
-        if loaded := self._try(include, _Way(path, partial(includes.load_file, include, self.play, path)), None):
+        if loaded := self._try(include, _Target(path, partial(includes.load_file, include, self.play, path)), None):
             self._enter(include, loaded, known, whole.unreached)
         fragment, self.outline = self.outline, whole
         self._behind, self._behind_opaque = behind
@@ -84,17 +85,17 @@ class ThoroughReader(PlayReader):
         if not step.includes:
             return
         outer, tasks = self._candidacy, self.outline.tasks
-        ways = self._ways(task, step)
-        for way in ways:
+        targets = self._targets(task, step)
+        for target in targets:
             known, first = len(self.play.roles), len(tasks)
-            if loaded := self._try(task, way, step):
-                self._candidacy = "guessed" if way.is_guessed else outer or ("matched" if len(ways) > 1 else None)
+            if loaded := self._try(task, target, step):
+                self._candidacy = "guessed" if target.is_guessed else outer or ("matched" if len(targets) > 1 else None)
                 blocks = len(self.outline.handler_blocks)
-                self._enter(task, loaded, known, step.unreached or ("when" if len(ways) > 1 else None))
+                self._enter(task, loaded, known, step.unreached or ("when" if len(targets) > 1 else None))
                 if includes.varies_by_item(task, loaded):
                     self._doubt_looped_names(blocks)
-            for each in tasks[first:] if len(ways) > 1 else ():
-                each.gates |= {_choosing(way)}
+            for each in tasks[first:] if len(targets) > 1 else ():
+                each.gates |= {_choosing(target)}
         self._candidacy = outer
 
     def _doubt_looped_names(self, first_block: int) -> None:
@@ -103,16 +104,16 @@ class ThoroughReader(PlayReader):
                 handler.naming, handler.name = "unknown", handler.source_name
 
     def _handler(self, task: Any, nested: bool = False) -> Handler:
-        handler = self.describer.handler(task, nested) if nested else self._repeats.handler(task)
+        handler = self.describer.handler(task, nested) if nested else self._handlers.handler(task)
         self._resolve_notify(task, handler)
         if handler.includes:
-            ways = self._ways(task, handler)
-            for way in ways:
-                blocks = (self._try(task, way, handler) or [[]])[0]
+            targets = self._targets(task, handler)
+            for target in targets:
+                blocks = (self._try(task, target, handler) or [[]])[0]
                 parts = [part for block in blocks for each in block.block for part in self._handler(each, True).parts]
-                for part in parts if len(ways) > 1 else ():
-                    part.conditions += (Condition(_choosing(way), handler.place, True, True),)
-                    part.gates |= {_choosing(way)}
+                for part in parts if len(targets) > 1 else ():
+                    part.conditions += (Condition(_choosing(target), handler.place, True, True),)
+                    part.gates |= {_choosing(target)}
                 handler.steps += tuple(parts)
             handler.opaque |= any(step.opaque for step in handler.steps)
             if not handler.opaque:
@@ -128,62 +129,64 @@ class ThoroughReader(PlayReader):
                 entries[number] = entry._replace(choices=choices, guess=entry.guess or names)
         step.notify = tuple(entries)
 
-    def _try(self, task: Any, way: _Way, step: Step | None) -> Loaded | None:
+    def _try(self, task: Any, target: _Target, step: Step | None) -> Loaded | None:
         loaded, is_role = None, isinstance(task, IncludeRole)
         kind, place = "role" if is_role else "include", place_of(task)
-        with self._tolerance.noting(kind, way.name, place, "handlers" if is_role else "tasks"):
-            loaded = way.load()
+        with self._lenient.noting(kind, target.name, place, "handlers" if is_role else "tasks"):
+            loaded = target.load()
         self._take_gaps(step)
         return loaded
 
-    def _ways(self, task: Any, step: Step) -> list[_Way]:
+    def _targets(self, task: Any, step: Step) -> list[_Target]:
         enclosing = includes.enclosing_includes(task)
         if step.place in enclosing:
             # It repeats what has been read.
             return []
         is_role = isinstance(task, IncludeRole)
         written = [task._role_name, *task._from_files.values()] if is_role else [task.args.get("_raw_params")]
-        ways: list[_Way] = []
+        targets: list[_Target] = []
         if len(enclosing) > includes.MAX_DEPTH:
             why = f"it lies more than {includes.MAX_DEPTH} includes deep"
         else:
-            ways, is_whole = self._role_ways(task) if is_role else self._file_ways(task)
+            targets, is_whole = self._role_targets(task) if is_role else self._file_targets(task)
             why = "only a run can tell what it loads" if holds_template(written) else "the file is missing"
             why = "" if is_whole else why
         if why and step.in_handlers and not is_role and candidates.is_left_empty(written[0], task, self._possible):
             # An optional hook that no file turns on. The inventory still might.
             step.opaque = True
         elif why:
-            self._tolerance.gaps.append(Gap("include", ": ".join(map(text, written)), step.place, why, "tasks"))
+            self._lenient.gaps.append(Gap("include", ": ".join(map(text, written)), step.place, why, "tasks"))
             self._take_gaps(step)
-        return ways
+        return targets
 
-    def _file_ways(self, task: Any) -> tuple[list[_Way], bool]:
+    def _file_targets(self, task: Any) -> tuple[list[_Target], bool]:
         files, is_whole = candidates.files_of(task, self.play, self._possible)
         load = partial(includes.load_file, task, self.play)
-        return [_Way(shown_path(each.path), partial(load, each.path), each.is_guessed) for each in files], is_whole
+        return [_Target(shown_path(each.path), partial(load, each.path), each.is_guessed) for each in files], is_whole
 
-    def _role_ways(self, task: Any) -> tuple[list[_Way], bool]:
-        uses, is_whole = candidates.roles_of(task, self._possible, lambda: self._tolerance.repository.contents)
-        ways = {}
+    def _role_targets(self, task: Any) -> tuple[list[_Target], bool]:
+        uses, is_whole = candidates.roles_of(task, self._possible, lambda: self._lenient.repository.contents)
+        targets = {}
         for name, files in uses:
             found = list(self._entries(task, name, files))
             is_whole &= bool(found) and files.get("tasks") != ANYTHING and ANYTHING not in files.get("handlers", "")
-            ways.update({way.name: way for way in found})
-        return list(ways.values()), is_whole
+            targets.update({target.name: target for target in found})
+        return list(targets.values()), is_whole
 
-    def _entries(self, task: Any, name: str, files: dict[str, str]) -> Iterator[_Way]:
+    def _entries(self, task: Any, name: str, files: dict[str, str]) -> Iterator[_Target]:
         load = partial(includes.load_role, task, self.play, name)
         known = {kind: file for kind, file in files.items() if ANYTHING not in file}
         if ANYTHING not in files.get("tasks", ""):
-            yield _Way(": ".join([name, *(os.path.splitext(file)[0] for file in known.values())]), partial(load, known))
-        elif role := self._tolerance.path_of_role(name, task, self.play):
+            yield _Target(
+                ": ".join([name, *(os.path.splitext(file)[0] for file in known.values())]), partial(load, known)
+            )
+        elif role := self._lenient.path_of_role(name, task, self.play):
             for each in candidates.role_files_like(files["tasks"], role):
                 file = os.path.relpath(each.path, os.path.join(role, "tasks"))
                 entry = partial(load, {**known, "tasks": file})
-                yield _Way(f"{name}: {os.path.splitext(file)[0]}", entry, each.is_guessed)
+                yield _Target(f"{name}: {os.path.splitext(file)[0]}", entry, each.is_guessed)
 
 
-def _choosing(way: _Way) -> str:
+def _choosing(target: _Target) -> str:
     """A condition that no other candidate of the include shares."""
-    return f"included == {way.name!r}"
+    return f"included == {target.name!r}"

@@ -18,14 +18,14 @@ _INVENTORY_FOLDERS = ("", "inventor*", "inventor*/*", "environments/*")
 _LARGEST = 1 << 20
 
 
-class Hearsay(NamedTuple):
+class InventoryVariables(NamedTuple):
     names: frozenset[str]
     # Some host has root without the `become` keyword.
     gives_root: bool
 
 
 @cache
-def from_inventory(inventory: Any, playbook_folder: str) -> Hearsay:
+def from_inventory(inventory: Any, playbook_folder: str) -> InventoryVariables:
     """Where no inventory is loaded, one in a usual place still tells which variables hosts will have."""
     homes = {playbook_folder, os.path.dirname(playbook_folder)}
     folders = {
@@ -39,7 +39,7 @@ def from_inventory(inventory: Any, playbook_folder: str) -> Hearsay:
         names.update(map(text, owner.vars))
         for name in owner.vars.keys() & {"ansible_user", "ansible_ssh_user", "ansible_become"}:
             content += f"\n{name}={plain(owner.vars[name])}"
-    return Hearsay(frozenset(names), bool(_LOGS_IN_AS_ROOT.search(content)))
+    return InventoryVariables(frozenset(names), bool(_LOGS_IN_AS_ROOT.search(content)))
 
 
 @cache

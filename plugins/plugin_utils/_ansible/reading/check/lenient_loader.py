@@ -17,16 +17,17 @@ from ansible.playbook.role.include import RoleInclude
 from ansible.playbook.task_include import TaskInclude
 from ansible.vars.manager import preprocess_vars
 
-from ..._model.records import Gap, Hidden, Place
-from ..._model.templates import holds_template, is_template
-from ..._steps.modules import short_module_name
-from ..compat import as_list, load_tasks_file, plain, text
+from ...._model.records import Gap, Hidden, Place
+from ...._model.templates import holds_template, is_template
+from ...._steps.modules import short_module_name
+from ...compat import as_list, load_tasks_file, plain, text
+from ...patches import replace, wrap
+from ..fast_loader import twins_of, variables_gathered
+from ..isolation import Renderer
+from ..places import place_of, position_of, shown_path
 from .discovery import ROLE_PARTS
 from .gaps import TooLarge, UnreadableError, causes_of, gap_for, try_file
-from .isolation import Renderer
-from .places import place_of, position_of, shown_path
 from .repository import Repository
-from .shortcuts import twins_of, variables_gathered, wrap
 
 MOST_TASKS = 50_000
 _MOST_DEPTH = 60
@@ -39,7 +40,7 @@ class _EveryLookup:
         return True
 
 
-class Tolerance:
+class LenientLoader:
     def __init__(self, repository: Repository) -> None:
         self.repository = repository
         self.gaps: list[Gap] = []
@@ -49,20 +50,25 @@ class Tolerance:
         self._vars_files: dict[str, list[str]] = {}
         self._handlers: dict[object, list[Any]] = {}
         self._tasks = self._depth = 0
-        wrap(DataLoader, "load_from_file", self._load_file)
-        wrap(Play, "get_vars_files", self._readable_vars_files)
-        wrap(block, "load_list_of_tasks", self._load_tasks)
-        wrap(block.Block, "load", self._load_block)
-        wrap(role, "load_list_of_blocks", self._load_handlers_once)
-        wrap(RoleDefinition, "_load_role_name", self._name_role)
-        wrap(RoleDefinition, "_load_role_path", self._find_role)
-        wrap(Role, "_load_role_data", self._load_role)
-        wrap(Role, "_load_role_yaml", self._load_role_part)
+        wrap(DataLoader, "load_from_file", self._load_file, "check")
+        wrap(Play, "get_vars_files", self._readable_vars_files, "check")
+        wrap(block, "load_list_of_tasks", self._load_tasks, "check")
+        wrap(block.Block, "load", self._load_block, "check")
+        wrap(role, "load_list_of_blocks", self._load_handlers_once, "check")
+        wrap(RoleDefinition, "_load_role_name", self._name_role, "check")
+        wrap(RoleDefinition, "_load_role_path", self._find_role, "check")
+        wrap(Role, "_load_role_data", self._load_role, "check")
+        wrap(Role, "_load_role_yaml", self._load_role_part, "check")
         # The rules go by a module's name as it is written, so none has to be found.
-        wrap(ModuleArgsParser, "parse", lambda parse, parser, **_given: parse(parser, skip_action_validation=True))
-        wrap(FieldAttributeBase, "_resolve_action", lambda _resolve, _owner, name, **_given: name)
-        wrap(FieldAttributeBase, "_resolve_group", lambda _resolve, _owner, name, **_given: (name, []))
-        setattr(task, "lookup_loader", _EveryLookup())  # noqa: B010
+        wrap(
+            ModuleArgsParser,
+            "parse",
+            lambda parse, parser, **_given: parse(parser, skip_action_validation=True),
+            "check",
+        )
+        wrap(FieldAttributeBase, "_resolve_action", lambda _resolve, _owner, name, **_given: name, "check")
+        wrap(FieldAttributeBase, "_resolve_group", lambda _resolve, _owner, name, **_given: (name, []), "check")
+        replace(task, "lookup_loader", _EveryLookup(), "check")
 
     def begin_play(self) -> None:
         self.gaps, self._tasks = [], 0
