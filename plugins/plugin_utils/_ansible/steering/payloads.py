@@ -8,17 +8,8 @@ from ..._features.payloads.encoding import encoded
 from ..._features.payloads.secrecy import Run, Scope, Source, has_secret_key, may_give_a_secret, reads_a_secret
 from ..._model.errors import BelfryError
 from ..compat import text
-from ..reading.scopes import loop_variable
 from ..reading.parents import parents_of
-<<<<<<< HEAD
->>>>>>> 63cecac (Close roundabout ways past a hold, a size or a secret)
-=======
-=======
-from ..compat import as_list, text
-from ..reading.parents import parents_of, roles_of
 from ..reading.scopes import loop_variable
->>>>>>> f94ec49 (Give reading ahead plain file names, and list its wraps in patches.py)
->>>>>>> 27ffacb (Give reading ahead plain file names, and list its wraps in patches.py)
 from ..vaults import vaults_of
 from .in_workers import rendered
 from .setters import Setter, Setters
