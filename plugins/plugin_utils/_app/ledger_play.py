@@ -112,6 +112,8 @@ class LedgerPlay:
                 if event.step.notify and event.step not in self._announced:
                     self._announced.add(event.step)
                     self._ledger.new_task()
+                if event.step.meta:
+                    self._fingerprinter.places.variables_changed()
                 self._begin()
                 scheduler.meta_announced(event.step)
             case events.FlushNear():
@@ -146,6 +148,8 @@ class LedgerPlay:
 
     def _step_finished(self, event: events.StepFinished) -> None:
         host, step, result = event.host, event.step, event.result
+        if result.sets_variables or step.includes:
+            self._fingerprinter.places.variables_changed()
         if result.status == "failed" and not (result.ignored or step.in_handlers):
             self._settler.task_failed(host, step)
         if result.spared and (run := self._tracker.host(host).run) and run.handler.includes:

@@ -39,6 +39,8 @@ class Inputs(NamedTuple):
     connection: str = ""
     port: str = ""
     delegate: str = ""
+    # It has `vars`, on itself or on a block around it.
+    has_variables: bool = False
 
     @property
     def secret_names(self) -> frozenset[str]:

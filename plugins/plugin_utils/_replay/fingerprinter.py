@@ -45,7 +45,7 @@ class Fingerprinter:
         except BelfryError as error:
             acting.give_up("unread_variables", why=error)
         try:
-            place = self.places.of_handler(handler, self._run_with(handler, members), host, variables(handler))
+            place = self.places.of_handler(handler, self._run_with(handler, members), host, partial(variables, handler))
         except BelfryError:
             place = self.places.unknown()
         home, code, folder = self.home_of(handler), self.code_of(handler), acting.project or deciding.project

@@ -3,7 +3,7 @@
 import hashlib
 import json
 import re
-from collections.abc import Iterable
+from collections.abc import Callable
 from functools import cache, cached_property
 
 from .._ledger.fingerprint import ADDRESS_VARIABLES, CONTROLLER, HOST, INVENTORY, SECRET, SECRETS, UNKNOWN, Fingerprint
@@ -72,6 +72,10 @@ class Places:
 
     def __init__(self, reader: Reader) -> None:
         self._reader, self._play = reader, reader.play
+        self._shared: dict[object, Fingerprint] = {}
+
+    def variables_changed(self) -> None:
+        self._shared.clear()
 
     @cached_property
     def _marks(self) -> dict[str, str]:
@@ -81,11 +85,24 @@ class Places:
     def _environment(self) -> dict[str, str]:
         return environment_marks(self._reader.salt, self._play.controller().environment)
 
-    def of_handler(self, handler: Handler, others: Iterable[Handler], host: str, variables: Variables) -> Fingerprint:
-        """`others` are the handlers that its replay may run too. `variables` are the handler's on the host."""
+    def of_handler(
+        self, handler: Handler, others: list[Handler], host: str, variables: Callable[[], Variables]
+    ) -> Fingerprint:
+        """`others` are the handlers that its replay may run too. `variables` gives the handler's on the host."""
+        parts, inputs = [part for each in (handler, *others) for part in each.parts], handler.inputs
+        if inputs.has_variables or any(part.inputs.delegate for part in parts):
+            return self._of_handler(handler, parts, host, variables())
+        # Core is slow to gather variables, and such handlers of one role all see the same.
+        kinds = frozenset((part.effects.kinds, part.opaque, part.includes, part.inputs.connection) for part in parts)
+        key = host, handler.role, inputs.connection, inputs.port, kinds
+        if key not in self._shared:
+            self._shared[key] = self._of_handler(handler, parts, host, variables())
+        return self._shared[key]
+
+    def _of_handler(self, handler: Handler, parts: list[Handler], host: str, variables: Variables) -> Fingerprint:
         addresses = {HOST: self._address(host, variables, handler.inputs.connection, handler.inputs.port)}
         from_controller = False
-        for part in (part for each in (handler, *others) for part in each.parts):
+        for part in parts:
             kinds = {"opaque"} if part.opaque else set() if part.includes else part.effects.kinds - _TOUCHES_NOTHING
             if not kinds:
                 continue

@@ -1,6 +1,7 @@
 """Holds, times and sizes in the recap, the reports and `verify`, from plain records."""
 
 import re
+from functools import partial
 from xml.etree import ElementTree
 
 import pytest
@@ -10,6 +11,7 @@ from ansible_collections.belfry.handlers.plugins.plugin_utils._model.records imp
 from ansible_collections.belfry.handlers.plugins.plugin_utils._model.results import Cause, Notification
 from ansible_collections.belfry.handlers.plugins.plugin_utils._model.text import columns, wrapped
 from ansible_collections.belfry.handlers.plugins.plugin_utils._output.commentary import Commentary
+from ansible_collections.belfry.handlers.plugins.plugin_utils._output.explanations import for_the_trace
 from ansible_collections.belfry.handlers.plugins.plugin_utils._output.html import html
 from ansible_collections.belfry.handlers.plugins.plugin_utils._output.junit import junit
 from ansible_collections.belfry.handlers.plugins.plugin_utils._output.mermaid import mermaid
@@ -24,6 +26,8 @@ TASK = Step("t", "Write", "copy", Place("site.yml", 1))
 LONG = "my_company.infrastructure.postgresql_streaming_replica : restart postgresql"
 NOON = 12 * 3600
 
+EXPLAIN = partial(for_the_trace, has_ledger=True)
+
 
 def outcome(status, name="restart", host="db1", reason=None, simulated=False, **more):
     handler = Handler(name, name, "service", Place("handlers.yml", 1))
@@ -32,7 +36,7 @@ def outcome(status, name="restart", host="db1", reason=None, simulated=False, **
 
 def run(*outcomes, id="r1", playbook="site.yml"):
     about = {"format": 1, "playbook": playbook, "check_mode": False, "ansible_core": "2.19", "scope": "s"}
-    told = [{"event": "outcome", "play": "p", "host": each.host, **encode(each, True)[1]} for each in outcomes]
+    told = [{"event": "outcome", "play": "p", "host": each.host, **encode(each, EXPLAIN)[1]} for each in outcomes]
     end = {"event": "run_end", "time": "1970-01-01T12:01:30+00:00", "interrupted": False, "refused": False}
     start = {"event": "run", "time": "1970-01-01T12:00:00+00:00", **about}
     return [{"run": id, **event} for event in (start, *told, end)]

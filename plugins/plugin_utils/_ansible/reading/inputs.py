@@ -51,8 +51,9 @@ def inputs_of(task: Any, nested: bool) -> Inputs:
     code = parents.digest(without_secrets([module, *written[1:3]]))
     unknown = "loads_variables" if module == "include_vars" else "unread_template" if template is None else ""
     connection = task.vars.get("ansible_connection") or task.connection
+    has_variables = any(each.vars for each in (task, *parents.parents_of(task)))
     way = (text(plain(each) or "") for each in (connection, task.port, task.delegate_to))
-    return Inputs(acting, reads_in_expression(plain(task.when)), secret, inherited, code, unknown, *way)
+    return Inputs(acting, reads_in_expression(plain(task.when)), secret, inherited, code, unknown, *way, has_variables)
 
 
 def _template_of(task: Any) -> str | None:
