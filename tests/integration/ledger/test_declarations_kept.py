@@ -67,8 +67,11 @@ def test_a_secret_is_followed_through_a_fact_of_any_play_host_or_name(sqlite):
         {"set_fact": {"unset": "x"}, "when": False},
         {"include_vars": "shown.yml"},
         {"include_vars": "hidden.yml", "no_log": True},
+        {"debug": {"var": "shared | length"}, "register": "printed"},
+        {"block": [{"raw": "false {{ shared }}"}], "rescue": [{"meta": "noop"}]},
     ]
     names = ["dsn", "hostvars.h2.theirs", "named_late", "ansible_facts.cached", "unset", "hidden", "shown", "site"]
+    names += ["printed | string", "ansible_failed_task.args | string"]
     payloads = [*(f"{{{{ {name} }}}}" for name in names), {"clientSecret": "hunter-a"}, {"password_prod": "hunter-b"}]
     tasks += [change("write", "save", vars={"belfry_payload": each}) for each in payloads]
     first = {"dsn": "c-{{ filed }}", "site": "{{ title }}"}

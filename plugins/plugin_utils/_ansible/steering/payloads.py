@@ -52,5 +52,7 @@ def _source_of(setter: Setter, name: str) -> Source:
         variables = setter.play.variables(setter.step, setter.host)
     except BelfryError:
         return _SECRET
-    written = task.args.get(name, [task.args, task.loop, task.environment])
+    # The `var` of a `debug` is an expression without braces.
+    shown = f"{{{{ {task.args['var']} }}}}" if "var" in task.args else None
+    written = task.args.get(name, [task.args, task.loop, task.environment, shown])
     return Source(written, _scope_of(task, variables), bool(task.no_log))

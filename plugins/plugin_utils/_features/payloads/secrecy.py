@@ -16,6 +16,7 @@ from ..._templates.secrets import is_secret
 _NAMING_LOOKUPS = ("fileglob", "filetree", "first_found", "inventory_hostnames", "varnames")
 _ONE_VARIABLE = re.compile(r"\{\{\s*[\w.]+\s*\}\}")
 _LONGEST_PATH = 12
+_MAY_HOLD_ANYTHING = ("vars", "ansible_failed_task", "ansible_failed_result")
 _QUALIFIED = re.compile(r"(pass(word|wd|phrase)|secret_key)(?!.*(file|path|dir|name)s?$)", re.IGNORECASE)
 
 
@@ -112,7 +113,7 @@ class _Search:
         self._seen.add((scope, path))
         name, below = path[0], path[1:]
         host = scope.variables.get("inventory_hostname")
-        if any(map(_looks_secret, path)) or name == "vars":
+        if any(map(_looks_secret, path)) or name in _MAY_HOLD_ANYTHING:
             self.has_secret = True
         elif name == "hostvars":
             self._read_of_hosts(below, scope)
