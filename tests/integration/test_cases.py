@@ -16,6 +16,15 @@ REFUSED = {
     *("notify-before-include-role", "typo-aborts-and-loses-others"),
 }
 REFUSED_LATER = {"templated-listen", "templated-name-default-vs-inventory", "templated-name-host-var"}
+# The labels describe ansible-core 2.22. These cases run differently on 2.16.
+BOTH_LOSE_IT = {host: {"restart app": "lost"} for host in HOSTS}
+UNDELIVERED_ON_2_16 = {
+    "any-errors-fatal-force-handlers": BOTH_LOSE_IT,
+    "run-once-fails-force-handlers": BOTH_LOSE_IT,
+    "rescue-sees-failed-handler": {host: {"verify": "failed"} for host in HOSTS},
+    "role-qualified-listen": {},
+    "skip-tags-always": {},
+}
 
 
 def load(project, name):
@@ -42,9 +51,11 @@ def test_trace_explains_the_stock_run(project, name):
     run = project.run(*args)
     assert result_of(run) == stock
     if stock != expected["stock"]["2.22"]:
-        # The labels describe 2.22. Here it is enough that a handler that did not run is not called `ran`.
-        assert all(len(run.of("outcome", host=h, status="ran")) <= len(run.timeline(h)) for h in HOSTS)
-        return
+        assert stock == expected["stock"]["2.16"]
+        expected = {"undelivered": UNDELIVERED_ON_2_16[name], "rules": [], "clean": False}
+        for host in HOSTS:
+            handlers = [entry for entry in run.timeline(host) if not entry.startswith("@")]
+            assert [outcome["handler"] for outcome in run.of("outcome", host=host, status="ran")] == handlers
     undelivered = {}
     for outcome in run.of("outcome"):
         if outcome["status"] in ("lost", "failed", "skipped"):

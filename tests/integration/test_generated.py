@@ -12,6 +12,7 @@ from harness import LEDGER, LINEAR, TRACE
 pytestmark = pytest.mark.slow(every=3)
 
 SEEDS = range(*map(int, os.environ.get("BELFRY_TEST_SEEDS", "0:8").split(":")))
+LOSING_SEED = 2
 INVENTORY = ",".join(HOSTS)
 # These change the run, or leave it to chance, so stock Ansible's is nothing to compare it with.
 OTHER_WAYS = [
@@ -62,12 +63,29 @@ def run_generated(project, seed, *args, declares=False, drifts=False, rough=Fals
         project.write(name, content)
     run, owed = run_and_compare(project, *args, **settings)
     troubled = [e for e in run.of("outcome") if e["status"] in ("lost", "failed")]
-    undelivered = [e for e in troubled if "the ledger holds it" in e["advice"]]
-    # Only what `before` has set off is never owed.
-    assert undelivered == troubled or declares
-    ran = {(e["host"], e["handler"]) for e in run.of("outcome", status="ran")}
-    assert owed <= {(e["host"], e["handler"]) for e in undelivered} <= owed | ran
+    # Only what a `before` timing has set off is never owed. Down a chain, the trace names just the task it began at.
+    timed = {n["task"] for n in run.of("notification") if n.get("timing") == "before"}
+
+    def is_surely_owed(notifier):
+        if "from_handler" in notifier:
+            return any(origin["task"] not in timed for origin in notifier["origins"])
+        return notifier.get("timing") != "before"
+
+    def pairs(outcomes):
+        return {(e["host"], e["handler"]) for e in outcomes}
+
+    must = pairs(e for e in troubled if any(map(is_surely_owed, e["notifiers"])))
+    may = pairs(e for e in troubled if any(n.get("timing") != "before" for n in e["notifiers"]))
+    advised = pairs(e for e in troubled if "the ledger holds it" in e["advice"])
+    assert must <= advised <= may
+    assert owed <= advised <= owed | pairs(run.of("outcome", status="ran"))
     return run, owed
+
+
+def test_a_generated_run_with_declarations_leaves_debts(project):
+    """The comparisons above hold for any run that loses nothing, so one seed must be known to lose something."""
+    _run, owed = run_generated(project, LOSING_SEED, strategy=LINEAR, declares=True, rough=True)
+    assert owed
 
 
 @pytest.mark.parametrize("seed", SEEDS)

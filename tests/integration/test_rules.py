@@ -172,7 +172,7 @@ def test_ignore_drops_a_rule_everywhere_and_belfry_ignore_where_it_is_written(pr
     assert [(each["rule"], each["places"][0]["text"]) for each in report["findings"]] == [("never-fires", "nowhere")]
 
 
-def test_advisory_findings_fail_check_and_stop_no_run(project):
+def test_findings_about_one_step_fail_check_and_stop_no_run(project):
     project.write("systemctl", "#!/bin/sh\n").chmod(0o755)
     project.write("systemd/system/app.service", "")
     project.write("systemd/system/db.service", "")

@@ -1,7 +1,12 @@
 """Core's private names are used only in the adapter, and each is in the table that a run checks."""
 
 import ast
+import re
+from pathlib import Path
 
+import ansible
+from ansible.playbook.role import Role
+from ansible_collections.belfry.handlers.plugins.plugin_utils._ansible import private_names
 from harness import ROOT
 
 PACKAGE = ROOT / "plugins" / "plugin_utils"
@@ -29,11 +34,37 @@ def foreign_names(folder):
     return {name for name in names if name.startswith("_") and not name.startswith("__")} - PUBLIC
 
 
+def checked_names():
+    tables = (table for name, table in vars(private_names).items() if name.startswith("TO_"))
+    return {name for table in tables for names in table.values() for name in names.split()}
+
+
+def test_the_scan_finds_each_way_of_using_a_private_name(tmp_path):
+    (tmp_path / "sample.py").write_text(
+        "class Ours(Theirs):\n"
+        "    def _method(self, task):\n"
+        "        self._own = task._read, self._inherited, getattr(task, '_looked_up'), self._method, self._own\n"
+    )
+    assert foreign_names(tmp_path) == {"_read", "_inherited", "_looked_up"}
+
+
 def test_every_private_name_is_checked():
-    table = (PACKAGE / "_ansible" / "private_names.py").read_text().replace('"', " ").split()
-    used = foreign_names(PACKAGE / "_ansible")
-    assert "_uuid" in used
-    assert used - set(table) - OPTIONAL == set()
+    assert foreign_names(PACKAGE / "_ansible") - checked_names() - OPTIONAL == set()
+
+
+def test_the_installed_core_has_every_checked_name():
+    core = Path(ansible.__file__).parent
+    files = (path for path in core.rglob("*.py") if not path.relative_to(core).parts[0].startswith("module"))
+    words = {word for path in files for word in re.findall(r"\w+", path.read_text("utf-8"))}
+    # Core makes a keyword's private name at run time, by putting `_` before the keyword.
+    keywords = {f"_{name}" for name in private_names.Handler.fattributes | private_names.Block.fattributes}
+    assert checked_names() - words - keywords == set()
+
+
+def test_a_name_that_core_has_dropped_is_reported(monkeypatch):
+    assert private_names.lacking_to_check() is None
+    monkeypatch.delattr(Role, "_load_role_yaml")
+    assert "lacks Role._load_role_yaml;" in private_names.lacking_to_check()
 
 
 def test_only_the_adapter_uses_private_names():

@@ -9,10 +9,13 @@ class Rule(NamedTuple):
     id: str
     severity: Severity
     summary: str
-    # None of its findings stops a run. A rule that is not advisory passes `advisory=True` for single ones.
-    advisory: bool = False
+    # It shows that notified handlers would go wrong: be missed, misordered or run needlessly, or have a declaration
+    # ignored. Only such a rule makes a strategy refuse a run. The others judge a step's arguments, variables or
+    # privileges, where a playbook that works can look like one that does not. A finding that is only inferred passes
+    # `breaks_handlers=False`.
+    breaks_handlers: bool = False
 
     def finding(self, message: str, *mentions: Mention, help: str, certain: bool = True, **more: Any) -> Finding:
         """An error that is not certain is a warning."""
         severity = "warning" if self.severity == "error" and not certain else self.severity
-        return Finding(self.id, severity, message, mentions, help, **{"advisory": self.advisory, **more})
+        return Finding(self.id, severity, message, mentions, help, **{"breaks_handlers": self.breaks_handlers, **more})

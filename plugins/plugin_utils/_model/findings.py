@@ -40,8 +40,8 @@ class Finding:
     in_recap: bool = False
     # An outcome's cause. The checker has it put into words, as the `help`.
     why: Reason | None = None
-    # A run shows it and goes on, whatever `fail_on` says: 0.1 accepted such a playbook. It can still fail `check`.
-    advisory: bool = False
+    # See `Rule.breaks_handlers`. Without it a finding can fail `check`, but a run only shows it.
+    breaks_handlers: bool = False
 
     @property
     def place(self) -> Place:
@@ -59,7 +59,7 @@ class Finding:
         return self.weight >= _WEIGHT[fail_on]
 
     def stops_run(self, fail_on: str) -> bool:
-        return self.stops(fail_on) and not self.advisory
+        return self.stops(fail_on) and self.breaks_handlers
 
     def as_data(self) -> dict[str, Any]:
         return {

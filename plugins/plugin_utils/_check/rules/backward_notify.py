@@ -8,7 +8,7 @@ from ..._model.records import SECTIONS, Handler, Step
 from ..rule import Rule
 from ..view import PlayView
 
-RULE = Rule("backward-notify", "warning", "A handler notifies itself or an earlier handler")
+RULE = Rule("backward-notify", "warning", "A handler notifies itself or an earlier handler", breaks_handlers=True)
 
 
 def check(view: PlayView) -> Iterator[Finding]:

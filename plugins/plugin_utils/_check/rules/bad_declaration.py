@@ -11,7 +11,7 @@ from ..addresses import miss_of
 from ..rule import Rule
 from ..view import PlayView
 
-RULE = Rule("bad-declaration", "error", "A declaration is misspelt or has a wrong value")
+RULE = Rule("bad-declaration", "error", "A declaration is misspelt or has a wrong value", breaks_handlers=True)
 
 
 def check(view: PlayView) -> Iterator[Finding]:

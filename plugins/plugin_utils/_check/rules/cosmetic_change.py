@@ -7,7 +7,9 @@ from ..._model.findings import Finding, mention
 from ..rule import Rule
 from ..view import PlayView
 
-RULE = Rule("cosmetic-change", "warning", "A change of only whitespace or line endings fired a handler")
+RULE = Rule(
+    "cosmetic-change", "warning", "A change of only whitespace or line endings fired a handler", breaks_handlers=True
+)
 OBSERVES = StepFinished
 
 

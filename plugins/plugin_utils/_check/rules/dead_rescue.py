@@ -6,7 +6,7 @@ from ..._model.findings import Finding, Mention, mention
 from ..rule import Rule
 from ..view import PlayView
 
-RULE = Rule("dead-rescue", "warning", "A rescue or always inside a handler never runs")
+RULE = Rule("dead-rescue", "warning", "A rescue or always inside a handler never runs", breaks_handlers=True)
 
 
 def check(view: PlayView) -> Iterator[Finding]:

@@ -7,7 +7,7 @@ from ..._model.findings import Finding, mention
 from ..rule import Rule
 from ..view import PlayView
 
-RULE = Rule("duplicate-listener", "warning", "An unnamed listener is loaded twice and runs twice")
+RULE = Rule("duplicate-listener", "warning", "An unnamed listener is loaded twice and runs twice", breaks_handlers=True)
 
 
 def check(view: PlayView) -> Iterator[Finding]:

@@ -8,12 +8,7 @@ from ..._templates.scanner import variables_in_expression
 from ..rule import Rule
 from ..view import PlayView
 
-RULE = Rule(
-    "filtered-notify",
-    "warning",
-    "A handler's when asks for other tasks' changes, and not its notifier's",
-    advisory=True,
-)
+RULE = Rule("filtered-notify", "warning", "A handler's when asks for other tasks' changes, and not its notifier's")
 
 
 def check(view: PlayView) -> Iterator[Finding]:

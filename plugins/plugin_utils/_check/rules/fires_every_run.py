@@ -7,7 +7,12 @@ from ..._model.findings import Finding, mention
 from ..rule import Rule
 from ..view import PlayView
 
-RULE = Rule("fires-every-run", "warning", "One task has fired the same handler on a host in three runs in a row")
+RULE = Rule(
+    "fires-every-run",
+    "warning",
+    "One task has fired the same handler on a host in three runs in a row",
+    breaks_handlers=True,
+)
 OBSERVES = Recurred
 
 

@@ -7,7 +7,7 @@ from ..._model.records import Step
 from ..rule import Rule
 from ..view import PlayView
 
-RULE = Rule("flush-filtered", "warning", "Tags remove a flush that a selected task needs")
+RULE = Rule("flush-filtered", "warning", "Tags remove a flush that a selected task needs", breaks_handlers=True)
 
 
 def check(view: PlayView) -> Iterator[Finding]:

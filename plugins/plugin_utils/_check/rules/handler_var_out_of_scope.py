@@ -6,9 +6,7 @@ from ..._model.findings import Finding, mention
 from ..rule import Rule
 from ..view import PlayView
 
-RULE = Rule(
-    "handler-var-out-of-scope", "warning", "A handler reads a variable that only its notifier has", advisory=True
-)
+RULE = Rule("handler-var-out-of-scope", "warning", "A handler reads a variable that only its notifier has")
 
 
 def check(view: PlayView) -> Iterator[Finding]:

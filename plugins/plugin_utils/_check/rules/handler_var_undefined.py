@@ -10,10 +10,7 @@ from ..rule import Rule
 from ..view import PlayView
 
 RULE = Rule(
-    "handler-var-undefined",
-    "warning",
-    "A handler reads a misspelt variable, or a result that no task registers",
-    advisory=True,
+    "handler-var-undefined", "warning", "A handler reads a misspelt variable, or a result that no task registers"
 )
 
 

@@ -8,7 +8,7 @@ from ..._model.records import Step
 from ..rule import Rule
 from ..view import PlayView
 
-RULE = Rule("handler-without-become", "warning", "A handler needs the become that only its notifier has", advisory=True)
+RULE = Rule("handler-without-become", "warning", "A handler needs the become that only its notifier has")
 
 
 def check(view: PlayView) -> Iterator[Finding]:

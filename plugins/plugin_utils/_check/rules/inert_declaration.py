@@ -7,7 +7,7 @@ from ..._model.findings import Finding, Mention, mention
 from ..rule import Rule
 from ..view import PlayView
 
-RULE = Rule("inert-declaration", "warning", "The enabled plugins cannot honour a declaration")
+RULE = Rule("inert-declaration", "warning", "The enabled plugins cannot honour a declaration", breaks_handlers=True)
 
 
 def _unhonoured(view: PlayView) -> Iterator[Finding]:

@@ -7,7 +7,9 @@ from ..._templates.conditions import terms_of
 from ..rule import Rule
 from ..view import PlayView, Sender
 
-RULE = Rule("inherited-condition", "warning", "A handler inherits a when that its notifier does not have")
+RULE = Rule(
+    "inherited-condition", "warning", "A handler inherits a when that its notifier does not have", breaks_handlers=True
+)
 
 
 def check(view: PlayView) -> Iterator[Finding]:

@@ -6,7 +6,7 @@ from ..._model.findings import Finding, Mention
 from ..rule import Rule
 from ..view import PlayView
 
-RULE = Rule("load-failure", "error", "A playbook or role cannot be parsed")
+RULE = Rule("load-failure", "error", "A playbook or role cannot be parsed", breaks_handlers=True)
 
 
 def check(view: PlayView) -> Iterator[Finding]:

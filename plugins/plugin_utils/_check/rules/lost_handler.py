@@ -10,7 +10,7 @@ from ..._trace.unread_facts import FlagUnread
 from ..rule import Rule
 from ..view import PlayView
 
-RULE = Rule("lost-handler", "warning", "A handler was lost although its host did not fail")
+RULE = Rule("lost-handler", "warning", "A handler was lost although its host did not fail", breaks_handlers=True)
 OBSERVES = (Outcome, FlagUnread)
 
 

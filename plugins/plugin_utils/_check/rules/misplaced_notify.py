@@ -6,7 +6,7 @@ from ..._model.findings import Finding, mention
 from ..rule import Rule
 from ..view import PlayView
 
-RULE = Rule("misplaced-notify", "error", "A notify is indented as an argument of its module", advisory=True)
+RULE = Rule("misplaced-notify", "error", "A notify is indented as an argument of its module")
 
 
 def check(view: PlayView) -> Iterator[Finding]:

@@ -9,9 +9,7 @@ from ..rule import Rule
 from ..units import reloads_systemd, restarts_of
 from ..view import PlayView, Sender, likely_acts_of
 
-RULE = Rule(
-    "missing-daemon-reload", "warning", "A unit is written and restarted, and nothing reloads systemd", advisory=True
-)
+RULE = Rule("missing-daemon-reload", "warning", "A unit is written and restarted, and nothing reloads systemd")
 
 
 def check(view: PlayView) -> Iterator[Finding]:

@@ -11,7 +11,7 @@ from ..._model.traits import Write
 from ..rule import Rule
 from ..view import PlayView, likely_acts_of
 
-RULE = Rule("missing-notify", "note", "A task writes beside a sibling that notifies, and does not", advisory=True)
+RULE = Rule("missing-notify", "note", "A task writes beside a sibling that notifies, and does not")
 
 # Folders whose files have nothing to do with each other.
 _SHARED = re.compile(

@@ -10,7 +10,7 @@ from ..._model.templates import is_template
 from ..rule import Rule
 from ..view import PlayView
 
-RULE = Rule("misspelt-service", "warning", "A handler's service is nearly the one that a task manages", advisory=True)
+RULE = Rule("misspelt-service", "warning", "A handler's service is nearly the one that a task manages")
 
 
 def check(view: PlayView) -> Iterator[Finding]:

@@ -9,7 +9,9 @@ from ..._steps.modules import short_module_name
 from ..rule import Rule
 from ..view import PlayView
 
-RULE = Rule("never-fires", "warning", "A task can never report a change, so its notify never fires")
+RULE = Rule(
+    "never-fires", "warning", "A task can never report a change, so its notify never fires", breaks_handlers=True
+)
 
 
 def check(view: PlayView) -> Iterator[Finding]:
@@ -18,13 +20,13 @@ def check(view: PlayView) -> Iterator[Finding]:
         if step.notify_inherited_from:
             heirs[step.notify_inherited_from].append(step)
         elif step.effects.never_changes:
-            yield _report(step, *_diagnosis(step), advisory=step.effects.never_changes == "arguments")
+            yield _report(step, *_diagnosis(step), is_stated=step.effects.never_changes != "arguments")
         elif source := _silenced_source(view, step):
             cause = f"its `when` needs a change of `{source.title}`, which has `changed_when: false`"
-            yield _report(step, cause, "let that task report its changes", advisory=True)
+            yield _report(step, cause, "let that task report its changes")
     for step in (*view.outline.tasks, *view.table.handlers):
         if step.traits.misplaced and step.traits.misplaced.how == "meta":
-            yield _report(step, "Ansible sends no notification from `meta`", "notify from another task", advisory=True)
+            yield _report(step, "Ansible sends no notification from `meta`", "notify from another task")
     if not view.outline.partial and not any(step.opaque for step in view.outline.tasks):
         for place, steps in heirs.items():
             if all(step.effects.never_changes for step in steps):
@@ -33,7 +35,7 @@ def check(view: PlayView) -> Iterator[Finding]:
                     Mention("notifies", place, "notify"),
                     *(mention("never changes", step) for step in steps[:3]),
                     help="give one of them a `changed_when`, or remove the `notify`",
-                    advisory=True,
+                    breaks_handlers=False,
                 )
 
 
@@ -57,10 +59,11 @@ def _diagnosis(step: Step) -> tuple[str, str]:
     return "reloading systemd is never reported as a change", "notify from the task that writes the unit"
 
 
-def _report(step: Step, cause: str, advice: str, advisory: bool) -> Finding:
+def _report(step: Step, cause: str, advice: str, is_stated: bool = False) -> Finding:
+    """`is_stated`: the task's own module or `changed_when` proves it. What we infer otherwise refuses no run."""
     return RULE.finding(
         f"`{step.title}` never notifies, because {cause}",
         mention("notifies", step),
         help=f"{advice}, or remove the `notify`",
-        advisory=advisory,
+        breaks_handlers=is_stated,
     )

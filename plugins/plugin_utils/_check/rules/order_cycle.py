@@ -7,7 +7,7 @@ from ..._model.records import Handler
 from ..rule import Rule
 from ..view import PlayView
 
-RULE = Rule("order-cycle", "error", "The declared order is a cycle")
+RULE = Rule("order-cycle", "error", "The declared order is a cycle", breaks_handlers=True)
 
 
 def check(view: PlayView) -> Iterator[Finding]:

@@ -10,7 +10,7 @@ from ..._model.resolver import HandlerTable
 from ..rule import Rule
 from ..view import PlayView, Sender
 
-RULE = Rule("order-violation", "error", "The run order breaks belfry_after or belfry_before")
+RULE = Rule("order-violation", "error", "The run order breaks belfry_after or belfry_before", breaks_handlers=True)
 OBSERVES = FlushStarted
 
 

@@ -7,9 +7,7 @@ from ..._model.records import Step
 from ..rule import Rule
 from ..view import PlayView
 
-RULE = Rule(
-    "overwritten-result", "warning", "A handler reads a registered result that a later task replaces", advisory=True
-)
+RULE = Rule("overwritten-result", "warning", "A handler reads a registered result that a later task replaces")
 
 
 def check(view: PlayView) -> Iterator[Finding]:

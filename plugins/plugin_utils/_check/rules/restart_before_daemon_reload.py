@@ -10,12 +10,17 @@ from ..rule import Rule
 from ..units import reloads_systemd, restarts_of
 from ..view import PlayView, Sender, acts_of
 
-RULE = Rule("restart-before-daemon-reload", "warning", "A unit is restarted before systemd has read its changed file")
+RULE = Rule(
+    "restart-before-daemon-reload",
+    "warning",
+    "A unit is restarted before systemd has read its changed file",
+    breaks_handlers=True,
+)
 _VERBS = ("restart", "start")
 
 
 def check(view: PlayView) -> Iterator[Finding]:
-    for writer, restart, reload, is_plain in _faults(view) if view.order == "defined" else ():
+    for writer, restart, reload, is_certain in _faults(view) if view.order == "defined" else ():
         rank = view.table.rank
         is_late = rank.get(reload, 0) < rank.get(restart, 0)
         place = "below the handler that notifies it" if is_late else f"above `{restart.title}`"
@@ -27,12 +32,12 @@ def check(view: PlayView) -> Iterator[Finding]:
             help=f"define `{reload.title}` {place}, or give the restart `daemon_reload: true`",
             subject=reload.source_name,
             misordered=(restart, reload),
-            advisory=not is_plain,
+            breaks_handlers=is_certain,
         )
 
 
 def repairs(view: PlayView) -> Iterator[Edge]:
-    return (Edge(reload, restart, reload, RULE.id) for _writer, restart, reload, _is_plain in _faults(view))
+    return (Edge(reload, restart, reload, RULE.id) for _writer, restart, reload, _is_certain in _faults(view))
 
 
 def _faults(view: PlayView) -> Iterator[tuple[Step, Handler, Handler, bool]]:

@@ -11,7 +11,7 @@ from ..._templates.scanner import variables_in_expression
 from ..rule import Rule
 from ..view import PlayView, cancels
 
-RULE = Rule("restart-revives-stopped", "warning", "A pending handler starts a service that a task stops", advisory=True)
+RULE = Rule("restart-revives-stopped", "warning", "A pending handler starts a service that a task stops")
 
 
 def check(view: PlayView) -> Iterator[Finding]:

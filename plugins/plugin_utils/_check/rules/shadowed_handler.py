@@ -8,7 +8,12 @@ from ..._model.resolver import Match
 from ..rule import Rule
 from ..view import PlayView
 
-RULE = Rule("shadowed-handler", "warning", "Two handlers share a name, and a notify gets the wrong one or only one")
+RULE = Rule(
+    "shadowed-handler",
+    "warning",
+    "Two handlers share a name, and a notify gets the wrong one or only one",
+    breaks_handlers=True,
+)
 
 
 def check(view: PlayView) -> Iterator[Finding]:

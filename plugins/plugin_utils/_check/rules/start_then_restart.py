@@ -8,7 +8,7 @@ from ..._model.records import Handler, Step
 from ..rule import Rule
 from ..view import PlayView, cancels, likely_acts_of
 
-RULE = Rule("start-then-restart", "note", "A first install starts a service that a handler restarts at once", True)
+RULE = Rule("start-then-restart", "note", "A first install starts a service that a handler restarts at once")
 
 
 def check(view: PlayView) -> Iterator[Finding]:

@@ -11,7 +11,7 @@ from ..._model.resolver import HandlerTable
 from ..rule import Rule
 from ..view import PlayView, acts_of, is_conditional
 
-RULE = Rule("stop-after-start", "error", "A service is stopped after its last start")
+RULE = Rule("stop-after-start", "error", "A service is stopped after its last start", breaks_handlers=True)
 OBSERVES = FlushStarted
 
 

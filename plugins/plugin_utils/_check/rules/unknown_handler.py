@@ -13,7 +13,7 @@ from ..diagnosis import Diagnosis, diagnose, is_meant_for_a_known_handler, templ
 from ..rule import Rule
 from ..view import PlayView, Sender
 
-RULE = Rule("unknown-handler", "error", "A notify matches no handler")
+RULE = Rule("unknown-handler", "error", "A notify matches no handler", breaks_handlers=True)
 OBSERVES = StepFinished
 
 

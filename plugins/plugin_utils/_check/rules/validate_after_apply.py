@@ -9,7 +9,12 @@ from ..._steps.commands import tests_service
 from ..rule import Rule
 from ..view import PlayView, acts_of
 
-RULE = Rule("validate-after-apply", "warning", "A config test runs after the reload or restart that it should guard")
+RULE = Rule(
+    "validate-after-apply",
+    "warning",
+    "A config test runs after the reload or restart that it should guard",
+    breaks_handlers=True,
+)
 
 
 def check(view: PlayView) -> Iterator[Finding]:
