@@ -53,7 +53,9 @@ def inputs_of(task: Any, nested: bool) -> Inputs:
     connection = task.vars.get("ansible_connection") or task.connection
     has_variables = any(each.vars for each in (task, *parents.parents_of(task)))
     way = (text(plain(each) or "") for each in (connection, task.port, task.delegate_to))
-    return Inputs(acting, reads_in_expression(plain(task.when)), secret, inherited, code, unknown, *way, has_variables)
+    return Inputs(acting, reads_in_expression(plain(task.when)), secret, inherited, code, unknown, *way)._replace(
+        has_variables=has_variables
+    )
 
 
 def _template_of(task: Any) -> str | None:
