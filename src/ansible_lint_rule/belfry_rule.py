@@ -33,7 +33,7 @@ class BelfryRule(AnsibleLintRule):
 
     @property
     def url(self) -> str:
-        """ansible-lint's own site has no page for it."""
+        """Empty, since the default would link to a page that ansible-lint's site does not have."""
         return ""
 
     @classmethod
@@ -46,7 +46,7 @@ class BelfryRule(AnsibleLintRule):
         return self.matchdir(file)
 
     def matchdir(self, lintable: Lintable) -> list[MatchError]:
-        """A handler and its notifier are rarely in one file, so the first file sets off one check of them all."""
+        """A handler and its notifier are rarely in one file, so all files are checked once, at the first."""
         if self._has_run:
             return []
         self._has_run = True
@@ -61,7 +61,7 @@ class BelfryRule(AnsibleLintRule):
         options = collection.options
         named = [Lintable(name) for name in options.lintables]
         paths = [str(each.path) for each in named if each.kind == "playbook" or each.path.is_dir()]
-        # A file of tasks means something only within what uses it.
+        # A file of tasks cannot be checked alone. Check the whole folder, and keep the findings that touch it.
         is_partial = len(paths) < len(named)
         command = [sys.executable, "-c", _COMMAND, "check", "--format", "json", "--fail-on", "never"]
         command += ["-e", json.dumps(options.extra_vars)] if options.extra_vars else []
@@ -113,7 +113,7 @@ def _skips_of_task(file: str, number: int) -> list[str]:
     own = lines[:1]
     margin = len(own[0]) - len(own[0].lstrip()) if own else 0
     for line in lines[1:]:
-        # What a play or a block holds has comments of its own.
+        # Stop where a play or block lists its tasks, since a `# noqa` there belongs to that task.
         opens_tasks = re.match(r"\s*((pre_|post_)?tasks|handlers|roles|block|rescue|always):\s*(#.*)?$", line)
         if opens_tasks or (line.strip() and len(line) - len(line.lstrip()) <= margin):
             break

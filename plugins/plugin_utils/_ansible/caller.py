@@ -1,4 +1,4 @@
-"""Whoever asked for a command's work: the `belfry` command, or one of our actions."""
+"""What a verb needs from its caller, which is the `belfry` command or one of our action plugins."""
 
 import os
 import tempfile
@@ -15,7 +15,7 @@ from .terminal import Terminal
 
 
 class VerdictError(BelfryError):
-    """The job was done, and what it has shown should fail the caller: findings, or debts."""
+    """The verb did its job, and found something that means exit code 2: findings, or debts."""
 
 
 @dataclass
@@ -32,7 +32,7 @@ class Caller:
         return self.load_variables()
 
     def flag(self, name: str) -> str:
-        """As this caller spells it."""
+        """An argument's name for a message: `--name` for the command, `belfry_name` for a playbook."""
         return f"--{name.replace('_', '-')}" if self.is_command else f"belfry_{name}"
 
     def inventory(self) -> Any:
@@ -42,7 +42,7 @@ class Caller:
         return {*map(name_of, self.inventory().hosts.values()), "localhost"}
 
     def within_limit(self, recorded: Iterable[str]) -> set[str] | None:
-        """None without --limit. The ledger's hosts count too, since `add_host` may have made them."""
+        """The hosts that --limit selects, or None without it. `recorded` hosts count too, as `add_host` makes some."""
         if not (limit := argument("subset")):
             return None
         inventory = self.inventory()
@@ -56,7 +56,7 @@ class Caller:
         return hosts
 
     def publish(self, content: str, path: str | None, for_a_scraper: bool = False) -> None:
-        """To the file, relative to the user's working directory, or else to standard output."""
+        """Writes to the file, relative to the user's working directory, or else to standard output."""
         data = mask_secrets(content).encode(errors="backslashreplace")
         if not path:
             self.print(data.decode())
@@ -74,7 +74,7 @@ class Caller:
 
 
 def _replace(file: Path, data: bytes) -> None:
-    """The reader is another user, and may come at any moment."""
+    """Replaces the file atomically and makes it world-readable, for a scraper that runs as another user."""
     with tempfile.TemporaryDirectory(prefix=".belfry-", dir=file.parent) as folder:
         draft = Path(folder, "draft")
         draft.write_bytes(data)

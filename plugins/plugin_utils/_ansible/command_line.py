@@ -35,13 +35,13 @@ class _Tool(CLI):
         Display().verbosity = options.verbosity
         options.flush_cache = False
         if options.verb == "check":
-            # The configured inventory may be a script of the repository.
+            # Ignore the configured inventory: it may be a script, and `check` runs no code of the repository.
             C.DEFAULT_HOST_LIST, C.INVENTORY_UNPARSED_WARNING = [], bool(options.inventory)
             C.INVENTORY_UNPARSED_IS_FAILED &= bool(options.inventory)
         return super().post_process_args(options)  # type: ignore[no-untyped-call]
 
     def run(self) -> None:
-        # Core says on standard output what it is loading.
+        # Core prints what it is loading on standard output, which may be reserved for JSON.
         with redirect_stdout(sys.stderr):
             super().run()  # type: ignore[no-untyped-call]
 
@@ -55,7 +55,7 @@ class _Tool(CLI):
 
 
 def _without_unusable_passwords(set_up: Any, loader: Any, **given: Any) -> Any:
-    """A fresh clone seldom has the vault password that its ansible.cfg names. What stays encrypted is a gap."""
+    """Goes on without the configured vault password if it is missing, as it usually is in a fresh clone."""
     try:
         return set_up(loader, **given)
     except (AnsibleError, OSError):
@@ -68,7 +68,7 @@ def _without_unusable_passwords(set_up: Any, loader: Any, **given: Any) -> Any:
 
 @contextmanager
 def command_caller(parser: argparse.ArgumentParser, words: Sequence[str]) -> Iterator[tuple[Caller, dict[str, Any]]]:
-    """The caller and its flags. Core's errors become ours."""
+    """Starts core, and yields the caller and the parsed flags. An `AnsibleError` becomes a `BelfryError`."""
     try:
         tool = _Tool(parser, words)
         tool.run()
@@ -80,7 +80,7 @@ def command_caller(parser: argparse.ArgumentParser, words: Sequence[str]) -> Ite
         has_stdout = argument("format") not in (None, "text", "html") and not argument("output")
         caller = Caller(Terminal(aside=has_stdout), _print, tool.load_variables, bool(argument("check")), True)
         if argument("extra_vars"):
-            # They may name the scope, and need the vault.
+            # Load the vault secrets now, since an encrypted file of extra variables may set `belfry_scope`.
             _ = caller.variable_manager
         yield caller, plain(context.CLIARGS)
     except AnsibleError as error:

@@ -26,7 +26,7 @@ mask_secrets: Callable[[str], str] = _optional("ansible.module_utils.secrets", "
 
 
 def as_data(value: object) -> Any:
-    """Never to be rendered. From 2.19 that holds for all that is not marked as trusted."""
+    """Marks a value so that core never renders it. From 2.19 core renders only trusted values, so none is needed."""
     return value if Origin else _optional("ansible.utils.unsafe_proxy", "wrap_var")(value)
 
 
@@ -36,7 +36,7 @@ def text(value: object) -> str:
 
 
 def name_of(host: Any) -> str:
-    """One copy for all our records of the host."""
+    """The host's name, interned so that all our records share one string."""
     return sys.intern(text(host.name))
 
 
@@ -56,7 +56,7 @@ def plain(value: object) -> Any:
 
 
 def as_list(value: object) -> list[Any]:
-    """A keyword's value as core reads it. A class is the sentinel of an unset one."""
+    """A keyword's value as a list. Core marks an unset keyword with the class `Sentinel`."""
     if value is None or isinstance(value, type):
         return []
     return list(value) if isinstance(value, (list, tuple)) else [value]

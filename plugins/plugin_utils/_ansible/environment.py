@@ -53,7 +53,7 @@ def configured_options() -> Options:
 
 @lru_cache(maxsize=1)
 def warn_of_unknown_keys() -> None:
-    """Once for a process and its workers. Core passes over a key that no plugin asks for."""
+    """Warns once of misspelt keys under `[belfry]`, which core would silently ignore."""
     # With no default section, keys that every section inherits are not taken for ours.
     parser = configparser.RawConfigParser(default_section="", strict=False, inline_comment_prefixes=(";",))
     with suppress(configparser.Error, UnicodeError):
@@ -76,7 +76,7 @@ def inventory_sources() -> list[str]:
 
 
 def scope(options: Options, load_inventory: Callable[[], Any]) -> Scope:
-    """What keeps one inventory's hosts apart from another's."""
+    """The name that keeps this inventory's debts apart from those of another with the same host names."""
     given = load_extra_vars(DataLoader())
     if name := scope_name(given.get(VARIABLE), "as an extra variable"):
         return Scope(name, is_named=True)
@@ -101,7 +101,7 @@ def _default_scope(extra_vars: dict[str, Any]) -> Scope:
 
 
 def scope_arguments() -> list[str]:
-    """The arguments that bring another command into this run's scope."""
+    """The `-i` and `-e` flags that give another command this run's scope."""
     given = load_extra_vars(DataLoader()).get(VARIABLE)
     named = [] if given is None else ["-e", json.dumps({VARIABLE: text(given)})]
     return [*(word for source in inventory_sources() for word in ("-i", source)), *named]

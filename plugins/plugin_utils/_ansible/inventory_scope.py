@@ -1,7 +1,7 @@
 """Finds the `belfry_scope` that an inventory gives.
 
-A run and a listing must find the same, so this depends on no playbook, limit, vault password or vars plugin. A value
-that only those would reveal is refused when the run starts.
+A run and `belfry owed` must find the same scope, so this depends on no playbook, limit, vault password or vars plugin.
+A value that only those would reveal is refused when the run starts.
 """
 
 import os
@@ -21,7 +21,7 @@ from .compat import name_of, text
 
 
 def scope_name(value: object, where: str) -> str:
-    """Empty if none is given."""
+    """The value as a scope's name, or empty if it is not set. `where` is for the error message."""
     if value is not None and (holds_template(value) or not isinstance(value, (str, int, float))):
         raise BelfryError(f"`{VARIABLE}` {where} takes a plain name, not a template, a secret, a list or a mapping")
     return "" if value is None else text(value).strip()
@@ -30,7 +30,7 @@ def scope_name(value: object, where: str) -> str:
 def _values(entity: Any, folders: list[str], loader: Any) -> Iterator[object]:
     yield entity.vars.get(VARIABLE)
     for path in (path for folder in folders for path in loader.find_vars_files(folder, name_of(entity))):
-        # Core reports a file that it needs and cannot read.
+        # Skip an unreadable file. Core reports it if the run needs it.
         with suppress(AnsibleError, OSError):
             if VARIABLE.encode() in Path(path).read_bytes() and isinstance(data := loader.load_from_file(path), dict):
                 yield data.get(VARIABLE)
@@ -38,7 +38,7 @@ def _values(entity: Any, folders: list[str], loader: Any) -> Iterator[object]:
 
 @cache
 def scope_in(inventory: Any) -> str:
-    """Empty if it gives none. It is read once, since a run may add hosts."""
+    """The scope that the inventory sets, or empty. It is cached, since hosts that a run adds must not change it."""
     # A loader of our own leaves core's cache of files as it was.
     loader, sources = DataLoader(), [source for source in inventory._sources if os.path.exists(source)]
     bases = [source if os.path.isdir(source) else os.path.dirname(source) for source in sources]

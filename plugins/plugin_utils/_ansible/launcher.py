@@ -19,7 +19,7 @@ from .compat import C, plain
 
 class Launch(NamedTuple):
     playbooks: list[str]
-    # These three are the configuration's.
+    # These three come from ansible.cfg or the environment, not from flags.
     callbacks: list[str]
     tags: list[str]
     skip_tags: list[str]
@@ -32,7 +32,7 @@ def _refuse(message: str) -> NoReturn:
 
 
 def read_launch(words: Sequence[str]) -> Launch:
-    """The words must hold no tags."""
+    """Parses the arguments for `ansible-playbook`. The caller must have taken the tag flags out."""
     cli: Any = PlaybookCLI(["ansible-playbook"])
     cli.init_parser()
     cli.parser.error = _refuse

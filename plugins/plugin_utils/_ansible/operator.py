@@ -44,7 +44,7 @@ def controller() -> Controller:
 
 
 def _first_environment() -> dict[str, str]:
-    """Core and its plugins change `os.environ`. Linux keeps what the process began with."""
+    """The environment that the process started with, before core and its plugins changed `os.environ`."""
     try:
         entries = os.fsdecode(Path("/proc/self/environ").read_bytes()).split("\0")
     except OSError:
@@ -54,7 +54,7 @@ def _first_environment() -> dict[str, str]:
 
 @cache
 def project_marks(folder: str) -> dict[str, str]:
-    """AWX puts every project at one path, and CI puts one project at many, so the path does not tell them apart."""
+    """What identifies the project, from AWX and git. Its path does not: AWX has one for all, and CI varies it."""
     given = load_extra_vars(DataLoader())
     marks = {
         name: given.get(f"awx_{variable}") or given.get(f"tower_{variable}")

@@ -1,7 +1,8 @@
 """How `belfry deliver` learns that core has loaded the playbook and the ledger callback.
 
 Core only warns of a callback that it cannot load, and exits 4 both for a bad playbook and for an unreachable host.
-The command takes a copy of the collection that lacks this file for one that cannot deliver.
+So the callback creates a file, whose path the command gives it. The command also looks for this module, by its path,
+to tell whether an installed copy of the collection can deliver.
 """
 
 import os

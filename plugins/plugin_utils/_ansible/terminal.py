@@ -18,7 +18,7 @@ _FOR_PEOPLE = frozenset(
 
 class Terminal:
     def __init__(self, aside: bool | None = None) -> None:
-        """`aside` keeps off standard output. By default, the stdout callback decides."""
+        """`aside` sends all to standard error. By default it does if the stdout callback may write for a program."""
         self._display = Display()
         for_people = text(C.DEFAULT_STDOUT_CALLBACK).rpartition(".")[2] in _FOR_PEOPLE
         self._aside = not for_people if aside is None else aside

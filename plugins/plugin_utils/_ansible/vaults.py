@@ -43,11 +43,11 @@ class Vaults:
         self._loaded: tuple[int, list[_File]] = (0, [])
 
     def is_vaulted(self, value: object) -> bool:
-        """Whether any part of this value, as core holds it, is."""
+        """Whether any part of this value came from a vault. It must be core's own object, not a plain copy."""
         return any(self.ciphertext_of(each) is not None for each in _scalars(value))
 
     def ciphertext_of(self, value: object) -> str | None:
-        """Equal texts mean equal values. It is "" for a vaulted scalar that has no such text, and None for others."""
+        """A text that identifies a vaulted value without revealing it: "" if there is none, None if not vaulted."""
         inline = getattr(value, "_ciphertext", None) or (VaultedValue and VaultedValue.get_tag(value))
         if inline:
             inline = getattr(inline, "ciphertext", inline)

@@ -22,8 +22,8 @@ from .._model.options import PLAY_OPTIONS, TRACE_OPTIONS
 from .._model.reasons import reason
 from .._model.text import Line
 from .._output import explanations
-from .._output.commentary import Commentary
 from .._output.diagnostics import diagnostic
+from .._output.live_lines import LiveLines
 from .._output.reasons import sentence
 from .._output.recap import Recap
 from .._output.rollouts import RolloutRecap
@@ -88,7 +88,7 @@ class Session:
             with self._dispatcher.guarded(Guard(partial(self._warn, "the trace"))):
                 self._add_trace()
         recap = Recap(terminal.verbose)
-        self._listen(Commentary(terminal.show, tracing and terminal.verbose).hear, "the commentary")
+        self._listen(LiveLines(terminal.show, tracing and terminal.verbose).hear, "the lines shown during a play")
         self._listen(self._show_finding, "showing findings")
         self._listen(self._rolling.refuse_ahead, self._notifications_guard)
         self._listen(self._check_requests, self._notifications_guard)

@@ -4,7 +4,7 @@ from importlib import import_module
 
 from .rule import Rule
 
-# In the order in which they are asked, and listed in SARIF.
+# The files in `rules`, in the order in which they are run and are listed in SARIF.
 _NAMES = """
     unknown_handler order_violation order_cycle bad_declaration stop_after_start restart_before_daemon_reload
     validate_after_apply shadowed_handler inherited_condition never_fires backward_notify duplicate_listener

@@ -13,13 +13,13 @@ def adds_hosts_or_handlers(step: Step) -> bool:
     return step.opaque or module_of(step.action).changes_inventory
 
 
-def miss_of(address: Address, view: PlayView) -> Problem | None:
+def problem_with(address: Address, view: PlayView) -> Problem | None:
     plays, name = view.others or [view.outline], address.handler
     is_fixed = not any(adds_hosts_or_handlers(step) for play in plays for step in play.tasks)
     patterns = view.outline.patterns
     if address.hosts in patterns and not patterns[address.hosts]:
         message, advice = f"`belfry_notify` names `{address.hosts}`, which matches no host", "correct the pattern"
-        # A group may well be empty in one inventory.
+        # An empty group is only a warning, since another inventory may fill it.
         return Problem("belfry_notify", message, advice, is_fixed and patterns[address.hosts] is None)
     tables = {play: HandlerTable(play.handler_blocks) for play in plays}
     answering = [play for play, table in tables.items() if table.resolve(name) or table.may_yet_answer(name)]

@@ -13,7 +13,7 @@ from .._model.findings import Finding
 
 FORMAT = 1
 _FIELDS = ("rule", "file", "name", "subject")
-# What core puts in place of a vaulted value, in a baseline as in all that is written.
+# Core masks a vaulted value with this text in everything that we write, so a baseline may hold it.
 _MASK = "$REDACTED$"
 Entry = tuple[str, ...]
 
@@ -33,7 +33,7 @@ class Baseline:
         self._folder = playbook_folder
         self.accepted: set[object] = set()
 
-    def afresh(self, playbook_folder: str) -> "Baseline":
+    def unused_copy(self, playbook_folder: str) -> "Baseline":
         """The same entries, none of them used yet."""
         fresh = Baseline((), playbook_folder)
         fresh._entries, fresh._masked = self._entries, self._masked
@@ -42,7 +42,7 @@ class Baseline:
     def entry(self, finding: Finding) -> Entry:
         first = finding.mentions[0]
         role = first.step.role if first.step else None
-        # Roles are installed in different places on different machines.
+        # A role's file is named relative to the role, since each machine may install the role elsewhere.
         inside = os.path.relpath(os.path.realpath(first.place.file), os.path.realpath(role.path)) if role else ".."
         file = f"{role.fqcn}:{inside}" if role and not inside.startswith("..") else None
         name = first.step.source_name or first.step.action if first.step else first.text

@@ -53,7 +53,7 @@ class Checker:
         return self.admit(worded, view) if observers else []
 
     def admit(self, findings: Iterable[Finding], view: PlayView) -> list[Finding]:
-        """Those that are neither ignored nor in the baseline, at the severity that they have here."""
+        """Drops the findings that are ignored or in the baseline, and lowers errors that the run may not reach."""
         admitted = []
         for finding in findings:
             ignored = [*view.options.ignore, *(r for m in finding.mentions if m.step for r in m.step.declared.ignore)]
@@ -69,7 +69,7 @@ class Checker:
         return replace(finding, severity="warning", help=finding.help + aside)
 
     def unreported(self, findings: Iterable[Finding]) -> list[Finding]:
-        """One finding for each cause. A cause comes up again only if it has turned out worse."""
+        """One finding for each cause. A cause is reported again only at a higher severity."""
         fresh = []
         for finding in sorted(findings, key=lambda finding: -finding.weight):
             earlier = self._reported.get(finding.cause)

@@ -1,4 +1,4 @@
-"""Says why a notify misses: which handler it was meant for, and what keeps it from that one."""
+"""Explains a notify that matches no handler: which handler was probably meant, and why it does not match."""
 
 import re
 from collections import defaultdict
@@ -19,7 +19,7 @@ _MOST_ALIKE = 30
 
 
 class _Names:
-    """A table's names, indexed so that a miss costs no more in a large play than in a small one."""
+    """The names and topics of a play's handlers, indexed by word so that similar ones are found quickly."""
 
     def __init__(self, table: HandlerTable) -> None:
         known = {text: h for h in table.handlers for text in (*(spellings(h, h.name) if h.name else ()), *h.listen)}
@@ -32,7 +32,7 @@ class _Names:
                 self._by_word[word].append(text)
 
     def resembling(self, name: str) -> dict[str, Handler]:
-        """Among many, those that share its rarest words."""
+        """The names worth comparing with `name`: all of them, or in a large play those that share its rarest words."""
         if len(self.known) <= _MOST_COMPARED:
             return self.known
         groups = sorted((self._by_word.get(word, []) for word in _words(name)), key=len)
@@ -45,7 +45,7 @@ _tables: WeakKeyDictionary[Outline, HandlerTable] = WeakKeyDictionary()
 
 
 def _words(text: str) -> list[str]:
-    """With their pairs, so that common words together can still tell names apart."""
+    """The words of a name and each pair of neighbours, since a pair can be rare where both its words are common."""
     words = re.findall(r"[^\W_]+", text.casefold())
     return list(dict.fromkeys(["".join(words), *words, *map(" ".join, zip(words, words[1:], strict=False))]))
 

@@ -37,7 +37,7 @@ class Review:
         self._view: PlayView | None = None
         self._checked: set[Step] = set()
         self._foreseen: set[Step] = set()
-        # The notifying tasks since the last flush. A later include can still take over their names.
+        # The notifying tasks since the last flush. A later include may load a handler that shadows theirs.
         self._unflushed: list[Step] = []
 
     def _check(self, outline: Outline) -> list[Finding]:
@@ -80,7 +80,7 @@ class Review:
             self._play, self._view, self._checked, self._unflushed = event.play, None, set(), []
             self._foreseen = set(event.play.outline.tasks)
         elif self._play is None or isinstance(event, (Found, FailedAgain, FlagUnread)):
-            # The last two are judged apart from the review, so that no strategy refuses by them.
+            # `_app/hindsight.py` reports the last two, also in a run that has no review.
             return
         elif isinstance(event, CutOff):
             self._explain_fatal_notify(event.step)
@@ -94,7 +94,7 @@ class Review:
             self._announce(findings)
 
     def _explain_fatal_notify(self, step: Step) -> None:
-        """Core stops the run at a notify that nothing answers, and sends no result for that task."""
+        """Reports a notify that matches no handler. Core aborts the run there, and sends no result for the task."""
         table = self.view.table
         for name in (name for entry in step.notify if not entry.literal for name in entry.guess):
             if not table.resolve(name) and not table.may_yet_answer(name):

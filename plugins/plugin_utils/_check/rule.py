@@ -1,4 +1,4 @@
-"""What every rule has."""
+"""A rule's id, severity and summary, and how it makes a finding."""
 
 from typing import Any, NamedTuple
 
@@ -16,6 +16,6 @@ class Rule(NamedTuple):
     breaks_handlers: bool = False
 
     def finding(self, message: str, *mentions: Mention, help: str, certain: bool = True, **more: Any) -> Finding:
-        """An error that is not certain is a warning."""
+        """A finding of this rule. With `certain=False`, an error is lowered to a warning."""
         severity = "warning" if self.severity == "error" and not certain else self.severity
         return Finding(self.id, severity, message, mentions, help, **{"breaks_handlers": self.breaks_handlers, **more})

@@ -15,7 +15,10 @@ def reloads_systemd(handler: Handler) -> bool:
 def restarts_of(
     unit: Unit, own: Collection[Handler], others: Iterable[Handler], verbs: Collection[str]
 ) -> list[Handler]:
-    """A name that stays a template counts only among the writer's `own` handlers, and only if no other name fits."""
+    """The handlers that do one of `verbs` to the unit. `own` are those that the unit's writer notifies.
+
+    If no handler names the unit, those of `own` count whose unit is a template that could be this one.
+    """
     acts = [(handler, act.unit) for handler in (*own, *others) for act in likely_acts_of(handler) if act.verb in verbs]
     named = [handler for handler, each in acts if unit.defines(each) and each.context == unit.context]
     unclear = [

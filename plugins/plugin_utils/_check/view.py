@@ -1,4 +1,4 @@
-"""A play as the rules see it: who notifies what, and which handlers meet in one flush."""
+"""A play as the rules see it: who notifies what, and which handlers share a flush."""
 
 import math
 from collections import defaultdict
@@ -16,12 +16,12 @@ from .._model.resolver import HandlerTable, Match
 
 
 class Sender(NamedTuple):
-    """A step that notifies. `table` holds the handlers at its flush, and `stretch` numbers that flush."""
+    """A step that notifies. `table` holds the handlers at its flush, and `segment` numbers that flush."""
 
     step: Step
     table: HandlerTable
-    stretch: int
-    # For a handler or its step: the handler.
+    segment: int
+    # If the step is a handler or a step inside one: that handler.
     within: Handler | None = None
 
     def matches(self, certain: bool = False) -> Iterator[tuple[str, Match]]:
@@ -34,8 +34,11 @@ class Sender(NamedTuple):
     def handlers(self, certain: bool = False) -> list[Handler]:
         return sorted({match.handler for _text, match in self.matches(certain)}, key=self.table.rank.__getitem__)
 
-    def cascade(self) -> dict[Handler, int]:
-        """All that it may set off, each with the number of flushes that it must wait. A flush only goes forward."""
+    def flush_delays(self) -> dict[Handler, int]:
+        """Each handler that this step may lead to, with the number of flushes that pass before it runs.
+
+        A handler that notifies one defined above it makes that one wait for the next flush.
+        """
         waits = dict.fromkeys(self.handlers(), 0)
         unseen = list(waits)
         while unseen:
@@ -75,7 +78,7 @@ class PlayView:
         self.rule_ids = rule_ids
         self.table = table or HandlerTable(outline.handler_blocks)
         self._tables = {len(outline.handler_blocks): self.table}
-        # Under `sorted` and `notified`, our strategy mends what the order rules would report.
+        # Under `sorted` and `notified`, our strategy reorders the handlers, so the order rules report nothing.
         self.order = options.order if outline.has_our_strategy else "defined"
 
     def table_of(self, blocks: int) -> HandlerTable:
@@ -86,19 +89,19 @@ class PlayView:
         return self._tables[blocks]
 
     @cached_property
-    def stretches(self) -> list[list[Step]]:
-        """The tasks, cut at each flush that is certain."""
-        stretches: list[list[Step]] = [[]]
+    def segments(self) -> list[list[Step]]:
+        """The play's tasks, split into segments that each end with a flush that is certain to run."""
+        segments: list[list[Step]] = [[]]
         for step in self.outline.tasks:
-            if stretches[-1] and stretches[-1][-1].section != step.section:
-                stretches.append([])
-            stretches[-1].append(step)
-            if step.meta == "flush_handlers" and step.declared.only is None and step.unreached in self._sure:
-                stretches.append([])
-        return stretches
+            if segments[-1] and segments[-1][-1].section != step.section:
+                segments.append([])
+            segments[-1].append(step)
+            if step.meta == "flush_handlers" and step.declared.only is None and step.unreached in self._always_reached:
+                segments.append([])
+        return segments
 
     @property
-    def _sure(self) -> tuple[object, ...]:
+    def _always_reached(self) -> tuple[object, ...]:
         return (None, self.outline.unreached)
 
     @cached_property
@@ -106,13 +109,13 @@ class PlayView:
         senders = []
         later = [step.blocks_loaded for step in self.outline.tasks[1:]] + [len(self.outline.handler_blocks)]
         loaded_after = dict(zip(self.outline.tasks, later, strict=False))
-        for number, stretch in enumerate(self.stretches):
-            senders += [Sender(s, self.table_of(loaded_after[stretch[-1]]), number) for s in stretch if s.notify]
+        for number, segment in enumerate(self.segments):
+            senders += [Sender(s, self.table_of(loaded_after[segment[-1]]), number) for s in segment if s.notify]
         return senders
 
-    def pending(self, stretch: int) -> dict[Handler, list[Step]]:
-        """The handlers that may run at the end of this stretch, each with the tasks that can set it off."""
-        return self._pending.get(stretch, {})
+    def pending(self, segment: int) -> dict[Handler, list[Step]]:
+        """The handlers that may run at the end of this segment, each with the tasks that can set it off."""
+        return self._pending.get(segment, {})
 
     @cached_property
     def _pending(self) -> dict[int, dict[Handler, list[Step]]]:
@@ -120,7 +123,7 @@ class PlayView:
         for sender in self.task_senders:
             if sender.step.runs and not sender.step.effects.never_changes:
                 for handler in sender.table.with_chains(sender.handlers()):
-                    pending[sender.stretch].setdefault(handler, []).append(sender.step)
+                    pending[sender.segment].setdefault(handler, []).append(sender.step)
         return pending
 
     @cached_property
@@ -130,12 +133,12 @@ class PlayView:
         steps = (step for each in outlines for step in (*each.tasks, *(p for h in each.handlers for p in h.parts)))
         return {name for step in steps for name in step.sets}
 
-    def moment(self, sender: Sender, handler: Handler) -> float:
-        """When in its stretch a task's notification has the handler run, counted in tasks. Equal means one flush."""
-        table, stretch = sender.table, self.stretches[sender.stretch]
+    def run_position(self, sender: Sender, handler: Handler) -> float:
+        """Where in the segment the notified handler runs, counted in tasks. Equal positions mean the same flush."""
+        table, segment = sender.table, self.segments[sender.segment]
         if not (self.outline.has_our_strategy and self._has_timers):
             return math.inf
-        position = stretch.index(sender.step)
+        position = segment.index(sender.step)
 
         def covers(handlers: list[Handler]) -> bool:
             return any(each.definition == handler.definition for each in table.with_chains(handlers))
@@ -143,26 +146,26 @@ class PlayView:
         timings = {sender.step.declared.timing_of(text) for text, m in sender.matches() if covers([m.handler])}
         if timings and "delayed" not in timings:
             return position + (0.25 if "immediately" in timings else -0.25)
-        flushes = (n for n, step in enumerate(stretch) if n > position and step.declared.only is not None)
-        return next((n for n in flushes if covers(table.reached_by(stretch[n].declared.only or ()))), math.inf)
+        flushes = (n for n, step in enumerate(segment) if n > position and step.declared.only is not None)
+        return next((n for n in flushes if covers(table.reached_by(segment[n].declared.only or ()))), math.inf)
 
     @cached_property
     def _has_timers(self) -> bool:
         return any(step.declared.timing or step.declared.only is not None for step in self.outline.tasks)
 
-    def may_run_in_turn(self, sender: Sender, first: Handler, then: Handler) -> bool:
+    def may_run_in_order(self, sender: Sender, first: Handler, then: Handler) -> bool:
         """Whether declarations can put these two of the task's handlers in this order, however they are defined."""
-        return self.misses_flushes or self.moment(sender, first) < self.moment(sender, then)
+        return self.lacks_partial_flushes or self.run_position(sender, first) < self.run_position(sender, then)
 
     @cached_property
-    def misses_flushes(self) -> bool:
-        """An excerpt does not show the play's flushes with `belfry_only`."""
+    def lacks_partial_flushes(self) -> bool:
+        """Whether this is only an excerpt of a play that has flushes with `belfry_only`, which it may not show."""
         whole = (step for each in self.others if each.uid == self.outline.uid for step in each.tasks)
         return self.outline.partial and any(step.declared.only is not None for step in whole)
 
     @cached_property
     def senders(self) -> list[Sender]:
-        """The notifying tasks, then the notifying handlers: of a handler's copies, only the last."""
+        """The notifying tasks, then the notifying handlers. A handler that was loaded twice counts once."""
         handlers = {handler.definition: handler for handler in self.table.handlers}.values()
         chained = [
             Sender(part, self.table, -1, handler) for handler in handlers for part in handler.parts if part.notify
@@ -170,16 +173,16 @@ class PlayView:
         return self.task_senders + chained
 
     @cached_property
-    def setters(self) -> dict[object, list[Sender]]:
+    def triggers(self) -> dict[object, list[Sender]]:
         """For each handler definition, the tasks that may set it off, directly or through a chain."""
-        setters: dict[object, list[Sender]] = defaultdict(list)
+        triggers: dict[object, list[Sender]] = defaultdict(list)
         for sender in self.task_senders:
             for handler in sender.table.with_chains(sender.handlers()):
-                setters[handler.definition].append(sender)
-        return setters
+                triggers[handler.definition].append(sender)
+        return triggers
 
     @cached_property
-    def has_blind_spots(self) -> bool:
+    def has_unread_notifiers(self) -> bool:
         """Whether something that we cannot read may notify any handler."""
         steps = (*self.outline.tasks, *(part for handler in self.table.handlers for part in handler.parts))
         hidden = any(step.opaque or not all(entry.literal for entry in step.notify) for step in steps)
@@ -191,6 +194,6 @@ class PlayView:
 
 
 def cancels(view: PlayView, task: Step, handler: Handler) -> bool:
-    """Whether the task's `belfry_cancels` calls off this handler, or one that sets it off."""
+    """Whether the task's `belfry_cancels` names this handler, or a handler that notifies it."""
     named = view.table.reached_by(task.declared.cancels)
     return any(each.definition == handler.definition for each in view.table.with_chains(named))

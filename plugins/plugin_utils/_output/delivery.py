@@ -1,4 +1,4 @@
-"""What a delivery runs beside the owed handlers, and the tasks that it needs the operator's word for."""
+"""Lists the tasks that a delivery runs beside the owed handlers, and those that the operator must decide about."""
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
@@ -52,7 +52,7 @@ def undecided_lines(plan: DeliveryPlan, checking: bool, in_full: bool) -> list[L
 
 
 def plan_lines(plan: DeliveryPlan, going: Collection[Debt], in_full: bool) -> list[Line]:
-    """Under `--check`: all else that the delivery of these debts runs, but for variables and look-ups."""
+    """For `--check`: the tasks and chained handlers that would run with these debts, except variables and look-ups."""
     hosts: dict[tuple[str, str, str], list[str]] = defaultdict(list)
     for (_play, host), tasks in plan.running.items():
         for task in tasks:

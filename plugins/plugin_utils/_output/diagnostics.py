@@ -1,4 +1,4 @@
-"""Findings as text and as plain data."""
+"""Findings as terminal lines, and their count by severity."""
 
 from collections import Counter
 from collections.abc import Iterable

@@ -1,4 +1,4 @@
-"""Runs as one HTML page that needs nothing else. Jinja escapes every value."""
+"""Runs as one HTML page with its style and script inline. Jinja escapes every value."""
 
 import base64
 import hashlib
@@ -10,53 +10,53 @@ from jinja2 import Environment
 from markupsafe import Markup
 
 from .._model.text import counted, printable
-from .._trace.digest import PlayDigest, RunDigest, Span, Story
+from .._trace.digest import OutcomeSummary, PlayDigest, RunDigest, Span
 from .._trace.graph import STATUSES, TROUBLE, Node
-from .drawing import MARKS, draw
-from .timeline import bars
+from .graph_layout import MARKS, draw
+from .rollout_layout import bars
 
 _PAGE = Path(__file__).parent / "page"
-# Beyond these a page is neither readable nor quick.
+# With more rows or flush orders the page is slow and unreadable.
 _MOST_ROWS, _MOST_ORDERS = 1000, 50
 
 
 class _Row(NamedTuple):
-    story: Story
+    summary: OutcomeSummary
     hosts: list[str]
     spans: list[Span]
 
 
 class _Page:
     def __init__(self, runs: Sequence[RunDigest]) -> None:
-        roles = {story.handler.role for run in runs for play in run.plays for story in play.stories}
+        roles = {summary.handler.role for run in runs for play in run.plays for summary in play.summaries}
         self.roles = {role: number for number, role in enumerate(sorted(roles, key=lambda role: role or ""))}
         self.host_sets: dict[tuple[str, ...], int] = {}
 
-    def filters(self, hosts: Iterable[str], stories: Sequence[Story]) -> dict[str, object]:
+    def filters(self, hosts: Iterable[str], summaries: Sequence[OutcomeSummary]) -> dict[str, object]:
         return {
             "data-hosts": self.host_sets.setdefault(tuple(sorted(set(hosts))), len(self.host_sets)),
-            "data-roles": " ".join(sorted({str(self.roles[story.handler.role]) for story in stories})),
-            "data-statuses": " ".join(sorted({story.status for story in stories})),
+            "data-roles": " ".join(sorted({str(self.roles[summary.handler.role]) for summary in summaries})),
+            "data-statuses": " ".join(sorted({summary.status for summary in summaries})),
         }
 
     def filters_by_handler(self, play: PlayDigest) -> dict[Node, dict[str, object]]:
-        told: dict[Node, list[Story]] = {link.handler: [] for link in play.graph.links if link.handler}
-        for story in play.stories:
-            told.setdefault(story.handler, []).append(story)
+        grouped: dict[Node, list[OutcomeSummary]] = {link.handler: [] for link in play.graph.links if link.handler}
+        for summary in play.summaries:
+            grouped.setdefault(summary.handler, []).append(summary)
         return {
-            handler: self.filters((host for story in stories for host in play.stories[story]), stories)
-            for handler, stories in told.items()
+            handler: self.filters((host for summary in summaries for host in play.summaries[summary]), summaries)
+            for handler, summaries in grouped.items()
         }
 
 
 def _by_status(play: PlayDigest) -> list[_Row]:
-    spans = play.spans_by_story()
-    rows = (_Row(story, hosts, spans.get(story, [])) for story, hosts in play.stories.items())
-    return sorted(rows, key=lambda row: STATUSES.index(row.story.status))
+    spans = play.spans_by_summary()
+    rows = (_Row(summary, hosts, spans.get(summary, [])) for summary, hosts in play.summaries.items())
+    return sorted(rows, key=lambda row: STATUSES.index(row.summary.status))
 
 
 def _rows(run: RunDigest, *statuses: str) -> list[_Row]:
-    return [row for play in run.plays for row in _by_status(play) if row.story.status in statuses]
+    return [row for play in run.plays for row in _by_status(play) if row.summary.status in statuses]
 
 
 def _duration(seconds: float) -> str:
@@ -67,7 +67,7 @@ def _duration(seconds: float) -> str:
 
 
 def _count(rows: list[_Row], what: str) -> str:
-    handlers, hosts = {row.story.handler for row in rows}, {host for row in rows for host in row.hosts}
+    handlers, hosts = {row.summary.handler for row in rows}, {host for row in rows for host in row.hosts}
     return f"{counted(len(handlers), 'handler')} {what} on {counted(len(hosts), 'host')}"
 
 

@@ -16,7 +16,7 @@ def _text(text: str) -> str:
 
 
 class _Names:
-    """CI systems merge the cases of one class and name, whatever their suite."""
+    """Numbers repeated names, since CI systems merge cases of the same class and name, even across suites."""
 
     def __init__(self) -> None:
         self._seen: Counter[tuple[str, str]] = Counter()
@@ -36,25 +36,25 @@ def junit(runs: Sequence[RunDigest]) -> str:
 
 
 def _suite(run: RunDigest, play: PlayDigest, names: _Names) -> ElementTree.Element:
-    # Unlike a run's id, its number is the same in the next build, so CI can follow a case.
+    # Use the run's number and not its id, so that a case has the same name in the next build.
     of_run = f" [run {run.number}]" if run.number and run.number > 1 else ""
     suite = ElementTree.Element("testsuite", name=_text(play.graph.name) + of_run, errors="0")
     counts: Counter[str] = Counter()
     for host, timeline in play.timelines.items():
-        for number, story in enumerate(timeline):
-            name = names.unique(_text(host), _text(story.handler.label) + of_run)
-            place = {"file": _text(story.handler.file), "line": str(story.handler.line)}
+        for number, summary in enumerate(timeline):
+            name = names.unique(_text(host), _text(summary.handler.label) + of_run)
+            place = {"file": _text(summary.handler.file), "line": str(summary.handler.line)}
             case = ElementTree.SubElement(suite, "testcase", place, classname=_text(host), name=name)
             if span := play.spans.get((host, number)):
                 case.set("time", f"{span.duration:.3f}")
-            if story.status == "started":
-                ElementTree.SubElement(case, "system-out").text = _text(f"started: {story.explanation}")
-            elif story.status != "ran":
-                kind = "failure" if story.is_trouble else "skipped"
+            if summary.status == "started":
+                ElementTree.SubElement(case, "system-out").text = _text(f"started: {summary.explanation}")
+            elif summary.status != "ran":
+                kind = "failure" if summary.is_trouble else "skipped"
                 counts[kind] += 1
-                verdict = ElementTree.SubElement(case, kind, message=_text(f"{story.status}: {story.explanation}"))
-                if story.is_trouble:
-                    verdict.set("type", story.reason or story.status)
-                    verdict.text = _text(story.advice)
+                verdict = ElementTree.SubElement(case, kind, message=_text(f"{summary.status}: {summary.explanation}"))
+                if summary.is_trouble:
+                    verdict.set("type", summary.reason or summary.status)
+                    verdict.text = _text(summary.advice)
     suite.attrib |= {"tests": str(len(suite)), **{total: str(counts[kind]) for kind, total in _COUNTED.items()}}
     return suite

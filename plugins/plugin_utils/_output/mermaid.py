@@ -10,7 +10,7 @@ from .._trace.graph import TROUBLE, Graph, Link
 
 # The renderer draws nothing beyond 500 edges or 50,000 characters. Masking a secret can lengthen the text later.
 _MOST_EDGES, _MOST_CHARACTERS = 499, 49_000
-# So that no one name takes the room of all the others.
+# Longer names are cut, so that one cannot use up the character limit.
 _LONGEST_NAME = 300
 
 
@@ -49,7 +49,7 @@ def mermaid(graphs: Sequence[Graph]) -> str:
 
 
 def _fits(chart: str) -> bool:
-    # JavaScript counts UTF-16 units. A name's own arrow is made of entities.
+    # JavaScript counts UTF-16 units. An arrow inside a name is escaped, so it is not counted.
     return chart.count(" --> ") <= _MOST_EDGES and len(chart.encode("utf-16-le")) // 2 <= _MOST_CHARACTERS
 
 

@@ -1,4 +1,4 @@
-"""What the listings share."""
+"""Formats that several listings use: ISO times, and lines as uncoloured text."""
 
 from collections.abc import Iterable
 from datetime import datetime, timezone

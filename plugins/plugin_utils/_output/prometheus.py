@@ -10,7 +10,7 @@ _COUNT, _SINCE = "belfry_handlers_owed", "belfry_handler_owed_since_timestamp_se
 
 
 def prometheus(listing: Iterable[Owed], mask: Callable[[str], str]) -> str:
-    # By the labels as they are written: one repeated series spoils the whole scrape.
+    # Group by the labels after masking and escaping, since a duplicate series makes the whole scrape fail.
     series = defaultdict(list)
     for owed in listing:
         labels = {"scope": owed.first.scope, "host": owed.first.host, "handler": owed.label, "state": owed.state}

@@ -31,8 +31,8 @@ def sarif(findings: Sequence[Finding], properties: Mapping[str, object]) -> str:
 
 
 def _rule(rule: Rule, page: str) -> dict[str, Any]:
-    """The texts are those of the rule's page: its first paragraph, that of its fix, and the whole."""
-    # Links between the pages lead nowhere from an alert.
+    """A rule's description, from its page in the manual: the first paragraph, the fix, and the whole page."""
+    # Remove the links to other pages, which would be broken in an alert.
     page = re.sub(r"\[([^\[\]]+)\]\([\w./-]*(?:\.md)?(?:#[\w-]+)?\)", r"\1", page)
     lead = re.sub(r"^\*\*\w+\.\*\* ", "", page.split("\n\n")[1])
     fix = page.partition("## Fix\n\n")[2].partition("\n\n")[0]
@@ -51,7 +51,7 @@ def _rule(rule: Rule, page: str) -> dict[str, Any]:
 
 
 def _hashes(findings: Sequence[Finding]) -> list[str]:
-    """GitHub takes results of one rule and hash for one alert, so a second on the same line gets its own."""
+    """Each finding's line hash. GitHub merges equal ones, so a rule's second finding on a line gets another."""
     of_file = cache(_hashes_of_file)
     seen: Counter[object] = Counter()
     hashes = []

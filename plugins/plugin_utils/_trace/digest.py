@@ -1,4 +1,4 @@
-"""Folds a trace's events into runs and plays, in which hosts with the same story share one record."""
+"""Folds a trace's events into runs and plays, in which hosts with the same outcome share one record."""
 
 from collections import defaultdict
 from collections.abc import Iterable
@@ -11,11 +11,13 @@ from .encoding import Data
 from .graph import TROUBLE, Graph, Link, Node, cancelling, topic_of
 from .unfinished import BEFORE_ADVICE, CUT_SHORT, DELIVER
 
-# JSON, as Python reads it, has numbers that no clock gives.
+# A longer duration is ignored. Python reads `Infinity` and huge numbers from JSON.
 _LONGEST = 10**9
 
 
-class Story(NamedTuple):
+class OutcomeSummary(NamedTuple):
+    """What became of a handler, without the host and the times, so that hosts can share it."""
+
     handler: Node
     status: str
     reason: str | None
@@ -39,7 +41,7 @@ class Span(NamedTuple):
 
 
 @dataclass
-class Turn:
+class HostProgress:
     """One host's way through a rollout."""
 
     state: str = "waiting"
@@ -87,20 +89,20 @@ class PlayDigest:
     graph: Graph
     hosts: dict[str, None] = field(default_factory=dict)
     defined: set[Node] = field(default_factory=set)
-    # Those whose name is the source text, because of `no_log`.
+    # The `no_log` handlers, whose names are stored unrendered.
     hidden: set[Node] = field(default_factory=set)
-    stories: dict[Story, list[str]] = field(default_factory=lambda: defaultdict(list))
-    timelines: dict[str, list[Story]] = field(default_factory=lambda: defaultdict(list))
-    # By host and place in its timeline. Times differ between hosts, so they are no part of a story.
+    summaries: dict[OutcomeSummary, list[str]] = field(default_factory=lambda: defaultdict(list))
+    timelines: dict[str, list[OutcomeSummary]] = field(default_factory=lambda: defaultdict(list))
+    # By host and place in its timeline. Times differ between hosts, so they are no part of a summary.
     spans: dict[tuple[str, int], Span] = field(default_factory=dict)
     doubts: dict[tuple[Node, Node], list[str]] = field(default_factory=lambda: defaultdict(list))
-    # By their numbers and names, each host's turn in them.
-    rollouts: dict[tuple[int, str], dict[str, Turn]] = field(default_factory=lambda: defaultdict(dict))
-    # True for a link that only a `before` timing has set off.
+    # Each host's progress, by the rollout's number and name.
+    rollouts: dict[tuple[int, str], dict[str, HostProgress]] = field(default_factory=lambda: defaultdict(dict))
+    # By host, the notifications with no outcome yet. True if only a `before` timing caused it.
     _pending: dict[str, dict[Link, bool]] = field(default_factory=lambda: defaultdict(dict))
-    _shared: dict[Story, Story] = field(default_factory=dict)
+    _shared: dict[OutcomeSummary, OutcomeSummary] = field(default_factory=dict)
 
-    def take(self, event: Data) -> None:
+    def add(self, event: Data) -> None:
         kind = event["event"]
         if kind == "handlers":
             self.defined.update(_node(handler, "handler") for handler in event["handlers"])
@@ -111,7 +113,7 @@ class PlayDigest:
             topic = topic_of(event["notification"], pattern=event["pattern"])
             self.graph.links[Link(_node(event, "task"), topic, None)] = None
         elif kind == "rollout":
-            turn = self.rollouts[event["number"], event["name"]].setdefault(event["host"], Turn())
+            turn = self.rollouts[event["number"], event["name"]].setdefault(event["host"], HostProgress())
             turn.state, turn.batch, moment = event["state"], event.get("batch"), _moment(event.get("time", ""))
             turn.began, turn.ended = (moment, None) if turn.state == "begun" else (turn.began, turn.began and moment)
             turn.failed_at = event.get("at", {}).get("task", "")
@@ -126,7 +128,9 @@ class PlayDigest:
                 self.graph.links[Link(_node(event["cause"], "task"), cancelling(handler.name), handler)] = None
             if span := _span(event):
                 self.spans[span.host, len(self.timelines[span.host])] = span
-            self._tell(event["host"], Story(handler, event["status"], event["reason"], *words, notifiers, flush))
+            self._add_outcome(
+                event["host"], OutcomeSummary(handler, event["status"], event["reason"], *words, notifiers, flush)
+            )
 
     def _notified(self, event: Data) -> None:
         source, topic, pending = _source(event), _topic(event), self._pending[event["host"]]
@@ -137,18 +141,18 @@ class PlayDigest:
         pending |= dict.fromkeys(links, event.get("timing") == "before" or causes == {True})
         self.graph.links |= dict.fromkeys(links or [Link(source, topic, None)])
 
-    def _tell(self, host: str, story: Story) -> None:
-        if story not in self._shared:
-            self._shared[story] = story
-            self.defined.add(story.handler)
-            self.graph.links |= dict.fromkeys(Link(*notifier, story.handler) for notifier in story.notifiers)
+    def _add_outcome(self, host: str, summary: OutcomeSummary) -> None:
+        if summary not in self._shared:
+            self._shared[summary] = summary
+            self.defined.add(summary.handler)
+            self.graph.links |= dict.fromkeys(Link(*notifier, summary.handler) for notifier in summary.notifiers)
         self.hosts[host] = None
-        self.stories[story].append(host)
-        self.timelines[host].append(self._shared[story])
-        self.graph.outcomes[story.handler][story.status] += 1
+        self.summaries[summary].append(host)
+        self.timelines[host].append(self._shared[summary])
+        self.graph.outcomes[summary.handler][summary.status] += 1
         if pending := self._pending.get(host):
-            for notifier in story.notifiers:
-                pending.pop(Link(*notifier, story.handler), None)
+            for notifier in summary.notifiers:
+                pending.pop(Link(*notifier, summary.handler), None)
 
     def end_batch(self, cut_short: bool = False) -> None:
         pending, self._pending = self._pending, defaultdict(dict)
@@ -159,22 +163,26 @@ class PlayDigest:
                     by_handler[handler].append((source, topic))
             for handler, notifiers in by_handler.items():
                 advice = BEFORE_ADVICE if all(links[Link(*each, handler)] for each in notifiers) else DELIVER
-                self._tell(host, Story(handler, "lost", "interrupted", CUT_SHORT, advice, tuple(notifiers), None))
+                self._add_outcome(
+                    host, OutcomeSummary(handler, "lost", "interrupted", CUT_SHORT, advice, tuple(notifiers), None)
+                )
 
-    def spans_by_story(self) -> dict[Story, list[Span]]:
+    def spans_by_summary(self) -> dict[OutcomeSummary, list[Span]]:
         spans = defaultdict(list)
         for (host, place), span in self.spans.items():
             spans[self.timelines[host][place]].append(span)
         return spans
 
-    def flush_orders(self) -> dict[str, dict[tuple[Story, ...], list[str]]]:
+    def flush_orders(self) -> dict[str, dict[tuple[OutcomeSummary, ...], list[str]]]:
         """For each flush, the different orders that hosts had in it."""
-        orders: dict[str, dict[tuple[Story, ...], list[str]]] = defaultdict(lambda: defaultdict(list))
+        orders: dict[str, dict[tuple[OutcomeSummary, ...], list[str]]] = defaultdict(lambda: defaultdict(list))
         for host, timeline in self.timelines.items():
             flushes = defaultdict(list)
-            for story in timeline:
-                if story.flush:
-                    flushes[story.flush].append(Story(story.handler, story.status, None, "", "", (), None))
+            for summary in timeline:
+                if summary.flush:
+                    flushes[summary.flush].append(
+                        OutcomeSummary(summary.handler, summary.status, None, "", "", (), None)
+                    )
             for (_number, name), order in flushes.items():
                 orders[name][tuple(order)].append(host)
         return orders
@@ -194,7 +202,7 @@ class RunDigest:
     plays: list[PlayDigest] = field(default_factory=list)
     findings: list[Data] = field(default_factory=list)
 
-    def take(self, event: Data) -> None:
+    def add(self, event: Data) -> None:
         kind = event["event"]
         if kind == "run":
             self.playbook, self.time, self.check_mode = event["playbook"], event["time"], event["check_mode"]
@@ -212,7 +220,7 @@ class RunDigest:
                 self.plays[-1].hosts |= dict.fromkeys(event["hosts"])
             elif kind == "play_end":
                 self.plays[-1].end_batch()
-            self.plays[-1].take(event)
+            self.plays[-1].add(event)
 
     @property
     def has_handlers(self) -> bool:
@@ -220,7 +228,9 @@ class RunDigest:
 
     @property
     def has_notified(self) -> bool:
-        return any(play.doubts or any(story.status != "not_notified" for story in play.stories) for play in self.plays)
+        return any(
+            play.doubts or any(summary.status != "not_notified" for summary in play.summaries) for play in self.plays
+        )
 
 
 def digest(events: Iterable[Data]) -> list[RunDigest]:
@@ -228,7 +238,7 @@ def digest(events: Iterable[Data]) -> list[RunDigest]:
     for event in events:
         if event["run"] not in runs:
             runs[event["run"]] = RunDigest(event["run"])
-        runs[event["run"]].take(event)
+        runs[event["run"]].add(event)
     for run in runs.values():
         for play in run.plays[-1:]:
             play.end_batch(cut_short=run.ending == "cut short")
@@ -245,7 +255,7 @@ def select_runs(runs: list[RunDigest], wanted: str) -> list[RunDigest]:
         return by_id
     counted = [run for run in runs if run.has_handlers]
     if wanted == "last_notified" and counted:
-        # Another playbook's run, such as molecule's `prepare`, must not stand in for one that notified nothing.
+        # Only the last playbook counts, so that molecule's `prepare` is never taken for the converge.
         notified = [run for run in counted if run.playbook == counted[-1].playbook and run.has_notified]
         return (notified or counted)[-1:]
     number = {"first": "1", "last": "-1"}.get(wanted, wanted)

@@ -1,4 +1,4 @@
-"""Holds runs to what a role's author expects of their handlers."""
+"""The assertions of `verify`. Each yields its failures: what was expected, the host, and what happened."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -7,7 +7,7 @@ from .._model.errors import BelfryError
 from .._model.near_misses import closest
 from .._model.templates import could_render_as
 from .._model.text import host_list
-from .digest import RunDigest, Story
+from .digest import OutcomeSummary, RunDigest
 from .graph import RAN, Node
 
 
@@ -15,9 +15,9 @@ def _answers(handler: Node, name: str) -> bool:
     return name in (handler.name, handler.label) or (handler.role is not None and name.endswith(f".{handler.label}"))
 
 
-def _told(story: Story) -> str:
-    status = story.status.replace("_", " ")
-    return f"`{story.handler.label}` {status}" + (f" ({story.explanation})" if story.explanation else "")
+def _described(summary: OutcomeSummary) -> str:
+    status = summary.status.replace("_", " ")
+    return f"`{summary.handler.label}` {status}" + (f" ({summary.explanation})" if summary.explanation else "")
 
 
 class Expectations:
@@ -31,7 +31,7 @@ class Expectations:
             raise BelfryError(f"no play ran on {', '.join(unknown)}; the trace has {host_list(list(known), False)}")
 
     def _stored(self, name: str) -> str:
-        """A `no_log` handler is in the trace under its source text, which also stands for any name that fits it."""
+        """The name under which the trace has this handler. For a `no_log` handler that is its unrendered template."""
         if any(_answers(handler, name) for play in self._plays for handler in play.defined):
             return name
         texts = {text for play in self._plays for handler in play.hidden for text in (handler.name, handler.label)}
@@ -53,30 +53,32 @@ class Expectations:
             hosts |= {host: None for play in plays for host in play.hosts}
         return list(self._hosts or hosts)
 
-    def _timeline(self, host: str, *names: str) -> list[Story]:
-        stories = (story for play in self._plays for story in play.timelines.get(host, ()))
-        return [story for story in stories if not names or any(_answers(story.handler, name) for name in names)]
+    def _timeline(self, host: str, *names: str) -> list[OutcomeSummary]:
+        summaries = (summary for play in self._plays for summary in play.timelines.get(host, ()))
+        return [summary for summary in summaries if not names or any(_answers(summary.handler, name) for name in names)]
 
     def ran(self, name: str) -> Iterator[tuple[str, str, str]]:
         name = self._stored(name)
         for host in self._hosts_for(name):
-            stories = self._timeline(host, name)
-            if not any(story.status in RAN for story in stories):
-                yield f"`{name}` ran", host, ", ".join(map(_told, stories)) or "nothing notified it"
+            summaries = self._timeline(host, name)
+            if not any(summary.status in RAN for summary in summaries):
+                yield f"`{name}` ran", host, ", ".join(map(_described, summaries)) or "nothing notified it"
 
     def not_ran(self, name: str) -> Iterator[tuple[str, str, str]]:
         name = self._stored(name)
         for host in self._hosts_for(name):
-            for story in [story for story in self._timeline(host, name) if story.status in (*RAN, "failed")][:1]:
-                causes = ", ".join(f'"{source.name}" ({source.place})' for source, _topic in story.notifiers)
-                yield f"`{name}` did not run", host, f"{_told(story)}, notified by {causes}"
-            for story in [story for story in self._timeline(host, name) if story.reason == "interrupted"][:1]:
-                yield f"`{name}` did not run", host, f"it may have: {_told(story)}"
+            for summary in [summary for summary in self._timeline(host, name) if summary.status in (*RAN, "failed")][
+                :1
+            ]:
+                causes = ", ".join(f'"{source.name}" ({source.place})' for source, _topic in summary.notifiers)
+                yield f"`{name}` did not run", host, f"{_described(summary)}, notified by {causes}"
+            for summary in [summary for summary in self._timeline(host, name) if summary.reason == "interrupted"][:1]:
+                yield f"`{name}` did not run", host, f"it may have: {_described(summary)}"
 
     def order(self, names: Sequence[str]) -> Iterator[tuple[str, str, str]]:
         names = [self._stored(name) for name in names]
         for host in self._hosts_for(*names):
-            ran = [story.handler for story in self._timeline(host, *names) if story.status in RAN]
+            ran = [summary.handler for summary in self._timeline(host, *names) if summary.status in RAN]
             # Each must have run, and none before those listed ahead of it had.
             reached = 0
             for handler in ran:
@@ -90,7 +92,7 @@ class Expectations:
 
     def nothing_lost(self) -> Iterator[tuple[str, str, str]]:
         for play in self._plays:
-            troubles = [(_told(story), hosts) for story, hosts in play.stories.items() if story.is_trouble]
+            troubles = [(_described(summary), hosts) for summary, hosts in play.summaries.items() if summary.is_trouble]
             troubles += [(f"`{handler.label}` is in doubt", hosts) for (handler, _task), hosts in play.doubts.items()]
             for happened, hosts in troubles:
                 yield from (("nothing lost", h, happened) for h in hosts if not self._hosts or h in self._hosts)

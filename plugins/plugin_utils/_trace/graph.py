@@ -14,7 +14,7 @@ TROUBLE = ("lost", "failed")
 
 
 class Node(NamedTuple):
-    """A task or a handler, by what a trace says of it."""
+    """A task or a handler, identified by the fields that a trace stores."""
 
     name: str
     role: str | None
@@ -31,7 +31,7 @@ class Node(NamedTuple):
 
 
 class Link(NamedTuple):
-    """`handler` is None where nothing is known to answer."""
+    """One notification. `handler` is None if no known handler matches it."""
 
     source: Node
     topic: str
@@ -48,7 +48,7 @@ class Graph:
         return next((status for status in STATUSES if status in self.outcomes.get(handler, ())), None)
 
     def urgency(self, link: Link) -> int:
-        """Which links a drawing that cannot hold them all keeps: 0 for trouble, 1 for what is held, else 2."""
+        """0 for a lost or failed handler, 1 for a held one, else 2. A drawing that is too big keeps the lowest."""
         worst = link.handler and self.worst(link.handler)
         return 0 if worst in TROUBLE else 1 if worst == "held" else 2
 
@@ -70,7 +70,7 @@ def _node(step: Step) -> Node:
 
 
 def graph_of(outline: Outline) -> Graph:
-    """What a play could do, with no run."""
+    """The graph of every notification that the play could send, read without running it."""
     graph, table = Graph(outline.name), HandlerTable(outline.handler_blocks)
     senders = [(step, step) for step in outline.tasks if step.runs]
     for source, step in senders + [(handler, part) for handler in table.handlers for part in handler.parts]:

@@ -1,4 +1,4 @@
-"""What the last runs of a playbook left in their traces."""
+"""Reads from earlier traces which handlers a playbook's last runs fired and lost."""
 
 import json
 import os
@@ -21,7 +21,7 @@ class EarlierRun:
     # By host, the outcomes of the handlers that it lost by failing at a task.
     losses: dict[str, list[Data]] = field(default_factory=dict)
 
-    def take(self, event: Data) -> None:
+    def add(self, event: Data) -> None:
         if event["event"] == "notification":
             if event["result"] == "changed":
                 handlers = (each["handler"] for each in event["resolved"])
@@ -44,7 +44,7 @@ class History:
         return runs[:count]
 
     def _runs_in(self, path: str, playbook: str, own_run: str) -> list[EarlierRun]:
-        """A trace that cannot be read has none."""
+        """The playbook's runs in one trace, or none if the trace cannot be read."""
         runs: dict[str, EarlierRun] = {}
         try:
             for event in map(json.loads, _lines(path)):
@@ -55,7 +55,7 @@ class History:
                     elif not self._options.trace_file and not runs and event["scope"] != self._scope:
                         break
                 elif event["run"] in runs:
-                    runs[event["run"]].take(event)
+                    runs[event["run"]].add(event)
         except (OSError, ValueError, KeyError, TypeError, AttributeError):
             return []
         return list(runs.values())

@@ -1,4 +1,4 @@
-"""Reads a trace line by line, and holds each line to the schema."""
+"""Reads a trace line by line, and validates each line against the schema."""
 
 import json
 import os
@@ -29,7 +29,7 @@ def _needs_jsonschema(found: str) -> str:
 
 
 class _Validator:
-    """The schema looks only at keys, types and fixed choices, so lines that agree in those share one verdict."""
+    """Validates each shape of line once, for speed. The schema looks only at keys, types and fixed choices."""
 
     def __init__(self) -> None:
         try:
@@ -62,7 +62,7 @@ class _Validator:
 
 
 def read_events(path: str) -> Iterator[Data]:
-    """A line that a kill cut short is passed over. It can only be a file's last, or come before a new run."""
+    """The trace's events. A killed run may leave half a line, which is skipped at the end or before a new run."""
     validator, cut = _Validator(), None
     try:
         if (size := os.path.getsize(path)) > MAX_BYTES:

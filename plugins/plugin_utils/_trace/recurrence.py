@@ -1,4 +1,4 @@
-"""Notices what happens run after run. Earlier traces are read only once a play has ended."""
+"""Notices a handler that fires, or a task that fails, run after run. It reads earlier traces when a play ends."""
 
 from collections import defaultdict
 from functools import cached_property
@@ -11,8 +11,8 @@ from .history import EarlierRun, Firing, History
 _EARLIER_RUNS = 2
 
 
-def _is(step: Step, stored: Data, key: str) -> bool:
-    """An edit moves lines, so a line counts only where there is no name."""
+def _is_same_step(step: Step, stored: Data, key: str) -> bool:
+    """Compares by name and file. Edits move lines, so the line is compared only for a step with no name."""
     same = (step.title, step.role and step.role.name, step.place.file) == tuple(map(stored.get, (key, "role", "file")))
     return same and (bool(step.name) or step.place.line == stored.get("line"))
 
@@ -58,13 +58,13 @@ class Recurrence:
                 self._emit(events.Recurred(step, handler))
         for host, step in failed:
             for loss in (loss for run in self._earlier[:1] for loss in run.losses.get(host, ())):
-                if _is(step, loss.get("cause", {}), "task") and (pending := self._still_pending(host, loss)):
+                if _is_same_step(step, loss.get("cause", {}), "task") and (pending := self._still_pending(host, loss)):
                     self._emit(events.FailedAgain(host, step, pending))
 
     def _still_pending(self, host: str, loss: Data) -> Handler | None:
-        if any(host in hosts and _is(handler, loss, "handler") for handler, hosts in self._ran.items()):
+        if any(host in hosts and _is_same_step(handler, loss, "handler") for handler, hosts in self._ran.items()):
             return None
-        return next((handler for handler in self._handlers if _is(handler, loss, "handler")), None)
+        return next((handler for handler in self._handlers if _is_same_step(handler, loss, "handler")), None)
 
     def _fired_before(self, firing: Firing) -> bool:
         return len(self._earlier) == _EARLIER_RUNS and all(firing in run.firings for run in self._earlier)

@@ -1,4 +1,4 @@
-"""Finds the trace that a tool should read."""
+"""Finds and loads the trace for `report` and `verify`."""
 
 import os
 
@@ -12,7 +12,7 @@ from .writer import kept_traces
 def load_runs(
     path: str | None, wanted: str, options: Options, own_run: str | None, need_handlers: bool
 ) -> list[RunDigest]:
-    """From the given trace, or else the configured one, or else the latest. The run that asks is left out."""
+    """From the given trace, or else the configured one, or else the latest. `own_run` is left out."""
     for problem in () if path else options.problems_with("trace_file"):
         raise BelfryError(problem)
     given = os.path.abspath(os.path.expanduser(path)) if path else options.trace_file

@@ -8,7 +8,7 @@ from .._model import events
 from .._model.records import Handler, Outline, Place, Step
 from .._templates.scanner import variables_in_expression
 
-# No failure is needed for a run to pass these by.
+# A run skips such tasks even when nothing fails, so missing one is no loss.
 _LEFT_OUT = ("tags", "start_at", "rescue", "repeat")
 _Unread = tuple[Handler, Step, Outline]
 
@@ -24,7 +24,7 @@ class FlagUnread(events.Event):
 
 
 def _facts_of(outcome: events.Outcome) -> frozenset[str]:
-    """Empty unless setting them is all that the handler did."""
+    """The facts that the handler set, or none if it also did something else."""
     done = [step for step, result in outcome.steps if result.status == "ok" and not step.includes]
     done = done if outcome.handler.includes else [outcome.handler]
     return frozenset(fact for step in done for fact in step.facts) if all(step.facts for step in done) else frozenset()
@@ -36,12 +36,12 @@ def _acts(step: Step) -> bool:
 
 @dataclass(slots=True)
 class _Host:
-    # The index of the last task that it began in this play. A failure holds it there.
+    # The index of the last task that it began in this play. It stops advancing once the host fails.
     position: int = -1
-    is_through: bool = False
+    has_finished_task: bool = False
     has_failed: bool = False
     flags: dict[str, Handler] = field(default_factory=dict)
-    # The tasks that it has been through since a flag was set. Includes give a task a new record, but no new place.
+    # The tasks that it has finished since a fact was set. They go by place, since an include makes new records.
     done: set[Place] = field(default_factory=set)
     unread: dict[Place, _Unread] = field(default_factory=dict)
     # The index of the last play that it was part of.
@@ -82,9 +82,9 @@ class FlagWatch:
                 host.done -= {step.place for _index, step, reads in self._readers_in(outline) if reads & facts}
         elif isinstance(event, events.HostStopped):
             host = self._hosts[event.host]
-            self._stop(host, outline, host.position + host.is_through)
+            self._stop(host, outline, host.position + host.has_finished_task)
         elif isinstance(event, events.PlayEnded):
-            # These had failed in an earlier play.
+            # A host that began no task here had failed in an earlier play.
             for host in (self._hosts[name] for name in self._batch if self._hosts[name].position < 0):
                 self._stop(host, outline, 0)
 
@@ -96,12 +96,12 @@ class FlagWatch:
         self._outline, self._batch = outline, hosts
         number = self._outlines.index(outline) if outline in self._outlines else len(self._outlines)
         for host in (self._hosts[name] for name in hosts):
-            host.position, host.is_through, host.has_failed, host.play = -1, False, False, number
+            host.position, host.has_finished_task, host.has_failed, host.play = -1, False, False, number
 
     def _advance(self, host: _Host, step: Step) -> None:
         positions = self._positions.get(step.place, [])
         if not host.has_failed and (ahead := bisect_right(positions, host.position)) < len(positions):
-            host.position, host.is_through = positions[ahead], False
+            host.position, host.has_finished_task = positions[ahead], False
 
     def _finish(self, event: events.StepFinished, outline: Outline) -> None:
         host, step, result = self._hosts[event.host], event.step, event.result
@@ -109,9 +109,9 @@ class FlagWatch:
             host.has_failed = True
         elif not step.in_handlers:
             places = [step.place]
-            host.is_through |= not host.has_failed
+            host.has_finished_task |= not host.has_failed
             if step.includes and step.gates and result.status == "skipped" and not host.has_failed:
-                # What it would have included comes next, under the same conditions.
+                # A skipped include's tasks follow it in the outline with its conditions. Count them as done.
                 while host.position + 1 < len(outline.tasks) and outline.tasks[host.position + 1].gates >= step.gates:
                     host.position += 1
                     places.append(outline.tasks[host.position].place)
@@ -135,13 +135,13 @@ class FlagWatch:
                     host.unread.setdefault(step.place, (host.flags[fact], step, outline))
 
     def _end_run(self) -> None:
-        told: dict[_Unread, list[str]] = defaultdict(list)
+        hosts_by_unread: dict[_Unread, list[str]] = defaultdict(list)
         for name, host in self._hosts.items():
             for outline in self._outlines[host.play + 1 :]:
                 if name in outline.hosts:
                     self._stop(host, outline, 0)
-            # The first task of each handler stands for the rest.
+            # Report only the first missed task for each handler.
             for unread in {each[0]: each for each in reversed(host.unread.values())}.values():
-                told[unread].append(name)
-        for unread, hosts in told.items():
+                hosts_by_unread[unread].append(name)
+        for unread, hosts in hosts_by_unread.items():
             self._emit(FlagUnread(hosts, *unread))

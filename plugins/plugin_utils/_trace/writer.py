@@ -1,4 +1,4 @@
-"""Writes the trace as things happen. Whatever goes wrong here costs one warning and nothing else."""
+"""Writes the trace as things happen. If writing fails, it warns once and the run goes on."""
 
 import contextlib
 import json
@@ -89,12 +89,12 @@ class TraceWriter:
         stamp = datetime.now(timezone.utc).strftime("%Y%m%dT%H%M%S%fZ")
         default = os.path.join(self._options.trace_folder, f"{stamp}-{self._context['run'][:8]}.jsonl")
         self.path = self._options.trace_file or default
-        # Where a file is in the folder's way, opening gives the clearer error.
+        # If a file has the folder's name, `os.open` below gives the clearer error.
         with contextlib.suppress(FileExistsError):
             os.makedirs(os.path.dirname(self.path), mode=0o700)
-        # No buffer, which a forked worker could flush again, and no waiting for the reader of a pipe.
+        # Unbuffered, since a forked worker would flush a buffer again. Non-blocking, in case it is a pipe.
         self._file = os.open(self.path, os.O_WRONLY | os.O_APPEND | os.O_CREAT | os.O_NONBLOCK, 0o600)
-        # A file that was there keeps its mode otherwise. A device, or what a link such as /dev/stdout leads to, should.
+        # Make an existing file private too, but leave a device or a link such as /dev/stdout alone.
         if stat.S_ISREG(os.lstat(self.path).st_mode):
             with contextlib.suppress(OSError):
                 os.fchmod(self._file, 0o600)

@@ -10,10 +10,10 @@ from ansible_collections.belfry.handlers.plugins.plugin_utils._model.events impo
 from ansible_collections.belfry.handlers.plugins.plugin_utils._model.records import Handler, Place, Step
 from ansible_collections.belfry.handlers.plugins.plugin_utils._model.results import Cause, Notification
 from ansible_collections.belfry.handlers.plugins.plugin_utils._model.text import columns, wrapped
-from ansible_collections.belfry.handlers.plugins.plugin_utils._output.commentary import Commentary
 from ansible_collections.belfry.handlers.plugins.plugin_utils._output.explanations import for_the_trace
 from ansible_collections.belfry.handlers.plugins.plugin_utils._output.html import html
 from ansible_collections.belfry.handlers.plugins.plugin_utils._output.junit import junit
+from ansible_collections.belfry.handlers.plugins.plugin_utils._output.live_lines import LiveLines
 from ansible_collections.belfry.handlers.plugins.plugin_utils._output.mermaid import mermaid
 from ansible_collections.belfry.handlers.plugins.plugin_utils._output.recap import Recap
 from ansible_collections.belfry.handlers.plugins.plugin_utils._trace.digest import digest, select_runs
@@ -76,10 +76,10 @@ def test_held_is_neither_ran_nor_lost():
 )
 def test_the_recap_leaves_held_lines_to_the_ledger(kept, verbose, simulated, labels):
     recap, said = Recap(verbose), []
-    commentary = Commentary(said.extend, verbose)
-    for listener in (recap, commentary):
+    live_lines = LiveLines(said.extend, verbose)
+    for listener in (recap, live_lines):
         listener.hear(outcome("held", simulated=simulated))
-    commentary.flush()
+    live_lines.flush()
     assert [line.text.split("  ")[0] for line in recap.lines(kept)] == labels
     assert [line.text for line in said] == ["held: [db1] `restart` kept back by `belfry_hold`"] * verbose
 

@@ -11,7 +11,7 @@ from typing import Any
 from ansible.executor.play_iterator import IteratingStates
 from ansible.playbook.handler import Handler as CoreHandler
 
-from ..._check.kept_order import kept_order
+from ..._check.existing_order import existing_order
 from ..._check.review import Review
 from ..._check.rules import order_cycle, restart_before_daemon_reload, stop_after_start, validate_after_apply
 from ..._features.ordering.agenda import Agenda, Planner
@@ -27,7 +27,12 @@ from .arming import merge_copies, withhold
 from .early_stop import is_rescued
 from .rolling import Head, Rolling
 
-_REPAIRS = (stop_after_start.repairs, restart_before_daemon_reload.repairs, validate_after_apply.repairs, kept_order)
+_REPAIRS = (
+    stop_after_start.repairs,
+    restart_before_daemon_reload.repairs,
+    validate_after_apply.repairs,
+    existing_order,
+)
 
 
 class Flushes:

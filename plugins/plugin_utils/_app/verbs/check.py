@@ -9,10 +9,10 @@ from ..._ansible.environment import configured_options
 from ..._ansible.progress import Progress
 from ..._ansible.reading.check.discovery import is_playbook
 from ..._ansible.reading.check.project import Selection, Subject, read_project
-from ..._check.audit import Audit
 from ..._check.baseline import baseline_text, load_baseline
 from ..._check.checker import unknown_rules
 from ..._check.coverage import Coverage
+from ..._check.static_review import StaticReview
 from ..._model.errors import BelfryError
 from ..._model.options import PLAY_OPTIONS, read_words
 from ..._model.text import Line, counted
@@ -47,10 +47,10 @@ def check(
         if path and (file in map(os.path.realpath, filter(os.path.isfile, names)) or is_playbook(file)):
             raise BelfryError(f"{caller.flag(flag)} would overwrite the playbook {path}")
 
-    audit = Audit(options, fail_on)
+    review = StaticReview(options, fail_on)
     selection = Selection(read_words(tags), read_words(skip_tags), ",".join(limit), caller.flag("limit"))
     accepting = None if write_baseline else baseline or options.baseline
-    report, has_failed = _read(caller, names, selection, audit, accepting, with_graphs=format == "mermaid")
+    report, has_failed = _read(caller, names, selection, review, accepting, with_graphs=format == "mermaid")
     findings, coverage = report.findings, report.coverage
     where = ", ".join(names) if playbook else os.getcwd()
     if coverage.is_empty and not coverage.gaps:
@@ -68,12 +68,17 @@ def check(
     if coverage.is_empty:
         raise BelfryError(f"nothing was checked: no task or handler of {where} could be read")
     if write_baseline:
-        caller.publish(baseline_text(audit.entries.elements()), write_baseline)
+        caller.publish(baseline_text(review.entries.elements()), write_baseline)
         terminal.show([Line(f"The baseline {write_baseline} now accepts {counted(len(findings), 'finding')}.")])
 
 
 def _read(
-    caller: Caller, names: list[str], selection: Selection, audit: Audit, baseline: str | None, with_graphs: bool
+    caller: Caller,
+    names: list[str],
+    selection: Selection,
+    review: StaticReview,
+    baseline: str | None,
+    with_graphs: bool,
 ) -> tuple[CheckReport, bool]:
     coverage, graphs = Coverage(), []
     known, heading, plays = load_baseline(baseline, os.curdir), "", 0
@@ -84,20 +89,20 @@ def _read(
     ):
         for part in parts:
             if isinstance(part, Subject):
-                audit.end_playbook(known)
-                known, plays = known.afresh(part.folder), 0
+                review.end_playbook(known)
+                known, plays = known.unused_copy(part.folder), 0
                 heading = f"Checking {part.number} of {part.total}: {part.name}"
                 progress.show(heading)
                 continue
-            audit.add(*part)
+            review.add(*part)
             plays += 1
             if part.outline:
                 coverage.add(part.outline)
                 graphs += [graph_of(part.outline)] if with_graphs else []
                 progress.show(f"{heading}, play {plays}")
-        audit.end_playbook(known)
-    findings, has_failed = audit.verdict()
-    return CheckReport(coverage, findings, len(audit.accepted), graphs), has_failed
+        review.end_playbook(known)
+    findings, has_failed = review.verdict()
+    return CheckReport(coverage, findings, len(review.accepted), graphs), has_failed
 
 
 VERB = Verb(

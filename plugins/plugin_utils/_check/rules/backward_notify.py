@@ -22,34 +22,34 @@ def check(view: PlayView) -> Iterator[Finding]:
             if not itself and (view.order != "defined" or rank[target] > rank[source]):
                 continue
             whom = "itself" if itself else f"`{target.title}`, which is defined above it"
-            is_caught = not itself and _is_caught(view, source, target)
+            has_later_flush = not itself and _has_later_flush(view, source, target)
             finding = RULE.finding(
                 f"`{source.title}` notifies {whom}; that waits for the next flush"
-                + ("" if is_caught else ", and is lost at the last"),
+                + ("" if has_later_flush else ", and is lost at the last"),
                 mention("notifies", sender.step),
                 *([] if itself else [mention("notified", target)]),
                 help="remove the `notify`" if itself else f"define `{target.title}` below it, or set `order = sorted`",
                 subject=target.source_name,
             )
-            yield replace(finding, severity="note") if is_caught else finding
+            yield replace(finding, severity="note") if has_later_flush else finding
 
 
-def _is_caught(view: PlayView, source: Handler, target: Handler) -> bool:
+def _has_later_flush(view: PlayView, source: Handler, target: Handler) -> bool:
     """Whether enough flushes follow every task that may set the source off."""
     whole = next((each for each in view.others if each.uid == view.outline.uid), None)
     tasks = whole.tasks if whole and view.outline.partial else view.outline.tasks
     if any(each.definition == source.definition for each in view.table.with_chains([target])):
         return False
-    # What we cannot read may notify the source too.
+    # A task that we cannot read may notify `source` too, and then needs two flushes after it.
     needs = [(step, 2) for step in tasks if step.opaque or not all(entry.names for entry in step.notify)]
-    for sender in view.setters.get(source.definition, []):
-        waits = [wait for handler, wait in sender.cascade().items() if handler.definition == source.definition]
+    for sender in view.triggers.get(source.definition, []):
+        waits = [wait for handler, wait in sender.flush_delays().items() if handler.definition == source.definition]
         needs += [(sender.step, max(waits) + 2)] if waits else []
     return all(_flushes_after(view, step, tasks) >= needed for step, needed in needs if step.runs)
 
 
 def _flushes_after(view: PlayView, step: Step, tasks: list[Step]) -> int:
-    """Core flushes at the end of each section, even of an empty one."""
+    """The number of flushes that are certain to follow. Core adds one after each section, even an empty one."""
     later = tasks[tasks.index(step) + 1 :] if step in tasks else []
     flushes = (each for each in later if each.meta == "flush_handlers" and each.declared.only is None and each.runs)
     sure = (each for each in flushes if each.gates <= step.gates and each.traits.branches <= step.traits.branches)

@@ -7,7 +7,7 @@ from ..._model.findings import Finding, Mention, mention
 from ..._model.near_misses import closest
 from ..._model.records import Step, Unreached
 from ..._model.templates import could_render_as, holds_template
-from ..addresses import miss_of
+from ..addresses import problem_with
 from ..rule import Rule
 from ..view import PlayView
 
@@ -76,7 +76,7 @@ def _problems(view: PlayView, step: Step, unreached: Unreached | None) -> Iterat
         advice = "it runs ahead of the change, so `belfry_payloads` is empty for it"
         yield report("`belfry_payload` does not reach a `before` handler", advice, "belfry_payload", False)
     for address in (each for each in declared.notify if each.is_rendered):
-        if miss := miss_of(address, view):
+        if miss := problem_with(address, view):
             yield report(miss.message, miss.help, f"{address.handler} on {address.hosts}", miss.certain)
     for name in targets:
         if not view.table.resolve(name) and not view.table.may_yet_answer(name) and not _may_load_more(view):
@@ -86,7 +86,7 @@ def _problems(view: PlayView, step: Step, unreached: Unreached | None) -> Iterat
 
 
 def _shown(view: PlayView, name: str) -> str:
-    """Declarations are rendered, so a target may hold the secret in a `no_log` handler's name."""
+    """The name to print. A rendered target may hold the secret from a `no_log` handler's name, which is hidden."""
     owner = view.table.secret_owner(name)
     if owner is None:
         return name

@@ -16,10 +16,10 @@ def check(view: PlayView) -> Iterator[Finding]:
         step, handlers = sender.step, sender.handlers(certain=True)
         if not step.runs or step.effects.never_changes or step.notify_inherited_from:
             continue
-        turned_away = [(handler, awaited) for handler in handlers if (awaited := _awaited(view, handler, step))]
-        # A task may notify several handlers, and leave it to their conditions which of them is concerned.
+        skipped = [(handler, awaited) for handler in handlers if (awaited := _awaited(view, handler, step))]
+        # A looping task may notify several handlers on purpose, and let their conditions pick one.
         is_chosen = any(step.registers & names for handler in handlers for names in handler.traits.awaited)
-        for handler, awaited in () if is_chosen and step.loops else turned_away:
+        for handler, awaited in () if is_chosen and step.loops else skipped:
             yield RULE.finding(
                 f"`{handler.title}` is skipped when only `{step.title}` changes, as its `when` asks for others",
                 mention("notifies", step),
@@ -32,9 +32,9 @@ def check(view: PlayView) -> Iterator[Finding]:
 
 
 def _awaited(view: PlayView, handler: Handler, step: Step) -> Step | None:
-    """Another of its notifiers, if the handler needs the change of such a one."""
+    """Another notifier of the handler, if the handler's `when` waits for that task's change and not for `step`'s."""
     own = step.registers | variables_in_expression(list(step.gates))
-    others = [sender.step for sender in view.setters.get(handler.definition, [])] if handler.traits.awaited else []
+    others = [sender.step for sender in view.triggers.get(handler.definition, [])] if handler.traits.awaited else []
     asked = (
         other for names in handler.traits.awaited if not names & own for other in others if other.registers & names
     )

@@ -11,15 +11,15 @@ RULE = Rule("flush-filtered", "warning", "Tags remove a flush that a selected ta
 
 
 def check(view: PlayView) -> Iterator[Finding]:
-    for stretch in view.stretches:
+    for segment in view.segments:
         waiting: list[Step] = []
         removed: dict[Step, Step] = {}
-        for step in stretch:
+        for step in segment:
             if step.meta == "flush_handlers" and step.unreached == "tags":
-                # A role's flush is there for that role's notifications.
-                needy = [each for each in waiting if step.role is None or each.role == step.role]
-                if needy and not step.opted_out:
-                    removed[step] = needy[-1]
+                # A flush inside a role matters only to that role's own notifications.
+                affected = [each for each in waiting if step.role is None or each.role == step.role]
+                if affected and not step.opted_out:
+                    removed[step] = affected[-1]
             elif step.runs and not step.meta:
                 for flush, notifier in removed.items():
                     yield RULE.finding(

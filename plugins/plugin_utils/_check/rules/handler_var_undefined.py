@@ -31,12 +31,12 @@ def check(view: PlayView) -> Iterator[Finding]:
 
 
 def _undefined(view: PlayView, handler: Handler, part: Handler, variable: UnscopedVariable) -> Iterator[Finding]:
-    name, setters = variable.name, view.setters.get(handler.definition, [])
-    if any(name in sender.step.traits.own_variables for sender in setters):
+    name, triggers = variable.name, view.triggers.get(handler.definition, [])
+    if any(name in sender.step.traits.own_variables for sender in triggers):
         return
     meant = variable.meant or meant_by(name, view.variables_set)
-    # It may be registered in a play that does notify this handler, or in a file that we cannot read.
-    is_in_view = setters and not any(step.opaque for step in view.outline.tasks)
+    # Unless this play notifies the handler and is fully read, the variable may be registered elsewhere.
+    is_in_view = triggers and not any(step.opaque for step in view.outline.tasks)
     if meant or (variable.is_read_as_result and is_in_view):
         yield RULE.finding(
             f"`{part.title}` reads `{name}`, which nothing defines",

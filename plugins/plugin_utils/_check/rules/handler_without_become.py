@@ -18,12 +18,12 @@ def check(view: PlayView) -> Iterator[Finding]:
         if notifier.traits.become != "root" or not notifier.runs or notifier.effects.never_changes:
             continue
         for handler in sender.table.with_chains(sender.handlers()):
-            needy = [part for part in handler.parts if part.traits.become == "unset" and part.traits.needs_root]
-            if needy and handler not in judged and not _expects_root(view, notifier):
+            affected = [part for part in handler.parts if part.traits.become == "unset" and part.traits.needs_root]
+            if affected and handler not in judged and not _expects_root(view, notifier):
                 judged.add(handler)
                 yield RULE.finding(
-                    f"`{needy[0].title}` needs root, and does not get the `become` of the task that notifies it",
-                    mention("no become", needy[0]),
+                    f"`{affected[0].title}` needs root, and does not get the `become` of the task that notifies it",
+                    mention("no become", affected[0]),
                     mention("has become", notifier),
                     help="add `become: true` to the handler",
                 )
@@ -32,7 +32,7 @@ def check(view: PlayView) -> Iterator[Finding]:
 def _expects_root(view: PlayView, notifier: Step) -> bool:
     """Where most tasks that need root have no `become` either, root comes from the login or from the role's caller."""
     home = notifier.role.path if notifier.role else None
-    needy = [step for step in view.outline.tasks if step.traits.needs_root]
-    peers = [step for step in needy if (step.role.path if step.role else None) == home]
-    counts = (Counter(step.traits.become for step in steps) for steps in (peers, needy))
+    affected = [step for step in view.outline.tasks if step.traits.needs_root]
+    peers = [step for step in affected if (step.role.path if step.role else None) == home]
+    counts = (Counter(step.traits.become for step in steps) for steps in (peers, affected))
     return any(count["unset"] > max(count["root"], 1) for count in counts)

@@ -10,7 +10,7 @@ from ..view import PlayView
 RULE = Rule("inert-declaration", "warning", "The enabled plugins cannot honour a declaration", breaks_handlers=True)
 
 
-def _unhonoured(view: PlayView) -> Iterator[Finding]:
+def _missing_plugins(view: PlayView) -> Iterator[Finding]:
     outline = view.outline
     steps = (*outline.tasks, *(part for handler in view.table.handlers for part in handler.parts))
     for step in () if outline.has_ledger else steps:
@@ -28,7 +28,7 @@ def check(view: PlayView) -> Iterator[Finding]:
     outline = view.outline
     if obstacle := stock_obstacle(outline, view.table):
         yield RULE.finding(obstacle.message, *obstacle.mentions, help=obstacle.help, subject="belfry_serial")
-    yield from _unhonoured(view)
+    yield from _missing_plugins(view)
     if not outline.pins_strategy or outline.has_our_strategy:
         return
     steps = [step for step in (*outline.tasks, *view.table.handlers) if step.declared.needs_strategy]

@@ -30,8 +30,8 @@ def check(view: PlayView) -> Iterator[Finding]:
 
 
 def _has(view: PlayView, sender: Sender, expression: str) -> bool:
-    """Whether the sender notifies only where the condition holds. A handler also has what all its notifiers have."""
+    """Whether the sender notifies only where the condition holds. A handler does if all its notifiers do."""
     if terms_of(expression) <= {term for gate in sender.step.gates for term in terms_of(gate)}:
         return True
-    setters = view.setters.get(sender.within.definition) if sender.within else None
-    return bool(setters) and all(_has(view, setter, expression) for setter in setters or ())
+    triggers = view.triggers.get(sender.within.definition) if sender.within else None
+    return bool(triggers) and all(_has(view, trigger, expression) for trigger in triggers or ())

@@ -16,7 +16,7 @@ def check(view: PlayView) -> Iterator[Finding]:
             continue
         handlers = view.table.reached_by(misplaced.names)
         is_certain = misplaced.how == "rejected"
-        # Where the module's options are not known, only a handler's name tells a slip from an option.
+        # An unknown module may really have a `notify` option, so report it only if the value names a handler.
         if is_certain or handlers:
             where = "part of the command" if misplaced.how == "text" else f"an argument of `{step.action}`"
             yield RULE.finding(

@@ -20,7 +20,7 @@ def check(view: PlayView) -> Iterator[Finding]:
             continue
         own = sender.table.with_chains(sender.handlers())
         restarts = [restart for unit in units for restart in restarts_of(unit, own, (), ["restart"])]
-        if restarts and not any(map(_may_reload, own)) and not _is_seen_to(view, sender):
+        if restarts and not any(map(_may_reload, own)) and not _may_be_reloaded_elsewhere(view, sender):
             yield RULE.finding(
                 f"`{writer.title}` writes a unit, but nothing reloads systemd before `{restarts[0].title}`",
                 mention("writes the unit", writer),
@@ -34,14 +34,14 @@ def _may_reload(handler: Handler) -> bool:
     return reloads_systemd(handler) or handler.opaque or is_unclear
 
 
-def _is_seen_to(view: PlayView, sender: Sender) -> bool:
+def _may_be_reloaded_elsewhere(view: PlayView, sender: Sender) -> bool:
     """Whether something else that we know of, or cannot read, may reload systemd before the flush."""
-    writer, stretch = sender.step, view.stretches[sender.stretch]
+    writer, segment = sender.step, view.segments[sender.segment]
     if not all(entry.names and all(map(sender.table.resolve, entry.names)) for entry in writer.notify):
         return True
-    if any(step.opaque or step.traits.does("daemon-reload") for step in stretch[stretch.index(writer) :]):
+    if any(step.opaque or step.traits.does("daemon-reload") for step in segment[segment.index(writer) :]):
         return True
-    pending = view.pending(sender.stretch).items()
+    pending = view.pending(sender.segment).items()
     return any(_follows(step, writer) for handler, steps in pending if reloads_systemd(handler) for step in steps)
 
 

@@ -30,14 +30,14 @@ def check(view: PlayView) -> Iterator[Finding]:
     for sender in () if view.outline.partial else view.task_senders:
         step = sender.step
         for handler in sender.handlers()[-1:] if step.traits.writes and not step.effects.never_changes else ():
-            for key in {key for write in step.traits.writes for key in _neighbourhoods(step, write)}:
+            for key in {key for write in step.traits.writes for key in _location_keys(step, write)}:
                 siblings[key].append((step, handler))
     for position, step in enumerate(view.outline.tasks if siblings else ()):
-        # A task that registers, or is told never to change, has been thought about.
+        # A `register` or `changed_when: false` suggests that the author left the `notify` out on purpose.
         if step.notify or step.registers or step.traits.misplaced or step.traits.is_silenced or not step.runs:
             continue
         writes = (each for each in step.traits.writes if _may_be_config(each))
-        keys = (key for write in writes for key in (*_neighbourhoods(step, write), *_above_key(step, write)))
+        keys = (key for write in writes for key in (*_location_keys(step, write), *_parent_folder_keys(step, write)))
         found = (pair for key in keys for pair in siblings.get(key, ()))
         if (pair := next(found, None)) and not _is_applied(pair[1], view.outline.tasks[position + 1 :]):
             sibling, handler = pair
@@ -55,8 +55,8 @@ def _may_be_config(write: Write) -> bool:
     return write.kind == "file" and not is_script and not _NOT_READ.search(write.path)
 
 
-def _neighbourhoods(step: Step, write: Write) -> Iterator[tuple[object, ...]]:
-    """The file, its unit and its folder, each within one role."""
+def _location_keys(step: Step, write: Write) -> Iterator[tuple[object, ...]]:
+    """Keys that two tasks of one role share if they write the same file, the same unit or into the same folder."""
     home = step.role.path if step.role else None, step.traits.delegate
     if write.kind == "file" and "{{item" not in write.path:
         yield home, write.path
@@ -66,8 +66,8 @@ def _neighbourhoods(step: Step, write: Write) -> Iterator[tuple[object, ...]]:
         yield home, folder
 
 
-def _above_key(step: Step, write: Write) -> Iterator[tuple[object, ...]]:
-    """Keys and certificates are kept in a folder of their own, below the config that names them."""
+def _parent_folder_keys(step: Step, write: Write) -> Iterator[tuple[object, ...]]:
+    """For a file in a folder of certificates, the key of the parent folder, where the config that uses it is."""
     above, _slash, name = dirname(write.path).rpartition("/")
     if name in ("ssl", "tls", "certs", "pki", "keys"):
         yield (step.role.path if step.role else None, step.traits.delegate), above

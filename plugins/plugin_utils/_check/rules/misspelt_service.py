@@ -23,7 +23,7 @@ def check(view: PlayView) -> Iterator[Finding]:
     for sender in view.task_senders if known else ():
         own = managed[sender.step.role and sender.step.role.path]
         for part in (part for handler in sender.table.with_chains(sender.handlers()) for part in handler.parts):
-            # A condition may pick the name that one platform has.
+            # A handler with its own `when` may use the name that the service has on another platform.
             is_conditional = any(not each.inherited for each in part.conditions)
             for name in () if is_conditional else {act.unit.name for act in part.traits.acts} - known:
                 if meant := meant_by(name, (each for each in own if _could_be_meant(name, each))):
@@ -36,7 +36,7 @@ def check(view: PlayView) -> Iterator[Finding]:
 
 
 def _could_be_meant(name: str, other: str) -> bool:
-    """`ssh` is an alias of `sshd`, and `smbd` is not `nmbd`."""
+    """False for similar names that are no typo: an alias such as `ssh` for `sshd`, or `smbd` beside `nmbd`."""
     is_one_letter_replaced = len(name) == len(other) and sorted(name.replace("_", "-")) != sorted(
         other.replace("_", "-")
     )

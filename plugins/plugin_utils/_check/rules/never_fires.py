@@ -15,10 +15,10 @@ RULE = Rule(
 
 
 def check(view: PlayView) -> Iterator[Finding]:
-    heirs: dict[Place, list[Step]] = defaultdict(list)
+    inheritors: dict[Place, list[Step]] = defaultdict(list)
     for step in (sender.step for sender in view.senders):
         if step.notify_inherited_from:
-            heirs[step.notify_inherited_from].append(step)
+            inheritors[step.notify_inherited_from].append(step)
         elif step.effects.never_changes:
             yield _report(step, *_diagnosis(step), is_stated=step.effects.never_changes != "arguments")
         elif source := _silenced_source(view, step):
@@ -28,7 +28,7 @@ def check(view: PlayView) -> Iterator[Finding]:
         if step.traits.misplaced and step.traits.misplaced.how == "meta":
             yield _report(step, "Ansible sends no notification from `meta`", "notify from another task")
     if not view.outline.partial and not any(step.opaque for step in view.outline.tasks):
-        for place, steps in heirs.items():
+        for place, steps in inheritors.items():
             if all(step.effects.never_changes for step in steps):
                 yield RULE.finding(
                     "none of the tasks that inherit this `notify` can report a change",
@@ -40,7 +40,7 @@ def check(view: PlayView) -> Iterator[Finding]:
 
 
 def _silenced_source(view: PlayView, step: Step) -> Step | None:
-    """A task whose change the step waits for, if none of those can report one."""
+    """A task whose change the step's `when` waits for, if every such task has `changed_when: false`."""
     for names in () if view.outline.partial or step.in_handlers else step.traits.awaited:
         sources = [each for each in view.outline.tasks if each.sets & names]
         is_whole = names <= {name for each in sources for name in each.registers}

@@ -34,7 +34,7 @@ def check(view: PlayView) -> Iterator[Finding]:
 
 
 def _may_matter(early: Handler, late: Handler) -> bool:
-    """`late` is listed first. False where the two are independent, or where the order that runs is the right one."""
+    """Whether it can matter that `early` runs before `late`, although the `notify` lists `late` first."""
     first, then = ({act.verb for act in likely_acts_of(each)} for each in (early, late))
     steps = [[part for part in each.parts if not part.includes] for each in (early, late)]
     if any({module_of(step.action).family for step in each} == {"message"} for each in steps):

@@ -25,7 +25,7 @@ def check(view: PlayView) -> Iterator[Finding]:
 
 
 def notification_loop(handlers: list[Handler]) -> Finding:
-    """Handlers have been seen to notify each other in a circle, in an order that would run them for ever."""
+    """The finding for handlers that have notified each other in a circle during a run, which would never end."""
     return RULE.finding(
         f"handlers notify each other in a loop: {_path(handlers)}",
         *(mention("notifies the next", handler) for handler in handlers[:10]),

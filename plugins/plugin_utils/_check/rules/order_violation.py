@@ -16,29 +16,32 @@ OBSERVES = FlushStarted
 
 def check(view: PlayView) -> Iterator[Finding]:
     for edge in _broken(view, view.table):
-        meetings = [
-            meeting
-            for one in view.setters.get(edge.first.definition, [])
-            for other in view.setters.get(edge.then.definition, [])
-            if (meeting := _meeting(view, edge, one, other))
+        flushes = [
+            flush
+            for one in view.triggers.get(edge.first.definition, [])
+            for other in view.triggers.get(edge.then.definition, [])
+            if (flush := _shared_flush(view, edge, one, other))
         ]
-        if meetings:
-            yield _report(view.table, edge, *min(meetings, key=lambda meeting: (not meeting[1], bool(meeting[0]))))
-        elif not view.outline.partial and not all(h.definition in view.setters for h in (edge.first, edge.then)):
+        if flushes:
+            yield _report(view.table, edge, *min(flushes, key=lambda flush: (not flush[1], bool(flush[0]))))
+        elif not view.outline.partial and not all(h.definition in view.triggers for h in (edge.first, edge.then)):
             yield _report(view.table, edge, edge.mover.unreached or "unnotified")
 
 
-def _meeting(view: PlayView, edge: Edge, one: Sender, other: Sender) -> tuple[Unreached | None, bool] | None:
-    """If these two tasks can put the edge's handlers in one flush: why a run may not, and whether it is certain."""
-    if one.stretch != other.stretch or one.step.effects.never_changes or other.step.effects.never_changes:
+def _shared_flush(view: PlayView, edge: Edge, one: Sender, other: Sender) -> tuple[Unreached | None, bool] | None:
+    """None unless these two tasks can put the edge's two handlers in one flush.
+
+    Otherwise: why a run may not reach the tasks, if so, and whether no other flush can come between them.
+    """
+    if one.segment != other.segment or one.step.effects.never_changes or other.step.effects.never_changes:
         return None
     if one.step.traits.excludes(other.step.traits):
         return None
-    if view.misses_flushes or view.moment(one, edge.first) != view.moment(other, edge.then):
+    if view.lacks_partial_flushes or view.run_position(one, edge.first) != view.run_position(other, edge.then):
         return None
-    stretch = view.stretches[one.stretch]
-    start, end = sorted((stretch.index(one.step), stretch.index(other.step)))
-    between = [step for step in stretch[start:end] if step.runs]
+    segment = view.segments[one.segment]
+    start, end = sorted((segment.index(one.step), segment.index(other.step)))
+    between = [step for step in segment[start:end] if step.runs]
     if any(step.opaque for step in between):
         return None
     may_flush = any(step.meta == "flush_handlers" and step.declared.only is None for step in between)
@@ -56,7 +59,7 @@ def _broken(view: PlayView, table: HandlerTable) -> list[Edge]:
     return [edge for edge in edges if table.rank[edge.first] > table.rank[edge.then]]
 
 
-def _cure(table: HandlerTable, edge: Edge) -> str:
+def _fix(table: HandlerTable, edge: Edge) -> str:
     if any(each.definition == edge.first.definition for each in table.handlers[: table.rank[edge.then]]):
         return (
             f"loading its role again has put `{edge.first.title}` last, as each host's `include_role` does under "
@@ -72,7 +75,7 @@ def _report(table: HandlerTable, edge: Edge, unreached: Unreached | None, certai
         f"but Ansible {'will' if certain else 'may'} run them the other way round",
         mention("declared", edge.mover),
         mention("runs first" if other is edge.then else "runs later", other),
-        help=f"{_cure(table, edge)}, or set `order = sorted`",
+        help=f"{_fix(table, edge)}, or set `order = sorted`",
         subject=other.source_name,
         certain=certain,
         unreached=unreached,

@@ -15,13 +15,13 @@ def check(view: PlayView) -> Iterator[Finding]:
         notifier = sender.step
         if not notifier.registers or not notifier.runs or notifier.effects.never_changes:
             continue
-        stretch = view.stretches[sender.stretch]
+        segment = view.segments[sender.segment]
         handlers = sender.table.with_chains(sender.handlers())
         renewed = {name for handler in handlers for part in handler.parts for name in part.sets}
         for part in (part for handler in handlers for part in handler.parts):
             read = notifier.registers & (part.inputs.acting.names | part.inputs.deciding.names)
             for name in sorted(read - renewed):
-                if later := _replacer(stretch[stretch.index(notifier) + 1 :], notifier, name):
+                if later := _replacer(segment[segment.index(notifier) + 1 :], notifier, name):
                     again = "it runs again" if later.place == notifier.place else f"`{later.title}` replaces it"
                     yield RULE.finding(
                         f"`{part.title}` reads `{name}` of `{notifier.title}`, but {again} before the flush",
@@ -35,7 +35,7 @@ def check(view: PlayView) -> Iterator[Finding]:
 
 
 def _replacer(later: list[Step], notifier: Step, name: str) -> Step | None:
-    """Even a task that its `when` skips registers. One in an include that is skipped does not."""
+    """The task that registers `name` again before the flush. A skipped task does so too, unless its include is."""
     for step in later:
         if step.traits.excludes(notifier.traits):
             continue

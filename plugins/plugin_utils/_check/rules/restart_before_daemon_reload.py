@@ -41,18 +41,21 @@ def repairs(view: PlayView) -> Iterator[Edge]:
 
 
 def _faults(view: PlayView) -> Iterator[tuple[Step, Handler, Handler, bool]]:
-    """The flag is true where it shows without the value of any variable, and in the order of the definitions."""
+    """Each unit's writer, the early restart, the reload, and whether the fault is certain.
+
+    It is certain if it follows from literal names and the order of the definitions alone.
+    """
     for sender in view.task_senders:
         writer, table = sender.step, sender.table
         units = [write.unit for write in writer.traits.writes if write.unit]
         own = table.with_chains(sender.handlers()) if units or writer.effects.unit_files else []
         reloads = list(filter(reloads_systemd, own))
-        stretch = view.stretches[sender.stretch]
-        later = stretch[stretch.index(writer) :] if reloads else []
+        segment = view.segments[sender.segment]
+        later = segment[segment.index(writer) :] if reloads else []
         if not reloads or any(s.effects.does("daemon-reload") or s.traits.does("daemon-reload") for s in later):
             continue
         pending = table.with_chains(
-            h for each in view.task_senders if each.stretch == sender.stretch for h in each.handlers()
+            h for each in view.task_senders if each.segment == sender.segment for h in each.handlers()
         )
         plain: list[Handler] = []
         for unit in writer.effects.unit_files:
@@ -60,7 +63,7 @@ def _faults(view: PlayView) -> Iterator[tuple[Step, Handler, Handler, bool]]:
             restarts = [each for each in restarts if short_module_name(each.action) != "win_service"]
             plain += _too_early(view, sender, restarts, reloads[0], dict.fromkeys(own, 0))
         yield from ((writer, restart, reloads[0], True) for restart in plain)
-        waits = sender.cascade() if view.order == "defined" else dict.fromkeys(own, 0)
+        waits = sender.flush_delays() if view.order == "defined" else dict.fromkeys(own, 0)
         reload = min(reloads, key=lambda each: waits.get(each, 0))
         for unit in units:
             early = _too_early(view, sender, restarts_of(unit, own, pending, _VERBS), reload, waits)
@@ -70,7 +73,7 @@ def _faults(view: PlayView) -> Iterator[tuple[Step, Handler, Handler, bool]]:
 def _too_early(
     view: PlayView, sender: Sender, restarts: list[Handler], reload: Handler, waits: dict[Handler, int]
 ) -> list[Handler]:
-    """Of one unit's restarts, those before the reload. None, if the writer also sets off one behind it."""
+    """The restarts of one unit that run before the reload. Empty if another restart follows the reload."""
 
     def turn(handler: Handler) -> tuple[int, int]:
         return waits.get(handler, 0), sender.table.rank[handler]
@@ -79,4 +82,4 @@ def _too_early(
     if any(each in redone or (each in waits and turn(each) >= turn(reload)) for each in restarts):
         return []
     early = (each for each in restarts if turn(each) < turn(reload) and not reloads_systemd(each))
-    return [each for each in early if not view.may_run_in_turn(sender, reload, each)]
+    return [each for each in early if not view.may_run_in_order(sender, reload, each)]

@@ -15,8 +15,8 @@ RULE = Rule("restart-revives-stopped", "warning", "A pending handler starts a se
 
 
 def check(view: PlayView) -> Iterator[Finding]:
-    for number, stretch in enumerate(() if view.outline.partial else view.stretches):
-        for stop in (step for step in stretch if step.runs and step.unreached != "rescue"):
+    for number, segment in enumerate(() if view.outline.partial else view.segments):
+        for stop in (step for step in segment if step.runs and step.unreached != "rescue"):
             stopped = [act.unit for act in stop.traits.acts if act.verb == "stop"]
             for unit in dict.fromkeys([*stopped, *stop.traits.may_stop]):
                 for handler, notifiers in view.pending(number).items():
@@ -27,16 +27,16 @@ def check(view: PlayView) -> Iterator[Finding]:
 
 
 def _starts(handler: Handler, unit: Unit, stop: Step) -> bool:
-    """Whether it starts the unit without asking what the task went by."""
+    """Whether the handler starts the unit, with no condition that could follow the state that `stop` wants."""
     parts = (part for part in handler.parts if any(act.starts and act.unit == unit for act in part.traits.acts))
     return any(not part.traits.state_variables and not _may_hold_back(part, stop) for part in parts)
 
 
 def _may_hold_back(part: Handler, stop: Step) -> bool:
-    """Any condition may stand for the wanted state, unless it is only about the platform or the kind of run."""
+    """Whether the handler's `when` may test the wanted state. One that reads only Ansible's variables does not."""
     gates = part.gates - stop.gates
     asked = _variables(gates)
-    # A fact can tell the state as well.
+    # A condition on Ansible's facts may still be about the service's state.
     is_about_state = any(re.search(r"enabled|state|active|running|start|stop", gate) for gate in gates)
     return is_about_state or bool(asked & _variables(stop.gates)) or any(not n.startswith("ansible_") for n in asked)
 
@@ -51,7 +51,7 @@ def _exclude(stop: Step, notifier: Step) -> bool:
 
 
 def _is_meant(view: PlayView, stop: Step, unit: Unit, handler: Handler, notifiers: list[Step]) -> bool:
-    """Whether the service is stopped only for a while, or the handler is called off."""
+    """Whether the service is stopped only for a while, or `belfry_cancels` cancels the handler."""
     tasks = view.outline.tasks
     later = tasks[tasks.index(stop) + 1 :]
     if cancels(view, stop, handler):

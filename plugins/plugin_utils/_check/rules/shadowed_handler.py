@@ -32,7 +32,7 @@ def _do_the_same(one: Handler, other: Handler) -> bool:
     return ours == theirs and all(ours) and not one.opaque and not other.opaque
 
 
-def _kinship(step: Step, handler: Handler) -> int:
+def _closeness(step: Step, handler: Handler) -> int:
     """2 for the step's own handler, 1 for that of a role that it depends on or belongs to, else 0."""
     if step.role is None or handler.role is None:
         return 2 if step.role is handler.role else 0
@@ -45,11 +45,11 @@ def _is_meant(step: Step, match: Match, loser: Handler) -> bool:
     if match.by == "listen":
         return True
     group = (match.handler, *match.hides)
-    winner_kinship, loser_kinship = (
-        max(_kinship(step, each) for each in group if each.definition == handler.definition)
+    winner_closeness, loser_closeness = (
+        max(_closeness(step, each) for each in group if each.definition == handler.definition)
         for handler in (match.handler, loser)
     )
-    return loser_kinship >= winner_kinship and loser_kinship == max(_kinship(step, each) for each in group)
+    return loser_closeness >= winner_closeness and loser_closeness == max(_closeness(step, each) for each in group)
 
 
 def _report(step: Step, match: Match, loser: Handler) -> Finding:

@@ -12,8 +12,8 @@ RULE = Rule("start-then-restart", "note", "A first install starts a service that
 
 
 def check(view: PlayView) -> Iterator[Finding]:
-    for number, stretch in enumerate(() if view.outline.partial else view.stretches):
-        for position, start in enumerate(stretch):
+    for number, segment in enumerate(() if view.outline.partial else view.segments):
+        for position, start in enumerate(segment):
             units = {act.unit for act in start.traits.acts if act.verb == "start" and start.runs}
             for handler, everyone in view.pending(number).items() if units else ():
                 notifiers = [step for step in everyone if not step.traits.excludes(start.traits)]
@@ -21,8 +21,8 @@ def check(view: PlayView) -> Iterator[Finding]:
                     act.verb == "restart" and act.unit in units for act in likely_acts_of(handler)
                 ):
                     continue
-                # What changes after the start needs the restart.
-                if {*notifiers}.isdisjoint(stretch[position:]) and _waits(view, start, handler, notifiers[-1]):
+                # If a notifier comes after the start, the restart is needed.
+                if {*notifiers}.isdisjoint(segment[position:]) and _waits(view, start, handler, notifiers[-1]):
                     yield RULE.finding(
                         f"on a first install, `{handler.title}` restarts what `{start.title}` has just started",
                         mention("starts", start),
@@ -34,11 +34,11 @@ def check(view: PlayView) -> Iterator[Finding]:
 
 
 def _waits(view: PlayView, start: Step, handler: Handler, notifier: Step) -> bool:
-    """Whether the restart is still pending at the start, and runs whatever that did."""
-    stretch = next(each for each in view.stretches if start in each)
-    between = stretch[stretch.index(notifier) : stretch.index(start)]
+    """Whether the restart is still pending when `start` runs, and does not depend on that task's result."""
+    segment = next(each for each in view.segments if start in each)
+    between = segment[segment.index(notifier) : segment.index(start)]
     if cancels(view, start, handler) or any(step.meta == "flush_handlers" for step in between):
         return False
     sender = next(each for each in view.task_senders if each.step is notifier)
     asks = any(start.registers & (part.inputs.deciding.names | part.inputs.acting.names) for part in handler.parts)
-    return not asks and view.moment(sender, handler) == math.inf
+    return not asks and view.run_position(sender, handler) == math.inf

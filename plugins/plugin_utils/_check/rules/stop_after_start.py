@@ -20,12 +20,12 @@ def check(view: PlayView) -> Iterator[Finding]:
         for start, stop, stays_down in left_stopped(sender.table, sender.handlers()):
             sure = sender.handlers(certain=True)
             certain = stays_down and start in sure and stop in sure and not sender.step.effects.never_changes
-            if not view.may_run_in_turn(sender, stop, start):
+            if not view.may_run_in_order(sender, stop, start):
                 yield _report(start, stop, sender.step, certain)
 
 
 def observe(event: FlushStarted, view: PlayView) -> Iterator[Finding]:
-    # In any other order, the strategy asks once it has planned the flush.
+    # Under any other `order`, the strategy calls `in_flush` after it has sorted the handlers.
     yield from in_flush(view.table, event.handlers) if view.order == "defined" else ()
 
 
@@ -34,7 +34,7 @@ def in_flush(table: HandlerTable, in_run_order: list[Handler]) -> Iterator[Findi
 
 
 def left_stopped(table: HandlerTable, handlers: list[Handler]) -> Iterator[tuple[Handler, Handler, bool]]:
-    """Each start that a later stop undoes for good. The flag is false if a template may hide another start."""
+    """Each start, the later stop that undoes it, and whether no templated start may bring the service back."""
     for index, stop in enumerate(handlers):
         acts = [] if is_conditional(stop) else acts_of(stop)
         for position, act in enumerate(acts):
@@ -56,14 +56,14 @@ def _starts(handler: Handler, unit: Unit) -> bool:
 
 
 def _revives(started: Unit, stopped: Unit) -> bool:
-    """A target may want the service, and its socket, timer or path starts it on demand."""
+    """Whether starting one unit may start the stopped one: a target may, and so may its socket, timer or path."""
     stem, _dot, kind = started.name.rpartition(".")
     on_demand = stem == stopped.name and kind in ("socket", "timer", "path")
     return started == stopped or not started.name or kind == "target" or on_demand
 
 
 def repairs(view: PlayView) -> Iterator[Edge]:
-    """The start goes behind the stop, and keeps its place among the handlers that the task lists around it."""
+    """Orders the start after the stop, and keeps it between the handlers that the `notify` lists around it."""
     for sender in view.task_senders:
         listed = [match.handler for _text, match in sender.matches()]
         for start, stop, _stays_down in left_stopped(sender.table, sender.handlers()):
@@ -76,13 +76,13 @@ def repairs(view: PlayView) -> Iterator[Edge]:
 
 def _report(start: Handler, stop: Handler, notifier: Step | None, certain: bool) -> Finding:
     result = "stays down" if certain else "may stay down"
-    cure = "set `order = sorted`" if notifier else "give it `belfry_after` and set `order = sorted`"
+    fix = "set `order = sorted`" if notifier else "give it `belfry_after` and set `order = sorted`"
     return RULE.finding(
         f"`{stop.title}` stops the service after `{start.title}` has started it, so it {result}",
         mention("stops", stop),
         mention("starts", start),
         *([mention("notifies both", notifier)] if notifier else []),
-        help=f"handlers run in the order of their definitions; define `{start.title}` last, or {cure}",
+        help=f"handlers run in the order of their definitions; define `{start.title}` last, or {fix}",
         certain=certain,
         subject=start.source_name,
         unreached=notifier.unreached if notifier else None,

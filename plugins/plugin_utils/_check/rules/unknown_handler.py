@@ -26,7 +26,7 @@ def check(view: PlayView) -> Iterator[Finding]:
         step = sender.step
         table = view.table if sender.within else table_at(step)
         behind, is_hidden = (behind_all, any_opaque) if sender.within else (step.behind, step.behind_opaque)
-        # A run judges a notify behind an include when it gets there. A role that is not here may well answer.
+        # Skip a notify that an unread include or a missing role may answer. A run checks it when it gets there.
         if (is_hidden and behind is None) or behind == "handlers" or (sender.within and view.outline.is_fragment):
             continue
         for entry in step.notify:
@@ -34,13 +34,13 @@ def check(view: PlayView) -> Iterator[Finding]:
                 unreached = _unreached(view, sender)
                 if not (sender.within and view.outline.partial and unreached):
                     finding = report(view, step, entry.text, unreached=unreached)
-                    yield _doubted(finding, _doubt(view, step, entry.text, behind))
-            elif not entry.literal and (twin := _unusable_twin(table, entry.text, entry.guess)):
+                    yield _as_warning(finding, _why_uncertain(view, step, entry.text, behind))
+            elif not entry.literal and (match := _unrendered_match(table, entry.text, entry.guess)):
                 yield RULE.finding(
                     f"nothing answers `{entry.text}`",
                     mention("notified", step),
-                    *twin[0],
-                    help=twin[1],
+                    *match[0],
+                    help=match[1],
                     certain=False,
                     subject=entry.text,
                 )
@@ -50,7 +50,7 @@ def check(view: PlayView) -> Iterator[Finding]:
 
 
 def _table_finder(view: PlayView) -> Callable[[Step], HandlerTable]:
-    """The handlers that a task can notify. A table for each include is costly, and the last mostly says the same."""
+    """A function from a task to the handlers loaded by then. For speed it reuses the final table where it can."""
     if view.outline.partial:
         return lambda _step: view.table
     first: dict[str, int] = {}
@@ -69,7 +69,7 @@ def _table_finder(view: PlayView) -> Callable[[Step], HandlerTable]:
     return table_at
 
 
-def _doubt(view: PlayView, step: Step, name: str, behind: Hidden | None) -> str | None:
+def _why_uncertain(view: PlayView, step: Step, name: str, behind: Hidden | None) -> str | None:
     """Why something that `check` has not seen may answer after all."""
     if behind:
         return "an include that could not be read may load the handler"
@@ -80,23 +80,21 @@ def _doubt(view: PlayView, step: Step, name: str, behind: Hidden | None) -> str 
     return "the role's caller may have the handler" if view.outline.alone else "the include may never load this file"
 
 
-def _doubted(finding: Finding, doubt: str | None) -> Finding:
+def _as_warning(finding: Finding, doubt: str | None) -> Finding:
     if doubt is None or finding.severity != "error":
         return finding
     return replace(finding, severity="warning", help=f"{finding.help} (only a warning, because {doubt})")
 
 
-def among(finding: Finding, answered: Container[str]) -> Finding:
-    """A candidate file whose handler is in some other play may be meant only for that play's hosts."""
+def downgrade_if_answered_elsewhere(finding: Finding, answered: Container[str]) -> Finding:
+    """Lowers the finding if another play has the handler, and a templated include may load the task only there."""
     step = next((each.step for each in reversed(finding.mentions[:2]) if each.step and not each.step.in_handlers), None)
     if finding.rule != RULE.id or not (step and step.candidacy) or finding.subject not in answered:
         return finding
-    finding = _doubted(finding, "this play's hosts may never load the file")
-    is_far_fetched = step.candidacy == "guessed" and not step.behind
+    finding = _as_warning(finding, "this play's hosts may never load the file")
+    is_unlikely = step.candidacy == "guessed" and not step.behind
     return (
-        replace(finding, severity="note", help=finding.help.replace("a warning", "a note"))
-        if is_far_fetched
-        else finding
+        replace(finding, severity="note", help=finding.help.replace("a warning", "a note")) if is_unlikely else finding
     )
 
 
@@ -123,7 +121,7 @@ def _report_choice(view: PlayView, step: Step, entry: Notify, choice: Choice) ->
 
 
 def observe(event: StepFinished, view: PlayView) -> Iterator[Finding]:
-    """A template has been rendered. Had the task changed, core would have stopped the run."""
+    """Checks the rendered names of a templated `notify`. Core itself notices only if the task has changed."""
     if event.result.status == "ok":
         for name in event.named:
             answered = view.table.resolve(name) or view.table.may_yet_answer(name)
@@ -134,8 +132,8 @@ def observe(event: StepFinished, view: PlayView) -> Iterator[Finding]:
 def _unreached(view: PlayView, sender: Sender) -> Unreached | None:
     if sender.within is None:
         return sender.step.unreached
-    setters = view.setters.get(sender.within.definition, [])
-    if sender.step.conditions or not any(setter.step.unreached is None for setter in setters):
+    triggers = view.triggers.get(sender.within.definition, [])
+    if sender.step.conditions or not any(trigger.step.unreached is None for trigger in triggers):
         return sender.within.unreached or ("when" if sender.step.conditions else "unnotified")
     return None
 
@@ -145,7 +143,7 @@ def report(view: PlayView, step: Step, name: str, certain: bool = True, unreache
     # A rendered name that is no handler's name may be a secret or a loop item.
     hidden = written != name and (step.no_log or step.loops)
     mentions, advice = ([], "define a handler for each name that it can give") if hidden else diagnose(view, step, name)
-    # One that misses a `no_log` handler's name is likely to hold the same secret.
+    # A name that was meant for a `no_log` handler probably holds the same secret.
     handlers = (handler for outline in (view.outline, *view.others) for handler in outline.handlers)
     hidden = hidden or (written != name and any(handler.has_secret_name for handler in handlers))
     notified = [mention("notified", step)]
@@ -154,7 +152,7 @@ def report(view: PlayView, step: Step, name: str, certain: bool = True, unreache
         shared = replace(step, place=step.notify_inherited_from, name="notify", source_name="notify")
         notified = [mention("notified", shared), mention("inherits it", step)]
     if step.role and not view.outline.alone and not any(each.part in ("closest", "loaded later") for each in mentions):
-        # A role's notify may be answered in every play but this one.
+        # Name the play, since the role may find its handler in every other play that uses it.
         mentions.append(Mention("in the play", view.outline.place, view.outline.name))
     can_fire = view.outline.missing_handler_is_fatal and not step.effects.never_changes
     return RULE.finding(
@@ -168,8 +166,8 @@ def report(view: PlayView, step: Step, name: str, certain: bool = True, unreache
     )
 
 
-def _unusable_twin(table: HandlerTable, template: str, guess: tuple[str, ...] = ()) -> Diagnosis | None:
-    """A handler written with the same template, where core will not render it."""
+def _unrendered_match(table: HandlerTable, template: str, guess: tuple[str, ...] = ()) -> Diagnosis | None:
+    """A handler or topic that has the same template as the `notify`, in a place where core does not render it."""
     if any(table.resolve(name) for name in guess):
         return None
     usable = (h.name for h in table.handlers if h.naming != "undefined")

@@ -11,16 +11,16 @@ RULE = Rule("unused-handler", "note", "Nothing can notify one of the play's own 
 
 
 def check(view: PlayView) -> Iterator[Finding]:
-    if view.has_blind_spots:
+    if view.has_unread_notifiers:
         return
     used = {each.place for sender in view.senders for _text, m in sender.matches() for each in (m.handler, *m.hides)}
-    # A misplaced `notify` is the one mistake, too.
+    # `misplaced-notify` already reports a handler whose `notify` is indented wrongly.
     misplaced = (name for step in view.outline.tasks if step.traits.misplaced for name in step.traits.misplaced.names)
     used |= {handler.place for handler in view.table.reached_by(misplaced)}
     asked = (address.handler for play in view.others or [view.outline] for address in play.addresses)
     used |= {handler.place for handler in view.table.reached_by(asked)}
     unused = [h for h in view.table.handlers if h.role is None and h.place not in used and h.naming != "unknown"]
-    # Where a notify was meant for the handler and misses it, that is the one mistake.
+    # `unknown-handler` already reports a handler whose name a `notify` misspells.
     missed = (
         {each.place for finding in unknown_handler.check(view) for each in finding.mentions[1:]} if unused else set()
     )

@@ -43,7 +43,7 @@ def _faults(view: PlayView) -> Iterator[tuple[Step, Handler, Handler]]:
                 tested = any(a.verb == "test" and a.unit.name == program for h in earlier for a in acts_of(h))
                 if not tested and not any(_applies(each, program) for each in sender.table.with_chains([test])):
                     applying = (apply for apply in earlier if _applies(apply, program))
-                    yield from ((sender.step, a, test) for a in applying if not view.may_run_in_turn(sender, test, a))
+                    yield from ((sender.step, a, test) for a in applying if not view.may_run_in_order(sender, test, a))
 
 
 def _applies(handler: Handler, program: str) -> bool:

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from .._trace.digest import Turn
+from .._trace.digest import HostProgress
 
 # The class that colours a state, and its words.
 _LOOKS = {
@@ -16,7 +16,7 @@ _LOOKS = {
 
 class Bar(NamedTuple):
     host: str
-    turn: Turn
+    turn: HostProgress
     look: str
     words: str
     # In percent of the rollout's length.
@@ -24,7 +24,7 @@ class Bar(NamedTuple):
     width: float = 0
 
 
-def bars(turns: Mapping[str, Turn]) -> list[Bar]:
+def bars(turns: Mapping[str, HostProgress]) -> list[Bar]:
     moments = [moment.timestamp() for turn in turns.values() for moment in (turn.began, turn.ended) if moment]
     first, last = min(moments, default=0), max(moments, default=0)
     scale, laid = 99 / max(last - first, 0.001), []

@@ -1,4 +1,4 @@
-"""Applies the rules to all that `check` reads, play by play, and keeps of a play only what the report needs."""
+"""Applies the rules for `check`, one play at a time. To save memory, it keeps only what the report needs."""
 
 import os
 from collections import Counter
@@ -14,17 +14,17 @@ from .checker import Checker
 from .rules import bad_declaration, unchecked, unknown_handler, unused_handler
 
 _real_path = cache(os.path.realpath)
-# What these say of a play can depend on the playbook's other plays.
+# These rules depend on the playbook's other plays, so they run again once all of those are read.
 _ACROSS_PLAYS = {rule.RULE.id: rule for rule in (unknown_handler, bad_declaration, unused_handler)}
 
 
-class Audit:
+class StaticReview:
     def __init__(self, options: Options, fail_on: str | None) -> None:
         self.entries: Counter[Entry] = Counter()
         self.accepted: set[object] = set()
         self._checker = Checker(options, Baseline(), for_run=False)
         self._fail_on = fail_on
-        self._standing: dict[int, tuple[Finding, str]] = {}
+        self._unaccepted: dict[int, tuple[Finding, str]] = {}
         # By a play's key: its findings with the level at which they fail, and its handlers for the other plays.
         self._found: dict[object, tuple[list[Finding], str]] = {}
         self._handlers: dict[object, Outline] = {}
@@ -32,33 +32,33 @@ class Audit:
         # The variables that each play registers or sets, which the handlers of later plays may read.
         self._sets: dict[object, set[str]] = {}
         self._keys: list[object] = []
-        # These have a finding that another play of the playbook may explain.
-        self._waiting: dict[object, Outline] = {}
+        # The plays with a finding that another play of the playbook may clear.
+        self._to_recheck: dict[object, Outline] = {}
 
     def verdict(self) -> tuple[list[Finding], bool]:
-        """Each finding once, at its worst, and whether any fails the check."""
+        """One finding for each cause, at its highest severity, and whether any of them fails the check."""
         answered = set(HandlerTable([list(self._copies.values())]).names)
         reported: dict[object, Finding] = {}
         has_failed = False
-        for finding, level in self._standing.values():
-            finding = unknown_handler.among(finding, answered)
+        for finding, level in self._unaccepted.values():
+            finding = unknown_handler.downgrade_if_answered_elsewhere(finding, answered)
             has_failed |= finding.stops(level)
             if (earlier := reported.get(cause := _cause_of(finding))) is None or earlier.weight < finding.weight:
                 reported[cause] = finding
         return sorted(reported.values(), key=lambda finding: (-finding.weight, finding.cause)), has_failed
 
     def add(self, key: object, outline: Outline | None) -> None:
-        """Without an outline, the play has been added before."""
+        """Adds a play to the current playbook. `outline` is None if an earlier playbook had the same play."""
         self._keys.append(key)
         if outline is None:
             return
         handlers = {self._copies.setdefault((each.place, each.name), each): None for each in outline.handlers}
-        telling = [step for step in outline.steps if step.declared.notify or adds_hosts_or_handlers(step)]
+        relevant = [step for step in outline.steps if step.declared.notify or adds_hosts_or_handlers(step)]
         self._handlers[key] = Outline(
             outline.uid,
             outline.name,
             outline.place,
-            tasks=telling,
+            tasks=relevant,
             handler_blocks=[list(handlers)],
             all_hosts=outline.all_hosts,
         )
@@ -67,13 +67,13 @@ class Audit:
         view.variables_set.update(*(self._sets[each] for each in self._keys))
         self._found[key] = self._checker.check(view), self._fail_on or view.options.fail_on
         if outline.addresses or any(finding.rule in _ACROSS_PLAYS for finding in self._found[key][0]):
-            self._waiting[key] = outline
+            self._to_recheck[key] = outline
 
     def end_playbook(self, baseline: Baseline) -> None:
-        """Each playbook meets the baseline afresh, as it does in a run."""
+        """Runs the rules that span plays, and applies the baseline. As in a run, each playbook has all its entries."""
         keys = list(dict.fromkeys(self._keys))
         others = [self._handlers[key] for key in keys]
-        for key, outline in self._waiting.items() if len(keys) > 1 else ():
+        for key, outline in self._to_recheck.items() if len(keys) > 1 else ():
             findings, level = self._found[key]
             view = self._checker.view(outline, others)
             kept = [finding for finding in findings if finding.rule not in _ACROSS_PLAYS]
@@ -83,15 +83,15 @@ class Audit:
         for findings, level in map(self._found.__getitem__, keys):
             for finding in (each for each in findings if not baseline.accepts(each)):
                 here[finding.cause] = finding
-                self._standing[id(finding)] = finding, level
+                self._unaccepted[id(finding)] = finding, level
         for entry, count in Counter(map(baseline.entry, here.values())).items():
             self.entries[entry] = max(self.entries[entry], count)
         self.accepted |= baseline.accepted
-        self._keys, self._waiting = [], {}
+        self._keys, self._to_recheck = [], {}
 
 
 def _cause_of(finding: Finding) -> object:
-    """The same by whichever path its file was reached. A role is missing once, however many plays want it."""
+    """A key for merging duplicates: a file counts once under all its paths, and a missing role once for all plays."""
     if unchecked.is_about_a_role(finding):
         return finding.message
     return finding.rule, _real_path(finding.place.file), finding.place.line, finding.subject

@@ -7,11 +7,11 @@ from .._model.text import wrapped
 from .._trace.graph import STATUSES, Graph, Node
 
 MARKS = dict(zip(STATUSES, "✖!‖↷▷✔–", strict=True))
-# Beyond this a page is neither readable nor quick.
+# With more links the page is slow and unreadable.
 _MOST_LINKS = 300
 _COLUMNS, _WIDTH, _TOP, _GAP = (2, 400, 798), 300, 24, 10
 _LINE, _PADDING = 16, 6
-# The style sheet gives boxes a monospaced font, so that what fits is known with no browser.
+# The style sheet gives boxes a monospaced font, so we can tell here how many characters fit.
 _TITLE_CELLS, _DETAIL_CELLS = 34, 40
 
 

@@ -8,8 +8,8 @@ from .._model.text import Line, host_list
 from . import explanations
 
 
-class Commentary:
-    """Holds lines back until the next task, so that hosts can share them."""
+class LiveLines:
+    """Collects lines until the next task starts, so that hosts with the same text share one line."""
 
     def __init__(self, show: Callable[[list[Line]], None], resolutions: bool) -> None:
         self._show = show
