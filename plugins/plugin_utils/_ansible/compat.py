@@ -8,6 +8,8 @@ from typing import Any
 
 from ansible import constants, release
 
+from .._model.nested import written_out
+
 # Core makes its settings at import time, so a type checker cannot see them.
 C: Any = constants
 CORE_VERSION: str = release.__version__
@@ -41,13 +43,13 @@ def name_of(host: Any) -> str:
 
 
 def plain(value: object) -> Any:
-    """Built-in types throughout. A vaulted value stays encrypted."""
+    """A copy in built-in types. A vaulted value stays encrypted."""
+    return text(value) if isinstance(value, str) else written_out(value, _plain_scalar, text)
+
+
+def _plain_scalar(value: object) -> object:
     if isinstance(value, str):
         return text(value)
-    if isinstance(value, Mapping):
-        return {text(key): plain(item) for key, item in value.items()}
-    if isinstance(value, (list, tuple)):
-        return [plain(item) for item in value]
     if value is None or isinstance(value, bool):
         return value
     if isinstance(value, (int, float)):

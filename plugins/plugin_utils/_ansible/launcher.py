@@ -61,4 +61,8 @@ def run_playbook(words: Sequence[str], settings: Mapping[str, str]) -> tuple[int
         signal.signal(signal.SIGINT, signal.SIG_IGN)
         for number in (signal.SIGTERM, signal.SIGHUP):
             signal.signal(number, lambda received, _frame: child.send_signal(received))
-        return child.wait(), os.path.exists(path)
+        # Nothing can pass a SIGKILL on. This shell sees its input close when we die, and then stops the run.
+        with subprocess.Popen(["/bin/sh", "-c", f"read line || kill {child.pid}"], stdin=subprocess.PIPE) as watcher:
+            code = child.wait()
+            watcher.kill()
+        return code, os.path.exists(path)

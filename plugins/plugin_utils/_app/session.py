@@ -65,6 +65,9 @@ class Session:
         self._enabled.add(part)
         return self.follower
 
+    def is_tracing(self) -> bool:
+        return "trace" in self._enabled
+
     def _listen(self, hear: Emit, guard: Guard | str) -> None:
         """With a name in place of a guard, the listener's failure costs a warning."""
         self._listeners.append(hear)

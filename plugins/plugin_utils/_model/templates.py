@@ -12,15 +12,15 @@ def is_template(value: object) -> bool:
 
 
 def strings_in(value: object) -> Iterator[str]:
-    """Every string in a nested value. The keys of mappings are left out."""
-    if isinstance(value, str):
-        yield value
-    elif isinstance(value, Mapping):
-        for item in value.values():
-            yield from strings_in(item)
-    elif isinstance(value, (list, tuple)):
-        for item in value:
-            yield from strings_in(item)
+    """Every string in a nested value, but for the keys of mappings. What a YAML alias repeats comes once."""
+    waiting, seen = [value], {}
+    while waiting:
+        each = waiting.pop()
+        if isinstance(each, str):
+            yield each
+        elif isinstance(each, (Mapping, list, tuple)) and id(each) not in seen:
+            seen[id(each)] = each
+            waiting += reversed([*(each.values() if isinstance(each, Mapping) else each)])
 
 
 def holds_template(value: object) -> bool:

@@ -15,10 +15,9 @@ from ..._model.templates import holds_template, is_template
 from ..._templates.scanner import names_behind, variables_in
 from .. import operator
 from ..compat import name_of, plain, text
-from ..reading.describe import Describer, notification_names
-from ..reading.includes import handler_with_steps
+from ..reading.ahead import StepReader
+from ..reading.describe import notification_names
 from ..reading.isolation import Renderer, isolated
-from ..reading.outline import read_revealed
 from ..reading.patterns import hosts_matching
 from ..reading.scopes import loop_variable
 from ..vaults import vaults_of
@@ -39,7 +38,7 @@ class CorePlay(RunningPlay):
         lockstep = not text(play.strategy).endswith(("free", "host_pinned"))
         about = (text(play.get_name()), batch, list(self._hosts), play._removed_hosts)
         super().__init__(outline, *about, lockstep, bool(play.check_mode))
-        self._describer = Describer(play, has_hold=bool(outline.holds))
+        self._reader = StepReader(play, has_hold=bool(outline.holds))
         self._steps: dict[str, Step] = {step.uid: step for step in (*outline.tasks, *outline.handlers)}
         self._core_blocks: list[Any] = []
         self._core_handlers: dict[Handler, Any] = {}
@@ -170,7 +169,7 @@ class CorePlay(RunningPlay):
         fresh = blocks[len(self.blocks) :]
         self._core_blocks = blocks
         unknown = [task for block in fresh for task in block.block if task._uuid not in self._steps]
-        self._steps |= {step.uid: step for step in self._describe(unknown, as_handlers=True)}
+        self._steps |= {step.uid: step for step in self._reader.steps(unknown, as_handlers=True)}
         for block in fresh:
             self.blocks.append([])
             for task in block.block:
@@ -198,7 +197,7 @@ class CorePlay(RunningPlay):
 
     def step(self, task: Any) -> Step:
         if task._uuid not in self._steps:
-            (self._steps[task._uuid],) = self._describe([task], as_handlers=False)
+            (self._steps[task._uuid],) = self._reader.steps([task], as_handlers=False)
         return self._steps[task._uuid]
 
     def start(self, task: Any) -> Step:
@@ -213,29 +212,9 @@ class CorePlay(RunningPlay):
             step.name = text(task.name or "")
         return step
 
-    def _describe(self, tasks: Sequence[Any], as_handlers: bool) -> list[Step]:
-        def describe(task: Any, describer: Describer) -> Step:
-            return handler_with_steps(task, describer) if as_handlers else describer.describe(task, nested=True)
-
-        steps, again = [], {}
-        for index, task in enumerate(tasks):
-            self._describer.incomplete = False
-            steps.append(describe(task, self._describer))
-            if self._describer.incomplete:
-                again[index] = task
-        if again:
-            thorough = Describer(self.core, Renderer(self.core), bool(self.outline.holds))
-            for index, step in isolated(lambda: {i: describe(task, thorough) for i, task in again.items()}).items():
-                steps[index] = step
-        return steps
-
     def reveal(self, blocks: list[Any]) -> Outline:
         """The outline of what an include has loaded, among the play's present handlers."""
-        self._describer.incomplete = False
-        outline = read_revealed(self.core, blocks, self._describer, len(self.blocks))
-        if self._describer.incomplete:
-            thorough = Describer(self.core, Renderer(self.core), bool(self.outline.holds))
-            outline = isolated(lambda: read_revealed(self.core, blocks, thorough, len(self.blocks)))
+        outline = self._reader.include(blocks, len(self.blocks))
         self._steps |= {step.uid: step for step in outline.tasks}
         return self.excerpt(outline.tasks, outline.strays)
 

@@ -6,22 +6,25 @@ import uuid
 from collections import Counter
 from collections.abc import Callable
 from contextlib import AbstractContextManager
+from functools import partial
 from typing import Any, Protocol
 
 from ..._model.dispatch import Dispatcher, Guard
 from ..._model.errors import BelfryError
 from ..._model.events import PlayEnded, PlayReread, PlayStarted, RunEnded, RunStarted
+from ..._model.hold_variable import hold_names
 from ..._model.records import Outline
+from ..._model.templates import holds_template
 from ..compat import name_of, text
-from ..environment import argument
+from ..environment import argument, delivery_request
 from ..private_names import lacking_to_follow
-from ..reading.isolation import isolated
-from ..reading.outline import bare_outline, outline_plays, outline_running_play
+from ..reading import ahead
 from ..reading.places import shown_path
-from ..reading.playbooks import PlaybookFile, only_imports_our_tools, outline_command_line
+from ..reading.playbooks import PlaybookFile, only_imports_our_tools
 from ..terminal import Terminal
 from .core_play import CorePlay
 from .followed_play import FollowedPlay
+from .variables import Variables
 
 
 class Owner(Protocol):
@@ -31,6 +34,15 @@ class Owner(Protocol):
     def lose_track(self, error: Exception) -> None: ...
     def stop_without_ledger(self) -> None: ...
     def must_fail(self) -> bool: ...
+    def is_tracing(self) -> bool: ...
+
+
+def _hold_variables(play: Any) -> list[str]:
+    """`belfry_hold` and its misspellings, where a host that the play may have has them."""
+    inventory = play.get_variable_manager()._inventory
+    hosts = inventory.get_hosts("all" if holds_template(play.hosts) else play.hosts, ignore_restrictions=True)
+    variables = Variables(play, {name_of(host): host for host in hosts})
+    return sorted({name for host in hosts for name in hold_names(variables.names(host))})
 
 
 class Follower:
@@ -74,12 +86,16 @@ class Follower:
         playbook, plays = PlaybookFile(text(core._file_name), text(core._basedir)), core.get_plays()
         if playbook.is_worth_following and not only_imports_our_tools(plays):
             self._prepare(playbook, plays)
-            self._start(playbook, lambda: outline_plays(plays, playbook.folder, argument("start_at_task")), plays)
+            # A strategy of ours applies the rules too, and any strategy but core's own may be one.
+            strategies = {text(play.strategy).removeprefix("ansible.builtin.") for play in plays}
+            for_rules = self.owner.is_tracing() or not strategies <= {"linear", "free", "host_pinned"}
+            read = partial(ahead.read_plays, plays, playbook.folder, argument("start_at_task"), for_rules)
+            self._start(playbook, read, plays)
 
     def join_run(self, play: Any) -> None:
         """For a strategy with no callback of ours. Core gives it no playbook, so the child loads that again."""
         try:
-            playbook, self._stand_ins = isolated(lambda: outline_command_line(play))
+            playbook, self._stand_ins = ahead.read_playbook_of(play)
         except BelfryError as error:
             self.terminal.warn(f"could not check the playbook ahead ({error}); each play is checked as it starts")
             playbook = PlaybookFile("", text(play.get_loader().get_basedir()))
@@ -103,13 +119,15 @@ class Follower:
 
     def _read_ahead(self, read: Callable[[], list[Outline]], plays: list[Any]) -> list[Outline]:
         try:
-            return isolated(read)
+            return read()
         except BelfryError as error:
+            if delivery_request():
+                raise BelfryError(f"a delivery must read the playbook ahead, and could not ({error})") from None
             self.terminal.warn(f"could not check the playbook ahead ({error}); tasks are checked as they start")
-            return [bare_outline(play) for play in plays]
+            return [ahead.unread_outline(play, _hold_variables(play)) for play in plays]
 
     def outline_of(self, play: Any) -> Outline:
-        bare = bare_outline(play)
+        bare = ahead.bare_outline(play)
         known = (each for each in self.outlines if each.uid == bare.uid and each not in self._stand_ins)
         return next(known, None) or next((each for each in self._stand_ins if each.place == bare.place), bare)
 
@@ -127,7 +145,7 @@ class Follower:
 
     def _read_again(self, play: Any, old: Outline) -> Outline:
         start_at = argument("start_at_task") if any(step.unreached == "start_at" for step in old.tasks) else None
-        (new,) = self._read_ahead(lambda: [outline_running_play(play, start_at)], [play])
+        (new,) = self._read_ahead(lambda: [ahead.read_running_play(play, start_at)], [play])
         new.key = old.key
         self.outlines = (
             [new if each is old else each for each in self.outlines] if old in self.outlines else [*self.outlines, new]

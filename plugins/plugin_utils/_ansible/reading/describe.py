@@ -1,7 +1,7 @@
 """Turns core's tasks and handlers into plain records, without changing them."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from itertools import pairwise
 from typing import Any, NamedTuple
@@ -13,6 +13,7 @@ from ..._model.declarations import Kind, Problem, is_declaration, read_declarati
 from ..._model.effects import CHANGING_KINDS, Effects, Unit
 from ..._model.records import Handler, Naming, Notify, Role, Step
 from ..._model.templates import holds_template, is_template, strings_in
+from ..._model.traits import NO_TRAITS, Traits
 from ..._steps.effects import arguments_of, bears_on_handlers, effects_of, kinds_of
 from ..._steps.modules import is_inert, short_module_name
 from ..._steps.starts import always_changes
@@ -28,7 +29,6 @@ from .inventory import rendered_for_all_hosts
 from .isolation import Renderer
 from .places import place_of, place_of_keyword
 from .shadowed_modules import is_namesake
-from .traits import TraitReader
 
 _EXPRESSIONS = ("when", "changed_when", "failed_when", "until")
 _HARMLESS_METAS = ("noop", "reset_connection")
@@ -49,12 +49,19 @@ class _Used(NamedTuple):
 class Describer:
     """Without a renderer, templates stay as written and `incomplete` says that rendering would tell more."""
 
+    # Only the rules use a step's traits, so a run without rules turns this off.
+    reads_traits = True
+
     def __init__(self, play: Any, renderer: Renderer | None = None, has_hold: bool = False) -> None:
         self.has_hold = has_hold
         self.renderer = renderer
         self.incomplete = False
         self.uid_prefix = ""
-        self._traits = TraitReader(play, renderer)
+        self._read_traits: Callable[[Any, Step], Traits] = lambda _task, _step: NO_TRAITS
+        if self.reads_traits:
+            from .traits import TraitReader
+
+            self._read_traits = TraitReader(play, renderer).read
         self._roles: dict[tuple[int, ...], tuple[Role, object]] = {}
         self._volatile = _VOLATILE | {
             text(prompt.get("name")) for prompt in as_list(play.vars_prompt) if isinstance(prompt, Mapping)
@@ -75,7 +82,7 @@ class Describer:
         if step.meta:
             kind = "flush" if step.meta == "flush_handlers" else "meta"
         self._fill(step, task, kind)
-        step.traits = self._traits.read(task, step)
+        step.traits = self._read_traits(task, step)
         return step
 
     def handler(self, task: Any, nested: bool = False) -> Handler:
@@ -90,7 +97,7 @@ class Describer:
         handler.runs_once = bool(task.run_once)
         handler.no_log = bool(task.no_log) or bool(C.DEFAULT_NO_LOG)
         handler.inputs = inputs_of(task, nested)
-        handler.traits = self._traits.read(task, handler)
+        handler.traits = self._read_traits(task, handler)
         if parents.is_set_around(task, "belfry_replay") and not nested and handler.declared.replay != "never":
             handler.declared = replace(handler.declared, replay="unclear")
         self.incomplete |= handler.includes and not nested

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from functools import cached_property, partial
 from typing import Any
 
+from ansible.errors import AnsibleError
 from ansible.parsing.dataloader import DataLoader
 from ansible.playbook.block import Block
 from ansible.playbook.handler import Handler
@@ -14,8 +15,10 @@ from ansible.playbook.task import Task
 from ansible.utils import vars as variables
 from ansible.vars.manager import VariableManager
 
+from ..._model.nested import is_larger_than
 from ..._model.templates import holds_template
 from ..patches import wrap
+from .limits import MOST_VALUES_IN_A_FILE
 from .places import position_of
 
 _STRUCTURE = frozenset(
@@ -41,6 +44,10 @@ def _load_without_deep_copy(load: Any, loader: Any, file_name: str, *args: Any, 
     if args or kwargs.get("unsafe"):
         return load(loader, file_name, *args, **kwargs)
     data = load(loader, file_name, **{**kwargs, "unsafe": True})
+    if isinstance(data, list) and is_larger_than(data, MOST_VALUES_IN_A_FILE):
+        raise AnsibleError(
+            f"{file_name} holds more than {MOST_VALUES_IN_A_FILE:,} values, with its aliases written out"
+        )
     # A mapping is a file of variables, which core never changes, or a role's `meta`.
     return data if isinstance(data, dict) and _STRUCTURE.isdisjoint(data) else _copy_structure(data)
 

@@ -1,6 +1,7 @@
 """Loads what a dynamic include will load, where its target is certain. For use in the isolated child."""
 
 import os
+from collections import Counter, defaultdict
 from typing import Any
 
 from ansible.playbook.handler import Handler as CoreHandler
@@ -15,17 +16,18 @@ from ..compat import load_tasks_file
 from . import parents
 from .describe import Describer
 from .isolation import Renderer, lookups_refused
+from .limits import MOST_INCLUDES_DEEP, MOST_REPEATED_INCLUDES
 from .places import place_of
 
-MAX_DEPTH = 20
 # An include's task blocks, and the handler blocks that it adds to the play.
 Loaded = tuple[list[Any], list[Any]]
+# For each play, how often each include has been followed.
+_followed: dict[Any, Counter[Place]] = defaultdict(Counter)
 
 
 def load_include(include: Any, renderer: Renderer) -> Loaded | None:
-    """None when it cannot be known."""
-    enclosing = enclosing_includes(include)
-    if place_of(include) in enclosing or len(enclosing) > MAX_DEPTH:
+    """None if only the run can tell what it loads, or if following it would go past a limit."""
+    if is_recursive(include) or limit_reached(include, renderer.play):
         return None
     refused, play = lookups_refused(), renderer.play
     try:
@@ -41,8 +43,24 @@ def load_include(include: Any, renderer: Renderer) -> Loaded | None:
     return loaded if lookups_refused() == refused and not varies_by_item(include, loaded) else None
 
 
-def enclosing_includes(include: Any) -> list[Place]:
+def _enclosing_includes(include: Any) -> list[Place]:
     return [place_of(parent) for parent in parents.parents_of(include) if parents.is_dynamic(parent)]
+
+
+def is_recursive(include: Any) -> bool:
+    """Whether the file that holds this include was itself reached through an include in that file."""
+    return place_of(include).file in {place.file for place in _enclosing_includes(include)}
+
+
+def limit_reached(include: Any, play: Any) -> str:
+    """Counts one more use of the include, and says why it is not to be followed. Empty if it may be."""
+    if len(_enclosing_includes(include)) > MOST_INCLUDES_DEEP:
+        return f"it lies more than {MOST_INCLUDES_DEEP} includes deep"
+    counts, place = _followed[play], place_of(include)
+    counts[place] += 1
+    if counts[place] > 1 and counts.total() - len(counts) > MOST_REPEATED_INCLUDES:
+        return f"its play repeats includes more than {MOST_REPEATED_INCLUDES:,} times"
+    return ""
 
 
 def varies_by_item(include: Any, loaded: Loaded) -> bool:

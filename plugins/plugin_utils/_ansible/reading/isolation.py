@@ -9,6 +9,7 @@ import pickle
 import signal
 import sys
 import threading
+from collections import ChainMap
 from collections.abc import Callable, Generator, Iterable
 from typing import Any, BinaryIO, NoReturn, TypeVar
 
@@ -18,15 +19,19 @@ from ansible.template import Templar
 from ansible.utils.display import Display
 
 from ..._model.errors import BelfryError
+from ..._model.nested import is_larger_than
 from ..._model.records import Naming, Place
 from ..._model.templates import holds_template
-from ..._templates.scanner import variables_in
+from ..._templates.scanner import names_behind, variables_in
 from ..compat import plain, text
 from ..patches import replace
 from .fast_loader import speed_up_loading
+from .limits import MOST_VALUES_IN_A_FILE, TooLarge, watchdog
 from .places import position_of
 
 T = TypeVar("T")
+# Core works these out on demand, so measuring them would render them.
+_NOT_WRITTEN: dict[str, Any] = {"hostvars": None, "vars": None}
 _refused_lookups: list[str] = []
 
 
@@ -38,7 +43,7 @@ def isolated(work: Callable[[], T]) -> T:
 
 def isolated_each(work: Callable[[], Iterable[T]]) -> Generator[T, None, None]:
     """Each result of `work` as soon as it is ready, so that neither process has to hold them all."""
-    reading, writing = os.pipe()
+    parent, (reading, writing) = os.getpid(), os.pipe()
     try:
         child = os.fork()
     except (OSError, RuntimeError) as refusal:
@@ -48,7 +53,7 @@ def isolated_each(work: Callable[[], Iterable[T]]) -> Generator[T, None, None]:
         raise BelfryError(f"cannot start a process: {refusal}") from None
     if child == 0:
         os.close(reading)
-        _work_and_exit(work, writing)
+        _work_and_exit(work, writing, parent)
     os.close(writing)
     try:
         with os.fdopen(reading, "rb") as pipe:
@@ -75,8 +80,9 @@ def _receive(pipe: BinaryIO) -> Any:
     return values
 
 
-def _work_and_exit(work: Callable[[], Iterable[object]], pipe: int) -> NoReturn:
+def _work_and_exit(work: Callable[[], Iterable[object]], pipe: int, parent: int) -> NoReturn:
     try:
+        watchdog.start(parent)
         _cut_off()
         speed_up_loading()
         masker = _secret_masker()
@@ -87,6 +93,8 @@ def _work_and_exit(work: Callable[[], Iterable[object]], pipe: int) -> NoReturn:
                 for value in work():
                     stream.write(pickle.dumps((None, [value], new_secrets())))
                     stream.flush()
+            except TooLarge as stop:
+                problem = stop.why
             except Exception as error:
                 cause, place = explain(error)
                 problem = cause + (f" ({place})" if place else "")
@@ -123,14 +131,21 @@ def lookups_refused() -> int:
     return len(_refused_lookups)
 
 
+def causes_of(error: BaseException | None, with_context: bool = True) -> list[BaseException]:
+    """The error and those that led to it. Core can chain them in a circle."""
+    causes: list[BaseException] = []
+    while error is not None and not any(error is each for each in causes):
+        causes.append(error)
+        error = error.__cause__ or (error.__context__ if with_context else None)
+    return causes
+
+
 def explain(error: BaseException) -> tuple[str, Place | None]:
     """The error's message on one line, and the place that it blames."""
     if not isinstance(error, (AnsibleError, BelfryError)):
         return f"{type(error).__name__}: {error}", None
-    cause: BaseException | None = error
-    while cause and not position_of(getattr(cause, "obj", None)):
-        cause = cause.__cause__
-    place = position_of(getattr(cause, "obj", None))
+    places = (position_of(getattr(cause, "obj", None)) for cause in causes_of(error, with_context=False))
+    place = next(filter(None, places), None)
     # Before 2.19 the message goes on to quote the file, which a task's result shows as one escaped line.
     message = text(error).partition("The error appears to be in")[0] if place else text(error)
     return " ".join(message.split()), place
@@ -165,6 +180,10 @@ class Renderer:
         refused = lookups_refused()
         try:
             variables, complete = self._scope(task)
+            written = ChainMap(_NOT_WRITTEN, variables)
+            used = [written.get(name) for name in names_behind(variables_in(value), written)]
+            if is_larger_than([value, used], MOST_VALUES_IN_A_FILE):
+                return "unknown", plain(value)
             refused = lookups_refused()
             rendered = plain(Templar(loader=self.play.get_loader(), variables=variables).template(value))
         except AnsibleUndefinedVariable:

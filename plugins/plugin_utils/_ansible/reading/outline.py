@@ -2,7 +2,7 @@
 
 import os
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from fnmatch import fnmatch
 from typing import Any
 
@@ -22,6 +22,7 @@ from .describe import Describer
 from .includes import Loaded, handler_with_steps, load_include
 from .inventory import is_set_for, variables_of
 from .isolation import Renderer
+from .limits import MOST_TASKS, TooLarge, watchdog
 from .patterns import patterns_in
 from .places import place_of, place_of_keyword
 from .scope_settings import note_scope, note_scopes
@@ -35,8 +36,12 @@ def outline_plays(plays: list[Any], basedir: str | None, start_at: str | None = 
     for play in plays:
         if basedir:
             play.get_loader().set_basedir(play._included_path or basedir)
+        watchdog.begin_play()
         reader = PlayReader(play, start_at)
-        outline = reader.read()
+        try:
+            outline = reader.read()
+        except TooLarge as stop:
+            raise TooLarge(f"the play at {place_of(play)}: {stop.why}") from None
         start_at = reader.start_at
         seen[outline.place.file, outline.key] += 1
         if (count := seen[outline.place.file, outline.key]) > 1:
@@ -64,7 +69,16 @@ def bare_outline(play: Any) -> Outline:
     return outline
 
 
-def read_revealed(play: Any, blocks: list[Any], describer: Describer, blocks_loaded: int) -> Outline:
+def unread_outline(play: Any, hold_variables: Iterable[str]) -> Outline:
+    """For a play that could not be read ahead: one opaque include, and holds whose values are not known."""
+    outline = bare_outline(play)
+    outline.tasks = [Step("unread", outline.name, "include_tasks", outline.place, includes=True, opaque=True)]
+    outline.holds = [HoldSetting("play", None, name, may_change=True) for name in hold_variables]
+    outline.is_narrowed = set(play.only_tags) != {"all"} or bool(play.skip_tags)
+    return outline
+
+
+def outline_include(play: Any, blocks: list[Any], describer: Describer, blocks_loaded: int) -> Outline:
     """The tasks that an include has just loaded. Nothing is changed, and nested includes are left for their turn."""
     reader = PlayReader(play, None, describer)
     reader.outline.partial = True
@@ -244,7 +258,8 @@ class PlayReader:
 
     def _follow(self, task: Any, step: Step) -> None:
         known = len(self.play.roles)
-        loaded = None if self.outline.partial else load_include(task, self.renderer)
+        is_full = len(self.outline.tasks) > MOST_TASKS
+        loaded = None if self.outline.partial or is_full else load_include(task, self.renderer)
         if loaded is None:
             step.opaque = self._behind_opaque = self._exports_late = True
         else:

@@ -7,8 +7,9 @@ from contextlib import closing
 from ..._ansible.caller import Caller, VerdictError
 from ..._ansible.environment import configured_options
 from ..._ansible.progress import Progress
+from ..._ansible.reading.ahead import read_project
 from ..._ansible.reading.check.discovery import is_playbook
-from ..._ansible.reading.check.project import Selection, Subject, read_project
+from ..._ansible.reading.parts import Selection, Subject
 from ..._check.baseline import baseline_text, load_baseline
 from ..._check.checker import unknown_rules
 from ..._check.coverage import Coverage

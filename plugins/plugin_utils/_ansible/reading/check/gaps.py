@@ -1,7 +1,6 @@
 """Says what a file or an error means for `check`: a broken file, or only something that is not here."""
 
 import os
-from collections.abc import Iterator
 from typing import Any
 
 from ansible import errors
@@ -9,32 +8,20 @@ from ansible.errors import AnsibleFileNotFound, AnsibleParserError, AnsibleUndef
 from ansible.parsing.vault import AnsibleVaultError
 from jinja2 import TemplateError
 
+from ...._model.nested import is_larger_than
 from ...._model.records import Gap, Hidden, Place
-from ..isolation import explain
+from ..isolation import causes_of, explain
+from ..limits import MOST_VALUES_IN_A_FILE, TooLarge
 from ..places import shown_path
 from .discovery import MOST_BYTES, is_sealed
 
-MOST_VALUES = 1_000_000
 _IN_A_TEMPLATE = (getattr(errors, "AnsibleTemplateError", AnsibleUndefinedVariable), TemplateError)
-
-
-class TooLarge(BaseException):
-    """Ends the reading of a play. No handler of errors, core's or ours, may take it for one task's fault."""
-
-    def __init__(self, why: str, is_broken: bool = False) -> None:
-        self.why, self.is_broken = why, is_broken
 
 
 class UnreadableError(AnsibleParserError):
     def __init__(self, gap: Gap) -> None:
         super().__init__(gap.why)
         self.gap = gap
-
-
-def causes_of(error: BaseException | None) -> Iterator[BaseException]:
-    while error is not None:
-        yield error
-        error = error.__cause__ or error.__context__
 
 
 def gap_for(error: BaseException, kind: Any, name: str, place: Place, hides: Hidden) -> Gap:
@@ -54,16 +41,6 @@ def gap_for(error: BaseException, kind: Any, name: str, place: Place, hides: Hid
     return Gap("file", blamed.file, blamed, why, hides, is_broken=True)
 
 
-def _size_of(value: object, sizes: dict[int, int]) -> int:
-    """With each YAML alias written out."""
-    if not isinstance(value, (dict, list)):
-        return 1
-    if id(value) not in sizes:
-        sizes[id(value)] = MOST_VALUES + 1
-        sizes[id(value)] = 1 + sum(_size_of(v, sizes) for v in (value.values() if isinstance(value, dict) else value))
-    return sizes[id(value)]
-
-
 def try_file(path: str, load: Any) -> Gap | None:
     name = shown_path(path)
     gap = Gap("file", name, Place(name, 1), "", "tasks")
@@ -72,8 +49,10 @@ def try_file(path: str, load: Any) -> Gap | None:
     if os.path.getsize(path) > MOST_BYTES:
         return gap._replace(why=f"it is larger than {MOST_BYTES // 1_000_000} MB")
     try:
-        if _size_of(load(), {}) > MOST_VALUES:
-            return gap._replace(why=f"it holds more than {MOST_VALUES:,} values, with its aliases written out")
+        if is_larger_than(load(), MOST_VALUES_IN_A_FILE):
+            return gap._replace(
+                why=f"it holds more than {MOST_VALUES_IN_A_FILE:,} values, with its aliases written out"
+            )
     except Exception as error:
         if is_sealed(path) and not any("yaml" in type(cause).__module__.lower() for cause in causes_of(error)):
             return gap._replace(kind="vault", why="it is encrypted, and no password opens it")

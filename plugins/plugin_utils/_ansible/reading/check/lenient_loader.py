@@ -23,13 +23,13 @@ from ...._steps.modules import short_module_name
 from ...compat import as_list, load_tasks_file, plain, text
 from ...patches import replace, wrap
 from ..fast_loader import twins_of, variables_gathered
-from ..isolation import Renderer
+from ..isolation import Renderer, causes_of
+from ..limits import MOST_TASKS, TooLarge, watchdog
 from ..places import place_of, position_of, shown_path
 from .discovery import ROLE_PARTS
-from .gaps import TooLarge, UnreadableError, causes_of, gap_for, try_file
+from .gaps import UnreadableError, gap_for, try_file
 from .repository import Repository
 
-MOST_TASKS = 50_000
 _MOST_DEPTH = 60
 _HIDDEN_BY: dict[str, Hidden] = {"tasks": "tasks", "vars": "variables", "defaults": "variables"}
 _REMOVED = ("include", "ansible.builtin.include", "ansible.legacy.include")
@@ -72,6 +72,7 @@ class LenientLoader:
 
     def begin_play(self) -> None:
         self.gaps, self._tasks = [], 0
+        watchdog.begin_play()
 
     def take_gaps(self) -> list[Gap]:
         gaps, self.gaps = list(dict.fromkeys(self.gaps)), []

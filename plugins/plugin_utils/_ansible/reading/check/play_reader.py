@@ -138,16 +138,13 @@ class CheckReader(PlayReader):
         return loaded
 
     def _targets(self, task: Any, step: Step) -> list[_Target]:
-        enclosing = includes.enclosing_includes(task)
-        if step.place in enclosing:
-            # It repeats what has been read.
+        if includes.is_recursive(task):
+            # The outer pass through the same file reads what this one would.
             return []
         is_role = isinstance(task, IncludeRole)
         written = [task._role_name, *task._from_files.values()] if is_role else [task.args.get("_raw_params")]
         targets: list[_Target] = []
-        if len(enclosing) > includes.MAX_DEPTH:
-            why = f"it lies more than {includes.MAX_DEPTH} includes deep"
-        else:
+        if not (why := includes.limit_reached(task, self.play)):
             targets, is_whole = self._role_targets(task) if is_role else self._file_targets(task)
             why = "only a run can tell what it loads" if holds_template(written) else "the file is missing"
             why = "" if is_whole else why

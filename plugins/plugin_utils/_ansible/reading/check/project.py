@@ -2,10 +2,8 @@
 
 import os
 import sys
-import tempfile
-from collections.abc import Callable, Generator, Iterator, Sequence
-from contextlib import closing
-from typing import Any, NamedTuple
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
 
 from ansible.playbook import Playbook
 from ansible.playbook.block import Block
@@ -23,60 +21,25 @@ from ...._model.errors import BelfryError
 from ...._model.records import Gap, Outline, Place
 from ...compat import C, load_tasks_file, text
 from ...patches import wrap
-from ...private_names import lacking_to_check
-from ..isolation import isolated_each
+from ..limits import MOST_PLAYS, TooLarge
 from ..parents import digest
+from ..parts import Part, Selection, Subject
 from ..places import position_of, shown_path
 from . import discovery
 from .candidates import task_files_in
-from .gaps import TooLarge, gap_for
+from .gaps import gap_for
 from .lenient_loader import LenientLoader
 from .play_reader import CheckReader
 from .repository import Repository
 
-MOST_PLAYS = 20_000
 _config: Any = AnsibleCollectionConfig
-
-
-class Selection(NamedTuple):
-    tags: Sequence[str]
-    skip_tags: Sequence[str]
-    limit: str
-    # As the caller spells it.
-    limit_flag: str
-
-
-class Subject(NamedTuple):
-    """A playbook or a role. The plays that follow it are its own."""
-
-    name: str
-    folder: str
-    number: int
-    total: int
-
-
-class Part(NamedTuple):
-    """One play. It has no outline if an earlier subject had the same play."""
-
-    key: object
-    outline: Outline | None = None
-
-
-def read_project(manager: Any, names: Sequence[str], selection: Selection) -> Generator[Subject | Part, None, None]:
-    """Raises BelfryError for a name that leads nowhere. What cannot be read comes as an outline with gaps."""
-    if problem := lacking_to_check():
-        raise BelfryError(problem)
-    with tempfile.TemporaryDirectory(prefix="belfry-") as scratch:
-        parts = isolated_each(lambda: _ProjectReader(manager, names, selection, os.path.realpath(scratch)).read())
-        with closing(parts):
-            yield from parts
 
 
 def _outline_of_gaps(gaps: list[Gap]) -> Part:
     return Part(tuple(gaps), Outline("", "", gaps[0].place, gaps=gaps))
 
 
-class _ProjectReader:
+class ProjectReader:
     def __init__(self, manager: Any, names: Sequence[str], selection: Selection, scratch: str) -> None:
         sys.dont_write_bytecode = True
         self._manager, self._loader, self._selection = manager, manager._loader, selection

@@ -1,0 +1,30 @@
+"""What `check` asks the reader for, and the parts in which the answer comes."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from ..._model.records import Outline
+
+
+class Selection(NamedTuple):
+    tags: Sequence[str]
+    skip_tags: Sequence[str]
+    limit: str
+    # As the caller spells it.
+    limit_flag: str
+
+
+class Subject(NamedTuple):
+    """A playbook or a role. The plays that follow it are its own."""
+
+    name: str
+    folder: str
+    number: int
+    total: int
+
+
+class Part(NamedTuple):
+    """One play. It has no outline if an earlier subject had the same play."""
+
+    key: object
+    outline: Outline | None = None

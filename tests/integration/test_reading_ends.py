@@ -1,0 +1,125 @@
+"""Playbooks that once made reading ahead endless. Each process runs under a cap on CPU time and memory."""
+
+import contextlib
+import json
+import os
+import resource
+import signal
+import subprocess
+
+import pytest
+from harness import TRACE, change, handler, play, wait_for
+
+LEDGER = "belfry.handlers.ledger"
+pytestmark = pytest.mark.skipif(not hasattr(resource, "prlimit"), reason="capping another process needs Linux")
+
+
+def capped(process):
+    resource.prlimit(process.pid, resource.RLIMIT_CPU, (40, 40))
+    resource.prlimit(process.pid, resource.RLIMIT_AS, (2 << 30, 2 << 30))
+    return process
+
+
+def checked(project, *args):
+    stdout, stderr = capped(project.start_command("check", "--format", "json", *args)).communicate(timeout=300)
+    assert stdout, stderr
+    return json.loads(stdout)
+
+
+def site(project, task, **keywords):
+    project.site(play([change("write", "restart"), {**task, "when": "false"}], [handler("restart")], **keywords))
+
+
+def each_other(project):
+    for own in range(5):
+        project.write(f"f{own}.yml", [{"include_tasks": f"f{other}.yml"} for other in range(5) if other != own])
+    site(project, {"include_tasks": "f0.yml"})
+
+
+def doubling_includes(project):
+    for level in range(16):
+        project.write(f"f{level}.yml", [{"include_tasks": f"f{level + 1}.yml"} for _ in range(2)])
+    project.write("f16.yml", [{"debug": {}}])
+    site(project, {"include_tasks": "f0.yml"})
+
+
+def doubling(levels=40):
+    value = ["x"]
+    for _ in range(levels):
+        value = [value, value]
+    return value
+
+
+def circular():
+    value = ["x"]
+    value.append(value)
+    return value
+
+
+def in_an_include(value):
+    def write(project):
+        project.write("f0.yml", [{"debug": {"msg": value}, "loop": value, "vars": {"a": value}, "notify": "restart"}])
+        site(project, {"include_tasks": "f0.yml"})
+
+    return write
+
+
+CASES = {
+    "each other": (each_other, None),
+    "doubling includes": (doubling_includes, "repeats includes more than 1,000 times"),
+    "doubling alias": (in_an_include(doubling()), "f0.yml"),
+    "circular alias": (in_an_include(circular()), "f0.yml"),
+}
+
+
+@pytest.mark.slow(every=4)
+@pytest.mark.parametrize("case", CASES)
+def test_a_run_and_check_both_end(project, case):
+    write, gap = CASES[case]
+    write(project)
+    run = project.finish(capped(project.start(callbacks=(TRACE, LEDGER), inventory="h1,")))
+    assert "RUNNING HANDLER [restart]" in run.output and "failed=0" in run.output, run
+    report = checked(project, "site.yml")
+    assert gap in json.dumps(report) if gap else not report["findings"]
+
+
+@pytest.mark.slow(every=2)
+def test_a_doubling_alias_in_the_variables_that_a_handler_reads(project):
+    project.write("vars.yml", {"big": doubling(19)})
+    restart = {"name": "restart", "command": "echo {{ big | length }}"}
+    project.site(play([change("write", "restart"), {"fail": {}}], [restart], vars_files=["vars.yml"]))
+    run = project.finish(capped(project.start(callbacks=(LEDGER,), inventory="h1,")))
+    assert "failed=1" in run.output and "restart" in project.command("owed", "-i", "h1,").output, run
+
+
+def test_a_role_that_is_named_by_a_lookup_is_a_gap(project):
+    project.site(play(roles=[{"role": "{{ lookup('env', 'ROLE') | basename }}"}]))
+    assert "only a run has" in json.dumps(checked(project, "site.yml"))
+
+
+def living(group):
+    rows = subprocess.check_output(["ps", "-e", "-o", "pgid=,stat="], text=True).splitlines()
+    return sum(row.split()[0] == str(group) and "Z" not in row for row in rows)
+
+
+@pytest.mark.slow(every=2)
+@pytest.mark.parametrize("number", [signal.SIGKILL, signal.SIGTERM])
+def test_the_child_ends_with_its_parent(project, number):
+    project.write("filter_plugins/stall.py", """
+        import pathlib, time
+
+        class FilterModule:
+            def filters(self):
+                return {"stall": lambda _value: (pathlib.Path("stalled").touch(), time.sleep(600))}
+    """)  # fmt: skip
+    project.site(play([change("write", "restart")], [handler("{{ 1 | stall }}")]))
+    process = project.start_command("check", "site.yml")
+    try:
+        wait_for((project.path / "stalled").exists)
+        assert living(process.pid) == 2
+        process.send_signal(number)
+        wait_for(lambda: not living(process.pid), seconds=20)
+    finally:
+        with contextlib.suppress(ProcessLookupError):
+            os.killpg(process.pid, signal.SIGKILL)
+        process.communicate()
