@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 from ansible.errors import AnsibleError
 
+from .._model.nested import written_out
 from .compat import Origin, VaultedValue, plain, text
 
 _HEADER = "$ANSIBLE_VAULT;"
@@ -44,7 +45,7 @@ class Vaults:
 
     def is_vaulted(self, value: object) -> bool:
         """Whether any part of this value came from a vault. It must be core's own object, not a plain copy."""
-        return any(self.ciphertext_of(each) is not None for each in _scalars(value))
+        return any(self.ciphertext_of(each) is not None for each in _scalars(written_out(value)))
 
     def ciphertext_of(self, value: object) -> str | None:
         """A text that identifies a vaulted value without revealing it: "" if there is none, None if not vaulted."""

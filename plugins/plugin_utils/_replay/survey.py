@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 
 from .._ledger.fingerprint import CHANGED, SECRET, UNCHANGED, UNSET, Side
 from .._model.inputs import ENVIRONMENT, IS_DEFINED, Path, Reads
+from .._model.nested import written_out
 from .._model.play import RunningPlay
 from .._model.reasons import reason
 from .._model.templates import is_template
@@ -159,7 +160,7 @@ class Survey:
             name, mark = f"{name}.{IS_DEFINED}", "set"
         else:
             folder = str(scope.get("playbook_dir", "/"))
-            self._marks[name].add(self._mark(name, self._sealed(name, value, secrecy, secret), folder))
+            self._marks[name].add(self._mark(name, self._sealed(name, written_out(value), secrecy, secret), folder))
             if not (secret or secrecy.is_total):
                 former = without_secrets(self._reader.plain(value), secrecy.names | _NOT_IN_0_2)
                 self._former_marks[name].add(self._mark(name, former, folder))
@@ -172,7 +173,7 @@ class Survey:
     def note_keyword(self, keyword: str, value: object, secrecy: Secrecy) -> None:
         """For one that a step has from its play or its role's caller. The brackets keep it apart from a variable."""
         name = f"({keyword})"
-        self._marks[name].add(self._mark(name, self._sealed(name, value, secrecy, False)))
+        self._marks[name].add(self._mark(name, self._sealed(name, written_out(value), secrecy, False)))
         former = without_secrets(value, _NOT_IN_0_2 if keyword == "environment" else frozenset())
         self._former_marks[keyword].add(self._mark(keyword, json.dumps(former, sort_keys=True)))
 

@@ -4,6 +4,7 @@ import re
 from collections.abc import Mapping
 
 from .._model.inputs import Reads
+from .._model.nested import written_out
 from .scanner import reads_in
 
 _SECRET = re.compile(
@@ -29,7 +30,7 @@ def split_reads(value: object, hidden: frozenset[str] = frozenset(), secret: boo
     everything = reads_in(value)
     if not (everything.paths or everything.lookups):
         return everything, everything
-    rest = Reads() if secret else reads_in(without_secrets(value, hidden))
+    rest = Reads() if secret else reads_in(without_secrets(written_out(value), hidden))
     # In `passwords[stage]`, `stage` picks a secret but is not secret itself.
     keys = {(key[1:-1],) for path in everything.paths for key in path if key[0] == "{"}
     return everything, Reads(everything.paths - rest.paths - keys, everything.lookups - rest.lookups)

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from ..._model.inputs import ENVIRONMENT, IS_DEFINED, Path
+from ..._model.nested import written_out
 from ..._model.templates import is_template
 from ..._templates.scanner import is_pure, reads_in
 from ..._templates.secrets import is_secret
@@ -67,15 +68,22 @@ def reads_a_secret(written: object, scope: Scope, run: Run) -> bool:
     return search.has_secret
 
 
-def _leaves(value: object, below: Path = (), above: tuple[object, ...] = ()) -> Iterator[tuple[list[object], object]]:
+def _leaves(value: object, below: Path = ()) -> Iterator[tuple[list[object], object]]:
     """Each scalar that a read of `below` can reach, with the keys that lead to it."""
+    above: tuple[object, ...] = ()
+    while below and isinstance(value, Mapping) and below[0] in value:
+        value, above, below = value[below[0]], (*above, below[0]), below[1:]
+    return _walk(written_out(value), below, above)
+
+
+def _walk(value: object, below: Path, above: tuple[object, ...]) -> Iterator[tuple[list[object], object]]:
     if isinstance(value, Mapping):
         is_chosen = bool(below) and below[0] in value
         for key in below[:1] if is_chosen else value:
-            yield from _leaves(value[key], below[1:] if is_chosen else (), (*above, key))
+            yield from _walk(value[key], below[1:] if is_chosen else (), (*above, key))
     elif isinstance(value, (list, tuple, set)):
         for item in value:
-            yield from _leaves(item, below[1:], above)
+            yield from _walk(item, below[1:], above)
     else:
         yield list(above), value
 
