@@ -8,9 +8,8 @@ import signal
 import subprocess
 
 import pytest
-from harness import TRACE, change, handler, play, wait_for
+from harness import LEDGER, TRACE, change, handler, play, wait_for
 
-LEDGER = "belfry.handlers.ledger"
 pytestmark = pytest.mark.skipif(not hasattr(resource, "prlimit"), reason="capping another process needs Linux")
 
 
@@ -118,6 +117,72 @@ def test_the_child_ends_with_its_parent(project, number):
         wait_for((project.path / "stalled").exists)
         assert living(process.pid) == 2
         process.send_signal(number)
+        wait_for(lambda: not living(process.pid), seconds=20)
+    finally:
+        with contextlib.suppress(ProcessLookupError):
+            os.killpg(process.pid, signal.SIGKILL)
+        process.communicate()
+
+
+def with_a_filter(project, body, **keywords):
+    """The filter is used in a handler's name, and its body runs only in the process that reads ahead."""
+    project.write("filter_plugins/costly.py", f"""
+        import sys, time
+
+        def costly(_value):
+            limits = sys.modules[next(name for name in sys.modules if name.endswith(".reading.limits"))]
+            if limits.watchdog._parent:
+                {body}
+            return "other"
+
+        class FilterModule:
+            def filters(self):
+                return {{"costly": costly}}
+    """)  # fmt: skip
+    project.site(play([change("write", "restart")], [handler("restart"), handler("{{ 1 | costly }}")], **keywords))
+
+
+OUT_OF_TIME = "limits.watchdog._deadline = 0; time.sleep(60)"
+OUT_OF_MEMORY = "limits.watchdog._most_memory = limits._peak_megabytes() + 50; big = b'x' * 200_000_000; time.sleep(60)"
+
+
+@pytest.mark.slow(every=2)
+@pytest.mark.parametrize(("body", "says"), [(OUT_OF_TIME, "seconds of CPU"), (OUT_OF_MEMORY, "MB of memory")])
+def test_check_reports_a_play_that_takes_too_much(project, body, says):
+    with_a_filter(project, body)
+    assert says in json.dumps(checked(project, "site.yml"))
+
+
+@pytest.mark.slow(every=3)
+@pytest.mark.parametrize(
+    ("callback", "variables", "rc", "restarts"),
+    [
+        (LEDGER, {}, 0, True),
+        (LEDGER, {"belfry_hold": "restart"}, 0, False),
+        (TRACE, {"belfry_hold": "restart"}, 2, False),
+    ],
+)
+def test_a_playbook_that_cannot_be_read_ahead_keeps_its_hold(project, callback, variables, rc, restarts):
+    with_a_filter(project, OUT_OF_TIME, vars=variables)
+    run = project.run(callbacks=(callback,), inventory="h1,", faulty=True)
+    assert "the play at site.yml:1" in run.output and "has stopped" not in run.output, run
+    assert (run.rc, "RUNNING HANDLER [restart]" in run.output) == (rc, restarts), run
+
+
+@pytest.mark.slow
+def test_a_delivery_does_not_start_unread(project):
+    with_a_filter(project, OUT_OF_TIME)
+    run = project.command("deliver", "-i", "h1,", "-c", "local", "site.yml")
+    assert run.rc and "No task has run" in " ".join(run.output.split()) and "TASK [" not in run.output, run
+
+
+@pytest.mark.slow
+def test_a_delivery_ends_when_the_command_is_killed(project):
+    with_a_filter(project, "open('stalled', 'w'); time.sleep(600)")
+    process = project.start_command("deliver", "-i", "h1,", "-c", "local", "site.yml")
+    try:
+        wait_for((project.path / "stalled").exists)
+        process.kill()
         wait_for(lambda: not living(process.pid), seconds=20)
     finally:
         with contextlib.suppress(ProcessLookupError):

@@ -6,9 +6,10 @@ Whatever loads a file or renders a template runs in a forked child. Each functio
 import os
 import tempfile
 from collections.abc import Callable, Generator, Sequence
-from contextlib import closing
+from contextlib import closing, suppress
 from typing import Any, TypeVar
 
+from .limits import LimitError
 from ..._model.errors import BelfryError
 from ..._model.records import Outline, Step
 from ..private_names import lacking_to_check
@@ -67,8 +68,13 @@ class StepReader:
             steps[index] = describe(task, self._describer)
             if self._describer.incomplete:
                 again[index] = task
-        if again:
-            steps |= self._rendering(lambda describer: {i: describe(task, describer) for i, task in again.items()})
+        try:
+            if again:
+                steps |= self._rendering(lambda describer: {i: describe(task, describer) for i, task in again.items()})
+        except LimitError:
+            # Their templates stay as written, which is to say unknown.
+            for index in again:
+                steps[index].opaque = steps[index].includes
         return list(steps.values())
 
     def include(self, blocks: list[Any], handler_blocks: int) -> Outline:
@@ -76,7 +82,8 @@ class StepReader:
         self._describer.incomplete = False
         found = outline.outline_include(self._play, blocks, self._describer, handler_blocks)
         if self._describer.incomplete:
-            return self._rendering(lambda each: outline.outline_include(self._play, blocks, each, handler_blocks))
+            with suppress(LimitError):
+                return self._rendering(lambda each: outline.outline_include(self._play, blocks, each, handler_blocks))
         return found
 
     def _rendering(self, read: Callable[[Describer], T]) -> T:

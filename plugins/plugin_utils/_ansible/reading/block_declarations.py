@@ -1,4 +1,4 @@
-"""The declarations that a block of handlers hands down to them."""
+"""Finds the declarations that handlers inherit from the blocks around them."""
 
 from typing import Any
 
@@ -10,7 +10,7 @@ from .places import place_of_keyword
 
 
 def handed_down(handler: Any, role: Role | None) -> dict[str, Any]:
-    """A block with a size and no name is a sequence all the same."""
+    """A block that has `belfry_serial` but no `belfry_sequence` becomes a sequence, named after its place."""
     found: dict[str, Any] = {}
     for block in reversed(list(parents.blocks_around(handler))):
         if block.vars.get("belfry_serial", False) is not False and "belfry_sequence" not in found:

@@ -47,7 +47,7 @@ class _Used(NamedTuple):
 
 
 class Describer:
-    """Without a renderer, templates stay as written and `incomplete` says that rendering would tell more."""
+    """Describes the steps of one play. Without a renderer, it leaves templates as written and sets `incomplete`."""
 
     # Only the rules use a step's traits, so a run without rules turns this off.
     reads_traits = True
@@ -74,7 +74,7 @@ class Describer:
         return self.handler(task, nested) if isinstance(task, CoreHandler) else self._task(task)
 
     def _task(self, task: Any) -> Step:
-        step = Step(**self._basics(task))
+        step = Step(**self._common_fields(task))
         step.section = next(
             (self._sections[p._uuid] for p in parents.parents_of(task) if p._uuid in self._sections), "tasks"
         )
@@ -86,7 +86,7 @@ class Describer:
         return step
 
     def handler(self, task: Any, nested: bool = False) -> Handler:
-        handler = Handler(**self._basics(task))
+        handler = Handler(**self._common_fields(task))
         self._fill(handler, task, "step" if nested else "handler")
         handler.listen = tuple(text(topic) for topic in as_list(task.listen))
         handler.wrappers, handler.dead_section = parents.handler_wrappers(task)
@@ -113,14 +113,14 @@ class Describer:
         return handler
 
     def narrow_settings(self, task: Any, handler: Handler) -> None:
-        """Now that its steps are known, an include no longer counts as using every parameter."""
+        """Digests only the role parameters that an include's steps use. Until they are read, all parameters count."""
         if parameters := parents.parameters_of(task):
             settings, target = self._settings(task, handler, parameters, _variables_of(task))
             handler.settings = parents.digest([settings, *(step.settings for step in handler.steps if step.settings)])
             targets = [] if handler.naming == "rendered" else [target, *(step.target for step in handler.steps)]
             handler.target = parents.digest([each for each in targets if each])
 
-    def _basics(self, task: Any) -> dict[str, Any]:
+    def _common_fields(self, task: Any) -> dict[str, Any]:
         written = _written_name(task)
         return {
             "uid": self.uid_prefix + task._uuid,
@@ -140,7 +140,7 @@ class Describer:
         roles = parents.roles_of(task)
         key = tuple(map(id, roles))
         if roles and key not in self._roles:
-            # Holding the roles keeps their ids from being used again.
+            # The roles are kept here so that their ids are not reused.
             self._roles[key] = (parents.describe_role(task), roles)
         return self._roles[key][0] if roles else None
 
@@ -151,7 +151,7 @@ class Describer:
         }
         step.declared = read_declarations(declared, kind)
         if not step.declared.notify and holds_template(written.get("belfry_notify")):
-            # A template that names nobody now may name somebody when the task runs.
+            # The template gives no request now, but may give one when the task runs, so keep it as written.
             step.declared = read_declarations(declared | {"belfry_notify": plain(written["belfry_notify"])}, kind)
         if kind == "handler" and "belfry_serial" in written and holds_template(written["belfry_serial"]):
             step.declared = replace(step.declared, has_size_template=True)
@@ -216,7 +216,7 @@ class Describer:
             return "unknown", handler.source_name
         naming, name = self.renderer.render(_written_name(task), task)
         used = names_behind(variables_in(handler.source_name), self.renderer.variables(task))
-        # Once a listener has run, core has given it the name as rendered for a host.
+        # Core renders a listener's name with a host's variables when it runs, so an undefined name may resolve later.
         if used & self._volatile or (naming == "undefined" and handler.listen):
             return "unknown", handler.source_name
         return naming, text(name)
@@ -224,13 +224,15 @@ class Describer:
     def _settings(self, task: Any, handler: Handler, parameters: Mapping[str, Any], used: _Used) -> tuple[str, str]:
         scopes = (parameters, parents.locals_of(task))
         acting, deciding = names_behind(used.acting, *scopes), names_behind(used.deciding, *scopes)
-        values = {name: self._steady(parameters[name], task) for name in acting | deciding if name in parameters}
+        values = {
+            name: self._render_if_stable(parameters[name], task) for name in acting | deciding if name in parameters
+        }
         # A name that carries a parameter already says what the handler acts on.
         target = {} if handler.naming == "rendered" else {name: values[name] for name in values.keys() & acting}
         return parents.digest(values), parents.digest(target)
 
-    def _steady(self, value: object, task: Any) -> Any:
-        """A value that comes out differently in every run is taken as it is written."""
+    def _render_if_stable(self, value: object, task: Any) -> Any:
+        """Renders the value, unless it uses the time or chance and so would differ in every run."""
         return plain(value) if any(map(_CHANCE.search, strings_in(value))) else self._render(value, task)
 
     def _effects(self, task: Any) -> Effects:
@@ -261,7 +263,7 @@ class Describer:
 
 
 def _as_run(task: Any, effects: Effects) -> Effects:
-    """With `check_mode: true`, a known step only asks what would happen. The answer may be a gate."""
+    """With `check_mode: true` a known step changes nothing. It counts as a wait, since its result may be a gate."""
     if parents.own(task, "check_mode") != [True]:
         return effects
     would_change = "opaque" not in effects.kinds and not effects.kinds.isdisjoint(CHANGING_KINDS)
@@ -304,7 +306,7 @@ def _variables_of(task: Any) -> _Used:
 
 
 def _written_name(task: Any) -> object:
-    """Core overwrites a name once it has rendered it."""
+    """The name as in the YAML. Core overwrites `task.name` once it has rendered it."""
     source = getattr(task, "_ds", None)
     return source.get("name") if isinstance(source, Mapping) else task.name
 

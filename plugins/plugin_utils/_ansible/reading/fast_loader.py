@@ -1,4 +1,4 @@
-"""Spares core's loader work whose result it does not use. For the isolated child, which never runs a task."""
+"""Speeds up core's loader by skipping work that only running a task needs. For use in the child."""
 
 import copy
 from collections import ChainMap, UserList
@@ -65,40 +65,40 @@ def _copy_structure(value: Any) -> Any:
 def _load_once(
     loaded: dict[object, Any], load: Any, data: Any, block: Any = None, role: Any = None, **context: Any
 ) -> Any:
-    """A role or a file that is used again gives the same tasks, below other parents."""
+    """Parses a task once. Later uses of its role or file get a shallow copy with their own parent."""
     if not position_of(data):
         return load(data, block=block, role=role, **context)
-    # The file's cache keeps these objects, and so their ids.
+    # The loader's cache keeps these objects alive, so their ids are stable.
     key = tuple((id(name), repr(value) if name in _STRUCTURE else id(value)) for name, value in data.items())
     if key not in loaded:
         first = load(data, block=block, role=role, **context)
-        loaded[key] = _twin(first, None, None)
+        loaded[key] = _shallow_copy(first, None, None)
         return first
-    return _twin(loaded[key], context.get("task_include") or block, role)
+    return _shallow_copy(loaded[key], context.get("task_include") or block, role)
 
 
-def _twin(task: Any, parent: Any, role: Any) -> Any:
-    twin = object.__new__(type(task))
-    vars(twin).update(vars(task), _parent=parent, _role=role, _uuid=variables.get_unique_id())
-    return twin
+def _shallow_copy(task: Any, parent: Any, role: Any) -> Any:
+    duplicate = object.__new__(type(task))
+    vars(duplicate).update(vars(task), _parent=parent, _role=role, _uuid=variables.get_unique_id())
+    return duplicate
 
 
-def twins_of(blocks: list[Any], role: Any, play: Any) -> list[Any]:
-    """A role's blocks as another use of the role would load them."""
-    twins: dict[int, Any] = {}
+def copy_blocks(blocks: list[Any], role: Any, play: Any) -> list[Any]:
+    """Shallow copies of a role's blocks and tasks, for another use of that role."""
+    copies: dict[int, Any] = {}
 
-    def twin_of(node: Any) -> Any:
-        if node is not None and id(node) not in twins:
-            twin = twins[id(node)] = _twin(node, None, role)
-            twin._parent = twin_of(node._parent)
+    def copy_of(node: Any) -> Any:
+        if node is not None and id(node) not in copies:
+            duplicate = copies[id(node)] = _shallow_copy(node, None, role)
+            duplicate._parent = copy_of(node._parent)
             if isinstance(node, Block):
-                twin._play = play
+                duplicate._play = play
                 for section in ("_block", "_rescue", "_always"):
                     if isinstance(tasks := vars(node).get(section), list):
-                        setattr(twin, section, list(map(twin_of, tasks)))
-        return twins.get(id(node))
+                        setattr(duplicate, section, list(map(copy_of, tasks)))
+        return copies.get(id(node))
 
-    return list(map(twin_of, blocks))
+    return list(map(copy_of, blocks))
 
 
 def _merge_what_differs(merge: Any, low: Any, high: Any, *args: Any, **kwargs: Any) -> Any:
@@ -113,7 +113,7 @@ def _merge_what_differs(merge: Any, low: Any, high: Any, *args: Any, **kwargs: A
 
 
 def _compile_in_place(compile: Any, role: Any, *args: Any, **kwargs: Any) -> Any:
-    """Each use of a role has loaded blocks of its own, and nothing here needs them as they were."""
+    """Turns off `Block.copy` during the call. Each use of a role has its own blocks, so they may be changed."""
     _compiling.append(role)
     try:
         return compile(role, *args, **kwargs)
@@ -125,7 +125,7 @@ def _copy_unless_compiling(make_copy: Any, block: Any, *args: Any, **kwargs: Any
     return block if _compiling else make_copy(block, *args, **kwargs)
 
 
-class _Later(UserList[dict[str, Any]]):
+class _LazyList(UserList[dict[str, Any]]):
     def __init__(self, compute: Callable[[], dict[str, Any]]) -> None:
         self._compute = compute
 
@@ -138,7 +138,7 @@ class _Later(UserList[dict[str, Any]]):
 
 
 def variables_gathered() -> int:
-    """While this stays the same, what is loaded depends on no variable."""
+    """How often variables have been gathered. If loading leaves it unchanged, the result depends on no variable."""
     return _counts["gathered"]
 
 
@@ -155,5 +155,5 @@ def _variables_on_demand(get_vars: Any, manager: Any, *args: Any, **kwargs: Any)
         return gather()
     # Core's templating takes a dict or a ChainMap, and no class of ours.
     chain: Any = ChainMap()
-    chain.maps = _Later(gather)
+    chain.maps = _LazyList(gather)
     return chain

@@ -1,4 +1,4 @@
-"""What the files around a playbook may define. They are searched as text, so nothing is decrypted or run."""
+"""Searches the files around a playbook for the names of variables. It reads them as text, and decrypts nothing."""
 
 import os
 import re
@@ -26,7 +26,7 @@ class InventoryVariables(NamedTuple):
 
 @cache
 def from_inventory(inventory: Any, playbook_folder: str) -> InventoryVariables:
-    """Where no inventory is loaded, one in a usual place still tells which variables hosts will have."""
+    """The variables of the loaded inventory, and of any `group_vars` or `host_vars` in the usual folders."""
     homes = {playbook_folder, os.path.dirname(playbook_folder)}
     folders = {
         found for home in homes for each in _INVENTORY_FOLDERS for found in glob(os.path.join(escape(home), each))

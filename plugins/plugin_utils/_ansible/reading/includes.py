@@ -21,8 +21,8 @@ from .places import place_of
 
 # An include's task blocks, and the handler blocks that it adds to the play.
 Loaded = tuple[list[Any], list[Any]]
-# For each play, how often each include has been followed.
-_followed: dict[Any, Counter[Place]] = defaultdict(Counter)
+# By the uuid of a play: how often each include has been followed.
+_followed: dict[str, Counter[Place]] = defaultdict(Counter)
 
 
 def load_include(include: Any, renderer: Renderer) -> Loaded | None:
@@ -32,10 +32,10 @@ def load_include(include: Any, renderer: Renderer) -> Loaded | None:
     refused, play = lookups_refused(), renderer.play
     try:
         if isinstance(include, IncludeRole):
-            files = {kind: _certain(name, include, renderer) for kind, name in include._from_files.items()}
-            loaded = load_role(include, play, _certain(include._role_name, include, renderer), files)
+            files = {kind: _host_independent(name, include, renderer) for kind, name in include._from_files.items()}
+            loaded = load_role(include, play, _host_independent(include._role_name, include, renderer), files)
         else:
-            paths = paths_for(include, play, _certain(include.args["_raw_params"], include, renderer))
+            paths = paths_for(include, play, _host_independent(include.args["_raw_params"], include, renderer))
             loaded = load_file(include, play, next(filter(os.path.isfile, paths)))
     except Exception:
         # An earlier task may create or fetch it. If not, core reports it when the run gets there.
@@ -56,7 +56,7 @@ def limit_reached(include: Any, play: Any) -> str:
     """Counts one more use of the include, and says why it is not to be followed. Empty if it may be."""
     if len(_enclosing_includes(include)) > MOST_INCLUDES_DEEP:
         return f"it lies more than {MOST_INCLUDES_DEEP} includes deep"
-    counts, place = _followed[play], place_of(include)
+    counts, place = _followed[play._uuid], place_of(include)
     counts[place] += 1
     if counts[place] > 1 and counts.total() - len(counts) > MOST_REPEATED_INCLUDES:
         return f"its play repeats includes more than {MOST_REPEATED_INCLUDES:,} times"
@@ -64,14 +64,14 @@ def limit_reached(include: Any, play: Any) -> str:
 
 
 def varies_by_item(include: Any, loaded: Loaded) -> bool:
-    """In a loop, each pass may give a role's handlers other names."""
+    """Whether the include is in a loop and loads handlers with templated names, which each item may change."""
     if all(getattr(each, "loop", None) is None for each in (include, *parents.parents_of(include))):
         return False
     return any(is_template(handler.name) for block in loaded[1] for handler in block.block)
 
 
-def _certain(value: Any, include: Any, renderer: Renderer) -> Any:
-    """A literal, or a template of values that no host can override."""
+def _host_independent(value: Any, include: Any, renderer: Renderer) -> Any:
+    """Renders a name that is the same for every host. Raises LookupError for any other."""
     if not is_template(value):
         return value
     extra = renderer.play.get_variable_manager().extra_vars
@@ -83,7 +83,7 @@ def _certain(value: Any, include: Any, renderer: Renderer) -> Any:
 
 
 def _copy_of(include: Any) -> Any:
-    """Core takes `apply` out of the arguments as it loads."""
+    """Loading removes `apply` from an include's arguments, so we load from a copy."""
     copy = include.copy(exclude_parent=True)
     copy._parent = include._parent
     return copy

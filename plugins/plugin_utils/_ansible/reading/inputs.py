@@ -1,4 +1,4 @@
-"""Reads from one of core's handlers what it depends on."""
+"""Reads the variables, lookups and keywords that a handler depends on."""
 
 import json
 import re
@@ -26,7 +26,7 @@ def module_defaults_of(task: Any) -> dict[str, Any]:
 
 
 def inputs_of(task: Any, nested: bool) -> Inputs:
-    """`changed_when`, `failed_when` and `until` only judge what it did, so they are left out."""
+    """Leaves out `changed_when`, `failed_when` and `until`, which judge the result but do not change the act."""
     environment = parents.own(task, "environment")
     written = plain([task.action, task.args, task.loop, task.notify, task.become_user, task.delegate_to, environment])
     around = {} if parents.own(task, "delegate_to") else {"delegate_to": task.delegate_to}

@@ -1,4 +1,4 @@
-"""Looks ahead in a throwaway process.
+"""Runs a function in a forked child, and renders templates there.
 
 Loading a role or rendering a name fills core's caches, adds plugin paths, prints warnings and can run
 lookups. In a forked child none of that reaches the run, and lookups can be switched off for certain.
@@ -26,7 +26,7 @@ from ..._templates.scanner import names_behind, variables_in
 from ..compat import plain, text
 from ..patches import replace
 from .fast_loader import speed_up_loading
-from .limits import MOST_VALUES_IN_A_FILE, TooLarge, watchdog
+from .limits import MOST_VALUES_IN_A_FILE, LimitError, TooLarge, watchdog
 from .places import position_of
 
 T = TypeVar("T")
@@ -76,39 +76,39 @@ def _receive(pipe: BinaryIO) -> Any:
     if secrets:
         _secret_masker().register_secret_texts(secrets)
     if error:
-        raise BelfryError(error)
+        raise error
     return values
 
 
 def _work_and_exit(work: Callable[[], Iterable[object]], pipe: int, parent: int) -> NoReturn:
     try:
         watchdog.start(parent)
-        _cut_off()
+        _disable_output_and_lookups()
         speed_up_loading()
         masker = _secret_masker()
         new_secrets = masker.track_new_secrets().flush if masker else tuple
         with os.fdopen(pipe, "wb") as stream:
-            problem = None
+            problem: BelfryError | None = None
             try:
                 for value in work():
                     stream.write(pickle.dumps((None, [value], new_secrets())))
                     stream.flush()
             except TooLarge as stop:
-                problem = stop.why
+                problem = LimitError(stop.why)
             except Exception as error:
                 cause, place = explain(error)
-                problem = cause + (f" ({place})" if place else "")
+                problem = BelfryError(cause + (f" ({place})" if place else ""))
             stream.write(pickle.dumps((problem, [], new_secrets())))
     finally:
         os._exit(0)
 
 
 def _secret_masker() -> Any:
-    """None before 2.22."""
+    """Core's registry of secrets to mask. None before 2.22."""
     return getattr(sys.modules.get("ansible.module_utils._internal._secrets"), "_secret_masker", None)
 
 
-def _cut_off() -> None:
+def _disable_output_and_lookups() -> None:
     if threading.current_thread() is threading.main_thread():
         for number in (signal.SIGINT, signal.SIGTERM):
             signal.signal(number, signal.SIG_DFL)
@@ -175,7 +175,7 @@ class Renderer:
             return {}
 
     def render(self, value: object, task: Any = None) -> tuple[Naming, Any]:
-        """The value and how sure it is. What cannot be rendered comes back as written."""
+        """Returns whether the value was rendered, and the result. What cannot be rendered comes back as written."""
         complete = False
         refused = lookups_refused()
         try:

@@ -9,6 +9,8 @@ import signal
 import sys
 import time
 
+from ..._model.errors import BelfryError
+
 MOST_INCLUDES_DEEP = 20
 # In one play. An include is always followed the first time, so only following it again counts.
 MOST_REPEATED_INCLUDES = 1_000
@@ -25,6 +27,10 @@ class TooLarge(BaseException):
 
     def __init__(self, why: str, is_broken: bool = False) -> None:
         self.why, self.is_broken = why, is_broken
+
+
+class LimitError(BelfryError):
+    """What the parent sees when a TooLarge has ended the child's work."""
 
 
 def _peak_megabytes() -> float:

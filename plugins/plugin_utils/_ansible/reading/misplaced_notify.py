@@ -50,7 +50,7 @@ def _has_option(action: str, collections: tuple[str, ...]) -> bool | None:
         return None
     if any("notify" in (name, *as_list(each.get("aliases"))) for name, each in options.items()):
         return True
-    # Others' documentation may lag behind their modules.
+    # Outside ansible.builtin, a module may take an option that it does not document, so search its source too.
     with open(text(found.plugin_resolved_path), encoding="utf-8", errors="replace") as source:
         is_ours = owner == "ansible.builtin"
         return False if is_ours or not re.search(r"""['"]notify['"]|\bnotify\s*=""", source.read()) else None

@@ -51,13 +51,13 @@ def outline_plays(plays: list[Any], basedir: str | None, start_at: str | None = 
 
 
 def outline_running_play(play: Any, start_at: str | None) -> Outline:
-    """Core runs a copy of the play, to which it has already added the handlers of its roles."""
+    """Reads a play that has started. Core has already added its roles' handlers, which must not count twice."""
     play.handlers = play.handlers[len(play.compile_roles_handlers()) :]
     return PlayReader(play, start_at).read()
 
 
 def bare_outline(play: Any) -> Outline:
-    """What can be said of a play without reading it ahead."""
+    """An outline with the play's name and settings, and no tasks or handlers."""
     source = getattr(play, "_ds", None) or {}
     key = text(source.get("name") or source.get("hosts") or "")
     # ansible-runner's callback adds `_2` and so on to the uuid of each later `serial` batch.
@@ -79,7 +79,7 @@ def unread_outline(play: Any, hold_variables: Iterable[str]) -> Outline:
 
 
 def outline_include(play: Any, blocks: list[Any], describer: Describer, blocks_loaded: int) -> Outline:
-    """The tasks that an include has just loaded. Nothing is changed, and nested includes are left for their turn."""
+    """Outlines the tasks that an include has just loaded. It changes nothing and follows no nested include."""
     reader = PlayReader(play, None, describer)
     reader.outline.partial = True
     reader.outline.handler_blocks = [[] for _ in range(blocks_loaded)]
@@ -96,7 +96,7 @@ class PlayReader:
         self.outline = bare_outline(play)
         self._past_end = False
         self._behind_opaque = False
-        self._exports_late = False
+        self._may_get_more_variables = False
         # Handlers whose rendered name has a variable that a role included later could give another value.
         self._open_names: dict[Handler, Any] = {}
         self._uses: set[tuple[str, str]] = set()
@@ -118,8 +118,8 @@ class PlayReader:
             self.walk(role._task_blocks, outline.unreached or ("repeat" if repeat else None))
         self.walk(play.tasks + play.post_tasks, outline.unreached)
         outline.patterns = patterns_in(outline, play.get_variable_manager()._inventory)
-        if self._exports_late:
-            # A public include can give a name its variables after this reading.
+        if self._may_get_more_variables:
+            # A role that is included later may define the variables that these names lack.
             for handler in outline.handlers:
                 handler.naming = "unknown" if handler.naming == "undefined" else handler.naming
         return outline
@@ -169,7 +169,7 @@ class PlayReader:
             return "no_host"
 
     def _uses_of(self, role: Any, chain: list[Any]) -> Iterator[tuple[Any, bool]]:
-        """Each role in core's order, tied to the play as compiling would do but without the copying."""
+        """Yields the role after its dependencies, each with whether core will skip it as a duplicate."""
         chain = [*chain, role]
         for dependency in role.get_direct_dependencies():
             yield from self._uses_of(dependency, chain)
@@ -227,9 +227,9 @@ class PlayReader:
         self._note_misplaced_settings(task)
         self.outline.holds += [HoldSetting("play", None, name, True) for name in hold_names(step.facts) if step.runs]
         self._past_end |= step.meta in _ENDS and step.runs
-        self._look_closer(task, step)
+        self._read_details(task, step)
 
-    def _look_closer(self, task: Any, step: Step) -> None:
+    def _read_details(self, task: Any, step: Step) -> None:
         if step.includes:
             self._follow(task, step)
 
@@ -261,25 +261,25 @@ class PlayReader:
         is_full = len(self.outline.tasks) > MOST_TASKS
         loaded = None if self.outline.partial or is_full else load_include(task, self.renderer)
         if loaded is None:
-            step.opaque = self._behind_opaque = self._exports_late = True
+            step.opaque = self._behind_opaque = self._may_get_more_variables = True
         else:
             self._enter(task, loaded, known, step.unreached)
 
     def _enter(self, task: Any, loaded: Loaded, known: int, unreached: Unreached | None) -> None:
-        """`known` is the number of roles that the play had before."""
+        """Reads what an include has loaded. `known` is the number of roles that the play had before it."""
         is_role = isinstance(task, IncludeRole)
-        # What it imports is public too.
+        # A role that the included file imports also exports its variables to the play.
         if (is_role and task.public) or len(self.play.roles) > known + is_role:
-            self._exports_late = True
-            self._doubt_names()
+            self._may_get_more_variables = True
+            self._recheck_names()
         # The run loads these again under new uids, which must not be mistaken for the child's.
         outer_prefix, self.describer.uid_prefix = self.describer.uid_prefix, f"{os.getpid()}~"
         self._load_handlers(loaded[1], unreached)
         self.walk(loaded[0], unreached)
         self.describer.uid_prefix = outer_prefix
 
-    def _doubt_names(self) -> None:
-        """Core renders a name when it first needs it, which may be before or after this include."""
+    def _recheck_names(self) -> None:
+        """Marks a handler's name as unknown if this include changes it: core may render it before or after."""
         renderer = Renderer(self.play)
         for handler, task in list(self._open_names.items()):
             if renderer.render(task.name, task) != ("rendered", handler.name):

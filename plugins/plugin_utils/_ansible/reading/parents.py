@@ -1,4 +1,4 @@
-"""What surrounds a task: its parents, their conditions, and the parameters of its role."""
+"""Reads what a task gets from its parents and roles: conditions, variables and parameters."""
 
 import hashlib
 import json

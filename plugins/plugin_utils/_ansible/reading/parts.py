@@ -10,12 +10,12 @@ class Selection(NamedTuple):
     tags: Sequence[str]
     skip_tags: Sequence[str]
     limit: str
-    # As the caller spells it.
+    # The option's name for error messages, which differs between the command and the playbook.
     limit_flag: str
 
 
 class Subject(NamedTuple):
-    """A playbook or a role. The plays that follow it are its own."""
+    """Announces a playbook or a role. The parts up to the next subject are its plays."""
 
     name: str
     folder: str

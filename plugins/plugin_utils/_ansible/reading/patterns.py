@@ -16,7 +16,7 @@ def hosts_matching(inventory: Any, pattern: str) -> list[str]:
 
 
 def patterns_in(outline: Outline, inventory: Any) -> dict[str, frozenset[str] | None]:
-    """Without an inventory, nothing can be said of them."""
+    """The hosts of each `belfry_notify` pattern, or None for an unknown name. Empty without an inventory."""
     found: dict[str, frozenset[str] | None] = {}
     for pattern in (
         {address.hosts for address in outline.addresses if address.is_rendered} if inventory and inventory.hosts else ()

@@ -13,7 +13,7 @@ from ..._model.records import Place
 from ..compat import Origin, plain, text
 
 NOWHERE = Place("<unknown>", 0)
-# Links that `check` has made so that core finds a collection's checkout, and what each leads to.
+# The links that `check` makes so that core finds a collection's checkout, each with its target.
 LINKS: dict[str, str] = {}
 
 

@@ -42,7 +42,7 @@ class Scopes:
         if id(role) not in self._of_role:
             family = [role, *reversed(role.get_all_dependencies())]
             variables = [layer for each in family for layer in (each.vars, each._role_vars) if layer]
-            # Holding the role keeps its id from being used again.
+            # The role is kept here so that its id is not reused.
             self._of_role[id(role)] = variables, [each._default_vars for each in family if each._default_vars], role
         return self._of_role[id(role)]
 

@@ -1,4 +1,4 @@
-"""Reads a task's traits: what it probably does, as whom, and with which variables."""
+"""Reads a task's traits for the rules: what it probably does, as which user, and with which variables."""
 
 import os
 import re
@@ -51,10 +51,10 @@ _ACTING_KEYWORDS = (
 
 
 class TraitReader:
-    """What needs files or plugins is read only with a renderer, which is to say in the child."""
+    """Reads the traits of one play's steps. Those that need files or plugins are read only in the child."""
 
     def __init__(self, play: Any, renderer: Renderer | None) -> None:
-        self._play, self._thorough = play, renderer is not None
+        self._play, self._is_in_child = play, renderer is not None
         self._scopes = Scopes(play, renderer)
 
     def read(self, task: Any, step: Step) -> Traits:
@@ -66,9 +66,9 @@ class TraitReader:
             delegate = task.delegate_to
             traits = traits_of(step.action, args, scope, items, name, squeeze(text(delegate)) if delegate else "")
         more: dict[str, Any] = {}
-        if misplaced := misplaced_notify(task, self._thorough):
+        if misplaced := misplaced_notify(task, self._is_in_child):
             more["misplaced"] = misplaced
-        if self._thorough and (step.notify or traits.needs_root):
+        if self._is_in_child and (step.notify or traits.needs_root):
             more["become"] = self._become(task, scope, traits.needs_root)
         if (traits.writes or step.registers) and False in map(literal_boolean, parents.own(task, "changed_when")):
             more["is_silenced"] = True
@@ -82,7 +82,7 @@ class TraitReader:
         if isinstance(step, Handler):
             more["behaviour"] = _behaviour(task, step, scope)
             more["awaited"] = _awaited(task)
-            more["unscoped"] = self._unscoped(task, step, scope) if self._thorough else ()
+            more["unscoped"] = self._unscoped(task, step, scope) if self._is_in_child else ()
         return replace(traits, **more) if more else traits
 
     def _become(self, task: Any, scope: Mapping[str, Any], needs_root: bool) -> Become:
@@ -165,12 +165,12 @@ def _own_variables(task: Any) -> frozenset[str]:
 
 
 def _behaviour(task: Any, handler: Handler, scope: Mapping[str, Any]) -> str:
-    """An include's own is only a beginning, to which its steps add theirs."""
+    """A digest that is equal for handlers that do the same. For an include it does not cover the included steps."""
     module = short_module_name(handler.action).replace("systemd_service", "systemd")
     if handler.inputs.unknown:
         return ""
     args = {} if handler.includes else {**module_defaults_of(task), **task.args}
-    written = {key: _spelt_alike(filled(value, scope)) for key, value in args.items()}
+    written = {key: _normalised(filled(value, scope)) for key, value in args.items()}
     keywords = {key: plain(value) for key in _ACTING_KEYWORDS if (value := getattr(task, key, None))}
     keywords["when"] = sorted(c.expression for c in handler.conditions if not c.inherited or c.for_handlers)
     names = variables_in([written, keywords]) | variables_in_expression([keywords.get(key) for key in _EXPRESSIONS])
@@ -194,8 +194,8 @@ def _is_item_of_an_include(task: Any, name: str) -> bool:
     return name != loop_variable(task) and any(loop_variable(each) == name for each in includes)
 
 
-def _spelt_alike(value: Any) -> Any:
-    """`key=value` arguments are all text."""
+def _normalised(value: Any) -> Any:
+    """Normalises a value, so that `key=value` text compares equal to the same value in YAML."""
     value = plain(value)
     if isinstance(value, str) and holds_template(value):
         return squeeze(value)

@@ -1,4 +1,4 @@
-"""What a templated include may load, and what a templated notify may name. For the child of `check`."""
+"""Works out the files and roles that a templated include may load, and the names that a templated notify may give."""
 
 import glob
 import os
@@ -30,7 +30,7 @@ _NAMED_FILE = re.compile(r"(?:_tasks|\bfile|tasks_from)[\"']?:\s*[\"']?([\w./-]+
 
 class Candidate(NamedTuple):
     path: str
-    # Nothing but its folder says that the include means it.
+    # The file's name is all template, so it was matched only by its folder.
     is_guessed: bool = False
 
 
@@ -49,7 +49,7 @@ class Variables:
         self._has_loaded_more |= short_module_name(step.action) == "include_vars"
 
     def at(self, task: Any, may_be_overridden: bool = False) -> Callable[[str], Sequence[Any] | None]:
-        """With `may_be_overridden`, what the inventory could replace may be anything else too."""
+        """Gives a name's possible values. With `may_be_overridden`, one that the inventory can set may be anything."""
         return partial(self._values_of, task, may_be_overridden)
 
     def _values_of(self, task: Any, may_be_overridden: bool, name: str) -> Sequence[Any] | None:
@@ -72,11 +72,11 @@ class Variables:
 
     @property
     def are_incomplete(self) -> bool:
-        """Whether a file that has not been read may have replaced some."""
+        """Whether a file of variables that we have not read may have changed some of them."""
         return self._has_loaded_more or self._renderer.lacks_variables
 
     def _facts(self, name: str, may_be_overridden: bool) -> list[Any]:
-        """A fact keeps what its template gave in the task that set it, and may be built on its own last value."""
+        """Evaluates each `set_fact` with the variables of its own task. A fact that reads itself may be anything."""
         setters, self._setters[name] = self._setters[name], []
         try:
             given = ((task.args.get(name, ANYTHING), self.at(task, may_be_overridden)) for task in setters)
@@ -162,14 +162,14 @@ def _folders_of(include: Any, play: Any) -> list[str]:
 
 
 def _matching(shape: str, folders: list[str]) -> Iterator[Candidate]:
-    """The task files of the first folder that has any of this shape."""
+    """The task files that match the name, in which ANYTHING is a wildcard, from the first folder that has any."""
     if shape == ANYTHING:
         return
     pattern = re.sub(r"\*+", "*", "*".join(map(glob.escape, shape.split(ANYTHING))))
     is_guessed = not has_fixed_text(os.path.splitext(os.path.basename(shape))[0])
     for folder in folders:
         paths = sorted(filter(_is_task_file, glob.glob(os.path.join(glob.escape(folder), pattern))))
-        # A file that its neighbours name has a place of its own, and is read there.
+        # A file that another file in its folder includes by name is read from that include, so do not guess it.
         paths = [path for path in paths if not (is_guessed and _stem(path) in _named_in(os.path.dirname(path)))]
         if paths:
             yield from (Candidate(os.path.normpath(path), is_guessed) for path in paths)
@@ -188,7 +188,7 @@ def _named_in(folder: str) -> frozenset[str]:
 
 @cache
 def _is_task_file(path: str) -> bool:
-    """One that is broken or encrypted counts, so that it is reported."""
+    """A broken or encrypted file counts as a task file, so that loading it reports the problem."""
     if not (path.endswith(YAML_ENDINGS) and os.path.isfile(path)):
         return False
     data = read_yaml(path)
@@ -197,7 +197,7 @@ def _is_task_file(path: str) -> bool:
 
 
 def task_files_in(role: str) -> list[str]:
-    """`main` first, then those that no other names, and which are therefore the ways in."""
+    """The role's task files, starting with the entry points: those that no other file includes by name."""
     top = os.path.join(role, "tasks")
     paths = [os.path.join(folder, name) for folder, _below, names in os.walk(top) for name in names]
     named = {name for folder in set(map(os.path.dirname, paths)) for name in _named_in(folder)}

@@ -28,7 +28,7 @@ _LOADER: Any = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
 
 
 def read_text(path: str) -> str:
-    """Empty if it cannot be read, which whoever loads it will report."""
+    """The file's text. Empty if it cannot be read; loading it later reports why."""
     with suppress(OSError):
         if os.path.isfile(path):
             with open(path, "rb") as file:
@@ -39,7 +39,7 @@ def read_text(path: str) -> str:
 
 
 def read_yaml(path: str) -> object:
-    """With every scalar as text. None if it is not YAML."""
+    """The file's data, with every scalar as text. None if it is not YAML."""
     with suppress(yaml.YAMLError, RecursionError):
         return yaml.load(read_text(path), _LOADER)
     return None
@@ -56,7 +56,7 @@ def holds_plays(data: object) -> bool:
 
 
 def is_playbook(path: str) -> bool:
-    """A file that is not YAML counts if it looks like one, so that its mistake is reported."""
+    """A file with invalid YAML counts if it looks like a playbook, so that `check` reports the syntax error."""
     content = read_text(path)
     if not _PLAY_LINE.search(content):
         return False
@@ -142,7 +142,7 @@ class Contents:
         return by_name
 
     def role_named(self, name: str, wanted_in: str) -> str | None:
-        """Of several with the name, the one nearest to the folder that wants it. None if two are as near."""
+        """The path of the role with this name that is nearest to `wanted_in`. None if there is none, or a tie."""
         nearness = {role: len(os.path.commonpath([role, wanted_in])) for role in self._by_name.get(name, ())}
         nearest = [role for role, near in nearness.items() if near == max(nearness.values())]
         return nearest[0] if len(nearest) == 1 else None
@@ -153,7 +153,7 @@ class Contents:
 
 
 def _names_of(role: str) -> set[str]:
-    """Its path below a folder of roles, and what Galaxy and a clone would call it."""
+    """The names that a playbook may use for the role: its path below `roles`, its Galaxy name and its clone's name."""
     if "/roles/" in role and not os.path.exists(os.path.join(role, ".git")):
         names = {role.rpartition("/roles/")[2]}
     else:
@@ -168,7 +168,7 @@ def _names_of(role: str) -> set[str]:
 
 
 def contents_of(top: str, with_playbooks: bool = True) -> Contents:
-    """Links to folders are not followed."""
+    """Finds the playbooks, roles and collections below a folder. It follows no link to a folder."""
     found = Contents()
     for count, (folder, folders, files) in enumerate(os.walk(top, onerror=found.unreadable.append)):
         if count == MOST_FOLDERS:
@@ -189,9 +189,9 @@ def contents_of(top: str, with_playbooks: bool = True) -> Contents:
         playbooks = list(filter(is_playbook, paths))
         found.playbooks += playbooks
         if playbooks or folder == top or os.path.basename(folder) == "playbooks":
-            found.sealed += [path for path in paths if not os.access(path, os.R_OK) or is_sealed(path)]
+            found.sealed += [path for path in paths if not os.access(path, os.R_OK) or is_encrypted(path)]
     return found
 
 
-def is_sealed(path: str) -> bool:
+def is_encrypted(path: str) -> bool:
     return read_text(path).startswith(VAULT_HEADER)

@@ -1,4 +1,4 @@
-"""Says what a file or an error means for `check`: a broken file, or only something that is not here."""
+"""Turns a loading error into a gap, and tells a broken file from something that is merely not installed."""
 
 import os
 from typing import Any
@@ -13,7 +13,7 @@ from ...._model.records import Gap, Hidden, Place
 from ..isolation import causes_of, explain
 from ..limits import MOST_VALUES_IN_A_FILE, TooLarge
 from ..places import shown_path
-from .discovery import MOST_BYTES, is_sealed
+from .discovery import MOST_BYTES, is_encrypted
 
 _IN_A_TEMPLATE = (getattr(errors, "AnsibleTemplateError", AnsibleUndefinedVariable), TemplateError)
 
@@ -54,7 +54,7 @@ def try_file(path: str, load: Any) -> Gap | None:
                 why=f"it holds more than {MOST_VALUES_IN_A_FILE:,} values, with its aliases written out"
             )
     except Exception as error:
-        if is_sealed(path) and not any("yaml" in type(cause).__module__.lower() for cause in causes_of(error)):
+        if is_encrypted(path) and not any("yaml" in type(cause).__module__.lower() for cause in causes_of(error)):
             return gap._replace(kind="vault", why="it is encrypted, and no password opens it")
         why, place = explain(error)
         why = "it is not saved as UTF-8" if "surrogates not allowed" in why else why

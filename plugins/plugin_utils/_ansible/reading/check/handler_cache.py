@@ -1,4 +1,4 @@
-"""Describes a handler once, however many roles and plays load a copy of it that nothing sets apart."""
+"""Reuses the description of a handler for its identical copies. One DebOps play loads thousands of them."""
 
 import copy
 from collections.abc import Iterator
@@ -16,7 +16,7 @@ from .. import parents
 from ..describe import Describer
 from ..scopes import Scopes
 
-# What a handler inherits and its description tells.
+# The inherited keywords that affect a handler's description.
 _INHERITED = """
     become become_user remote_user connection delegate_to run_once any_errors_fatal ignore_errors ignore_unreachable
     no_log check_mode environment module_defaults notify async_val loop vars_prompt
@@ -32,11 +32,11 @@ _described: dict[object, Handler] = {}
 
 
 class HandlerCache:
-    """For one play."""
+    """Describes the handlers of one play. The descriptions are shared between plays."""
 
     def __init__(self, play: Any, describer: Describer, scopes: Scopes) -> None:
         self._play, self._describer, self._scopes = play, describer, scopes
-        # These hold their owners, so that no id is used again.
+        # Both are keyed by an object's id, and keep that object so that the id is not reused.
         self._around: dict[int, tuple[int, frozenset[str], object]] = {}
         self._uses: dict[int, tuple[object, Role | None, Any, Any, object]] = {}
 
@@ -61,7 +61,7 @@ class HandlerCache:
         return handler
 
     def _context(self, owner: Any) -> tuple[int, frozenset[str], object]:
-        """A number that is equal for equal chains of parents, and the variables that they hand down the use of."""
+        """A number that is equal for equal chains of parents, and the variables that their keywords read."""
         if id(owner) not in self._around:
             parent = getattr(owner, "_parent", None)
             outer, names, _parent = self._context(parent) if parent is not None else (0, frozenset(), None)
@@ -92,7 +92,7 @@ def _is_among_handlers(owner: Any) -> bool:
 
 
 def _keywords_of(owner: Any) -> tuple[tuple[object, ...], frozenset[str]]:
-    """A condition or a name counts by its id, since a finding shows where it was written."""
+    """The keywords that the owner passes on, and the variables in them. A `when` or a name counts by its place."""
     given = vars(owner)
     values = [(key, value) for key in _INHERITED if (value := as_list(given.get(f"_{key}")))]
     is_among_handlers = _is_among_handlers(owner)
@@ -107,7 +107,7 @@ def _keywords_of(owner: Any) -> tuple[tuple[object, ...], frozenset[str]]:
 def _names_in(task: Any) -> frozenset[str] | None:
     source = task._ds
     if id(source) not in _sources:
-        # These depend on files, or on all the play's variables.
+        # Such a handler depends on files or on all the play's variables, so its description is not reused.
         is_special = is_template(task.name) or short_module_name(text(task.action)).endswith("template")
         is_special |= bool(task.vars) or hasattr(task, "statically_loaded")
         names = variables_in(source) | variables_in_expression([source[key] for key in _EXPRESSIONS if key in source])

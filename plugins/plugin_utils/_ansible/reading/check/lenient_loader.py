@@ -1,4 +1,4 @@
-"""Makes core's loader note what it cannot read, and go on. Only for the child of `check`: a run loads as stock does."""
+"""Makes core's loader record a gap for what it cannot load, and go on. Only `check` uses it, in its child."""
 
 import os
 from collections.abc import Iterator, Mapping
@@ -22,7 +22,7 @@ from ...._model.templates import holds_template, is_template
 from ...._steps.modules import short_module_name
 from ...compat import as_list, load_tasks_file, plain, text
 from ...patches import replace, wrap
-from ..fast_loader import twins_of, variables_gathered
+from ..fast_loader import copy_blocks, variables_gathered
 from ..isolation import Renderer, causes_of
 from ..limits import MOST_TASKS, TooLarge, watchdog
 from ..places import place_of, position_of, shown_path
@@ -79,14 +79,14 @@ class LenientLoader:
         return gaps
 
     @contextmanager
-    def noting(self, kind: str, name: str, place: Place, hides: Hidden) -> Iterator[None]:
+    def as_gap(self, kind: str, name: str, place: Place, hides: Hidden) -> Iterator[None]:
         try:
             yield
         except Exception as error:
             self.gaps.append(gap_for(error, kind, name, place, hides))
 
     def path_of_role(self, name: str, include: Any, play: Any) -> str | None:
-        with self.noting("role", name, place_of(include), "handlers"):
+        with self.as_gap("role", name, place_of(include), "handlers"):
             manager, collections = play.get_variable_manager(), include.collections
             role = RoleInclude.load(name, play, None, None, manager, play.get_loader(), collections)
             return text(role.get_role_path())
@@ -110,7 +110,7 @@ class LenientLoader:
             for entry in get_files(play):
                 place = position_of(entry) or place_of(play)
                 name = " or ".join(map(text, as_list(entry)))
-                with self.noting("file", name, place, "variables"):
+                with self.as_gap("file", name, place, "variables"):
                     kept += self._first_of(as_list(entry), play)
         return self._vars_files[play._uuid]
 
@@ -131,7 +131,7 @@ class LenientLoader:
         return [text(path)]
 
     def _load_handlers_once(self, load: Any, entries: Any, **context: Any) -> list[Any]:
-        """A role that only holds handlers may be imported thousands of times."""
+        """Loads a role's handlers once and copies them after that, since a role may be imported thousands of times."""
         role = context["role"]
         key = (role._role_path, role._from_files.get("handlers"))
         if not context.get("use_handlers"):
@@ -141,8 +141,8 @@ class LenientLoader:
             blocks = list(load(entries, **context))
             if before != (len(self.gaps), variables_gathered()):
                 return blocks
-            self._handlers[key] = twins_of(blocks, None, None)
-        return twins_of(self._handlers[key], role, context["play"])
+            self._handlers[key] = copy_blocks(blocks, None, None)
+        return copy_blocks(self._handlers[key], role, context["play"])
 
     def _load_block(self, load: Any, data: Any, play: Any = None, **context: Any) -> Any:
         try:
@@ -198,7 +198,7 @@ class LenientLoader:
         return []
 
     def _name_role(self, read_name: Any, definition: Any, written: Any) -> Any:
-        """As written, since finding the role renders it again."""
+        """Leaves the role's name unrendered. `_find_role` renders it, and can report a failure as a gap."""
         name = written.get("role", written.get("name")) if isinstance(written, Mapping) else None
         return name if name and isinstance(name, str) else read_name(definition, written)
 
@@ -230,7 +230,7 @@ class LenientLoader:
             why = f"the role `{definition.role}` depends on itself"
             self.gaps.append(Gap("file", place.file, place, why, "plays", is_broken=True))
             definition._role_path = os.path.join(os.devnull, "cycle")
-        with self.noting("role", text(definition.role), _main_of(path, "meta"), "handlers"):
+        with self.as_gap("role", text(definition.role), _main_of(path, "meta"), "handlers"):
             load(role, definition, **context)
 
     def _load_role_part(self, load: Any, role: Any, part: str, *args: Any, **kwargs: Any) -> Any:
@@ -255,7 +255,7 @@ class LenientLoader:
 
 
 def _as_an_include(entry: Any, action: str, context: dict[str, Any]) -> Any:
-    """An `include_tasks` hands nothing down, so a block around it does that."""
+    """Rewrites an import as `include_tasks`, inside a block that passes its keywords on to the included tasks."""
     entry["include_tasks"] = entry.pop(action)
     own = {"include_tasks", "listen", *TaskInclude.VALID_INCLUDE_KEYWORDS} - {"tags"}
     others = {key: entry.pop(key) for key in list(entry) if key not in own and not key.startswith("with_")}

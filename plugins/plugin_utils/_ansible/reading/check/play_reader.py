@@ -1,4 +1,4 @@
-"""Reads a play for `check`, which has no run to reveal what a template hides, and so follows every candidate."""
+"""Reads a play for `check`. No run will show what a templated include loads, so it follows every candidate."""
 
 import os
 from collections.abc import Callable, Iterator
@@ -39,7 +39,7 @@ class CheckReader(PlayReader):
         self._handlers = HandlerCache(play, self.describer, scopes)
         self._behind: Hidden | None = None
         self._candidacy: Candidacy | None = None
-        self.outline.alone = self._exports_late = alone
+        self.outline.alone = self._may_get_more_variables = alone
         play.get_vars_files()
         self._take_gaps()
 
@@ -48,7 +48,7 @@ class CheckReader(PlayReader):
             self.outline.gaps.append(gap._replace(step=step))
             self.renderer.lacks_variables |= gap.hides == "variables"
             if gap.hides in ("handlers", "tasks"):
-                self._exports_late = True
+                self._may_get_more_variables = True
                 if step:
                     step.opaque = True
                 if not (step and step.in_handlers):
@@ -59,7 +59,7 @@ class CheckReader(PlayReader):
         outline = super().read()
         notifies = (entry for step in outline.steps for entry in step.notify)
         if all(entry.literal for entry in notifies) and all(each.naming == "literal" for each in outline.handlers):
-            # No name depends on them.
+            # No name is a template, so a file of variables that is missing hides nothing.
             is_idle = {
                 gap: gap.hides == "variables" and gap.kind == "file" and not gap.is_broken for gap in outline.gaps
             }
@@ -67,7 +67,7 @@ class CheckReader(PlayReader):
         return outline
 
     def read_fragment(self, include: Any, path: str) -> Outline:
-        """A further tasks file, as if it came after the play's last flush."""
+        """Reads one more task file of a role, as if it came after the play's last flush."""
         whole = self.outline
         self.outline = replace(whole, tasks=[], handler_blocks=list(whole.handler_blocks), strays=[], gaps=[])
         self.outline.is_fragment, self._past_end = True, False
@@ -78,7 +78,7 @@ class CheckReader(PlayReader):
         self._behind, self._behind_opaque = behind
         return fragment
 
-    def _look_closer(self, task: Any, step: Step) -> None:
+    def _read_details(self, task: Any, step: Step) -> None:
         step.behind, step.candidacy = self._behind, self._candidacy
         self._resolve_notify(task, step)
         self._possible.note(task, step)
@@ -93,12 +93,12 @@ class CheckReader(PlayReader):
                 blocks = len(self.outline.handler_blocks)
                 self._enter(task, loaded, known, step.unreached or ("when" if len(targets) > 1 else None))
                 if includes.varies_by_item(task, loaded):
-                    self._doubt_looped_names(blocks)
+                    self._forget_looped_names(blocks)
             for each in tasks[first:] if len(targets) > 1 else ():
-                each.gates |= {_choosing(target)}
+                each.gates |= {_condition_for(target)}
         self._candidacy = outer
 
-    def _doubt_looped_names(self, first_block: int) -> None:
+    def _forget_looped_names(self, first_block: int) -> None:
         for block in self.outline.handler_blocks[first_block:]:
             for handler in (each for each in block if is_template(each.source_name)):
                 handler.naming, handler.name = "unknown", handler.source_name
@@ -112,8 +112,8 @@ class CheckReader(PlayReader):
                 blocks = (self._try(task, target, handler) or [[]])[0]
                 parts = [part for block in blocks for each in block.block for part in self._handler(each, True).parts]
                 for part in parts if len(targets) > 1 else ():
-                    part.conditions += (Condition(_choosing(target), handler.place, True, True),)
-                    part.gates |= {_choosing(target)}
+                    part.conditions += (Condition(_condition_for(target), handler.place, True, True),)
+                    part.gates |= {_condition_for(target)}
                 handler.steps += tuple(parts)
             handler.opaque |= any(step.opaque for step in handler.steps)
             if not handler.opaque:
@@ -132,7 +132,7 @@ class CheckReader(PlayReader):
     def _try(self, task: Any, target: _Target, step: Step | None) -> Loaded | None:
         loaded, is_role = None, isinstance(task, IncludeRole)
         kind, place = "role" if is_role else "include", place_of(task)
-        with self._lenient.noting(kind, target.name, place, "handlers" if is_role else "tasks"):
+        with self._lenient.as_gap(kind, target.name, place, "handlers" if is_role else "tasks"):
             loaded = target.load()
         self._take_gaps(step)
         return loaded
@@ -149,7 +149,7 @@ class CheckReader(PlayReader):
             why = "only a run can tell what it loads" if holds_template(written) else "the file is missing"
             why = "" if is_whole else why
         if why and step.in_handlers and not is_role and candidates.is_left_empty(written[0], task, self._possible):
-            # An optional hook that no file turns on. The inventory still might.
+            # The file's name is empty by default, so this is no gap. The inventory may still set it.
             step.opaque = True
         elif why:
             self._lenient.gaps.append(Gap("include", ": ".join(map(text, written)), step.place, why, "tasks"))
@@ -184,6 +184,6 @@ class CheckReader(PlayReader):
                 yield _Target(f"{name}: {os.path.splitext(file)[0]}", entry, each.is_guessed)
 
 
-def _choosing(target: _Target) -> str:
+def _condition_for(target: _Target) -> str:
     """A condition that no other candidate of the include shares."""
     return f"included == {target.name!r}"

@@ -63,8 +63,8 @@ class ProjectReader:
         self._importing: list[str] = []
         self._plays, self._is_loaded = 0, False
         self._load_play: Callable[..., Any] = Play.load
-        self._later: dict[str, tuple[str, str | None, Any]] = {}
-        wrap(Play, "load", self._put_off, "check")
+        self._deferred: dict[str, tuple[str, str | None, Any]] = {}
+        wrap(Play, "load", self._defer_play, "check")
         if not manager._inventory.hosts:
             # For a play on localhost, core would run the repository's vars plugins.
             wrap(variable_manager_module, "get_vars_from_path", lambda *_given: {}, "check")
@@ -112,14 +112,14 @@ class ProjectReader:
         except Exception:
             return True
 
-    def _put_off(self, _load: Any, data: Any, variable_manager: Any, loader: Any, vars: Any = None) -> Any:
-        """A stand-in that collects what the imports add to a play. Many playbooks share a play, which is read once."""
+    def _defer_play(self, _load: Any, data: Any, variable_manager: Any, loader: Any, vars: Any = None) -> Any:
+        """Replaces `Play.load`. The empty play collects what imports add, and the real one is loaded later, once."""
         self._plays += 1
         if self._plays > MOST_PLAYS:
             raise TooLarge(f"it holds more than {MOST_PLAYS:,} plays")
         play: Any = Play()
         play._ds, play._loader, play.vars, play.tags, play.tasks = data, loader, {}, [], [Block()]
-        self._later[play._uuid] = (loader.get_basedir(), _config.default_collection, vars)
+        self._deferred[play._uuid] = (loader.get_basedir(), _config.default_collection, vars)
         return play
 
     def _import_playbook(self, load: Any, entry: Any, basedir: str, **context: Any) -> Any:
@@ -131,7 +131,7 @@ class ProjectReader:
             return None
         self._importing.append(use)
         playbook, collection = None, _config.default_collection
-        with self._lenient.noting("playbook", name, place, "plays"):
+        with self._lenient.as_gap("playbook", name, place, "plays"):
             playbook = load(entry, basedir=basedir, **context)
         self._importing.pop()
         self._loader.set_basedir(before)
@@ -141,9 +141,9 @@ class ProjectReader:
     def _read_playbook(self, path: str) -> Iterator[Part]:
         name, plays = shown_path(path), []
         self._lenient.begin_play()
-        self._importing, self._later, self._plays = [path], {}, 0
+        self._importing, self._deferred, self._plays = [path], {}, 0
         try:
-            with self._lenient.noting("playbook", name, Place(name, 1), "plays"):
+            with self._lenient.as_gap("playbook", name, Place(name, 1), "plays"):
                 plays = Playbook.load(path, variable_manager=self._manager, loader=self._loader).get_plays()
         except TooLarge as stop:
             self._lenient.gaps.append(Gap("playbook", name, Place(name, 1), stop.why, "plays", stop.is_broken))
@@ -153,17 +153,17 @@ class ProjectReader:
             # Core keeps no positions in a JSON file.
             place = position_of(stand_in._ds) or Place(name, 0)
             added = [stand_in.vars, sorted(map(text, stand_in.tags)), stand_in.tasks[0].when]
-            folder = os.path.realpath(self._later[stand_in._uuid][0])
+            folder = os.path.realpath(self._deferred[stand_in._uuid][0])
             key: tuple[object, ...] = (os.path.realpath(place.file), place.line, folder, digest([stand_in._ds, added]))
             key = key if place.line else (*key, stand_in._uuid)
             if key in self._seen:
                 yield Part(key)
             elif not (path in self._imported and place.line and key[:3] in self._seen):
                 self._seen |= {key, key[:3]}
-                for outline in self._guarded(place, lambda: self._read_play(stand_in, place)):  # noqa: B023
+                for outline in self._or_gaps(place, lambda: self._read_play(stand_in, place)):  # noqa: B023
                     yield Part(key, outline)
 
-    def _guarded(self, place: Place, read: Callable[[], Iterator[Outline]]) -> Iterator[Outline]:
+    def _or_gaps(self, place: Place, read: Callable[[], Iterator[Outline]]) -> Iterator[Outline]:
         self._lenient.begin_play()
         self._is_loaded = False
         try:
@@ -172,14 +172,14 @@ class ProjectReader:
                 return
             except Exception as error:
                 gap = gap_for(error, "play", str(place), place, "plays")
-                # Once core has loaded the play, an error is no proof that the play is at fault.
+                # After core has loaded the play, the error may be ours, so the play is not called broken.
                 self._lenient.gaps.append(Gap("play", str(place), place, gap.why, "plays") if self._is_loaded else gap)
         except TooLarge as stop:
             self._lenient.gaps.append(Gap("play", str(place), place, stop.why, "plays", stop.is_broken))
         yield Outline("", "", place, gaps=self._lenient.take_gaps())
 
     def _read_play(self, stand_in: Any, place: Place) -> Iterator[Outline]:
-        folder, _config.default_collection, given = self._later[stand_in._uuid]
+        folder, _config.default_collection, given = self._deferred[stand_in._uuid]
         self._loader.set_basedir(folder)
         play = self._load_play(stand_in._ds, variable_manager=self._manager, loader=self._loader, vars=given)
         play.vars, play.tags = {**play.vars, **stand_in.vars}, list({*play.tags, *stand_in.tags})
@@ -195,11 +195,11 @@ class ProjectReader:
         return CheckReader(play, self._lenient, alone)
 
     def _read_role(self, path: str) -> Iterator[Part]:
-        outlines = self._guarded(Place(shown_path(path), 1), lambda: self._read_alone(path))
+        outlines = self._or_gaps(Place(shown_path(path), 1), lambda: self._read_alone(path))
         return (Part((path, number), outline) for number, outline in enumerate(outlines))
 
     def _read_alone(self, path: str) -> Iterator[Outline]:
-        """As much of the role as no playbook has reached."""
+        """Reads the role without a playbook, and then each of its task files that nothing has included."""
         visited, files = self._lenient.visited, task_files_in(path)
         mains = [file for file in files if os.path.splitext(file)[0] == os.path.join(path, "tasks", "main")]
         is_new = not visited.issuperset(map(os.path.realpath, [path, *mains]))
@@ -233,6 +233,6 @@ def _playbook_folder_for(role: str) -> str:
 
 
 def _tests_a_role(playbook: str) -> bool:
-    """Such a playbook stands in for the role's real callers, and need not give it all that they do."""
+    """Whether the playbook is a role's test, which may lack the handlers and variables of a real caller."""
     folders = (each for each in discovery.upwards(playbook) if os.path.basename(each) in ("tests", "test", "molecule"))
     return any(discovery.is_role(os.path.dirname(folder)) for folder in folders)

@@ -29,7 +29,7 @@ class Repository:
                 self.collections[name] = folder
                 self._add_neighbours(folder)
         for name, folder in self.collections.items():
-            # Ours is running, and core's own is not a folder.
+            # Do not replace our own collection, which is running, or core's built-in ones.
             if name not in ("belfry.handlers", "ansible.builtin", "ansible.legacy"):
                 link = os.path.join(scratch, "collections", "ansible_collections", *name.split("."))
                 os.makedirs(os.path.dirname(link), exist_ok=True)
@@ -51,7 +51,7 @@ class Repository:
         beside = folder if os.path.isdir(os.path.join(folder, "collections", "ansible_collections")) else ""
         if beside != self._beside:
             self._beside = beside
-            # Python would keep to the copy of a collection that it found first.
+            # Unload the collections, or Python would go on using the copies that it found first.
             for module in list(sys.modules):
                 package = module.split(".")[:3]
                 is_kept = package[1:] in ([], ["ansible"], ["ansible", "builtin"], ["belfry"], ["belfry", "handlers"])
@@ -62,7 +62,7 @@ class Repository:
 
     @cached_property
     def contents(self) -> Contents:
-        """Read only when core fails to find a role, since it can reach beyond what the user named."""
+        """The roles of the whole repository. This may search beyond the named paths, so it waits for a missing role."""
         whole = Contents()
         for root in sorted(set(map(_root_of, self._paths))):
             with suppress(BelfryError):
