@@ -9,7 +9,6 @@ from collections.abc import Callable, Generator, Sequence
 from contextlib import closing, suppress
 from typing import Any, TypeVar
 
-from .limits import LimitError
 from ..._model.errors import BelfryError
 from ..._model.records import Outline, Step
 from ..private_names import lacking_to_check
@@ -17,6 +16,7 @@ from . import outline
 from .describe import Describer
 from .includes import handler_with_steps
 from .isolation import Renderer, isolated, isolated_each
+from .limits import LimitError
 from .outline import bare_outline as bare_outline
 from .outline import unread_outline as unread_outline
 from .parts import Part, Selection, Subject

@@ -52,10 +52,9 @@ def inputs_of(task: Any, nested: bool) -> Inputs:
     unknown = "loads_variables" if module == "include_vars" else "unread_template" if template is None else ""
     connection = task.vars.get("ansible_connection") or task.connection
     has_variables = any(each.vars for each in (task, *parents.parents_of(task)))
-    way = (text(plain(each) or "") for each in (connection, task.port, task.delegate_to))
-    return Inputs(acting, reads_in_expression(plain(task.when)), secret, inherited, code, unknown, *way)._replace(
-        has_variables=has_variables
-    )
+    connection, port, delegate = (text(plain(each) or "") for each in (connection, task.port, task.delegate_to))
+    deciding = reads_in_expression(plain(task.when))
+    return Inputs(acting, deciding, secret, inherited, code, unknown, connection, port, delegate, has_variables)
 
 
 def _template_of(task: Any) -> str | None:
