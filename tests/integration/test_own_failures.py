@@ -62,8 +62,8 @@ def test_a_failing_listener_leaves_the_ledger_working(project, module, method, e
     [
         ("_model.tracker", "Tracker.step_finished", "True"),
         ("_check.review", "Review.approach", "args[1].name == 'upgrade'"),
-        ("_ansible.steering.timers", "Timers._queue_predicted", "True"),
-        ("_ansible.steering.probe", "Prober._variables", "True"),
+        ("_features.timing.early_flushes", "EarlyFlushes.notify_predicted", "True"),
+        ("_ansible.steering.dry_runs", "DryRunner._variables", "True"),
     ],
 )
 def test_the_run_stops_before_a_task_whose_timing_cannot_be_kept(project, strategy, module, method, when):
@@ -72,7 +72,7 @@ def test_the_run_stops_before_a_task_whose_timing_cannot_be_kept(project, strate
     project.site(play([mark("first"), upgrade, mark("last")], [handler("stop")]))
     run = project.run(strategy=strategy, inventory="h1,", faulty=True)
     assert (run.rc, run.timeline()) == (2, ["@first"])
-    assert 'timing of "upgrade"' in " ".join(run.stderr.split()).replace("the handlers of ", "")
+    assert "nothing more starts" in " ".join(run.stderr.split())
 
 
 @STRATEGIES
@@ -86,11 +86,22 @@ def test_handlers_never_run_against_their_declared_order(project, strategy):
 
 
 @STRATEGIES
-def test_a_play_that_declares_nothing_goes_on_as_stock(project, strategy):
+def test_a_rollout_goes_no_further_and_no_later_play_starts(project, strategy):
+    break_method(project, "_features.rolling.batches", "Rollout.admit", "args[0].hosts and args[0]._admitted")
+    rolls = play([change("t", "restart")], [handler("restart", vars={"belfry_serial": 1})])
+    project.site(rolls, play([mark("later")]))
+    run = project.run(strategy=strategy, faulty=True)
+    ran = run.timeline() + run.timeline("h2")
+    assert (run.rc, ran in ([], ["restart"])) == (2, True)
+    assert "Notified handlers have not run on h" in " ".join(run.stderr.split())
+
+
+@STRATEGIES
+def test_a_play_that_declares_nothing_goes_on_as_stock_but_the_run_fails(project, strategy):
     break_method(project, "_model.tracker", "Tracker.step_finished")
     project.site(play([change("t", "a"), mark("last")], [handler("a")]))
     run = project.run(strategy=strategy, faulty=True)
-    assert (run.rc, run.timeline(), run.timeline("h2")) == (0, ["@last", "a"], ["@last", "a"])
+    assert (run.rc, run.timeline(), run.timeline("h2")) == (2, ["@last", "a"], ["@last", "a"])
 
 
 @pytest.mark.parametrize(("policy", "rc", "timeline"), [("stop", 1, []), ("warn", 0, ["@only"])])
@@ -137,6 +148,15 @@ def test_a_command_that_check_mode_does_not_call_skipped_still_gets_its_before_h
     upgrade = {"command": "true", "notify": "stop", "vars": {"belfry_timing": "before"}}
     project.site(play([upgrade, mark("upgraded")], [handler("stop")]))
     assert project.run(strategy=LINEAR).timeline() == ["stop", "@upgraded"]
+
+
+def test_a_run_that_declares_nothing_imports_no_code_for_it(project):
+    tamper(project, "import atexit, sys\natexit.register(lambda: open('modules', 'w').write(' '.join(sys.modules)))\n")
+    project.site(play([change("t", "a")], [handler("a")]))
+    assert project.run(strategy=LINEAR, callbacks=BOTH).timeline() == ["a"]
+    features = {name.partition("._features.")[2] for name in (project.path / "modules").read_text().split()}
+    steering = {name for name in features if name.startswith(("ordering.", "rolling.", "timing."))}
+    assert steering == {"ordering.declared", "rolling.declared"}
 
 
 def under_runner(project, *args):

@@ -19,3 +19,8 @@ def test_the_reference_has_every_plugin():
 def test_modules_and_playbooks_have_the_arguments_that_the_verbs_declare():
     done = subprocess.run([sys.executable, ROOT / ".ci/generate-verbs", "--check"], capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
+
+
+def test_the_page_of_patches_is_the_table_as_it_is_now():
+    page = subprocess.check_output([sys.executable, ROOT / ".ci" / "generate-patches-page"], text=True)
+    assert (ROOT / "docs" / "core-patches.md").read_text("utf-8") == page, "run `make docs`"

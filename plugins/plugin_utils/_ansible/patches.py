@@ -22,7 +22,35 @@ def _in_child(feature: str, *rows: tuple[str, str, str]) -> list[Patch]:
     return [Patch(owner, name, feature, why, True) for owner, names, why in rows for name in names.split()]
 
 
+def _in_run(feature: str, *rows: tuple[str, str, str]) -> list[Patch]:
+    return [Patch(owner, name, feature, why) for owner, name, why in rows]
+
+
 PATCHES = (
+    *_in_run(
+        "strategies",
+        ("StrategyModule", "run", "Checks the play before it starts, and stops the run after a refusal."),
+        ("StrategyModule", "_execute_meta", "Learns that a host has begun a flush."),
+        ("StrategyModule", "_get_next_task_lockstep", "Keeps hosts in step through handlers in our order."),
+        ("StrategyModule", "search_handlers_by_notification", "Answers from an index, and catches an unknown name."),
+        ("StrategyModule", "_results", "Sees each result before core does, and keeps those of dry runs from it."),
+        ("PlayIterator", "get_next_task_for_host", "Chooses a host's next handler, or gives the host no task."),
+        ("PlayIterator", "add_tasks", "Checks the tasks that an include has loaded."),
+    ),
+    Patch("StrategyModule", "_queue_task", "rolling", "Gives a handler the variable `belfry_batch`."),
+    Patch("TaskQueueManager", "send_callback", "timing", "Keeps the dry run of a `before` task from the callbacks."),
+    *_in_run(
+        "payloads and other hosts",
+        ("Task", "post_validate", "Renders a declaration in the worker, with its loop item."),
+        ("VariableManager", "get_vars", "Hands over `belfry_payloads`, and learns which host has ended a section."),
+    ),
+    *_in_run(
+        "delivery",
+        ("Task", "evaluate_tags", "Turns the tasks that are dropped into no-ops."),
+        ("PlaybookExecutor", "_get_serialized_batches", "Leaves out the hosts that are owed nothing."),
+        ("StrategyBase", "_execute_meta", "Learns which host a `meta` task is for."),
+    ),
+    Patch("DataLoader", "cleanup_all_tmp_files", "exit code", "Ends a run with a failure that core does not know of."),
     *_in_child(
         "reading ahead",
         ("PluginLoader", "get", "Refuses to load a lookup, so that none is run."),

@@ -18,7 +18,7 @@ from .compat import CORE_VERSION, C
 TO_FOLLOW = {
     "constants": "_ACTION_META",
     "_collection_finder": "_get_collection_name_from_path _get_collection_playbook_path",
-    "Playbook": "_basedir _file_name",
+    "Playbook": "_file_name",
     "DataLoader": "_FILE_CACHE",
     "VariableManager": "_inventory _loader _vars_cache _nonpersistent_fact_cache",
     "InventoryManager": "_sources",
@@ -31,15 +31,14 @@ TO_FOLLOW = {
 }
 TO_DELIVER = {"PlaybookExecutor": "_get_serialized_batches", "Task": "evaluate_tags", "StrategyBase": "_execute_meta"}
 TO_STEER = {
-    "StrategyBase": "_execute_meta _queue_task search_handlers_by_notification _get_cached_role add_tqm_variables",
-    "StrategyModule": "_blocked_hosts _hosts_cache _hosts_cache_all _pending_results _queued_task_cache _results"
-    " _tqm _loader _variable_manager _load_name",
+    "StrategyBase": "_execute_meta _queue_task search_handlers_by_notification _get_cached_role add_tqm_variables"
+    " get_hosts_left",
+    "StrategyModule": "_blocked_hosts _pending_results _queued_task_cache _results _tqm",
     "linear": "_get_next_task_lockstep",
-    "free": "_host_pinned",
     "TaskQueueManager": "_callback_plugins _failed_hosts _unreachable_hosts _terminated send_callback has_dead_workers",
     "PlayIterator": "_play add_tasks add_notification get_next_task_for_host get_state_for_host set_state_for_host"
     " cur_task end_play",
-    "HostState": "_blocks handlers cur_handlers_task update_handlers",
+    "HostState": "_blocks handlers cur_handlers_task update_handlers handler_notifications",
 }
 TO_CHECK = {
     "constants": "_ACTION_IMPORT_PLAYBOOK",
@@ -70,10 +69,9 @@ def lacking_to_follow(play: Any) -> str | None:
     )
 
 
-def lacking_to_steer(strategy: Any, stock: Any, iterator: Any, lockstep: bool) -> str | None:
-    """`stock` is the strategy's `super()`: the strategy itself has every method that we wrap."""
-    owners = {"StrategyBase": stock, "StrategyModule": strategy, "PlayIterator": iterator, "HostState": HostState([])}
-    owners |= {"linear": stock} if lockstep else {"free": strategy}
+def lacking_to_steer(strategy: Any, iterator: Any, lockstep: bool) -> str | None:
+    owners = {"StrategyBase": strategy, "StrategyModule": strategy, "PlayIterator": iterator}
+    owners |= {"HostState": HostState([]), **({"linear": strategy} if lockstep else {})}
     return _lacking(TO_STEER, owners | {"TaskQueueManager": getattr(strategy, "_tqm", None)})
 
 

@@ -7,15 +7,14 @@ from typing import TYPE_CHECKING, NoReturn
 
 from .._ansible.following.core_play import CorePlay
 from .._ansible.following.follower import Follower
-from .._features.rolling.obstacles import first_obstacle
-from .._features.rolling.units import groups_in
+from .._features.rolling.declared import may_roll, mentions_rolling
 from .._model import events
 from .._model.reasons import Reason, reason
 from .._model.records import Step
 from .._output.reasons import sentence
 
 if TYPE_CHECKING:
-    from .._ansible.steering.sizes import SizeReader
+    from .._features.rolling.sizes import SizeReader
 
 
 class RollingWatch:
@@ -33,7 +32,9 @@ class RollingWatch:
             plays, code = [event.play.outline], "rolling_play_refused"
         else:
             return
-        for play in plays:
+        for play in filter(mentions_rolling, plays):
+            from .._features.rolling.obstacles import first_obstacle
+
             if not play.has_our_strategy and (obstacle := first_obstacle(play, "defined")):
                 self._stop(sentence(reason(code, obstacle=obstacle)), 2)
 
@@ -50,10 +51,12 @@ class RollingWatch:
                 if any("belfry_serial" in layer for layer in followed.play.set_by_tasks(event.host)):
                     self._stop(sentence(reason("size_not_on_a_handler", place=event.step.place)), 2)
             case events.PlayStarted() | events.HandlersLoaded() if followed:
-                if self._sizes is None and groups_in(followed.play.table):
-                    from .._ansible.steering.sizes import SizeReader
+                if self._sizes is None and any(map(may_roll, followed.play.table.handlers)):
+                    from .._ansible.following.sizes import SizeRenderer
+                    from .._features.rolling.sizes import SizeReader
 
-                    self._sizes = SizeReader(followed, self._report)
+                    render = SizeRenderer(followed.play).render
+                    self._sizes = SizeReader(followed.play, followed.tracker, render, self._report)
             case events.PlayEnded():
                 self._sizes = None
         if self._sizes:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import sys
 import traceback
-from collections.abc import Callable
 from functools import cache, partial
 from typing import TYPE_CHECKING, NoReturn
 
@@ -56,7 +55,7 @@ class Session:
         self._ledger: LedgerListener | None = None
         self._writer: TraceWriter | None = None
         self._review: Review | None = None
-        self._stop_steering: Callable[[], None] | None = None
+        self._has_our_strategy = False
         self._folder = ""
         self._holds = HoldWatch(self.follower, self._stop)
         self._rolling = RollingWatch(self.follower, self._stop)
@@ -149,9 +148,9 @@ class Session:
             for event in missed:
                 self._review.hear(event)
 
-    def review_for_steering(self, on_failure: Callable[[], None]) -> Review | None:
+    def review_for_steering(self) -> Review | None:
         """None where the play is not being followed."""
-        self._stop_steering, followed = on_failure, self.follower.followed
+        self._has_our_strategy, followed = True, self.follower.followed
         if followed and self._review is None and not self.steering_guard.failed:
             self._add_review(RunStarted("", "", False, self.follower.outlines), PlayStarted(followed.play))
         return self._review if followed else None
@@ -230,8 +229,6 @@ class Session:
     def _lose_steering(self, error: Exception) -> None:
         if not self.follower.guard.failed:
             self._warn("checking and steering", error)
-        if self._stop_steering:
-            self._stop_steering()
 
     def _lose_ledger(self, error: Exception) -> None:
         cause, terminal = self._explain(error), self._terminal
@@ -253,7 +250,9 @@ class Session:
             self._stop("the ledger has stopped, so the remaining playbooks have not run.", 2)
 
     def must_fail(self) -> bool:
-        """Whether the ledger may have lost a handler, so that the run must not pass."""
+        """Whether a handler may have been lost or run unchecked, so that the run must not pass."""
+        if self._has_our_strategy and self.steering_guard.failed:
+            return True
         lost = self._ledger_guard.failed or (self._ledger is not None and self._ledger.has_unrecorded)
         has_fallen_short = self._rolling.has_halted or bool(self._ledger and self._ledger.has_fallen_short)
         return (lost and self.options.ledger_errors == "stop") or has_fallen_short or bool(self._holds.problems)

@@ -5,4 +5,4 @@ from .session import current_session
 
 
 class BelfryStrategy(SteeringStrategy):
-    _owner = current_session()
+    _parts = current_session()

@@ -53,9 +53,6 @@ class Tracker:
         self._not_notified: dict[tuple[Step, str, str], Notification] = {}
         self._including: dict[HostLog, None] = {}
 
-    def obey_declarations(self, obeyed: bool) -> None:
-        self.obeys_declarations = obeyed
-
     @property
     def hosts(self) -> list[HostLog]:
         return list(self._hosts.values())

@@ -260,7 +260,7 @@ def test_a_handler_loaded_before_the_flush_takes_the_name_over(play):
     ("obeyed", "fired", "idle"), [(False, ["reload", "restart"], ("reload",)), (True, ["restart"], ())]
 )
 def test_an_unchanged_item_notifies_unless_our_strategy_is_told_otherwise(play, obeyed, fired, idle):
-    play.tracker.obey_declarations(obeyed)
+    play.tracker.obeys_declarations = obeyed
     task = step("loop", "{{ item }}", belfry_changed_items_only=True)
     play.loop(task, Result("ok", False, ("reload",)), *[Result("ok", True, ("restart",))] * 2)
     assert [event.notification.name for event in play.of(Notified)] == fired

@@ -32,64 +32,66 @@ class FollowingCallback(CallbackBase):
             self._init_callback_methods()
         queue_manager._callback_plugins.append(self)
 
-    def _follow(self, method: Callable[..., None], *args: object) -> None:
+    def _call_guarded(self, method: Callable[..., None], *args: object) -> None:
         with self._follower.guarded():
             if not self._follower.guard.failed:
                 method(*args)
 
-    def _tell(self, method: Callable[..., None], *args: object) -> None:
+    def _pass_to_play(self, method: Callable[..., None], *args: object) -> None:
         if self._follower.followed:
             if self._follower.guard.failed:
                 self._follower.followed.undo_adjustments()
-            self._follow(method, self._follower.followed, *args)
+            self._call_guarded(method, self._follower.followed, *args)
 
     def v2_playbook_on_start(self, playbook: Any) -> None:
         self._follower.owner.stop_without_ledger()
-        self._follow(self._follower.begin_run, playbook)
+        self._call_guarded(self._follower.begin_run, playbook)
 
     def v2_playbook_on_play_start(self, play: Any) -> None:
-        self._follow(self._follower.begin_play, play)
+        self._call_guarded(self._follower.begin_play, play)
 
     def v2_playbook_on_stats(self, stats: Any) -> None:
-        self._follow(self._follower.end_run)
+        self._call_guarded(self._follower.end_run)
         if self._follower.owner.must_fail():
-            fail_at_exit()
+            # Core's own code is 4 where a host was unreachable, unless we have stopped the play.
+            is_stopped = self._follower.is_halted or self._follower.refused
+            fail_at_exit(4 if stats.dark and not is_stopped else 2)
 
     def v2_playbook_on_task_start(self, task: Any, is_conditional: bool) -> None:
-        self._tell(FollowedPlay.task_announced, task)
+        self._pass_to_play(FollowedPlay.task_announced, task)
 
     def v2_playbook_on_handler_task_start(self, task: Any) -> None:
-        self._tell(FollowedPlay.task_announced, task)
+        self._pass_to_play(FollowedPlay.task_announced, task)
 
     def v2_playbook_on_notify(self, handler: Any, host: Any) -> None:
-        self._tell(FollowedPlay.handler_armed, handler, host)
+        self._pass_to_play(FollowedPlay.handler_armed, handler, host)
 
     def v2_playbook_on_no_hosts_remaining(self) -> None:
-        self._tell(FollowedPlay.all_hosts_aborted)
+        self._pass_to_play(FollowedPlay.all_hosts_aborted)
 
     def v2_runner_on_start(self, host: Any, task: Any) -> None:
-        self._tell(FollowedPlay.step_started, host, task)
+        self._pass_to_play(FollowedPlay.step_started, host, task)
 
     def v2_runner_on_ok(self, result: Any) -> None:
-        self._tell(FollowedPlay.step_finished, result, "ok")
+        self._pass_to_play(FollowedPlay.step_finished, result, "ok")
 
     def v2_runner_on_failed(self, result: Any, ignore_errors: bool = False) -> None:
-        self._tell(FollowedPlay.step_finished, result, "failed", bool(ignore_errors))
+        self._pass_to_play(FollowedPlay.step_finished, result, "failed", bool(ignore_errors))
 
     def v2_runner_on_skipped(self, result: Any) -> None:
-        self._tell(FollowedPlay.step_finished, result, "skipped")
+        self._pass_to_play(FollowedPlay.step_finished, result, "skipped")
 
     def v2_runner_on_unreachable(self, result: Any) -> None:
-        self._tell(FollowedPlay.step_finished, result, "unreachable")
+        self._pass_to_play(FollowedPlay.step_finished, result, "unreachable")
 
     def v2_runner_retry(self, result: Any) -> None:
-        self._tell(FollowedPlay.attempt_retried, result)
+        self._pass_to_play(FollowedPlay.attempt_retried, result)
 
     def v2_runner_item_on_ok(self, result: Any) -> None:
-        self._tell(FollowedPlay.item_finished, result, "ok")
+        self._pass_to_play(FollowedPlay.item_finished, result, "ok")
 
     def v2_runner_item_on_failed(self, result: Any) -> None:
-        self._tell(FollowedPlay.item_finished, result, "failed")
+        self._pass_to_play(FollowedPlay.item_finished, result, "failed")
 
     def v2_runner_item_on_skipped(self, result: Any) -> None:
-        self._tell(FollowedPlay.item_finished, result, "skipped")
+        self._pass_to_play(FollowedPlay.item_finished, result, "skipped")

@@ -8,9 +8,10 @@ from typing import TYPE_CHECKING, Any, cast
 from ..._model.declarations import Address, read_declarations
 from ..._model.delivery import Preview, Route
 from ..._model.errors import BelfryError
-from ..._model.play import Controller, RunningPlay
+from ..._model.play import Controller
 from ..._model.records import Handler, Notify, Outline, Step
 from ..._model.resolver import HandlerTable
+from ..._model.steering import SteerablePlay
 from ..._model.templates import holds_template, is_template
 from ..._templates.scanner import names_behind, variables_in
 from .. import operator
@@ -27,11 +28,11 @@ from .variables import Variables
 if TYPE_CHECKING:
     from .preview import Previewer
 
-# In a delivery, by their uids: the tasks that it has hollowed out, as they were. None stands for a section's end.
+# In a delivery, by their uids: the dropped tasks as they were written. None stands for the end of a section.
 DROPPED: dict[str, Any] = {}
 
 
-class CorePlay(RunningPlay):
+class CorePlay(SteerablePlay):
     def __init__(self, play: Any, outline: Outline, batch: int) -> None:
         self.core = play
         self._hosts = {name_of(host): host for host in self._inventory.get_hosts(play.hosts)}
@@ -46,6 +47,8 @@ class CorePlay(RunningPlay):
         self._variables = Variables(play, self._hosts)
         # Handlers whose templated name core has yet to render.
         self.unsettled: list[Handler] = []
+        # For each `meta` handler, the hosts that it is armed on. Core reports no result for one, but disarms it.
+        self.armed_metas: dict[Step, dict[str, None]] = {}
         self.load_handlers()
 
     @property
@@ -80,6 +83,9 @@ class CorePlay(RunningPlay):
     def ciphertext_of(self, value: object) -> str | None:
         return vaults_of(self.core.get_loader()).ciphertext_of(value)
 
+    def may_run_once(self, handler: Handler) -> bool:
+        return runs_once(self._core_handlers[handler])
+
     def runs_once_on(self, handler: Handler, host: str) -> bool:
         task = self._core_handlers[handler]
         if is_template(task.run_once):
@@ -90,8 +96,12 @@ class CorePlay(RunningPlay):
         return self._variables.names(self.core_host(host))
 
     def all_variables(self, step: Step | None, host: str) -> dict[str, Any]:
-        """Even where that takes a lookup."""
+        """Unlike `variables`, this lets core run the lookups in the names of `vars_files`."""
         return dict(self._variables.with_lookups(step and self.core_task(step), self.core_host(host)))
+
+    def task_variables(self, task: Any, host: Any) -> Any:
+        """For core's own task and host, as core would give them to a worker."""
+        return self._variables.with_lookups(task, host)
 
     def set_by_tasks(self, host: str) -> list[Mapping[str, Any]]:
         """The variables from `include_vars`, and those from `set_fact`."""
@@ -135,7 +145,7 @@ class CorePlay(RunningPlay):
         return self._inventory.get_host(name) or self._hosts.get(name)
 
     def core_matches(self, notification: str) -> list[Any] | None:
-        """Core's own answer, from our index. None where core would first have to render a name."""
+        """The handlers that core would find for a notification. None where core would first have to render a name."""
         matches = self.table.resolve(notification)
         if self.unsettled:
             if not matches or matches[0].by == "listen":
@@ -154,10 +164,15 @@ class CorePlay(RunningPlay):
         return bool(self._core_handlers[handler].is_host_notified(self.core_host(host)))
 
     def arm(self, handler: Handler, host: str) -> None:
-        """Have core run the handler at the host's next flush."""
         self._core_handlers[handler].notify_host(self.core_host(host))
+        self.note_armed(handler, host)
+
+    def note_armed(self, handler: Step, host: str) -> None:
+        if handler.meta:
+            self.armed_metas.setdefault(handler, {})[host] = None
 
     def disarm(self, handler: Handler, host: str) -> None:
+        self.armed_metas.get(handler, {}).pop(host, None)
         if self.is_armed(handler, host):
             self._core_handlers[handler].remove_host(self.core_host(host))
 
@@ -183,7 +198,7 @@ class CorePlay(RunningPlay):
         return [handler for block in self.blocks[len(blocks) - len(fresh) :] for handler in block]
 
     def settle_names(self) -> None:
-        """Core's rendering of a name replaces our forecast."""
+        """Once core has rendered a handler's templated name, use that in place of our forecast."""
         settled = [handler for handler in self.unsettled if self._core_handlers[handler].cached_name]
         for handler in settled:
             self.unsettled.remove(handler)

@@ -1,18 +1,23 @@
-"""Makes `ansible-playbook` exit 2 where core knows of no failure."""
+"""Makes `ansible-playbook` end with a failure where core knows of none."""
 
 import os
 import sys
-from functools import cache
-from typing import Any, NoReturn
+from collections.abc import Callable
+from typing import Any
+
+from ansible.parsing.dataloader import DataLoader
+
+from .. import patches
 
 
-@cache
-def fail_at_exit() -> None:
-    """Core's last act is `sys.exit(code)`, so every callback, later playbook and cleanup comes before this."""
-    real_exit, pid = sys.exit, os.getpid()
+def fail_at_exit(code: int) -> None:
+    """Core removes its temporary files last, so every callback and every later playbook comes before this."""
+    controller = os.getpid()
 
-    def exit_with_failure(code: Any = None, /) -> NoReturn:
-        # The workers of a later playbook inherit this function.
-        real_exit(code or (2 if os.getpid() == pid else 0))
+    def clean_up_and_exit(stock: Callable[[Any], None], loader: Any) -> None:
+        stock(loader)
+        # Workers clean up too. An exception on its way out, such as Ctrl-C, keeps its own exit code.
+        if os.getpid() == controller and sys.exc_info()[0] is None:
+            sys.exit(code)
 
-    sys.exit = exit_with_failure
+    patches.wrap(DataLoader, "cleanup_all_tmp_files", clean_up_and_exit, "exit code")

@@ -40,8 +40,6 @@ class FollowedPlay:
         self.tracker = Tracker(lambda: play.table, emit, play.outline.implicit_flushes, bool(argument("check")))
         self.withdrawals = Withdrawals(play, self.tracker)
         self._meta: _Meta | None = None
-        # The hosts on which a `meta` handler is marked to run.
-        self._armed: dict[Step, dict[str, None]] = {}
         self._spared: set[tuple[str, Step]] = set()
         self._undo: list[Callable[[], object]] = []
         # For a host that has started a `run_once` handler, the hosts that were waiting for it.
@@ -51,6 +49,7 @@ class FollowedPlay:
         self._undo.append(undo)
 
     def spare(self, name: str, step: Step) -> None:
+        """We have set `ignore_errors` on this step, so a failure of it is still a failure."""
         self._spared.add((name, step))
 
     def undo_adjustments(self) -> None:
@@ -58,7 +57,7 @@ class FollowedPlay:
             self._undo.pop()()
 
     def catch_up(self) -> None:
-        """Take in what core has done without an event."""
+        """Record what core has done without an event: a `meta` task, newly loaded handlers, rendered names."""
         self.undo_adjustments()
         if self._meta:
             meta, self._meta = self._meta, None
@@ -92,10 +91,10 @@ class FollowedPlay:
 
     def _finish_meta(self, meta: _Meta) -> None:
         step = meta.step
-        if isinstance(step, Handler) and step in self._armed:
+        if isinstance(step, Handler) and step in self.play.armed_metas:
             waiting = {host.name for host in self.play.core_handler(step).notified_hosts}
-            for name in [name for name in self._armed[step] if name not in waiting]:
-                del self._armed[step][name]
+            for name in [name for name in self.play.armed_metas[step] if name not in waiting]:
+                del self.play.armed_metas[step][name]
                 self.tracker.step_started(name, step)
                 self.tracker.step_finished(name, step, meta.skipped or Result("ok"))
         if meta.skipped:
@@ -112,17 +111,10 @@ class FollowedPlay:
 
     def handler_armed(self, task: Any, host: Any) -> None:
         self.catch_up()
-        self.note_armed(self.play.step(task), name_of(host))
+        self.play.note_armed(self.play.step(task), name_of(host))
         self.tracker.handler_armed(name_of(host))
         if isinstance(handler := self.play.step(task), Handler):
             self.emit(Armed(name_of(host), handler))
-
-    def note_armed(self, handler: Step, name: str) -> None:
-        if handler.meta:
-            self._armed.setdefault(handler, {})[name] = None
-
-    def note_disarmed(self, handler: Step, name: str) -> None:
-        self._armed.get(handler, {}).pop(name, None)
 
     def step_started(self, host: Any, task: Any) -> None:
         self.catch_up()
@@ -179,12 +171,12 @@ class FollowedPlay:
         self.tracker.play_aborted()
 
     def report_cut_off(self) -> None:
-        """Tell of the notifying steps that will never report, with their templates rendered for each host."""
+        """After an interrupt, render the templated `notify` of each running step, since no result will bring it."""
         for step, hosts in self.tracker.in_flight().items():
             if all(entry.literal for entry in step.notify) or step.loops:
                 continue
             for host in reversed(hosts):
-                # Only a rendering replaces this tuple, and the last one stays for `CutOff`.
+                # `guess_notify` replaces the tuple only if it could render it. `CutOff` gets the last one.
                 earlier = step.notify
                 self.play.guess_notify(step, host)
                 if step.notify is not earlier:

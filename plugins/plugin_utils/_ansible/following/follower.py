@@ -28,7 +28,7 @@ from .variables import Variables
 
 
 class Owner(Protocol):
-    """Whoever provides the listeners."""
+    """What the follower needs from the session."""
 
     def prepare_run(self, playbook_folder: str) -> None: ...
     def lose_track(self, error: Exception) -> None: ...
@@ -54,14 +54,14 @@ class Follower:
         self.run_id: str | None = None
         self.outlines: list[Outline] = []
         self.refused = False
-        # A rollout has failed, so nothing more starts.
+        # Set when no later play or batch may start, as after a failed rollout.
         self.is_halted = False
         # The inventory's hosts within --limit, as the run begins.
         self.host_names: list[str] = []
         self.inventory: Any = None
         self._playbook: PlaybookFile | None = None
-        # Outlines of a second copy of the playbook, whose uids mean nothing to the run.
-        self._stand_ins: list[Outline] = []
+        # A strategy without our callbacks loads the playbook again. These outlines' uids match nothing in the run.
+        self._reloaded_outlines: list[Outline] = []
         self._batches: Counter[str] = Counter()
         atexit.register(self._at_exit, os.getpid())
 
@@ -83,7 +83,8 @@ class Follower:
 
     def begin_run(self, core: Any) -> None:
         self.end_run()
-        playbook, plays = PlaybookFile(text(core._file_name), text(core._basedir)), core.get_plays()
+        path, plays = text(core._file_name), core.get_plays()
+        playbook = PlaybookFile(path, os.path.dirname(path if os.path.isabs(path) else os.path.abspath(path)))
         if playbook.is_worth_following and not only_imports_our_tools(plays):
             self._prepare(playbook, plays)
             # A strategy of ours applies the rules too, and any strategy but core's own may be one.
@@ -95,7 +96,7 @@ class Follower:
     def join_run(self, play: Any) -> None:
         """For a strategy with no callback of ours. Core gives it no playbook, so the child loads that again."""
         try:
-            playbook, self._stand_ins = ahead.read_playbook_of(play)
+            playbook, self._reloaded_outlines = ahead.read_playbook_of(play)
         except BelfryError as error:
             self.terminal.warn(f"could not check the playbook ahead ({error}); each play is checked as it starts")
             playbook = PlaybookFile("", text(play.get_loader().get_basedir()))
@@ -113,7 +114,7 @@ class Follower:
             raise BelfryError(problem)
 
     def _start(self, playbook: PlaybookFile, read: Callable[[], list[Outline]] | None, plays: list[Any]) -> None:
-        self.outlines = self._read_ahead(read, plays) if read else list(self._stand_ins)
+        self.outlines = self._read_ahead(read, plays) if read else list(self._reloaded_outlines)
         self._playbook, self.refused, self.run_id = playbook, False, uuid.uuid4().hex
         self.dispatcher.emit(RunStarted(self.run_id, shown_path(playbook.path), bool(argument("check")), self.outlines))
 
@@ -128,15 +129,15 @@ class Follower:
 
     def outline_of(self, play: Any) -> Outline:
         bare = ahead.bare_outline(play)
-        known = (each for each in self.outlines if each.uid == bare.uid and each not in self._stand_ins)
-        return next(known, None) or next((each for each in self._stand_ins if each.place == bare.place), bare)
+        known = (each for each in self.outlines if each.uid == bare.uid and each not in self._reloaded_outlines)
+        return next(known, None) or next((each for each in self._reloaded_outlines if each.place == bare.place), bare)
 
     def begin_play(self, play: Any) -> None:
         self.end_play()
         if self._playbook is None or not play.get_variable_manager()._inventory.get_hosts(play.hosts):
             return
         outline = self.outline_of(play)
-        if outline.unreached or outline in self._stand_ins or outline not in self.outlines:
+        if outline.unreached or outline in self._reloaded_outlines or outline not in self.outlines:
             outline = self._read_again(play, outline)
         outline.strategy = text(play.strategy)
         self._batches[outline.uid] += 1
@@ -150,7 +151,7 @@ class Follower:
         self.outlines = (
             [new if each is old else each for each in self.outlines] if old in self.outlines else [*self.outlines, new]
         )
-        self._stand_ins = [each for each in self._stand_ins if each is not old]
+        self._reloaded_outlines = [each for each in self._reloaded_outlines if each is not old]
         self.dispatcher.emit(PlayReread(old, new))
         return new
 
@@ -165,7 +166,7 @@ class Follower:
     def end_run(self, interrupted: bool = False) -> None:
         if self._playbook and not self.guard.failed:
             self.end_play(interrupted)
-            self._playbook, self._stand_ins = None, []
+            self._playbook, self._reloaded_outlines = None, []
             self.dispatcher.emit(RunEnded(interrupted, self.refused))
 
     def _at_exit(self, pid: int) -> None:

@@ -1,7 +1,7 @@
 """Takes a handler back from a host, even when core has already picked it to run next.
 
 On a stock strategy, the end of an `include_tasks` handler shows only when the next handler is announced. By then core
-runs that one whatever its marks say, and raises an error if the host's mark is gone. So it is skipped instead.
+has decided to run that one, and raises an error if the host is no longer notified. So it is skipped instead.
 """
 
 from collections.abc import Callable
@@ -29,7 +29,7 @@ class Withdrawals:
                 self.take_back(host, handler, skip)
 
     def take_back(self, host: str, handler: Handler, skip: Callable[[], object]) -> None:
-        # `linear` removes a host's mark after it has started the handler, and `free` before it announces it.
+        # `linear` disarms a handler after it has started it, and `free` before it announces it.
         is_next = self._play.core_handler(handler) is self._task and host not in self._started
         if is_next and self._play.is_armed(handler, host) == self._play.lockstep:
             self._unwanted[host, handler] = skip

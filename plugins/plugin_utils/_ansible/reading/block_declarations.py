@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from ..._features.rolling.units import sequence_of_block
+from ..._features.rolling.declared import sequence_of_block
 from ..._model.declarations import OF_A_BLOCK
 from ..._model.records import Role
 from . import parents

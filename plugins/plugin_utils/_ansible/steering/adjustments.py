@@ -34,6 +34,7 @@ def hide_output(followed: FollowedPlay, step: Step) -> None:
 
 
 def seed(followed: FollowedPlay, order: Seed) -> None:
+    """Register an "unchanged" result under each name, for tasks that this run does not execute."""
     for host in order.hosts:
         ending = {"skipped": True} if order.is_skipped else {"failed": False}
         results = {name: {"changed": False, **ending} for name in order.names}

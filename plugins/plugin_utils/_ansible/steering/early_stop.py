@@ -7,9 +7,10 @@ from ansible.executor.play_iterator import FailedStates, IteratingStates
 from ansible.playbook.handler import Handler as CoreHandler
 
 from ..._model.findings import Finding
+from ..._model.results import Cause
+from ..._model.steering import withhold
 from ..compat import meta_of
 from ..following.followed_play import FollowedPlay
-from .arming import withhold
 
 
 def _levels(state: Any) -> Iterator[Any]:
@@ -31,12 +32,17 @@ def is_rescued(iterator: Any, manager: Any, host: str) -> bool:
     )
 
 
-class CleanUp:
+class CleanUpOnly:
     """Passes over a host's tasks, but for flushes, handlers, and the `rescue` and `always` of blocks that it is in."""
 
     def __init__(self, iterator: Any) -> None:
         self._iterator = iterator
+        # By host, the blocks that it was inside when the play was stopped.
         self._entered: dict[str, set[str]] = {}
+
+    @property
+    def has_begun(self) -> bool:
+        return bool(self._entered)
 
     def next_task(self, host: Any, peek: Callable[[Any], tuple[Any, Any]]) -> tuple[Any, Any]:
         if host.name not in self._entered:
@@ -58,7 +64,7 @@ class CleanUp:
 
 
 def withhold_misordered(followed: FollowedPlay, host: str, findings: list[Finding]) -> None:
-    """Keep back handlers whose order is the very fault, with those that the same tasks notified."""
+    """If the play is stopped because handlers are in a wrong order, withhold them and the others of their tasks."""
     pending = followed.tracker.host(host).due
     by_definition = {handler.definition: handler for handler in pending}
     for finding in findings:
@@ -66,4 +72,4 @@ def withhold_misordered(followed: FollowedPlay, host: str, findings: list[Findin
         tasks = {notification.step for handler in faulty for notification in pending[handler]}
         for handler, notifications in pending.items() if len(faulty) > 1 else ():
             if handler in faulty or any(notification.step in tasks for notification in notifications):
-                withhold(followed, host, handler, faulty[0])
+                withhold(followed.play, followed.tracker, host, handler, Cause("withheld", faulty[0]))

@@ -10,6 +10,7 @@ from ansible.errors import AnsibleError
 from ansible.playbook.task import Task
 
 from ..._model.declarations import read_addresses
+from .. import patches
 from ..compat import as_list, text
 from ..following.results import RENDERED
 
@@ -26,17 +27,16 @@ def render_in_worker(task: Any, variable: str, render: Render) -> None:
 
 @cache
 def _wrap_post_validate() -> None:
-    core_task: Any = Task
-    stock, controller = core_task.post_validate, os.getpid()
+    controller = os.getpid()
 
-    def post_validate(task: Any, templar: Any) -> None:
+    def post_validate(stock: Any, task: Any, templar: Any) -> None:
         stock(task, templar)
         if task._uuid in _wanted and os.getpid() != controller:
             found = {name: _checked(name, render, task, templar) for name, render in _wanted[task._uuid].items()}
             # Core sends the task's keywords back with each result.
             task.vars = {**task.vars, RENDERED: json.dumps(found).encode().hex()}
 
-    core_task.post_validate = post_validate
+    patches.wrap(Task, "post_validate", post_validate, "payloads and other hosts")
 
 
 def _checked(variable: str, render: Render, task: Any, templar: Any) -> object:

@@ -13,8 +13,8 @@ def make_a_noop(task: Any) -> None:
     task.run_once = False
 
 
-def mark_end(play: Any, section: str) -> str:
-    """Returns the mark's uid. Core passes over a flush with nothing pending, so arming needs a place before it."""
+def add_noop_at_end(play: Any, section: str) -> str:
+    """Returns its uid. Core skips a flush with nothing pending, so we arm handlers at a task before it."""
     block: Any = Block(play=play)
     task: Any = Task()
     make_a_noop(task)

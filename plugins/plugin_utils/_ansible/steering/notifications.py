@@ -15,25 +15,26 @@ from ..._model.records import Handler, Step
 from ..._model.results import Notification
 from ..._model.templates import holds_template
 from ..._replay.payload_readers import reads_payloads
+from .. import patches
 from ..compat import as_data, as_list, name_of, text
 from ..following.followed_play import FollowedPlay
 from ..following.follower import Follower
 from ..following.results import runs_once
 from .adjustments import hide_output
 from .in_workers import refuse_requests, render_cancels, render_in_worker, render_requests
-from .noop_tasks import mark_end
+from .noop_tasks import add_noop_at_end
 from .setters import Setter, Setters
 
 
 class NotificationSteering:
-    """The ledger or one of our strategies is enough for it."""
+    """Active in a play that has the ledger or one of our strategies."""
 
     def __init__(self, follower: Follower, guard: Guard, has_ledger: bool) -> None:
         self._follower, self._guard, self._has_ledger = follower, guard, has_ledger
         self._followed: FollowedPlay | None = None
-        self._is_watching = self._hands_over = False
-        # By their uids, the sections that our marks end.
-        self._marks: dict[str, str] = {}
+        self._is_wrapped = self._hands_over = False
+        # By the uid of a no-op that we have added, the section that it ends.
+        self._section_ends: dict[str, str] = {}
         self._setters = Setters()
         # Private prompts, and the variables that a handler has set while it had a secret payload.
         self._secret_names: set[str] = set()
@@ -61,15 +62,17 @@ class NotificationSteering:
             case Arm():
                 self._expect_payloads(followed, bool(event.notification.payloads))
             case events.Outcome(reason="cancelled"):
-                self._disarm(followed, event.host, event.handler)
+                followed.play.disarm(event.handler, event.host)
             case events.Armed():
                 # Core keeps a task's notifications as text, and arms their handlers only at the flush.
                 log = followed.tracker.host(event.host)
                 if event.handler.definition in log.cancelled and event.handler not in log.due and not log.attempt.step:
-                    self._disarm(followed, event.host, event.handler)
+                    followed.play.disarm(event.handler, event.host)
             case MarkSections():
-                self._marks |= {mark_end(followed.play.core, section): section for section in ("tasks", "post_tasks")}
-                self._watch_variables(followed)
+                self._section_ends |= {
+                    add_noop_at_end(followed.play.core, section): section for section in ("tasks", "post_tasks")
+                }
+                self._wrap_get_vars(followed)
             case events.PlayEnded():
                 self._followed = None
 
@@ -107,35 +110,32 @@ class NotificationSteering:
         elif holds_template(task.vars["belfry_notify"]) or not step.declared.notify:
             render_in_worker(task, "belfry_notify", render_requests)
 
-    def _disarm(self, followed: FollowedPlay, host: str, handler: Handler) -> None:
-        followed.play.disarm(handler, host)
-        followed.note_disarmed(handler, host)
-
     def _expect_payloads(self, followed: FollowedPlay, are_coming: bool = True) -> None:
         if are_coming:
             self._hands_over = True
-            self._watch_variables(followed)
+            self._wrap_get_vars(followed)
 
-    def _watch_variables(self, followed: FollowedPlay) -> None:
+    def _wrap_get_vars(self, followed: FollowedPlay) -> None:
         """Core asks for a task's variables just before it runs it, and that is the one place that names the host."""
-        if self._is_watching:
+        if self._is_wrapped:
             return
-        self._is_watching, manager, controller = True, followed.play.core.get_variable_manager(), os.getpid()
-        stock = manager.get_vars
+        self._is_wrapped, manager, controller = True, followed.play.core.get_variable_manager(), os.getpid()
 
-        def get_vars(play: Any = None, host: Any = None, task: Any = None, *args: Any, **kwargs: Any) -> Any:
+        def get_vars(
+            stock: Any, play: Any = None, host: Any = None, task: Any = None, *args: Any, **kwargs: Any
+        ) -> Any:
             variables = stock(play, host, task, *args, **kwargs)
             if task is not None and self._followed and os.getpid() == controller and not self._guard.failed:
                 with self._follower.dispatcher.guarded(self._guard):
-                    self._see(self._followed, host and name_of(host), task, variables)
+                    self._before_task(self._followed, host and name_of(host), task, variables)
             return variables
 
-        manager.get_vars = get_vars
+        patches.wrap(manager, "get_vars", get_vars, "payloads and other hosts")
 
-    def _see(self, followed: FollowedPlay, host: str | None, task: Any, variables: dict[str, Any]) -> None:
-        if host and task._uuid in self._marks:
+    def _before_task(self, followed: FollowedPlay, host: str | None, task: Any, variables: dict[str, Any]) -> None:
+        if host and task._uuid in self._section_ends:
             followed.catch_up()
-            followed.emit(events.SectionEnded(host, self._marks[task._uuid]))
+            followed.emit(events.SectionEnded(host, self._section_ends[task._uuid]))
         elif self._hands_over and isinstance(task, CoreHandler):
             step = followed.play.step(task) if followed.play.knows(task) else None
             answered = self._answered_by(followed, host, step, task) if host else []

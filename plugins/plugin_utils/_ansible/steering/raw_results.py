@@ -35,22 +35,24 @@ def parts_of(result: Any) -> list[Part]:
 
 
 class ResultQueue(deque[Any]):
-    """Stands in for core's queue. It keeps the results of probes from core, and lets us see the others first."""
+    """Replaces core's queue of results. It keeps those of dry runs from core, and lets us edit the others first."""
 
-    def __init__(self, before_core: Callable[[Any], None]) -> None:
+    def __init__(self) -> None:
         super().__init__()
-        self._before_core = before_core
+        self.before_core: Callable[[Any], None] | None = None
+        # The result that core is processing.
         self.current: Any = None
-        # For each probe under way, its results by host.
-        self.probed: dict[str, dict[str, Any]] = {}
+        # By the uid of each dry run under way, its results by host.
+        self.dry_results: dict[str, dict[str, Any]] = {}
 
     def append(self, result: Any) -> None:
-        if self.probed and task_of(result)._uuid in self.probed:
-            self.probed[task_of(result)._uuid][host_of(result).name] = result
+        if self.dry_results and task_of(result)._uuid in self.dry_results:
+            self.dry_results[task_of(result)._uuid][host_of(result).name] = result
         else:
             super().append(result)
 
     def popleft(self) -> Any:
         self.current = super().popleft()
-        self._before_core(self.current)
+        if self.before_core:
+            self.before_core(self.current)
         return self.current

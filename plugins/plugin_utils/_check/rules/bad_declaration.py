@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 
-from ..._features.rolling.obstacles import obstacles_in
+from ..._features.rolling.declared import mentions_rolling
 from ..._model.findings import Finding, Mention, mention
 from ..._model.near_misses import closest
 from ..._model.records import Step, Unreached
@@ -23,8 +23,11 @@ def check(view: PlayView) -> Iterator[Finding]:
             "correct the value" if certain else "it is read without a host or a lookup, so the configured value applies"
         )
         yield RULE.finding(problem, play, help=advice, certain=certain, subject=option, unreached=outline.unreached)
-    for obstacle in obstacles_in(outline, view.table, view.options.order):
-        yield RULE.finding(obstacle.message, *obstacle.mentions, help=obstacle.help, subject="belfry_serial")
+    if mentions_rolling(outline):
+        from ..._features.rolling.obstacles import obstacles_in
+
+        for obstacle in obstacles_in(outline, view.table, view.options.order):
+            yield RULE.finding(obstacle.message, *obstacle.mentions, help=obstacle.help, subject="belfry_serial")
     for variable, place in outline.strays:
         if variable == "belfry_hold":
             yield RULE.finding(

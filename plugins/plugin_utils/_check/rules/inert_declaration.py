@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from ..._features.rolling.obstacles import stock_obstacle
+from ..._features.rolling.declared import mentions_rolling
 from ..._model.findings import Finding, Mention, mention
 from ..rule import Rule
 from ..view import PlayView
@@ -26,8 +26,11 @@ def _missing_plugins(view: PlayView) -> Iterator[Finding]:
 
 def check(view: PlayView) -> Iterator[Finding]:
     outline = view.outline
-    if obstacle := stock_obstacle(outline, view.table):
-        yield RULE.finding(obstacle.message, *obstacle.mentions, help=obstacle.help, subject="belfry_serial")
+    if mentions_rolling(outline):
+        from ..._features.rolling.obstacles import stock_obstacle
+
+        if obstacle := stock_obstacle(outline, view.table):
+            yield RULE.finding(obstacle.message, *obstacle.mentions, help=obstacle.help, subject="belfry_serial")
     yield from _missing_plugins(view)
     if not outline.pins_strategy or outline.has_our_strategy:
         return

@@ -7,9 +7,10 @@ from functools import lru_cache
 from itertools import pairwise
 
 from ..._model.ordering import Edge
-from ..._model.records import Handler, Place
+from ..._model.records import Handler
 from ..._model.resolver import HandlerTable
 from ..._model.results import Notification
+from .declared import may_roll, wants_to_roll
 
 
 @dataclass(eq=False)
@@ -35,35 +36,20 @@ class Unit:
         return next((each.declared.serial for each in self.members if each.declared.serial), ())
 
 
-def sequence_of_block(place: Place, parameters: str) -> str:
-    """The name of the sequence that a block with `belfry_serial` is, where it has none of its own."""
-    return f"@{place} {parameters}"
-
-
-def _wants_to_roll(handler: Handler) -> bool:
-    return bool(
-        handler.declared.serial or any(p.declared.problems and p.declared.rolling_problems for p in handler.parts)
-    )
-
-
-def _may_roll(handler: Handler) -> bool:
-    return handler.declared.has_size_template or _wants_to_roll(handler)
-
-
 @lru_cache(maxsize=8)
 def groups_in(table: HandlerTable) -> dict[Handler, Unit]:
     """Each handler's declared group, with all its copies, if that has a size or a template that may give one."""
     groups: dict[object, list[Handler]] = defaultdict(list)
-    for handler in table.handlers if any(map(_may_roll, table.handlers)) else ():
+    for handler in table.handlers if any(map(may_roll, table.handlers)) else ():
         groups[handler.declared.rollout or handler.declared.sequence or handler.definition].append(handler)
-    units = (Unit(key, group) for key, group in groups.items() if any(map(_may_roll, group)))
+    units = (Unit(key, group) for key, group in groups.items() if any(map(may_roll, group)))
     return {handler: unit for unit in units for handler in unit.members}
 
 
 @lru_cache(maxsize=8)
 def units_in(table: HandlerTable) -> dict[Handler, Unit]:
     """For each handler that rolls, earlier copies included. A group that notifies another rolls with it."""
-    rolling = [group for group in dict.fromkeys(groups_in(table).values()) if any(map(_wants_to_roll, group.members))]
+    rolling = [group for group in dict.fromkeys(groups_in(table).values()) if any(map(wants_to_roll, group.members))]
     joined = {handler: group.members for group in rolling for handler in group.members}
     for group in rolling:
         linked = {each for handler in table.with_chains(group.members) for each in joined.get(handler, ())}

@@ -3,43 +3,31 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterable
 from dataclasses import replace
-from typing import Any
 
-from ..._features.rolling.units import Unit, groups_in, is_set_off_by, units_in
 from ..._model import events
-from ..._model.declarations import Declarations, read_declarations
-from ..._model.errors import BelfryError
+from ..._model.declarations import Declarations
 from ..._model.reasons import Reason, reason
 from ..._model.records import Handler
 from ..._model.resolver import HandlerTable
 from ..._model.results import Cause
-from ..._model.templates import is_template
-from ..._templates.scanner import variables_in
-from ..compat import plain
-from ..following.followed_play import FollowedPlay
-from ..reading.block_declarations import handed_down
-from ..reading.isolation import Renderer, isolated
+from ..._model.steering import SteerablePlay, withhold
+from ..._model.tracker import Tracker
+from .units import Unit, groups_in, is_set_off_by, units_in
 
 # The sizes of each handler of a group that has a template.
 _Reading = dict[Handler, tuple[str, ...]]
 
 
-def take_away(followed: FollowedPlay, host: str, members: list[Handler], cause: Cause) -> None:
-    """Withhold the members and what they have notified. Later handlers of the same change may count on them."""
-    due, rank = followed.tracker.host(host).due, followed.play.table.rank
+def withhold_unit(play: SteerablePlay, tracker: Tracker, host: str, members: list[Handler], cause: Cause) -> None:
+    """Withhold the members, what they have notified, and the same tasks' later handlers, which may rely on them."""
+    due, rank = tracker.host(host).due, play.table.rank
     definitions = {each.definition for each in members}
     left = [each for each, sent in due.items() if each.definition in definitions or is_set_off_by(sent, members)]
     tasks = {root.step for handler in left for sent in due[handler] for root in sent.roots}
     for handler, notifications in list(due.items()):
         is_later = rank[handler] > rank[members[0]]
         if handler in left or (is_later and any(r.step in tasks for n in notifications for r in n.roots)):
-            _withhold(followed, host, handler, cause)
-
-
-def _withhold(followed: FollowedPlay, host: str, handler: Handler, cause: Cause) -> None:
-    followed.tracker.withhold(host, handler, cause)
-    followed.play.disarm(handler, host)
-    followed.note_disarmed(handler, host)
+            withhold(play, tracker, host, handler, cause)
 
 
 def _shown(reading: _Reading) -> str:
@@ -49,12 +37,17 @@ def _shown(reading: _Reading) -> str:
 class SizeReader:
     """For one batch of a play, under any strategy."""
 
-    def __init__(self, followed: FollowedPlay, report: Callable[[Reason], None]) -> None:
-        self._followed, self._play, self._tracker, self._report = followed, followed.play, followed.tracker, report
-        self._can_roll = followed.play.outline.has_our_strategy
+    def __init__(
+        self,
+        play: SteerablePlay,
+        tracker: Tracker,
+        render: Callable[[Handler, str], Declarations],
+        report: Callable[[Reason], None],
+    ) -> None:
+        self._play, self._tracker, self._render, self._report = play, tracker, render, report
+        self._can_roll = play.outline.has_our_strategy
         # By a group's key and by host. A reading lasts until the host's variables change.
         self._readings: dict[object, dict[str, _Reading]] = defaultdict(dict)
-        self._rendered: dict[object, Declarations] = {}
         self._refused: dict[object, Cause] = {}
         self._inside: set[str] = set()
 
@@ -104,9 +97,9 @@ class SizeReader:
             return
         for group in self._groups_of([*armed, *self._tracker.host(host).due]):
             if cause := self._refused.get(group.key):
-                take_away(self._followed, host, group.members, cause)
+                withhold_unit(self._play, self._tracker, host, group.members, cause)
                 for handler in (each for each in armed if each in group.members):
-                    _withhold(self._followed, host, handler, cause)
+                    withhold(self._play, self._tracker, host, handler, cause)
 
     def _objection(self, host: str, group: Unit, is_in_time: bool) -> Reason | None:
         templated = [each for each in group.members if each.declared.has_size_template]
@@ -137,23 +130,3 @@ class SizeReader:
             self._play.table = HandlerTable(self._play.blocks)
         readings[host] = reading
         return None
-
-    def _render(self, handler: Handler, host: str) -> Declarations:
-        """Rendering takes a child process, so the answer for plain values is kept."""
-        task = self._play.core_handler(handler)
-        written = {**handed_down(task, handler.role), **task.vars}["belfry_serial"]
-        key = self._plain_inputs(written, handler, host)
-        if key is None or key not in self._rendered:
-            renderer = Renderer(self._play.core, self._play.core_host(host))
-            value = isolated(lambda: renderer.render(written, task)[1])
-            self._rendered[key] = read_declarations({"belfry_serial": value}, "handler")
-        return self._rendered[key]
-
-    def _plain_inputs(self, written: Any, handler: Handler, host: str) -> object:
-        try:
-            variables = self._play.variables(handler, host)
-        except BelfryError:
-            return None
-        values = [variables.get(name) for name in sorted(variables_in(written))]
-        is_plain = all(isinstance(each, (str, int)) and not is_template(each) for each in values)
-        return repr(plain([written, values])) if is_plain else None

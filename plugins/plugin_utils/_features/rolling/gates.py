@@ -5,42 +5,47 @@ of that sequence, or that one of those has notified.
 """
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
 from typing import Any, NamedTuple
 
-from ..._features.ordering.agenda import Agenda
-from ..._features.rolling.batches import Rollout
-from ..._features.rolling.obstacles import Obstacle, chained_obstacle, obstacles_of
-from ..._features.rolling.units import Unit, is_set_off_by, units_in
-from ..._model.events import Outcome, Rolled, RolloutHalted, StepFinished
+from ..._model.events import Event, HalfDone, Outcome, Rolled, RolloutHalted, StepFinished
 from ..._model.orders import EnterRollout
 from ..._model.records import Handler, Step
 from ..._model.results import Cause
-from ..compat import name_of
-from ..following.followed_play import FollowedPlay
-from ..following.results import runs_once
-from .sizes import take_away
+from ..._model.steering import SteerablePlay
+from ..._model.tracker import Tracker
+from .batches import Rollout
+from .obstacles import Obstacle, chained_obstacle, obstacles_of
+from .sizes import withhold_unit
+from .units import Unit, is_set_off_by, units_in
 
-# A host with its next state and task.
-Head = tuple[Any, Any, Any]
+# By host, its next step.
+NextSteps = dict[str, Step]
 # By the play's uid, why its rollouts have halted. That holds for its later `serial` batches too.
 _HALTED: dict[str, Cause] = {}
 
 
-class _Stay(NamedTuple):
+class _Turn(NamedTuple):
     unit: Unit
     rollout: Rollout
     batch: int
 
 
-class Rolling:
+class RolloutGates:
+    """For one batch of a play. `remaining` gives the handlers that a host's present flush may still run."""
+
     def __init__(
-        self, followed: FollowedPlay, order: str, agendas: dict[str, Agenda], is_rescued: Callable[[str], bool]
+        self,
+        play: SteerablePlay,
+        tracker: Tracker,
+        order: str,
+        remaining: Callable[[str], list[Handler]],
+        is_rescued: Callable[[str], bool],
     ) -> None:
-        self._followed, self._play, self._tracker = followed, followed.play, followed.tracker
-        self._order, self._agendas, self._is_rescued = order, agendas, is_rescued
+        self._play, self._tracker, self._order = play, tracker, order
+        self._remaining, self._is_rescued = remaining, is_rescued
         self._rollouts: dict[object, Rollout] = {}
-        self._inside: dict[str, _Stay] = {}
+        self._inside: dict[str, _Turn] = {}
         self._at_gate: set[str] = set()
         self._failed: dict[str, Unit] = {}
         # The hosts that have left a rollout early, with no failure that core knows of.
@@ -50,10 +55,10 @@ class Rolling:
         # By a unit's key, the ledger's answer: why this run must stay out, or None.
         self._refusals: dict[object, Cause | None] = {}
         # The hosts that have been through a gate, or were turned away at one.
-        self._met: set[str] = set()
-        self._hidden: list[tuple[Any, Any]] = []
-        self.half_done: dict[str, list[Handler]] = {}
-        # Set while one of those hosts is not resuming.
+        self._reached_gate: set[str] = set()
+        # By host, the handlers of a rollout that an earlier run has left it inside.
+        self._half_done: dict[str, list[Handler]] = {}
+        # Set while such a host is not in this flush, so that no other host may start.
         self._waits_for: Cause | None = None
         # What an include has revealed too late to refuse the play for it.
         self.obstacle: Obstacle | None = None
@@ -63,7 +68,11 @@ class Rolling:
         return units_in(self._play.table)
 
     @property
-    def culprit(self) -> str | None:
+    def inside(self) -> Collection[str]:
+        return self._inside.keys()
+
+    @property
+    def halted_at(self) -> str | None:
         """A host that has left a rollout unfinished, and that no `rescue` has saved."""
         return next(filter(self._is_out, self._failed), None) or next(iter(self._unfinished), None)
 
@@ -72,44 +81,47 @@ class Rolling:
 
     def stops(self, host: str) -> bool:
         """Whether the play is over for the host. Under `free`, one that is still at its tasks finishes them first."""
-        return bool(self.obstacle or self.culprit) and (self._play.lockstep or host in self._met)
+        return bool(self.obstacle or self.halted_at) and (self._play.lockstep or host in self._reached_gate)
 
     def batch_of(self, host: str) -> list[str] | None:
-        stay = self._inside.get(host)
-        return stay and [name for name in self._play.hosts if name in stay.rollout.inside]
+        turn = self._inside.get(host)
+        return turn and [name for name in self._play.hosts if name in turn.rollout.inside]
 
-    def _unit_of(self, task: Any) -> Unit | None:
-        return self.units.get(self._play.step(task)) if task is not None and not task.implicit else None  # type: ignore[call-overload]
+    def with_whole_units(self, handlers: Collection[Handler]) -> set[Handler]:
+        return {*handlers, *(member for each in handlers if each in self.units for member in self.units[each].members)}
+
+    def _unit_of(self, step: Step | None) -> Unit | None:
+        return self.units.get(step) if isinstance(step, Handler) else None
 
     def _rollout(self, unit: Unit) -> Rollout:
         if unit.key not in self._rollouts:
             self._rollouts[unit.key] = Rollout(unit.sizes)
         return self._rollouts[unit.key]
 
-    def _tell(self, host: str, unit: Unit, state: Any, **more: Any) -> None:
-        self._followed.emit(Rolled(host, self._rollout(unit).number, unit.name, state, unit.members, **more))
+    def _report(self, host: str, unit: Unit, state: Any, **more: Any) -> None:
+        self._tracker.emit(Rolled(host, self._rollout(unit).number, unit.name, state, unit.members, **more))
 
     def _join(self, host: str, unit: Unit) -> None:
         if host not in self._rollout(unit).hosts:
             self._rollout(unit).hosts.add(host)
-            self._tell(host, unit, "waiting")
+            self._report(host, unit, "waiting")
 
     def _admit(self, host: str, unit: Unit) -> bool:
         rollout = self._rollout(unit)
         rollout.sizes = unit.sizes or rollout.sizes
         if admitted := rollout.admit(host):
-            self._inside[host] = _Stay(unit, rollout, rollout.batch)
-            self._met.add(host)
-            self._tell(host, unit, "begun", batch=rollout.batch)
+            self._inside[host] = _Turn(unit, rollout, rollout.batch)
+            self._reached_gate.add(host)
+            self._report(host, unit, "begun", batch=rollout.batch)
         return admitted
 
     def _leave(self, host: str, state: str, **more: Any) -> None:
-        stay = self._inside.pop(host)
-        stay.rollout.inside.remove(host)
+        turn = self._inside.pop(host)
+        turn.rollout.inside.remove(host)
         self._held.pop(host, None)
         # A host that has left early stays on record as begun.
         if state != "begun":
-            self._tell(host, stay.unit, state, batch=stay.batch, **more)
+            self._report(host, turn.unit, state, batch=turn.batch, **more)
 
     def _is_of(self, handler: Handler, unit: Unit) -> bool:
         return handler in self.units and self.units[handler].key == unit.key
@@ -120,24 +132,22 @@ class Rolling:
 
     def _has_ahead(self, host: str, unit: Unit, through_chains: bool = True) -> bool:
         """Whether the rest of the host's flush may come to the unit, or to what that has notified."""
-        agenda = self._agendas.get(host)
-        pending = agenda.candidates(self._tracker.host(host).due) if agenda else ()
-        waiting = [each for each in pending if self._play.is_armed(each, host)]
+        waiting = self._remaining(host)
         chains = self._play.table.with_chains(waiting) if through_chains else ()
         return any(self._is_part(host, h, unit) for h in waiting) or any(self._is_of(h, unit) for h in chains)
 
-    def _see_if_done(self, host: str, task: Any) -> bool:
-        """False if the host has left unfinished, which halts the rollout."""
-        unit, upcoming, log = self._inside[host].unit, self._unit_of(task), self._tracker.host(host)
+    def _leave_if_done(self, host: str, step: Step | None) -> bool:
+        """`step` is the host's next. False if the host has left unfinished, which halts the rollout."""
+        unit, upcoming, log = self._inside[host].unit, self._unit_of(step), self._tracker.host(host)
         is_a_member = upcoming is not None and upcoming.key == unit.key
-        if task is not None and (log.run or is_a_member or self._has_ahead(host, unit, self._order != "defined")):
+        if step is not None and (log.run or is_a_member or self._has_ahead(host, unit, self._order != "defined")):
             return True
-        if step := self._cut_short_at(host, unit):
-            self._halt_at(host, step)
+        if last := self._cut_short_at(host, unit):
+            self._halt_at(host, last)
             return False
         self._leave(host, "done")
-        self.half_done[host] = [each for each in self.half_done.get(host, ()) if not self._is_of(each, unit)]
-        if self._waits_for and not any(map(self.units.get, self.half_done.get(self._waits_for.host or "", ()))):
+        self._half_done[host] = [each for each in self._half_done.get(host, ()) if not self._is_of(each, unit)]
+        if self._waits_for and not any(map(self.units.get, self._half_done.get(self._waits_for.host or "", ()))):
             self._waits_for = None
         return True
 
@@ -153,7 +163,7 @@ class Rolling:
         return log.run.handler if log.run else self._held.get(host) or next(left, None)
 
     def _halt_at(self, host: str, step: Step) -> None:
-        unit, is_aborted = self._inside[host].unit, self.culprit is not None
+        unit, is_aborted = self._inside[host].unit, self.halted_at is not None
         self._leave(host, "begun")
         cause = _HALTED.setdefault(self._play.outline.uid, Cause("left_unfinished", step, host))
         # Another host's failure may have taken this one out of the play, and has then halted the rollout.
@@ -162,14 +172,20 @@ class Rolling:
             self._halt(unit, cause, fails_the_run=True)
 
     def close(self) -> None:
-        """Core has ended the play, perhaps with no further look at the hosts that were inside."""
-        self._followed.catch_up()
         for host in list(self._inside):
-            self._see_if_done(host, None)
+            self._leave_if_done(host, None)
 
-    def note_outcome(self, outcome: Outcome) -> None:
-        stay = self._inside.get(outcome.host)
-        if stay and outcome.status == "held" and is_set_off_by(outcome.notifications, stay.unit.members):
+    def hear(self, event: Event) -> None:
+        if isinstance(event, StepFinished):
+            self._step_finished(event)
+        elif isinstance(event, HalfDone):
+            self._half_done = dict(event.handlers)
+        elif isinstance(event, Outcome):
+            self._note_if_held(event)
+
+    def _note_if_held(self, outcome: Outcome) -> None:
+        turn = self._inside.get(outcome.host)
+        if turn and outcome.status == "held" and is_set_off_by(outcome.notifications, turn.unit.members):
             self._held[outcome.host] = outcome.handler
 
     def flush_begins(self) -> None:
@@ -179,7 +195,7 @@ class Rolling:
 
     def _refusal_of(self, unit: Unit) -> Cause | None:
         if unit.key not in self._refusals:
-            self._followed.emit(order := EnterRollout(unit.name, unit.members))
+            self._tracker.emit(order := EnterRollout(unit.name, unit.members))
             self._refusals[unit.key] = order.refusal
             if order.refusal:
                 self._halt(unit, order.refusal, fails_the_run=True)
@@ -187,23 +203,23 @@ class Rolling:
 
     def must_wait(self, host: str, handler: Handler) -> bool:
         """A host is in one rollout at a time, or two hosts could wait for each other."""
-        stay = self._inside.get(host)
-        is_of_another = stay and handler in self.units and not self._is_of(handler, stay.unit)
-        if not (stay and is_of_another) or self._is_part(host, handler, stay.unit):
+        turn = self._inside.get(host)
+        is_of_another = turn and handler in self.units and not self._is_of(handler, turn.unit)
+        if not (turn and is_of_another) or self._is_part(host, handler, turn.unit):
             return False
-        return self._has_ahead(host, stay.unit)
+        return self._has_ahead(host, turn.unit)
 
     def _is_half_done(self, host: str, unit: Unit) -> bool:
-        return any(self._is_of(each, unit) for each in self.half_done.get(host, ()))
+        return any(self._is_of(each, unit) for each in self._half_done.get(host, ()))
 
     def turns_away(self, host: str, handler: Handler) -> bool:
         """The handler is the host's next. If it must not run, this takes it and the rest of its sequence away."""
-        unit, stay = self.units.get(handler), self._inside.get(host)
-        if unit is None or (stay and stay.unit.key == unit.key):
+        unit, turn = self.units.get(handler), self._inside.get(host)
+        if unit is None or (turn and turn.unit.key == unit.key):
             return False
         obstacle = next(obstacles_of(unit, self._play.table, self._order), None)
-        if stay and is_set_off_by(self._tracker.host(host).due[handler], stay.unit.members):
-            obstacle = obstacle or chained_obstacle(stay.unit, handler)
+        if turn and is_set_off_by(self._tracker.host(host).due[handler], turn.unit.members):
+            obstacle = obstacle or chained_obstacle(turn.unit, handler)
         if obstacle:
             self.obstacle = obstacle
             cause: Cause | None = Cause("cannot_roll", obstacle.mentions[0].step)
@@ -215,17 +231,17 @@ class Rolling:
             cause = cause or (None if self._is_half_done(host, unit) else self._waits_for)
         if cause:
             self._join(host, unit)
-            self._take_away(host, unit, cause)
+            self._withhold(host, unit, cause)
         return cause is not None
 
-    def _take_away(self, host: str, unit: Unit, cause: Cause) -> None:
-        self._met.add(host)
-        take_away(self._followed, host, unit.members, cause)
+    def _withhold(self, host: str, unit: Unit, cause: Cause) -> None:
+        self._reached_gate.add(host)
+        withhold_unit(self._play, self._tracker, host, unit.members, cause)
 
     def _halt(self, unit: Unit, cause: Cause, fails_the_run: bool) -> None:
-        self._followed.emit(RolloutHalted(self._rollout(unit).number, unit.name, cause, fails_the_run))
+        self._tracker.emit(RolloutHalted(self._rollout(unit).number, unit.name, cause, fails_the_run))
 
-    def step_finished(self, event: StepFinished) -> None:
+    def _step_finished(self, event: StepFinished) -> None:
         host, result = event.host, event.result
         has_failed = result.status == "failed" and (result.spared or not result.ignored)
         if host not in self._inside or not (has_failed or result.status == "unreachable"):
@@ -234,12 +250,12 @@ class Rolling:
         self._leave(host, "failed", step=event.step)
         if result.ignored and not has_failed:
             self._unfinished.append(host)
-            self._take_away(host, unit, Cause("unreachable", event.step))
+            self._withhold(host, unit, Cause("unreachable", event.step))
         else:
             self._failed[host] = unit
         if has_failed and not result.spared:
             # After a rescue, core would go on with the sequence at the next flush.
-            self._take_away(host, unit, Cause("handler_failed", event.step))
+            self._withhold(host, unit, Cause("handler_failed", event.step))
         cause = _HALTED.setdefault(self._play.outline.uid, Cause("rollout_halted", event.step, host))
         self._halt(unit, cause, result.ignored or result.spared)
 
@@ -251,56 +267,46 @@ class Rolling:
             self._halt(unit, self._waits_for, fails_the_run=True)
         return halts
 
-    def lockstep(self, heads: list[Head], first: Callable[[list[Head]], Any]) -> list[Head] | None:
-        """Of the hosts whose next task is a handler, those that may go on. None asks for a fresh look at them all."""
-        upcoming = {name_of(host): task for host, _state, task in heads}
-        finished = [self._see_if_done(name, upcoming.get(name)) for name in list(self._inside)]
+    def pass_in_lockstep(self, heads: NextSteps, first: Callable[[NextSteps], Step]) -> NextSteps | None:
+        """Under `linear`: of the hosts whose next step is a handler, those that may go on.
+
+        None means that a rollout has halted, so the hosts' next steps must be looked at again.
+        """
+        finished = [self._leave_if_done(name, heads.get(name)) for name in list(self._inside)]
         if not all(finished):
             return None
         if self._inside:
-            return [head for head in heads if head[0].name in self._inside]
-        gates: dict[Unit | None, list[Head]] = defaultdict(list)
-        for head in heads:
-            gates[self._unit_of(head[2])].append(head)
+            return {name: step for name, step in heads.items() if name in self._inside}
+        gates: dict[Unit | None, list[str]] = defaultdict(list)
+        for name, step in heads.items():
+            gates[self._unit_of(step)].append(name)
         self._rollouts = {u.key: self._rollouts[u.key] for u in gates if u and u.key in self._rollouts}
         unit = next((each for each in gates if each and each.key in self._rollouts), None)
         if unit is None:
             unit = self._unit_of(first(heads)) if heads else None
             # Under another order than core's, a host may have something else to do first.
-            behind = [head for head in gates[None] if unit is None or self._has_ahead(head[0].name, unit)]
+            behind = {name: heads[name] for name in gates[None] if unit is None or self._has_ahead(name, unit)}
             if unit is None or behind:
                 return behind
-        names = [name_of(host) for host, _state, _task in gates[unit]]
+        names = gates[unit]
         for name in names:
             self._join(name, unit)
-        resuming = [name for name in self.half_done if self._is_half_done(name, unit)]
+        resuming = [name for name in self._half_done if self._is_half_done(name, unit)]
         if set(names) - set(resuming) and self._halt_for(unit, (name for name in resuming if name not in names)):
             return None
         for name in sorted(names, key=lambda name: name not in resuming):
             if not self._admit(name, unit):
                 break
-        return [head for head in heads if head[0].name in self._inside]
+        return {name: step for name, step in heads.items() if name in self._inside}
 
-    def hide_waiting(self, task: Any) -> None:
-        """Core takes a `run_once` handler away from every host, but the later batches are to have their own."""
-        if self._inside and runs_once(task):
-            self._hidden = [(task, host) for host in task.notified_hosts if host.name not in self._inside]
-            for _task, host in self._hidden:
-                task.remove_host(host)
-
-    def show_waiting(self) -> None:
-        while self._hidden:
-            task, host = self._hidden.pop()
-            task.notify_host(host)
-
-    def lets_pass(
-        self, host: str, task: Any, peek: Callable[[str], Any], is_busy: Callable[[str], bool]
+    def pass_freely(
+        self, host: str, step: Step | None, peek: Callable[[str], Step | None], is_busy: Callable[[str], bool]
     ) -> bool | None:
-        """Under `free`: whether the host may begin its next task now. None asks for a fresh look at it."""
+        """Under `free`: whether the host may begin its next step now. None means that this step may have changed."""
         self._at_gate.discard(host)
-        if host in self._inside and not self._see_if_done(host, task):
+        if host in self._inside and not self._leave_if_done(host, step):
             return None
-        if host in self._inside or (unit := self._unit_of(task)) is None:
+        if host in self._inside or (unit := self._unit_of(step)) is None:
             return True
         rollout = self._rollout(unit)
         if host not in rollout.hosts:
@@ -310,10 +316,10 @@ class Rolling:
             self._join(host, unit)
         # Core ends the play once no host has a task, so the one that waits must see for itself who has finished.
         for other in [each for each in rollout.inside if not is_busy(each)]:
-            if not self._see_if_done(other, peek(other)):
+            if not self._leave_if_done(other, peek(other)):
                 return None
         self._at_gate.add(host)
-        resuming = [name for name in self.half_done if self._is_half_done(name, unit) and name not in self._inside]
+        resuming = [name for name in self._half_done if self._is_half_done(name, unit) and name not in self._inside]
         if resuming and host not in resuming:
             present = (name for name in resuming if name in self._play.hosts and name not in self._play.removed)
             if any(is_busy(name) or self._is_coming(peek(name), name, unit) for name in present):
@@ -322,6 +328,6 @@ class Rolling:
                 return None
         return self._admit(host, unit)
 
-    def _is_coming(self, task: Any, host: str, unit: Unit) -> bool:
-        upcoming = self._unit_of(task)
-        return task is not None and (upcoming is None or upcoming.key == unit.key or host not in self._at_gate)
+    def _is_coming(self, step: Step | None, host: str, unit: Unit) -> bool:
+        upcoming = self._unit_of(step)
+        return step is not None and (upcoming is None or upcoming.key == unit.key or host not in self._at_gate)
