@@ -9,6 +9,7 @@ from enum import Enum
 from functools import cached_property
 from typing import Any, Literal, NamedTuple
 
+from .._model.effects import Unit
 from .._model.payloads import distinct
 from .._model.reasons import Reason, reason
 from .._model.results import Payload
@@ -191,6 +192,10 @@ class Evidence:
     # For a request that was owed to `UNSEEN_HOSTS`: their pattern, and those that have had a debt of their own since.
     pattern: str = ""
     passed_to: tuple[str, ...] = ()
+    # The files that its task changed on the host, as rendered. Empty if any of its changes has no known path.
+    paths: tuple[str, ...] = ()
+    # The systemd units that its handler acts on, as rendered, where a run has seen them. `context` is "user" or empty.
+    units: tuple[Unit, ...] = ()
 
     @property
     def is_mid_sequence(self) -> bool:
@@ -222,6 +227,8 @@ class Evidence:
             "asked_by": self.asked_by,
             "pattern": self.pattern,
             "passed_to": self.passed_to,
+            "paths": self.paths,
+            "units": self.units,
         }
         return json.dumps({key: value for key, value in data.items() if value})
 
@@ -248,6 +255,8 @@ class Evidence:
             tuple(data.get("asked_by", ())),
             data.get("pattern", ""),
             tuple(data.get("passed_to", ())),
+            tuple(data.get("paths", ())),
+            tuple(Unit(*each) for each in data.get("units", ())),
         )
 
 
