@@ -1,7 +1,6 @@
 """Whatever we replace in core is listed in patches.py, and is installed through it."""
 
 import ast
-import sys
 
 import pytest
 from ansible.cli import CLI
@@ -20,6 +19,8 @@ from ansible_collections.belfry.handlers.plugins.plugin_utils._ansible import pa
 from harness import ROOT
 
 ADAPTER = ROOT / "plugins" / "plugin_utils" / "_ansible"
+# A method of an argparse parser, and a documented setting of Python.
+NOT_OF_CORE = {"cli.parser.error", "sys.dont_write_bytecode"}
 STRATEGIES = (linear.StrategyModule, free.StrategyModule)
 OWNERS = (*STRATEGIES, CLI, PlayIterator, PlaybookExecutor, TaskQueueManager, DataLoader, Display, VariableManager)
 
@@ -38,10 +39,10 @@ METHODS = methods_of(*OWNERS, Block, Handler, Play, Role) | {patch.name for patc
 
 
 def replaced_in(source):
-    """The methods of core that the code assigns on another object, and whatever it assigns on a module of core or on `sys`."""
+    """What the code assigns to a method of core, to a name that it imports from core, or to anything in `sys`."""
     nodes = list(ast.walk(ast.parse(source)))
     imports = (node for node in nodes if isinstance(node, ast.ImportFrom) and (node.module or "").startswith("ansible"))
-    imported = {sys.__name__, *(each.asname or each.name for node in imports for each in node.names)}
+    imported = {"sys", *(each.asname or each.name for node in imports for each in node.names)}
     stores = [(n.value, n.attr) for n in nodes if isinstance(n, ast.Attribute) and not isinstance(n.ctx, ast.Load)]
     calls = (node for node in nodes if isinstance(node, ast.Call) and getattr(node.func, "id", "") == "setattr")
     stores += [(call.args[0], getattr(call.args[1], "value", "?")) for call in calls]
@@ -63,8 +64,8 @@ def test_a_replacement_is_recognised(source):
 
 
 def test_nothing_is_replaced_elsewhere():
-    found = {path.name: replaced_in(path.read_text()) for path in ADAPTER.rglob("*.py") if path.name != "patches.py"}
-    assert {name: each for name, each in found.items() if each} == {}
+    found = [replaced_in(path.read_text()) for path in ADAPTER.rglob("*.py") if path.name != "patches.py"]
+    assert set().union(*found) == NOT_OF_CORE
 
 
 def test_the_overrides_of_the_strategy_mixin_are_listed():
