@@ -50,8 +50,8 @@ def test_it_is_shown_with_the_ledger_alone(project, ignore, count):
             CALLBACK_VERSION, CALLBACK_TYPE, CALLBACK_NAME = 2.0, "aggregate", "emits"
 
             def v2_runner_on_failed(self, result, ignore_errors=False):
-                feed = current_session().follower.feed
-                feed.emit(FailedAgain("h1", feed.live.outline.tasks[-1], feed.live.table.handlers[0]))
+                feed = current_session().follower.followed
+                feed.emit(FailedAgain("h1", feed.play.outline.tasks[-1], feed.play.table.handlers[0]))
         """,
     )
     project.site(play([WRITE, WAIT], [handler("restart")]))

@@ -188,3 +188,14 @@ def test_a_delivery_ends_when_the_command_is_killed(project):
         with contextlib.suppress(ProcessLookupError):
             os.killpg(process.pid, signal.SIGKILL)
         process.communicate()
+
+
+@pytest.mark.slow(every=2)
+@pytest.mark.parametrize("make", [doubling, circular])
+def test_an_endless_alias_in_the_playbook_itself(project, make):
+    value = make()
+    tasks = [{"command": "true", "notify": "restart"}, {"debug": {"msg": value}, "loop": value, "tags": "never"}]
+    other = {"name": "other", "command": "echo {{ endless }}", "vars": {"own": value}}
+    project.site(play(tasks, [handler("restart"), other], vars={"endless": value}))
+    run = project.finish(capped(project.start(callbacks=(TRACE, LEDGER), inventory="h1,")))
+    assert run.rc == 0 and "RUNNING HANDLER [restart]" in run.output, run
