@@ -50,7 +50,7 @@ def _shows_cut_off(content: Mapping[str, Any]) -> bool:
 def hides_failure(core: Any, step: Step) -> bool:
     """Whether a handler, or a step or loop item of one, has passed only because of `failed_when: false`."""
     task = task_of(core)
-    # The playbook judges the result of such a probe itself.
+    # A step that only registers a result is a query, and the playbook judges that result itself.
     if not is_always_false(task.failed_when) or (step.registers and is_always_false(task.changed_when)):
         return False
     content, family = content_of(core), module_of(step.action).family
@@ -66,7 +66,7 @@ def hides_failure(core: Any, step: Step) -> bool:
 def has_retried_change(core: Any, step: Step) -> bool:
     """Whether an attempt that `until` is about to repeat has changed the host."""
     task = task_of(core)
-    # A task that reports a change whenever it runs says nothing by that, and notifies as soon as it passes.
+    # If a task reports a change whenever it runs, a failed attempt is no evidence of one.
     if step.effects.always_changes or always_changes(step.action, task.args, bool(task.changed_when)):
         return False
     # Where `changed_when` itself failed, core keeps the module's `changed` and stores the error.

@@ -43,7 +43,7 @@ class FollowedPlay:
         self._spared: set[tuple[str, Step]] = set()
         self._undo: list[Callable[[], object]] = []
         # For a host that has started a `run_once` handler, the hosts that were waiting for it.
-        self._may_cover: dict[str, list[str]] = {}
+        self._waiting_for_run_once: dict[str, list[str]] = {}
 
     def undo_at_next_event(self, undo: Callable[[], object]) -> None:
         self._undo.append(undo)
@@ -124,7 +124,7 @@ class FollowedPlay:
             self.tracker.step_started(name, step, step.bears_on_handlers and is_simulated(task, step))
         self.withdrawals.started(name, step)
         if not is_skipped and step in self.play.table.rank and self.play.lockstep and runs_once(task):
-            self._may_cover[name] = [name_of(other) for other in task.notified_hosts]
+            self._waiting_for_run_once[name] = [name_of(other) for other in task.notified_hosts]
 
     def item_finished(self, core: Any, status: str) -> None:
         # This runs on core's results thread, so it must not catch up with a meta task that is still at work.
@@ -157,12 +157,12 @@ class FollowedPlay:
         result.acts = () if step.loops else acts_in(core, step, status)
         result.spared = status == "failed" and (name, step) in self._spared
         self._spared.discard((name, step))
-        self._cover(name, step)
+        self._note_run_once(name, step)
         self.tracker.step_finished(name, step, result)
 
-    def _cover(self, name: str, step: Step) -> None:
-        """Core clears a handler from every host when it has run once for all."""
-        candidates = self._may_cover.pop(name, [])
+    def _note_run_once(self, name: str, step: Step) -> None:
+        """Tell the tracker which other hosts a `run_once` handler has served. Core has disarmed it on those."""
+        candidates = self._waiting_for_run_once.pop(name, [])
         if candidates and isinstance(step, Handler):
             waiting = {other.name for other in self.play.core_handler(step).notified_hosts}
             self.tracker.cover(name, [other for other in candidates if other not in waiting])

@@ -69,7 +69,7 @@ class Follower:
         return self.dispatcher.guarded(self.guard)
 
     def claim_callback(self) -> bool:
-        """True for the first of our callbacks, which passes core's events on for all."""
+        """True only for the first of our callbacks. It passes core's events on, and the others stay disabled."""
         first, self.has_callback = not self.has_callback, True
         return first
 

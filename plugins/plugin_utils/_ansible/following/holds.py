@@ -24,7 +24,7 @@ class HoldSources:
         self._play, self._core, self._manager = play, play.core, play.core.get_variable_manager()
 
     def settings(self, host: str) -> list[HoldSetting]:
-        """A host outside the play has only its own."""
+        """Every `belfry_hold` that applies to the host. For one outside the play, only those of the inventory."""
         play = self._play
         if host not in play.hosts and host not in play.outline.hosts:
             core_host = self._manager._inventory.hosts.get(host)

@@ -43,7 +43,7 @@ def read_result(core: Any, step: Step, status: Any, ignored: bool = False) -> Re
         result.hides_failure = hides_failure(core, step)
         result.detached = _is_detached(core)
         if short_module_name(step.action) == "async_status":
-            # `no_log` hides the answer, but an `until` has waited for it.
+            # `no_log` hides whether the job has finished, but a task with `until` has waited for that.
             result.saw_job_end = bool(task.until) or all(part.get("finished") for part in _parts(content_of(core)))
     if status == "unreachable":
         result.ignored = task.ignore_unreachable is True
@@ -69,7 +69,7 @@ def _read_rendered(result: Result, task: Any, step: Step) -> None:
         result.payload = Payload(value, is_secret or bool(task.no_log) or step.no_log or mask_secrets(value) != value)
     result.requests = tuple(Address(*each) for each in rendered.get("belfry_notify", step.declared.notify))
     if tuple(rendered.get("belfry_cancels", step.declared.cancels)) != step.declared.cancels:
-        # Its template has changed since it was read, so the task's work was another handler's.
+        # The template now names other handlers than those we read ahead, so nothing is cancelled.
         result.has_started = False
 
 

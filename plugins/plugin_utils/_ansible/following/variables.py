@@ -29,7 +29,7 @@ class Variables:
             raise BelfryError("the play's `vars_files` cannot be read") from None
 
     def names(self, host: Any) -> set[str]:
-        """Those that the host has in the play. Where `vars_files` need a lookup, those of every file that is loaded."""
+        """The names of the host's variables. If `vars_files` need a lookup, those of every loaded file count."""
         if not self._files_need_a_lookup:
             with suppress(AnsibleError):
                 return set(self.with_lookups(None, host))
@@ -37,7 +37,7 @@ class Variables:
         return {name for scope in scopes if isinstance(scope, Mapping) for name in scope}
 
     def is_true(self, template: object, task: Any, host: Any) -> bool:
-        """Rendered in the child, so False where it takes a lookup."""
+        """False also for a template that needs a lookup, since we run none."""
         return isolated(lambda: Renderer(self._play, host).render(template, task)) == ("rendered", True)
 
     def with_lookups(self, task: Any, host: Any) -> Any:

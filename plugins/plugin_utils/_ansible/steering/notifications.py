@@ -1,4 +1,4 @@
-"""Hands payloads to handlers, keeps cancelled ones from running, and marks where requests are notified."""
+"""Hands payloads to handlers, keeps cancelled ones from running, and reports the end of a section of tasks."""
 
 import json
 import os
@@ -104,7 +104,7 @@ class NotificationSteering:
                 render_in_worker(task, "belfry_cancels", render_cancels)
 
     def _expect_requests(self, step: Step, task: Any) -> None:
-        """A task whose request would be lost fails before it changes anything."""
+        """Without the ledger, a task with `belfry_notify` fails before it changes anything."""
         if not self._has_ledger:
             render_in_worker(task, "belfry_notify", refuse_requests)
         elif holds_template(task.vars["belfry_notify"]) or not step.declared.notify:
@@ -142,7 +142,7 @@ class NotificationSteering:
             variables[VARIABLE] = as_data([json.loads(each.text) for each in payloads_of(answered)])
 
     def _answered_by(self, followed: FollowedPlay, host: str, step: object, task: Any) -> list[Notification]:
-        """What the step's handler is about to run for, or is running for."""
+        """The notifications that the step's handler is about to answer, or is answering."""
         table, log = followed.play.table, followed.tracker.host(host)
         is_running = log.run is not None and (log.attempt.step is step or not log.awaits(log.run.handler, table))
         runs = [log.run, *log.run.covered.values()] if log.run else []

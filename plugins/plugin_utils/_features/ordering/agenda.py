@@ -51,7 +51,7 @@ class Planner:
 
 
 class Agenda:
-    """One host's way through one flush. With `only` the other handlers stay queued, and so do any loaded later."""
+    """The order of one host's handlers in one flush. With `only` the other handlers stay queued, and so do any loaded later."""
 
     def __init__(self, planner: Planner, flush: Flush | None, only: Collection[Handler] | None) -> None:
         self.planner = planner
@@ -103,7 +103,7 @@ class Agenda:
         return min(waiting, key=self._position.__getitem__)
 
     def start(self, run: Run) -> list[Move]:
-        """The moves that this handler's place in the flush is down to."""
+        """Note that the handler has started. Returns the moves that explain why it runs at this point."""
         handler, rank = run.handler, self.planner.table.rank
         moves = [move for move in self._moves if move.handler is handler]
         self._moves = [move for move in self._moves if move.handler is not handler]

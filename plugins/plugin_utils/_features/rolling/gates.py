@@ -1,4 +1,4 @@
-"""`belfry_serial`: lets hosts into a rolling sequence batch by batch, and halts if one does not finish it.
+"""`belfry_serial`: lets hosts into a rolling sequence batch by batch, and halts if a host does not finish it.
 
 A host is at the gate when its next handler rolls. It is inside from then until its flush has no handler left that is
 of that sequence, or that one of those has notified.
@@ -119,7 +119,7 @@ class RolloutGates:
         turn = self._inside.pop(host)
         turn.rollout.inside.remove(host)
         self._held.pop(host, None)
-        # A host that has left early stays on record as begun.
+        # A host that has left early gets no event, so the ledger keeps it as half done.
         if state != "begun":
             self._report(host, turn.unit, state, batch=turn.batch, **more)
 
@@ -314,7 +314,7 @@ class RolloutGates:
                 if log.name not in self._play.removed and any(log.awaits(m, self._play.table) for m in unit.members):
                     self._join(log.name, unit)
             self._join(host, unit)
-        # Core ends the play once no host has a task, so the one that waits must see for itself who has finished.
+        # Core ends the play once no host has a task. So before this host waits, release those that have finished.
         for other in [each for each in rollout.inside if not is_busy(each)]:
             if not self._leave_if_done(other, peek(other)):
                 return None

@@ -75,6 +75,6 @@ def distinct_units(table: HandlerTable) -> list[Unit]:
 
 
 def sequence_edges(table: HandlerTable) -> list[Edge]:
-    """Whatever was notified first, a sequence runs as it is written."""
+    """The members of a sequence run in the order of their definition, whichever was notified first."""
     pairs = (pair for unit in distinct_units(table) for pair in pairwise(unit.members))
     return [Edge(first, then, then, "its sequence") for first, then in pairs]
