@@ -51,7 +51,7 @@ class Planner:
 
 
 class Agenda:
-    """The order of one host's handlers in one flush. With `only` the other handlers stay queued, and so do any loaded later."""
+    """Orders one host's flush. With `only` the other handlers stay pending, and so do any that are loaded later."""
 
     def __init__(self, planner: Planner, flush: Flush | None, only: Collection[Handler] | None) -> None:
         self.planner = planner
