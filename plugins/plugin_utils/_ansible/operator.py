@@ -5,13 +5,16 @@ import os
 import re
 import socket
 import subprocess
+from collections.abc import Mapping
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
+from typing import Any
 
 from ansible.parsing.dataloader import DataLoader
 from ansible.utils.vars import load_extra_vars
 
+from .._ledger.author import Author
 from .._ledger.fingerprint import REVISION
 from .._model.play import Controller
 from .compat import C, text
@@ -20,13 +23,38 @@ from .environment import argument, delivery_request
 _ENVIRONMENT_AT_IMPORT = dict(os.environ)
 
 
-def operator_of_run(playbook: str) -> dict[str, str | None]:
+def _from_awx(name: str) -> str | None:
+    """A controller may give only the `tower_` spelling."""
     given = load_extra_vars(DataLoader())
-    job = given.get("awx_job_id") or os.environ.get("JOB_ID")
-    user = given.get("awx_user_name") or os.environ.get("SUDO_USER") or _login()
-    folder = os.path.dirname(os.path.abspath(playbook))
-    commit = given.get("awx_project_revision") or _git(folder, "rev-parse", "--verify", "--quiet", "HEAD")
-    return {"user": text(user), "commit": commit and text(commit), "awx_job": job and text(job)}
+    value = given.get(f"awx_{name}") or given.get(f"tower_{name}")
+    return text(value) if value else None
+
+
+def operator_of_run(playbook: str | None = None) -> dict[str, Any]:
+    """The fields of a history entry that say who acted and, with a playbook, from which checkout."""
+    user = _from_awx("user_name") or os.environ.get("SUDO_USER") or _login()
+    commit, uncommitted = _from_awx("project_revision"), None
+    if playbook is not None and not commit:
+        folder = os.path.dirname(os.path.abspath(playbook))
+        if commit := _git(folder, "rev-parse", "--verify", "--quiet", "HEAD"):
+            changes = _git(folder, "--no-optional-locks", "status", "--porcelain", "--untracked-files=no")
+            uncommitted = None if changes is None else bool(changes)
+    job = _from_awx("job_id") or os.environ.get("JOB_ID")
+    return {"user": user, "commit": commit, "awx_job": job, "uncommitted": uncommitted}
+
+
+def author_of_run(operator: Mapping[str, Any]) -> Author:
+    request = delivery_request()
+    tags = {*map(text, request.tags if request else argument("tags") or ())}
+    skipped = map(text, request.skip_tags if request else argument("skip_tags") or ())
+    ours = ("awx_", "tower_", "belfry_hold", "belfry_scope", "belfry_deliver_")
+    return Author(
+        **operator,
+        tags=() if tags == {"all"} else tuple(sorted(tags)),
+        skip_tags=tuple(sorted(skipped)),
+        limit=text(argument("subset") or ""),
+        has_extra_vars=any(not text(name).startswith(ours) for name in load_extra_vars(DataLoader())),
+    )
 
 
 def _login() -> str:
@@ -55,11 +83,7 @@ def _first_environment() -> dict[str, str]:
 @cache
 def project_marks(folder: str) -> dict[str, str]:
     """What identifies the project, from AWX and git. Its path does not: AWX has one for all, and CI varies it."""
-    given = load_extra_vars(DataLoader())
-    marks = {
-        name: given.get(f"awx_{variable}") or given.get(f"tower_{variable}")
-        for name, variable in (("awx_template", "job_template_id"), (REVISION, "project_revision"))
-    }
+    marks = {"awx_template": _from_awx("job_template_id"), REVISION: _from_awx("project_revision")}
     shallow = _git(folder, "rev-parse", "--is-shallow-repository")
     if shallow:
         marks["git_origin"] = repository_of(_git(folder, "config", "--get", "remote.origin.url") or "")

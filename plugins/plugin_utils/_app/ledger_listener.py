@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING
 from .._ansible import environment
 from .._ansible.compat import mask_secrets, plain
 from .._ansible.following.follower import Follower
-from .._ansible.operator import operator_of_run
+from .._ansible.operator import author_of_run, operator_of_run
 from .._ansible.steering.arming import carry_out
 from .._ledger.cache import LedgerCache
 from .._ledger.debt import UNSEEN_HOSTS, Debt, State
@@ -68,6 +68,7 @@ class LedgerListener:
         self._batch: LedgerPlay | None = None
         self._playbook = ""
         operator = cache(lambda: operator_of_run(self._playbook))
+        self._ledger.author = cache(lambda: author_of_run(operator()))
         warn = cache(lambda why: self._terminal.warn(sentence(why)))
         self._run = Context(self._ledger, options, warn, operator)
         self._features = LedgerFeatures(self._run)

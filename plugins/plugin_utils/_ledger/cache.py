@@ -5,11 +5,13 @@ import time
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable
 from dataclasses import fields, replace
+from functools import lru_cache
 from itertools import count
 
 from .._model.errors import BelfryError
 from .._model.reasons import Reason
 from .._model.scope import Scope
+from .author import Author
 from .debt import Debt, DebtKey, Evidence, State, Transition, next_state
 from .history import Entry
 from .holds import StandingHold
@@ -40,6 +42,9 @@ class LedgerCache:
         self.holds_for: Callable[[Debt], list[StandingHold]] | None = None
         self._own_holds: set[StandingHold] = set()
         self._unstored_holds: list[StandingHold] = []
+        self.author: Callable[[], Author | None] = lambda: None
+        # Hosts that share their evidence go on sharing it.
+        self._signed = lru_cache(maxsize=256)(lambda evidence: replace(evidence, author=self.author()))
         self.failure: str | None = None
         self._sync_wanted = False
         self._synced = 0.0
@@ -88,7 +93,7 @@ class LedgerCache:
         reason: Reason | None = None,
     ) -> Debt:
         debt = Debt(next(self._rows), self.scope.name, host, terms, time.time(), self.process, in_doubt, reason)
-        debt.state, debt.evidence = state, evidence
+        debt.state, debt.evidence = state, self._signed(evidence)
         self.unrecorded[debt] = None
         return debt
 

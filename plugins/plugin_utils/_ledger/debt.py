@@ -13,6 +13,7 @@ from .._model.effects import Unit
 from .._model.payloads import distinct
 from .._model.reasons import Reason, reason
 from .._model.results import Payload
+from .author import Author
 from .fingerprint import Fingerprint
 
 HELD_AT_A_FLUSH = reason("held")
@@ -196,6 +197,10 @@ class Evidence:
     paths: tuple[str, ...] = ()
     # The systemd units that its handler acts on, as rendered, where a run has seen them. `context` is "user" or empty.
     units: tuple[Unit, ...] = ()
+    # Releases before 0.3 kept none.
+    author: Author | None = None
+    # For an imported debt, the salt that its digests were made with.
+    salt: str = ""
 
     @property
     def is_mid_sequence(self) -> bool:
@@ -229,6 +234,8 @@ class Evidence:
             "passed_to": self.passed_to,
             "paths": self.paths,
             "units": self.units,
+            "author": self.author,
+            "salt": self.salt,
         }
         return json.dumps({key: value for key, value in data.items() if value})
 
@@ -257,6 +264,8 @@ class Evidence:
             tuple(data.get("passed_to", ())),
             tuple(data.get("paths", ())),
             tuple(Unit(*each) for each in data.get("units", ())),
+            Author.parse(data["author"]) if "author" in data else None,
+            data.get("salt", ""),
         )
 
 

@@ -22,6 +22,7 @@ class Entry(NamedTuple):
     playbook: str
     commit: str | None = None
     awx_job: str | None = None
+    uncommitted: bool | None = None
 
     @property
     def text(self) -> str:

@@ -1,0 +1,22 @@
+"""Whose run left a debt, and how it was started."""
+
+from typing import NamedTuple
+
+
+class Author(NamedTuple):
+    user: str
+    commit: str | None = None
+    awx_job: str | None = None
+    # A file that git tracks had uncommitted changes. None where git cannot tell.
+    uncommitted: bool | None = None
+    # Empty where the run had no such flag.
+    tags: tuple[str, ...] = ()
+    skip_tags: tuple[str, ...] = ()
+    limit: str = ""
+    # Only whether it had any -e, since the values may be secret.
+    has_extra_vars: bool = False
+
+    @classmethod
+    def parse(cls, stored: list[object]) -> "Author":
+        """A later release may add fields."""
+        return cls._make(tuple(each) if isinstance(each, list) else each for each in stored[: len(cls._fields)])
