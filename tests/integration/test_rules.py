@@ -34,7 +34,7 @@ def shown(tmp_path_factory, collections, pytestconfig):
     import_all(project, "pass", IDS)
     runs = [project.tool("check", playbook="site.yml")]
     import_all(project, "fail", IDS)
-    runs.append(project.tool("check", playbook="site.yml"))
+    runs.append(project.tool("check", "-v", playbook="site.yml"))
     project.site(*({"import_playbook": f"flush-filtered/{kind}.yml"} for kind in ("pass", "fail")))
     runs.append(project.tool("check", playbook="site.yml", tags="app"))
     project.site(*({"import_playbook": f"{rule}/{kind}.yml"} for rule in AT_RUN_TIME for kind in ("pass", "fail")))

@@ -68,6 +68,22 @@ def is_meant_for_a_known_handler(table: HandlerTable, name: str) -> bool:
     return is_enclosed or bool(table.resolve(name)) or any(is_near_miss(name, each) for each in names.resembling(name))
 
 
+def is_typo_despite_gaps(view: PlayView, step: Step, name: str) -> bool:
+    """Whether the name is likelier a slip for a handler that is there than the name of one that could not be read."""
+    if view.table.resolve(name):
+        return False
+    unread = {word for gap in view.outline.gaps if gap.kind == "role" for word in _words(gap.name)}
+    if not unread.isdisjoint(_words(name)):
+        return False
+    for text, handler in _names_of(view.table).resembling(name).items():
+        is_own = (step.role and step.role.path) == (handler.role and handler.role.path)
+        # Roles by other authors differ in just these ways: `Restart sshd` and `restart ssh`.
+        is_variant = len({re.sub(r"(?<=\w)[ds]\b|[\W_]", "", each.casefold()) for each in (name, text)}) == 1
+        if is_near_miss(name, text) and (is_own or not is_variant):
+            return True
+    return False
+
+
 def template_cause(table: HandlerTable, fits: Callable[[str], bool]) -> Diagnosis | None:
     for handler in _names_of(table).templated:
         if any(is_template(topic) and fits(topic) for topic in handler.listen):

@@ -91,7 +91,7 @@ class StaticReview:
 
 
 def _cause_of(finding: Finding) -> object:
-    """A key for merging duplicates: a file counts once under all its paths, and a missing role once for all plays."""
-    if unchecked.is_about_a_role(finding):
-        return finding.message
+    """A key for merging duplicates: a file counts once under all its paths, and a gap once for all who meet it."""
+    if finding.rule == unchecked.RULE.id:
+        return unchecked.cause_of(finding)
     return finding.rule, _real_path(finding.place.file), finding.place.line, finding.subject

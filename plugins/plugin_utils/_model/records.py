@@ -54,7 +54,7 @@ class Choice(NamedTuple):
 
     name: str
     place: Place | None = None
-    # False if a variables file that we could not read may give another name.
+    # False if variables that we have not read may give another name, or the task's `when` may rule this one out.
     is_sure: bool = True
 
 

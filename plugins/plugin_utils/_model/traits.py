@@ -71,8 +71,11 @@ class Traits:
     awaited: tuple[frozenset[str], ...] = ()
     unscoped: tuple[UnscopedVariable, ...] = ()
     misplaced: Misplaced | None = None
-    # A digest that is equal for handlers that do the same, or empty where that cannot be told.
-    behaviour: str = ""
+    # Handlers that do the same share one of these digests. One takes the roles' defaults as they are written, and
+    # another leaves out those that the inventory overrides. Empty where it cannot be told.
+    behaviour: frozenset[str] = frozenset()
+    # What it does beside the work in those digests: `daemon-reload` or `enabled`.
+    extras: frozenset[str] = frozenset()
 
     def does(self, verb: str) -> bool:
         return any(act.verb == verb for act in self.acts)

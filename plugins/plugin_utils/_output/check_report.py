@@ -5,9 +5,10 @@ from collections import Counter
 from dataclasses import dataclass
 
 from .._check.coverage import Coverage
+from .._check.rules.unchecked import RULE as UNCHECKED
 from .._model.findings import Finding
 from .._model.records import Place
-from .._model.text import Line, counted, printable
+from .._model.text import Line, counted, listed, printable
 from .._trace.graph import Graph
 from .diagnostics import diagnostic, tally
 from .mermaid import mermaid
@@ -20,6 +21,8 @@ class CheckReport:
     findings: list[Finding]
     accepted: int
     graphs: list[Graph]
+    # Without it, the text has one line for all the `unchecked` notes.
+    is_verbose: bool = False
 
     def unchecked(self) -> dict[str, list[Place]]:
         """What only a run can reveal."""
@@ -39,13 +42,21 @@ class CheckReport:
         lines = [Line(f"Checked {checked}: {tally(self.findings) or 'no findings'}{accepted}.")]
         if gaps := Counter(kind for kind, _name in {(gap.kind, gap.name) for gap in self.coverage.gaps.values()}):
             kinds = (counted(count, kind.replace("vault", "vault file")) for kind, count in sorted(gaps.items()))
-            lines.append(Line(f"Could not read {', '.join(kinds)}.", "warning"))
+            lines.append(Line(f"Could not read {', '.join(kinds)}{self._folded_notes()}.", "warning"))
         if blind := [f"{kind.replace('_', ' ')}: {len(at)}" for kind, at in self.unchecked().items() if at]:
             lines.append(Line(f"Not fully checked until a run reveals them ({'; '.join(blind)})."))
         return lines
 
+    def _folded_notes(self) -> str:
+        notes = [finding for finding in self.findings if finding.rule == UNCHECKED.id]
+        if self.is_verbose or not notes:
+            return ""
+        names = listed(list(dict.fromkeys(f"`{note.subject}`" for note in notes)))
+        return f": {names}. Add -v to see {counted(len(notes), '`unchecked` note')}"
+
     def lines(self) -> list[Line]:
-        return [line for finding in self.findings for line in (*diagnostic(finding), Line(""))] + self.summary()
+        shown = (finding for finding in self.findings if self.is_verbose or finding.rule != UNCHECKED.id)
+        return [line for finding in shown for line in (*diagnostic(finding), Line(""))] + self.summary()
 
     def as_text(self) -> str:
         return "".join(printable(line.text) + "\n" for line in self.lines())

@@ -41,6 +41,16 @@ def awaited_results(condition: str) -> set[str]:
     return _awaited(expression_in("{{ " + condition + " }}")) if "change" in condition else set()
 
 
+def excluded_texts(condition: str) -> list[str] | None:
+    """The texts in `name != 'text'` or `name not in ['text', ...]`. None for any other condition."""
+    match expression_in("{{ " + condition + " }}"):
+        case nodes.Compare(expr=nodes.Name() | nodes.Getattr(), ops=[nodes.Operand(op="ne" | "notin", expr=other)]):
+            items = other.items if isinstance(other, (nodes.List, nodes.Tuple)) else [other]
+            texts = [str(each.value) for each in items if isinstance(each, nodes.Const)]
+            return texts if len(texts) == len(items) else None
+    return None
+
+
 def is_repeatable(template: str) -> bool:
     """Whether its filters, tests and functions give the same result for the same variables. Lookups are not judged."""
     tree = parsed(template)

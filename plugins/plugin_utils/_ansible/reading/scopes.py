@@ -1,5 +1,6 @@
 """The variables that a task can see, as they are written. Core's own `get_vars` is too slow to ask for each task."""
 
+import os
 from collections import ChainMap
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
@@ -8,7 +9,7 @@ from typing import Any
 from ..._templates.evaluator import UNKNOWN
 from ..._templates.precedence import by_precedence
 from ..compat import text
-from . import parents
+from . import grep_variables, parents
 from .isolation import Renderer
 
 
@@ -20,7 +21,20 @@ class Scopes:
     def of(self, task: Any) -> Mapping[str, Any]:
         return _Scope(self, task)
 
-    def layers(self, task: Any) -> Sequence[Mapping[str, Any]]:
+    @property
+    def folder(self) -> str:
+        return os.path.abspath(text(self._play.get_loader().get_basedir()))
+
+    @property
+    def inventory(self) -> grep_variables.InventoryVariables:
+        return grep_variables.from_inventory(self._play.get_variable_manager()._inventory, self.folder)
+
+    def left_to_inventory(self, task: Any, names: set[str]) -> set[str]:
+        """Those of the variables that the inventory sets, and that nothing stronger than a role's defaults does."""
+        names = names & self.inventory.names if names and self._renderer else set()
+        return names.difference(*self.layers(task, with_defaults=False)) if names else names
+
+    def layers(self, task: Any, with_defaults: bool = True) -> Sequence[Mapping[str, Any]]:
         """The mappings that hold the task's variables, the strongest first."""
         roles = parents.roles_of(task)[::-1]
         owners = [task, *parents.parents_of(task)]
@@ -35,7 +49,7 @@ class Scopes:
             tasks=[owner.vars for owner in owners if owner.vars],
             role_vars=variables,
             play=[self._of_play[0]],
-            role_defaults=[*defaults, self._of_play[1]],
+            role_defaults=[*defaults, self._of_play[1]] if with_defaults else [],
         ).maps
 
     def _role_layers(self, role: Any) -> tuple[list[Any], list[Any], Any]:

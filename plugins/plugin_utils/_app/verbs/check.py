@@ -103,7 +103,7 @@ def _read(
                 progress.show(f"{heading}, play {plays}")
         review.end_playbook(known)
     findings, has_failed = review.verdict()
-    return CheckReport(coverage, findings, len(review.accepted), graphs), has_failed
+    return CheckReport(coverage, findings, len(review.accepted), graphs, caller.terminal.verbose), has_failed
 
 
 VERB = Verb(

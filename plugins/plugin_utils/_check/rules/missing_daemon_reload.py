@@ -21,12 +21,32 @@ def check(view: PlayView) -> Iterator[Finding]:
         own = sender.table.with_chains(sender.handlers())
         restarts = [restart for unit in units for restart in restarts_of(unit, own, (), ["restart"])]
         if restarts and not any(map(_may_reload, own)) and not _may_be_reloaded_elsewhere(view, sender):
+            reload = _unused_reload(sender, restarts[0])
+            advice = "restart with `systemd_service` and `daemon_reload: true`"
+            if reload:
+                is_above = sender.table.rank[reload] < sender.table.rank[restarts[0]]
+                advice = f"notify `{reload.title}` too" + ("" if is_above else ", and define it above the restart")
             yield RULE.finding(
                 f"`{writer.title}` writes a unit, but nothing reloads systemd before `{restarts[0].title}`",
                 mention("writes the unit", writer),
                 mention("restarts", restarts[0]),
-                help="systemd keeps the old unit; restart with `systemd_service` and `daemon_reload: true`",
+                *([mention("not notified", reload)] if reload else []),
+                help=f"systemd keeps the old unit; {advice}",
             )
+
+
+def _unused_reload(sender: Sender, restart: Handler) -> Handler | None:
+    """A handler of the play that only reloads the systemd of this restart. One above the restart comes first."""
+    contexts = {act.unit.context for act in likely_acts_of(restart)}
+    reloads = [
+        handler
+        for handler in sender.table.handlers
+        if handler.effects.kinds == {"daemon-reload"} and not handler.notify
+        if any(act.unit.context in contexts for act in handler.traits.acts)
+        if handler in sender.table.reached_by([handler.name])
+    ]
+    rank = sender.table.rank
+    return min(reloads, key=lambda each: (rank[each] > rank[restart], each.role != restart.role), default=None)
 
 
 def _may_reload(handler: Handler) -> bool:

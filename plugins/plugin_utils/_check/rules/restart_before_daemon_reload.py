@@ -66,7 +66,10 @@ def _faults(view: PlayView) -> Iterator[tuple[Step, Handler, Handler, bool]]:
         waits = sender.flush_delays() if view.order == "defined" else dict.fromkeys(own, 0)
         reload = min(reloads, key=lambda each: waits.get(each, 0))
         for unit in units:
+            # A start leaves a service alone that a restart has brought up, unless something stops it in between.
+            restarts = [] if restarts_of(unit, own, pending, ["stop"]) else restarts_of(unit, own, pending, ["restart"])
             early = _too_early(view, sender, restarts_of(unit, own, pending, _VERBS), reload, waits)
+            early = early or _too_early(view, sender, [each for each in restarts if each in own], reload, waits)
             yield from ((writer, restart, reload, False) for restart in early if restart not in plain)
 
 

@@ -27,9 +27,16 @@ def check(view: PlayView) -> Iterator[Finding]:
                     yield _report(sender.step, match, loser)
 
 
-def _do_the_same(one: Handler, other: Handler) -> bool:
-    ours, theirs = ([part.traits.behaviour for part in handler.parts] for handler in (one, other))
-    return ours == theirs and all(ours) and not one.opaque and not other.opaque
+def _do_the_same(winner: Handler, loser: Handler) -> bool:
+    """Whether the handler that runs does all the work of the other. It may add a daemon-reload or `become`."""
+    if winner.opaque or loser.opaque or len(winner.parts) != len(loser.parts):
+        return False
+    return all(
+        ours.behaviour & theirs.behaviour
+        and ours.extras >= theirs.extras
+        and (ours.become, theirs.become) != ("unset", "root")
+        for ours, theirs in ((one.traits, two.traits) for one, two in zip(winner.parts, loser.parts, strict=True))
+    )
 
 
 def _closeness(step: Step, handler: Handler) -> int:

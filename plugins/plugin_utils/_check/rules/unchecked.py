@@ -1,5 +1,6 @@
 """The `unchecked` rule."""
 
+import os
 from collections.abc import Iterator
 
 from ..._model.findings import Finding, Mention
@@ -30,5 +31,11 @@ def check(view: PlayView) -> Iterator[Finding]:
             )
 
 
-def is_about_a_role(finding: Finding) -> bool:
-    return finding.rule == RULE.id and finding.mentions[0].part == "role" and not is_template(finding.subject)
+def cause_of(finding: Finding) -> object:
+    """A key for the thing that could not be read, however many places ask for it."""
+    asker = finding.mentions[0]
+    if asker.part == "role" and not is_template(finding.subject):
+        return finding.message
+    role = asker.step.role if asker.step else None
+    folder = os.path.join(role.path, "tasks") if role else os.path.dirname(asker.place.file)
+    return asker.part, os.path.normpath(os.path.join(os.path.realpath(folder), finding.subject))

@@ -9,7 +9,7 @@ from ..._model.notifications import source_text
 from ..._model.records import Choice, Hidden, Notify, Step, Unreached
 from ..._model.resolver import HandlerTable, spellings
 from ..._model.templates import could_render_as, has_fixed_text, is_template, squeeze
-from ..diagnosis import Diagnosis, diagnose, is_meant_for_a_known_handler, template_cause
+from ..diagnosis import Diagnosis, diagnose, is_meant_for_a_known_handler, is_typo_despite_gaps, template_cause
 from ..rule import Rule
 from ..view import PlayView, Sender
 
@@ -27,9 +27,11 @@ def check(view: PlayView) -> Iterator[Finding]:
         table = view.table if sender.within else table_at(step)
         behind, is_hidden = (behind_all, any_opaque) if sender.within else (step.behind, step.behind_opaque)
         # Skip a notify that an unread include or a missing role may answer. A run checks it when it gets there.
-        if (is_hidden and behind is None) or behind == "handlers" or (sender.within and view.outline.is_fragment):
+        if (is_hidden and behind is None) or (sender.within and view.outline.is_fragment):
             continue
         for entry in step.notify:
+            if behind == "handlers" and not (entry.literal and is_typo_despite_gaps(view, step, entry.text)):
+                continue
             if entry.literal and not table.resolve(entry.text) and not table.may_yet_answer(entry.text):
                 unreached = _unreached(view, sender)
                 if not (sender.within and view.outline.partial and unreached):
@@ -71,6 +73,8 @@ def _table_finder(view: PlayView) -> Callable[[Step], HandlerTable]:
 
 def _why_uncertain(view: PlayView, step: Step, name: str, behind: Hidden | None) -> str | None:
     """Why something that `check` has not seen may answer after all."""
+    if behind == "handlers":
+        return "a role or file that could not be read may have the handler"
     if behind:
         return "an include that could not be read may load the handler"
     if not (view.outline.alone or step.candidacy == "guessed"):

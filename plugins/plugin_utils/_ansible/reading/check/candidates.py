@@ -15,7 +15,9 @@ from ansible.playbook.task_include import TaskInclude
 from ...._model.records import Choice, Step
 from ...._model.templates import could_render_as, has_fixed_text, holds_template, is_template
 from ...._steps.modules import short_module_name
+from ...._templates.conditions import excluded_texts
 from ...._templates.evaluator import ANYTHING, first_found_files, pairs_of, possible_items, possible_values
+from ...._templates.scanner import paths_behind, reads_in, reads_in_expression
 from ...compat import text
 from .. import parents
 from ..includes import paths_for
@@ -75,6 +77,15 @@ class Variables:
         """Whether a file of variables that we have not read may have changed some of them."""
         return self._has_loaded_more or self._renderer.lacks_variables
 
+    def may_differ(self, template: str, task: Any, value: str) -> bool:
+        """Whether the task may never see this value: the inventory replaces a default, or a `when` rules it out."""
+        scope = self._scopes.of(task)
+        paths = paths_behind(reads_in(template).paths, scope)
+        if self._scopes.left_to_inventory(task, {path[0] for path in paths}):
+            return True
+        gates = (gate for gate in parents.gates_of(task) if paths & reads_in_expression(gate).paths)
+        return any(texts is None or any(each in value for each in texts) for texts in map(excluded_texts, gates))
+
     def _facts(self, name: str, may_be_overridden: bool) -> list[Any]:
         """Evaluates each `set_fact` with the variables of its own task. A fact that reads itself may be anything."""
         setters, self._setters[name] = self._setters[name], []
@@ -108,7 +119,12 @@ def _items_of(task: Any, values_of: Any, own: str) -> list[Any]:
 def choices_of(notify: str, task: Any, variables: Variables) -> tuple[Choice, ...]:
     names = [each for each in possible_items(notify, variables.at(task)) if each not in (None, "")]
     is_sure = not (variables.are_incomplete and any(ANYTHING in each for each in shapes_of(notify, task, variables)))
-    found = (Choice(text(n), position_of(n), is_sure) if isinstance(n, str) else Choice(ANYTHING) for n in names)
+    found = (
+        Choice(text(name), position_of(name), is_sure and not variables.may_differ(notify, task, name))
+        if isinstance(name, str)
+        else Choice(ANYTHING)
+        for name in names
+    )
     return tuple({choice.name: choice for choice in found}.values())
 
 

@@ -143,7 +143,10 @@ class Contents:
 
     def role_named(self, name: str, wanted_in: str) -> str | None:
         """The path of the role with this name that is nearest to `wanted_in`. None if there is none, or a tie."""
-        nearness = {role: len(os.path.commonpath([role, wanted_in])) for role in self._by_name.get(name, ())}
+        roles = self._by_name.get(name, [])
+        # A copied role often keeps the Galaxy name of its original, so a folder's name comes first.
+        roles = [role for role in roles if name in _folder_names(role)] or roles
+        nearness = {role: len(os.path.commonpath([role, wanted_in])) for role in roles}
         nearest = [role for role, near in nearness.items() if near == max(nearness.values())]
         return nearest[0] if len(nearest) == 1 else None
 
@@ -152,12 +155,15 @@ class Contents:
         return sorted(self._by_name)
 
 
+def _folder_names(role: str) -> set[str]:
+    if "/roles/" in role and not os.path.exists(os.path.join(role, ".git")):
+        return {role.rpartition("/roles/")[2]}
+    return {os.path.basename(role), re.sub("^ansible-(role-)?", "", os.path.basename(role))}
+
+
 def _names_of(role: str) -> set[str]:
     """The names that a playbook may use for the role: its path below `roles`, its Galaxy name and its clone's name."""
-    if "/roles/" in role and not os.path.exists(os.path.join(role, ".git")):
-        names = {role.rpartition("/roles/")[2]}
-    else:
-        names = {os.path.basename(role), re.sub("^ansible-(role-)?", "", os.path.basename(role))}
+    names = _folder_names(role)
     info = _read_mapping(os.path.join(role, "meta", "main.yml")).get("galaxy_info")
     if isinstance(info, dict):
         owner = info.get("namespace") or info.get("author")

@@ -26,13 +26,13 @@ from ..fast_loader import copy_blocks, variables_gathered
 from ..isolation import Renderer, causes_of
 from ..limits import MOST_TASKS, TooLarge, watchdog
 from ..places import place_of, position_of, shown_path
+from . import removed_include
 from .discovery import ROLE_PARTS
 from .gaps import UnreadableError, gap_for, try_file
 from .repository import Repository
 
 _MOST_DEPTH = 60
 _HIDDEN_BY: dict[str, Hidden] = {"tasks": "tasks", "vars": "variables", "defaults": "variables"}
-_REMOVED = ("include", "ansible.builtin.include", "ansible.legacy.include")
 
 
 class _EveryLookup:
@@ -172,11 +172,12 @@ class LenientLoader:
 
     def _load_task(self, load: Any, entry: Any, context: dict[str, Any]) -> list[Any]:
         written = entry if isinstance(entry, dict) else {}
-        if removed := next((key for key in _REMOVED if key in written), None):
+        if removed := removed_include.keyword_in(written):
             place = position_of(entry) or place_of(context["block"])
-            why = "`include` was removed in ansible-core 2.16; use `include_tasks` or `import_tasks`"
-            self.gaps.append(Gap("file", place.file, place, why, "plays", is_broken=True))
-            entry = _as_an_include(entry, removed, context)
+            self.gaps.append(removed_include.gap_at(place, "`include_tasks` or `import_tasks`"))
+            forms = removed_include.as_imports(entry, removed, bool(context.get("use_handlers")))
+            entries = [_as_an_include(each, "import_tasks", context) if dynamic else each for each, dynamic in forms]
+            return [loaded for each in entries for loaded in self._load_task(load, each, context)]
         try:
             return list(load([entry], **context))
         except Exception as error:

@@ -59,11 +59,8 @@ class CheckReader(PlayReader):
         outline = super().read()
         notifies = (entry for step in outline.steps for entry in step.notify)
         if all(entry.literal for entry in notifies) and all(each.naming == "literal" for each in outline.handlers):
-            # No name is a template, so a file of variables that is missing hides nothing.
-            is_idle = {
-                gap: gap.hides == "variables" and gap.kind == "file" and not gap.is_broken for gap in outline.gaps
-            }
-            outline.gaps = [gap for gap in outline.gaps if not is_idle[gap]]
+            # No name is a template, so a file of variables that is missing or encrypted hides nothing.
+            outline.gaps = [gap for gap in outline.gaps if gap.hides != "variables" or gap.is_broken]
         return outline
 
     def read_fragment(self, include: Any, path: str) -> Outline:

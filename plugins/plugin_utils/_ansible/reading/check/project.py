@@ -25,7 +25,7 @@ from ..limits import MOST_PLAYS, TooLarge
 from ..parents import digest
 from ..parts import Part, Selection, Subject
 from ..places import position_of, shown_path
-from . import discovery
+from . import discovery, removed_include
 from .candidates import task_files_in
 from .gaps import gap_for
 from .lenient_loader import LenientLoader
@@ -139,7 +139,7 @@ class ProjectReader:
         return playbook
 
     def _read_playbook(self, path: str) -> Iterator[Part]:
-        name, plays = shown_path(path), []
+        name, plays, included = shown_path(path), [], []
         self._lenient.begin_play()
         self._importing, self._deferred, self._plays = [path], {}, 0
         try:
@@ -152,6 +152,11 @@ class ProjectReader:
         for stand_in in plays:
             # Core keeps no positions in a JSON file.
             place = position_of(stand_in._ds) or Place(name, 0)
+            if "hosts" not in stand_in._ds and (keyword := removed_include.keyword_in(stand_in._ds)):
+                yield _outline_of_gaps([removed_include.gap_at(place, "`import_playbook`")])
+                file = text(removed_include.file_and_words(stand_in._ds[keyword])[0])
+                included.append(os.path.realpath(os.path.join(os.path.dirname(place.file), file)))
+                continue
             added = [stand_in.vars, sorted(map(text, stand_in.tags)), stand_in.tasks[0].when]
             folder = os.path.realpath(self._deferred[stand_in._uuid][0])
             key: tuple[object, ...] = (os.path.realpath(place.file), place.line, folder, digest([stand_in._ds, added]))
@@ -162,6 +167,10 @@ class ProjectReader:
                 self._seen |= {key, key[:3]}
                 for outline in self._or_gaps(place, lambda: self._read_play(stand_in, place)):  # noqa: B023
                     yield Part(key, outline)
+        for file in filter(os.path.isfile, included):
+            if file not in self._seen:
+                self._seen.add(file)
+                yield from self._read_playbook(file)
 
     def _or_gaps(self, place: Place, read: Callable[[], Iterator[Outline]]) -> Iterator[Outline]:
         self._lenient.begin_play()
