@@ -23,6 +23,7 @@ EXAMPLES = r"""
 #   callbacks_enabled = belfry.handlers.trace, belfry.handlers.ledger
 """
 
+from ..plugin_utils._ansible.environment import is_asked_for_stale
 from ..plugin_utils._ansible.following.callback import FollowingCallback
 from ..plugin_utils._ansible.receipt import sign_receipt
 from ..plugin_utils._app.session import current_session
@@ -34,3 +35,8 @@ class CallbackModule(FollowingCallback):
     def __init__(self) -> None:
         super().__init__(current_session().enable("ledger"))
         sign_receipt()
+        if is_asked_for_stale():
+            from ..plugin_utils._app.stale_run import start_from_variables
+            from ..plugin_utils._app.verbs.stale import VERB
+
+            start_from_variables(VERB.arguments)

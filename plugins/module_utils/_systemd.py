@@ -75,7 +75,9 @@ class Systemd:
         """The last time that systemd read the unit files, and all such times that are known."""
         manager = self._show([]) or {}
         at_boot, last = _moment(manager, "UnitsLoadStartTimestamp"), _moment(manager, "UnitsLoadTimestamp")
-        if last is None and "UnitsLoadStartTimestamp" in manager and not self._scope:
+        if "UnitsLoadTimestampMonotonic" in manager:
+            last = last or at_boot
+        elif at_boot and not self._scope:
             last = _generators_ran()
         return last, [each for each in [at_boot] + self._logged_reloads() + [last] if each]
 

@@ -20,10 +20,12 @@ from .._model.delivery import TAG, DeliveryRequest
 from .._model.errors import BelfryError
 from .._model.options import Options, read_options, read_words, unknown_key
 from .._model.scope import VARIABLE, Scope, awx_scope
-from .compat import C, as_list, text
+from .compat import C, as_list, plain, text
 from .inventory_scope import scope_in, scope_name
 from .terminal import Terminal
 
+# The tag that makes a run do the work of `belfry stale`.
+STALE_TAG = "belfry_stale"
 _CONFIG_NAME = "belfry.handlers.options"
 
 
@@ -126,6 +128,14 @@ def delivery_request() -> DeliveryRequest | None:
         raise BelfryError(f"the extra variable `belfry_deliver_yes` takes {expected}") from None
     force = read_words(listed("force"))
     return DeliveryRequest(listed("only"), force, frozenset(tags), frozenset(skipped), is_confirmed)
+
+
+def extra_variable(name: str) -> Any:
+    return plain(load_extra_vars(DataLoader()).get(name))
+
+
+def is_asked_for_stale() -> bool:
+    return STALE_TAG in (argument("tags") or ())
 
 
 def is_awx_job() -> bool:

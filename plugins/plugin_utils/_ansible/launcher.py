@@ -6,15 +6,18 @@ import subprocess
 import sys
 import tempfile
 from collections.abc import Mapping, Sequence
+from contextlib import redirect_stdout
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple, NoReturn
 
 from ansible.cli.playbook import PlaybookCLI
+from ansible.errors import AnsibleError
 from ansible.plugins.loader import init_plugin_loader
 
 from .._model.errors import BelfryError
 from . import receipt
-from .compat import C, plain
+from .compat import C, plain, text
 
 
 class Launch(NamedTuple):
@@ -27,8 +30,8 @@ class Launch(NamedTuple):
     only_lists: bool
 
 
-def _refuse(message: str) -> NoReturn:
-    raise BelfryError(f"{message}; see `belfry deliver --help`")
+def _refuse(message: str, verb: str = "deliver") -> NoReturn:
+    raise BelfryError(f"{message}; see `belfry {verb} --help`")
 
 
 def read_launch(words: Sequence[str]) -> Launch:
@@ -66,3 +69,19 @@ def run_playbook(words: Sequence[str], settings: Mapping[str, str]) -> tuple[int
             code = child.wait()
             watcher.kill()
         return code, os.path.exists(path)
+
+
+def run_playbook_here(verb: str, words: Sequence[str]) -> None:
+    """Does in this process what `ansible-playbook` would. What core prints goes to standard error."""
+
+    class Runner(PlaybookCLI):
+        def init_parser(self, *args: Any, **keywords: Any) -> None:
+            super().init_parser(*args, **keywords)  # type: ignore[no-untyped-call]
+            parser: Any = self.parser
+            parser.error = partial(_refuse, verb=verb)
+
+    try:
+        with redirect_stdout(sys.stderr):
+            Runner(["ansible-playbook", *words]).run()  # type: ignore[no-untyped-call]
+    except AnsibleError as error:
+        raise BelfryError(" ".join(text(error).split())) from None

@@ -50,6 +50,15 @@ PATCHES = (
         ("PlaybookExecutor", "_get_serialized_batches", "Leaves out the hosts that are owed nothing."),
         ("StrategyBase", "_execute_meta", "Learns which host a `meta` task is for."),
     ),
+    *_in_run(
+        "stale",
+        ("StrategyBase", "_queue_task", "Starts only the tasks that are known to change nothing."),
+        ("StrategyBase", "_execute_meta", "Learns of a flush, and keeps an ended host until it has been asked."),
+        ("StrategyBase", "get_hosts_left", "Learns of the strategy, which renders the names of handlers."),
+        ("Task", "evaluate_tags", "Leaves out the tasks that bear on no handler."),
+        ("PluginLoader", "get", "Refuses to load a lookup that may have an effect."),
+        ("TaskQueueManager", "send_callback", "Follows the run, and keeps it from the callbacks."),
+    ),
     Patch("DataLoader", "cleanup_all_tmp_files", "exit code", "Ends a run with a failure that core does not know of."),
     *_in_child(
         "reading ahead",

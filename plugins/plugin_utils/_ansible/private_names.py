@@ -30,6 +30,11 @@ TO_FOLLOW = {
     "Role": "_default_vars _handler_blocks _task_blocks _metadata _role_params _role_path _role_vars",
 }
 TO_DELIVER = {"PlaybookExecutor": "_get_serialized_batches", "Task": "evaluate_tags", "StrategyBase": "_execute_meta"}
+TO_SURVEY = {
+    "TaskQueueManager": "send_callback",
+    "Task": "evaluate_tags squash",
+    "StrategyBase": "_execute_meta _queue_task get_hosts_left search_handlers_by_notification",
+}
 TO_STEER = {
     "StrategyBase": "_execute_meta _queue_task search_handlers_by_notification _get_cached_role add_tqm_variables"
     " get_hosts_left",
@@ -85,6 +90,10 @@ def lacking_to_command(cli: Any) -> str | None:
 
 def lacking_to_deliver(executor: Any, task: Any, strategy: Any) -> str | None:
     return _lacking(TO_DELIVER, {"PlaybookExecutor": executor, "Task": task, "StrategyBase": strategy})
+
+
+def lacking_to_survey(manager: Any, task: Any, strategy: Any) -> str | None:
+    return _lacking(TO_SURVEY, {"TaskQueueManager": manager, "Task": task, "StrategyBase": strategy})
 
 
 def _lacking(table: Mapping[str, str], owners: Mapping[str, object]) -> str | None:

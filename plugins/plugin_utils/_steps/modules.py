@@ -23,6 +23,8 @@ class Module(NamedTuple):
     changes_inventory: bool = False
     # Any key is a valid argument, even `notify`.
     takes_any_argument: bool = False
+    # It is not of the `file` family, but changes only the file or folder in its `dest` or `path`.
+    names_its_path: bool = False
     # It looks for its file in the role that it is written in.
     reads_role_files: bool = False
     # It only asks the service manager, so a task's `environment` does not change what it does.
@@ -74,6 +76,7 @@ _ROWS = {
 # The columns that cut across the rows above.
 _COLUMNS: dict[str, dict[str, Any]] = {
     "add_host group_by": {"changes_inventory": True},
+    "unarchive git xml htpasswd": {"names_its_path": True},
     "set_fact add_host": {"takes_any_argument": True},
     "template copy script unarchive assemble include_vars patch": {"reads_role_files": True},
     "service systemd systemd_service sysvinit": {"ignores_environment": True},

@@ -23,6 +23,10 @@ _KEY_OF_TEST = {
     **dict.fromkeys(("defined", "undefined"), IS_DEFINED),
 }
 _PURE_LOOKUPS = re.compile("items|list|dict|nested|together|subelements|sequence|flattened|indexed_items|cartesian")
+# These only read. `template` is not among them, since a template can call any other.
+_READING_LOOKUPS = frozenset(
+    ("config", "csvfile", "env", "file", "fileglob", "first_found", "ini", "inventory_hostnames", "unvault")
+) | {"random_choice", "varnames", "vars"}
 _T = TypeVar("_T")
 
 
@@ -75,6 +79,11 @@ def guarded_variables(templates: Iterable[str]) -> set[str]:
 def is_pure(lookup: str) -> bool:
     """Whether the lookup only rearranges its arguments."""
     return bool(_PURE_LOOKUPS.fullmatch(lookup.rpartition(".")[2]))
+
+
+def only_reads(lookup: str) -> bool:
+    """Whether the lookup reads from the controller, and changes nothing."""
+    return lookup.removeprefix("ansible.builtin.") in _READING_LOOKUPS
 
 
 def names_behind(names: Iterable[str], *scopes: Mapping[str, Any]) -> set[str]:

@@ -91,7 +91,7 @@ def _preview(task: Any, renderer: Renderer) -> Preview:
         names, scopes = reads_behind(reads_in_expression(plain(condition)), variables).names, [variables]
         if items is not None and loop_variable(task) in names:
             names, scopes = names | through_loop, [{**variables, loop_variable(task): item} for item in items]
-        if not names & unset and all(_is_false(condition, scope, loader) for scope in scopes):
+        if not names & unset and all(is_false(condition, scope, loader) for scope in scopes):
             skips.append(frozenset(names))
     return Preview(reads, tuple(skips))
 
@@ -114,7 +114,7 @@ def _items(task: Any, renderer: Renderer) -> list[Any] | None:
     return [each for item in items for each in (item if is_flattened and isinstance(item, list) else [item])]
 
 
-def _is_false(condition: object, variables: Mapping[str, Any], loader: Any) -> bool:
+def is_false(condition: object, variables: Mapping[str, Any], loader: Any) -> bool:
     refused = lookups_refused()
     templar: Any = Templar(loader=loader, variables=dict(variables))
     # A condition that cannot be evaluated is not known to be false, whatever the error.

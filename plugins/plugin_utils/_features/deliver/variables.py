@@ -6,13 +6,9 @@ from ..._model.errors import BelfryError
 from ..._model.inputs import Reads
 from ..._model.play import RunningPlay
 from ..._model.records import Step
-from ..._templates.scanner import reads_behind
+from ..._templates.scanner import only_reads, reads_behind
 from .tasks import facts
 
-# These only read. `template` is not among them, since a template can call any other.
-_READING_LOOKUPS = frozenset(
-    ("config", "csvfile", "env", "file", "fileglob", "first_found", "ini", "inventory_hostnames", "unvault")
-) | {"random_choice", "varnames", "vars"}
 UNKNOWN_LOOKUP = "(unknown)"
 
 
@@ -38,4 +34,4 @@ def reads_on(
 
 
 def lookups_with_effects(reads: Reads) -> list[str]:
-    return sorted(name for name in reads.lookups if name.removeprefix("ansible.builtin.") not in _READING_LOOKUPS)
+    return sorted(name for name in reads.lookups if not only_reads(name))

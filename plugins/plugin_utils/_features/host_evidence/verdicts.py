@@ -181,6 +181,8 @@ def _file_verdict(answer: Answer, unit: UnitState, start: Span, path: str, reloa
     ):
         return said("stale", "no_daemon_reload")
     if written > loaded.latest + _GRACE:
+        if reloadable and unit.oldest_worker is not None and unit.oldest_worker > changed:
+            return said("unknown", "reloaded_by_signal")
         if loaded is reload:
             return said("stale", "written_since_reload")
         return said("stale", "reload_failed" if reload and reload.latest > written else "written_since_start")

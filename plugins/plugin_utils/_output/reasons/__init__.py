@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from ..._model.reasons import Reason
-from . import delivery, hold, notifications, outcomes, replay, rolling, same_act
+from . import delivery, hold, notifications, outcomes, replay, rolling, same_act, stale
 
 _WORDS = same_act.WORDS | hold.WORDS | delivery.WORDS | outcomes.WORDS | replay.WORDS | rolling.WORDS
 _WORDS |= notifications.WORDS
+_WORDS |= stale.WORDS
 
 
 def cause_of(reason: Reason) -> str:

@@ -1,0 +1,112 @@
+"""Builds a run of `belfry stale`, and reports what it has found. Other runs do not import this."""
+
+import json
+import sys
+from collections.abc import Mapping
+from functools import cached_property
+from typing import Any, NoReturn
+
+from .._ansible import environment
+from .._ansible.caller import Caller
+from .._ansible.compat import mask_secrets, plain
+from .._ansible.following.core_play import CorePlay
+from .._ansible.following.exit_code import fail_at_exit
+from .._ansible.steering.surveying import Surveyor
+from .._ansible.terminal import Terminal
+from .._features.host_evidence.evidence import Answer
+from .._features.host_evidence.services import Access, HostSurvey, Survey
+from .._features.host_evidence.stale_debts import record
+from .._ledger.cache import LedgerCache
+from .._ledger.location import choose_store
+from .._model.declarations import read_boolean
+from .._model.errors import BelfryError
+from .._model.options import read_words
+from .._model.reasons import Reason
+from .._model.scope import Scope
+from .._model.verbs import Argument
+from .._output import stale as wording
+from .._output.plain import as_text
+from .._output.prometheus import stale_gauges
+from .._replay.fingerprinter import Fingerprinter
+from .._replay.matching import Names
+
+
+class StaleRun:
+    def __init__(self, given: Mapping[str, Any], reports_each_playbook: bool = False) -> None:
+        self._given, self._survey = given, Survey()
+        self._format = given["format"] or ("json" if given["output"] else "text")
+        self.surveyor = Surveyor(self._judge, self._report_and_fail if reports_each_playbook else None)
+
+    @cached_property
+    def _scope(self) -> Scope:
+        return environment.scope(environment.configured_options(), lambda: self.surveyor.follower.inventory)
+
+    def _judge(self, play: CorePlay, host: HostSurvey, answers: Mapping[Access, Answer | Reason]) -> None:
+        services, owing = host.judge(answers)
+        self._survey.add(services, host.changes)
+        if not (owing and self._given["record"]):
+            return
+        if not environment.argument("check"):
+            store = choose_store(environment.configured_options(), self._scope)
+            ledger = LedgerCache(store, self._scope, alarm=lambda _message: None)
+            try:
+                names = Names(play, self.surveyor.playbook, mask_secrets)
+                record(ledger, names, Fingerprinter(play, ledger.store.salt, plain), host.host, owing)
+            finally:
+                # A worker must not inherit an open connection.
+                ledger.store.end_run()
+            if ledger.failure:
+                raise BelfryError(ledger.failure)
+        for each in owing:
+            self._survey.recorded[each.reach.handler.label].add(host.host)
+
+    def report(self) -> int:
+        """Returns the exit code."""
+        survey, output = self._survey, self._given["output"]
+        terminal = Terminal(aside=True if self._format != "text" and not output else None)
+        caller = Caller(terminal, lambda text: print(text, end="", flush=True), dict, False, True)
+        is_checking = bool(environment.argument("check"))
+        closing = wording.recorded_lines(survey, self._given["record"], is_checking, terminal.verbose)
+        if output or self._format == "text":
+            terminal.show([*wording.stale_lines(survey, terminal.verbose), *closing])
+        if self._format == "prometheus":
+            caller.publish(stale_gauges(survey.services, self._scope.name, mask_secrets), output, for_a_scraper=True)
+        elif self._format == "json":
+            caller.publish(json.dumps(wording.stale_document(survey, self._scope.name), indent=2) + "\n", output)
+        elif output:
+            caller.publish(as_text([*wording.stale_lines(survey, True), *closing]), output)
+        return 2 if self._given["exit_code"] and any(each.verdict.state == "stale" for each in survey.services) else 0
+
+    def _report_and_fail(self) -> None:
+        if code := self.report():
+            fail_at_exit(code)
+
+
+def start_from_variables(arguments: tuple[Argument, ...]) -> None:
+    """For `ansible-playbook --tags belfry_stale`, where each flag is an extra variable."""
+    try:
+        given = {each.name: _read_variable(each) for each in arguments}
+        tags = {*environment.argument("tags"), *read_words(given["tags"])} - {environment.STALE_TAG} or {"all"}
+        skipped = {*environment.argument("skip_tags")} - {"always"} | {*read_words(given["skip_tags"])}
+        StaleRun(given, reports_each_playbook=True).surveyor.take_over((tags, skipped))
+    except BelfryError as error:
+        _stop(error)
+
+
+def _stop(error: BelfryError) -> NoReturn:
+    Terminal().error(f"{error}. No task has run.")
+    # Core would turn any exception into a warning.
+    sys.exit(1)
+
+
+def _read_variable(argument: Argument) -> Any:
+    name = f"belfry_stale_{argument.name}"
+    value = environment.extra_variable(name)
+    if value is None or value == "":
+        return argument.read(None)
+    if argument.choices and value not in argument.choices:
+        raise BelfryError(f"the extra variable `{name}` takes one of {', '.join(argument.choices)}")
+    try:
+        return argument.read(read_boolean(value) if argument.kind == "switch" else value)
+    except ValueError as expected:
+        raise BelfryError(f"the extra variable `{name}` takes {expected}") from None

@@ -1,0 +1,37 @@
+"""`belfry stale --record`: stores what a stale unit is owed, as a run that held the handler would have."""
+
+from collections.abc import Iterable
+
+from ..._ledger.cache import LedgerCache
+from ..._ledger.debt import Debt, Evidence, State
+from ..._model.effects import Unit
+from ..._model.reasons import reason
+from ..._replay.fingerprinter import Fingerprinter
+from ..._replay.matching import Names
+from ..._replay.profiles import profile_of
+from .services import Owing
+
+
+def record(ledger: LedgerCache, names: Names, fingerprinter: Fingerprinter, host: str, owing: Iterable[Owing]) -> None:
+    ledger.read([host])
+    for step, (notification, handler, uses), paths in owing:
+        units = {Unit(use.unit, "user" if use.access.scope == "user" else "") for use in uses if use.handler is handler}
+        evidence = Evidence(
+            fingerprinter.fingerprint(handler, host),
+            profile=profile_of(handler, host, fingerprinter),
+            paths=paths,
+            units=() if handler.no_log else tuple(sorted(units)),
+        )
+        terms = names.terms(names.of(handler), step, notification)
+        debt = ledger.add(host, terms, evidence, State.HELD, reason=reason("found_stale"))
+        if any(_covers(old, debt) for old in ledger.standing[host]):
+            ledger.remove([debt])
+    ledger.new_task()
+    ledger.commit()
+
+
+def _covers(old: Debt, new: Debt) -> bool:
+    """A debt for other files would not do, since it is settled once the unit has loaded those."""
+    has_its_paths = not old.evidence.paths or set(old.evidence.paths) >= set(new.evidence.paths or [""])
+    is_same = old.id == new.id and old.terms.task.key == new.terms.task.key
+    return is_same and has_its_paths and not old.is_uncertain and old.state is not State.PARKED

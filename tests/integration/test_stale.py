@@ -1,0 +1,214 @@
+"""`belfry stale`, against a stand-in `systemctl`. The molecule scenario `service_stale` has a real one."""
+
+import json
+import os
+import time
+
+import pytest
+from harness import LEDGER, play
+
+SYSTEMCTL = """
+    #!/bin/sh
+    [ "$1" = --user ] && { shift; set -- "$1" "user-$2"; }
+    case $1 in
+    show)
+        [ -e "$UNITS/$2" ] || { echo LoadState=not-found; echo ActiveState=inactive; exit; }
+        started=$(date -u -r "$UNITS/$2" '+%a %F %T.%6N UTC')
+        printf '%s\\n' LoadState=loaded ActiveState=active SubState=running "InactiveExitTimestamp=$started" ;;
+    *) echo "$*" >> "$UNITS/log"; [ "$1" != restart ] || touch "$UNITS/$2" ;;
+    esac
+"""
+
+
+class Estate:
+    def __init__(self, project):
+        self.project, self.etc, self.units = project, project.scratch / "etc", project.scratch / "units"
+        self.etc.mkdir()
+        self.units.mkdir()
+        project.write("bin/systemctl", SYSTEMCTL).chmod(0o755)
+        project.write("group_vars/all.yml", {"etc": str(self.etc), "belfry_service_manager": "systemd"})
+        project.env |= {"PATH": f"{project.path}/bin{os.pathsep}{project.env['PATH']}", "UNITS": str(self.units)}
+
+    def unit(self, name, is_stale=True):
+        """It has a config of the same name, and started long before or after that was written."""
+        (self.etc / name).touch()
+        (self.units / name).touch()
+        os.utime(self.units / name, (started := time.time() + (-600 if is_stale else 600), started))
+
+    def command(self, verb, *args, rc=0, hosts="h1,"):
+        run = self.project.command(verb, "site.yml", "-i", hosts, "-c", "local", *args)
+        assert run.rc == rc, run
+        return run
+
+    def report(self, *args, **more):
+        return json.loads(self.command("stale", "--format", "json", *args, **more).stdout)
+
+    def owed(self):
+        listing = json.loads(self.project.command("owed", "-i", "h1,", "--format", "json").stdout)
+        return sorted((each["handler"], each["state"]) for each in listing["owed"])
+
+    @property
+    def log(self):
+        return (self.units / "log").read_text().splitlines() if (self.units / "log").exists() else []
+
+
+@pytest.fixture
+def estate(project):
+    return Estate(project)
+
+
+def write(name, notify=None, **more):
+    copy = {"content": "new", "dest": "{{ etc }}/" + name}
+    return {"name": f"Write {name}", "copy": copy, "notify": notify or f"restart {name}", **more}
+
+
+def restart(unit, **more):
+    return {"name": f"restart {unit}", "systemd": {"name": unit, "state": "restarted"}, **more}
+
+
+def verdicts(report):
+    return {each["unit"]: each["verdict"] for each in report["services"]}
+
+
+def test_it_finds_each_unit_through_an_unchanged_playbook_and_changes_nothing(estate):
+    stale = ["plain", "looped", "included", "chained", "shop", "secret", "inner", "cycled", "own", "named"]
+    for name in stale:
+        estate.unit(name)
+    for name in ("fresh", "skipped", "blind", "ended", "user-own"):
+        estate.unit(name, is_stale=name not in ("fresh", "blind"))
+    project, effect = estate.project, estate.etc / "effect"
+    pipe = f"lookup('pipe', 'touch {effect}')"
+    project.write("roles/app/vars/more.yml", {"app_unit": "included"})
+    project.write("roles/app/defaults/main.yml", {"app_name": "named"})
+    project.write("roles/app/tasks/config.yml", [write("{{ app_unit }}", "app changed"), write("named")])
+    project.write(
+        "roles/app/handlers/main.yml",
+        [restart("{{ app_unit }}", name="bounce", listen="app changed"), restart("{{ app_name }}")],
+    )
+    project.write("inner.yml", [restart("inner")])
+    tasks = [
+        {"include_vars": "roles/app/vars/more.yml"},
+        {"name": "Opaque", "command": f"touch {effect}", "register": "result", "check_mode": False},
+        {"set_fact": {"token": "{{ " + pipe + " }}"}},
+        {"name": "Loop with an effect", "copy": {"dest": "{{ item }}"}, "with_lines": f"touch {effect}", "notify": "x"},
+        write("plain", when="result.rc == 0"),
+        write(
+            "{{ item }}", "restart {{ item }}", with_items=[["looped"], "fresh", "skipped"], when="item != 'skipped'"
+        ),
+        {"include_role": {"name": "app"}, "when": "result is changed"},
+        write("chained", "test config"),
+        write("shop"),
+        write("secret", no_log=True),
+        write("inner", "run steps"),
+        write("cycled", ["stop it", "start it"]),
+        write("own"),
+        write("blind"),
+        write("{{ result.stdout | default('fresh') }}", "restart blind"),
+        write("missing"),
+        {"meta": "end_host", "when": "inventory_hostname == 'h1'"},
+        write("ended"),
+    ]
+    handlers = [
+        {"name": "test config", "command": f"touch {effect}", "notify": "restart chained"},
+        *map(restart, ("plain", "looped", "fresh", "skipped", "chained", "secret", "blind", "ended", "missing")),
+        {"name": "run steps", "include_tasks": "inner.yml"},
+        {"name": "stop it", "command": "systemctl stop cycled"},
+        {"name": "start it", "command": "systemctl start cycled.service"},
+        {"name": "restart own", "systemd": {"name": "own", "state": "restarted", "scope": "user"}},
+    ]
+    project.write("roles/app/tasks/main.yml", [{"include_tasks": "config.yml"}])
+    project.site(play(tasks, handlers, roles=[{"role": "belfry.handlers.service", "belfry_service": "shop"}]))
+
+    run = estate.command("stale", "--format", "json", "--exit-code", "-vvv", rc=2)
+    report = json.loads(run.stdout)
+    assert verdicts(report) == dict.fromkeys(stale, "stale") | {
+        "fresh": "fresh",
+        "blind": "unknown",
+        "missing": "unknown",
+    }
+    assert report["services"][0]["files"] == [str(estate.etc / "chained")]
+    assert len(report["unjudged"]) == 2
+    assert f"{estate.etc}/secret" not in run.output
+    assert not effect.exists() and estate.log == []
+    assert (estate.etc / "plain").read_text() == ""
+
+
+def test_what_is_recorded_is_held_once_and_a_delivery_pays_it(estate):
+    estate.unit("app")
+    estate.unit("other", is_stale=False)
+    test = {"name": "test config", "command": "systemctl test app"}
+    tasks = [write("app", ["test config", "restart {{ unit }}", "restart other"])]
+    handlers = [test, restart("{{ unit }}"), restart("other")]
+    estate.project.site(play(tasks, handlers, vars={"unit": "app"}))
+    assert 'Would hold "restart app" on h1' in estate.command("stale", "--record", "--check").stdout
+    assert not (estate.project.scratch / "home/belfry").exists()
+    for _again in range(2):
+        estate.command("stale", "--record")
+    assert estate.owed() == [("restart app", "held"), ("test config", "held")]
+    estate.command("deliver")
+    assert estate.log == ["test app", "restart app"]
+    assert estate.owed() == []
+
+
+@pytest.mark.slow(every=2)
+def test_a_delivery_pays_what_was_recorded_for_the_service_role_and_an_included_role(estate):
+    estate.unit("shop")
+    estate.unit("app")
+    estate.project.write("roles/app/tasks/main.yml", [write("app")])
+    estate.project.write("roles/app/handlers/main.yml", [restart("app")])
+    roles = [{"role": "belfry.handlers.service", "belfry_service": "shop"}]
+    estate.project.site(play([write("shop"), {"include_role": {"name": "app"}}], roles=roles))
+    estate.command("stale", "--record")
+    estate.command("deliver")
+    assert sorted(estate.log) == ["restart app", "restart shop"]
+
+
+def test_hosts_with_one_answer_share_a_line_and_a_silent_host_is_unknown(estate):
+    estate.unit("app")
+    gone = "gone ansible_connection=ssh ansible_ssh_executable=./ssh"
+    estate.project.write("hosts", f"h1\nh2\nold ansible_python_interpreter=/missing/python\n{gone}")
+    estate.project.write("ssh", "#!/bin/sh\nexit 255\n").chmod(0o755)
+    look = {"stat": {"path": "/"}, "register": "root"}
+    estate.project.site(play([look, write("app")], [restart("app")], serial=3, any_errors_fatal=True))
+    run = estate.command("stale", "--format", "prometheus", "--output", "stale.prom", hosts="hosts")
+    rows = [" ".join(line.split()) for line in run.stdout.splitlines()]
+    assert rows[0] == "STALE app h1, h2 written after the unit last started"
+    assert "unknown app gone the host is unreachable" in rows
+    assert any(row.startswith("unknown app old the host could not be asked") for row in rows)
+    gauges = (estate.project.path / "stale.prom").read_text()
+    assert gauges.count("belfry_service_stale{") == 2
+    assert 'host="h1",unit="app"} 1' in gauges
+
+
+@pytest.mark.parametrize("has_callback", [True, False])
+def test_without_the_command_it_runs_by_tags(estate, has_callback):
+    estate.unit("app")
+    estate.unit("left")
+    tasks = [write("app", tags="always"), write("left", tags="left")]
+    estate.project.site(play(tasks, [restart("app"), restart("left")]))
+    flags = "belfry_stale_output=stale.json belfry_stale_exit_code=true belfry_stale_skip_tags=left"
+    tags = ("--tags", "belfry_stale", "--skip-tags", "always")
+    run = estate.project.run(*tags, "-e", flags, inventory="h1,", callbacks=[LEDGER] * has_callback)
+    assert run.rc == (2 if has_callback else 0), run
+    assert (estate.etc / "app").read_text() == "" and estate.log == []
+    if has_callback:
+        assert verdicts(json.loads((estate.project.path / "stale.json").read_text())) == {"app": "stale"}
+
+
+@pytest.mark.slow(every=2)
+@pytest.mark.parametrize("where", ["hosts", "vars_files"])
+def test_a_play_that_needs_a_lookup_with_an_effect_is_refused(estate, where):
+    effect = estate.etc / "effect"
+    estate.project.site(
+        play([write("app")], [restart("app")]) | {where: [f"{{{{ lookup('pipe', 'touch {effect}') }}}}"]}
+    )
+    assert "`pipe`" in estate.command("stale", rc=1).stderr
+    assert not effect.exists()
+
+
+@pytest.mark.slow(every=2)
+def test_nothing_is_fresh_where_an_include_could_not_be_followed(estate):
+    estate.unit("app", is_stale=False)
+    tasks = [write("app"), {"command": "true", "register": "out"}, {"include_tasks": "{{ out.stdout }}.yml"}]
+    estate.project.site(play(tasks, [restart("app")], gather_facts=True, gather_subset=["!all", "!min"]))
+    assert [(each["verdict"], each["reason"]) for each in estate.report()["services"]] == [("unknown", "not_followed")]
