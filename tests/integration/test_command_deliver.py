@@ -77,7 +77,7 @@ def hold(project, *handlers):
 
 def test_from_a_hold_to_the_history(project):
     hold(project, handler("restart", listen="web"))
-    printed = re.search(r"to release.*: belfry (.*)", project.command("owed", "-i", "h1,").stdout)
+    printed = re.search(r"to run it now: .*belfry (deliver .*)", project.command("owed", "-i", "h1,").stdout)
     run = project.command(*shlex.split(printed[1]), "-c", "local")
     assert (run.rc, run.timeline()) == (0, ["restart"]), run
     history = json.loads(project.command("history", "-i", "h1,", "--handler", "web", "--format", "json").stdout)
@@ -103,4 +103,4 @@ def test_ending_the_command_ends_ansible(project):
 def test_a_failed_delivery_advises_another_and_not_an_ordinary_run(project):
     hold(project, {"name": "restart", "listen": "web", "raw": "false"})
     run = project.command(*DELIVER)
-    assert (run.rc, re.findall("to deliver: ([^,]*)", run.stdout)) == (2, ["repeat this delivery"]), run
+    assert (run.rc, re.findall("to do: (.*)", run.stdout)) == (2, ["fix the cause, then repeat this delivery"]), run

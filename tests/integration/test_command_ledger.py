@@ -4,7 +4,6 @@ import itertools
 import json
 import os
 import re
-import shlex
 import shutil
 import sqlite3
 import subprocess
@@ -76,15 +75,16 @@ def test_forget(project, store, each_state):
     assert "Would forget `d` on h2" in project.command("forget", "--all", "--check", *HOSTS).stdout
     assert (project.tool("owed", forget="expired").rc, left(store)) == (0, ["a", "b", "c", "e"])
     assert (project.command("forget", "--expired", "--all-scopes").rc, left(store)) == (0, ["a", "b", "c"])
-    printed = re.search(r"to forget: +belfry (.*)", project.command("owed", "-l", "h1").stdout)
-    assert (project.command(*shlex.split(printed[1])).rc, left(store)) == (0, ["c"])
+    listing = project.command("owed", "-l", "h1").stdout
+    assert "forget" not in listing
+    assert (project.command("forget", *re.findall(r"\[(\w{8})\]", listing)).rc, left(store)) == (0, ["c"])
 
 
 def test_a_long_list_is_grouped(project, store):
     store.apply(add=[debt(f"web{number}", "restart") for number in range(300)] + [debt("h1", "x", scope="staging")])
     lines = project.command("owed", "--all-scopes").stdout.splitlines()
     assert (len(lines), lines[0]) == (6, "300 handlers owed in the scope prod:")
-    assert lines[1].startswith("300 hosts (web0, web1, ...)  restart  owed")
+    assert lines[1].startswith("OWED  restart  300 hosts (web0, web1, ...)  ")
 
 
 def test_prometheus(project, store, each_state, promtool):

@@ -102,11 +102,18 @@ def _default_scope(extra_vars: dict[str, Any]) -> Scope:
     return Scope(name, former="" if former == name else former, former_is_in_use=True)
 
 
-def scope_arguments() -> list[str]:
-    """The `-i` and `-e` flags that give another command this run's scope."""
-    given = load_extra_vars(DataLoader()).get(VARIABLE)
-    named = [] if given is None else ["-e", json.dumps({VARIABLE: text(given)})]
-    return [*(word for source in inventory_sources() for word in ("-i", source)), *named]
+def host_arguments() -> list[str]:
+    """The flags that give another command this run's scope, hosts and connection."""
+    # Core's default inventory is often not there.
+    sources = [each for each in inventory_sources() if os.path.exists(each) or "," in each]
+    words = [word for source in sources for word in ("-i", source.removeprefix(os.path.join(os.getcwd(), "")))]
+    if (given := load_extra_vars(DataLoader()).get(VARIABLE)) is not None:
+        words += ["-e", json.dumps({VARIABLE: text(given)})]
+    if limit := argument("subset"):
+        words += ["-l", text(limit)]
+    if (connection := argument("connection")) and connection != C.DEFAULT_TRANSPORT:
+        words += ["-c", text(connection)]
+    return words
 
 
 @lru_cache(maxsize=1)

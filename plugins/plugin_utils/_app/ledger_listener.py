@@ -24,16 +24,16 @@ from .._model.errors import BelfryError, required
 from .._model.options import Options
 from .._model.reasons import reason
 from .._model.records import Place
-from .._model.text import Line
 from .._output import debts as wording
 from .._output.reasons import cause_of, sentence
+from .._output.rows import table
 from .._replay.context import Context
 from .._replay.fingerprinter import Fingerprinter
 from .._replay.matching import Names
 from .holds import HoldWatch
 from .ledger_features import LedgerFeatures
 from .ledger_play import LedgerPlay
-from .ledger_recap import LedgerRecap
+from .ledger_recap import Closing, LedgerRecap
 
 if TYPE_CHECKING:
     from .._features.deliver.notice import HoldNotice
@@ -138,20 +138,18 @@ class LedgerListener:
 
     def _announce(self) -> None:
         terminal = self._terminal
-        if rows := wording.debt_lines(
-            "owed", {debt: cause_of(debt.why) for debt in self._standing()}, terminal.verbose
-        ):
-            terminal.show([terminal.banner("HANDLERS OWED FROM EARLIER RUNS"), *rows])
+        if rows := wording.debt_rows(self._standing(), lambda debt: wording.Account(cause_of(debt.why))):
+            terminal.show([terminal.banner("HANDLERS OWED FROM EARLIER RUNS"), *table(rows, terminal.verbose)])
 
-    def closing_lines(self, tracing: bool) -> list[Line]:
-        recap = LedgerRecap(self._run, self._checking)
-        lines = recap.lines(tracing, self._terminal.verbose, self._vanishing)
+    def closing(self, tracing: bool, failed_host: str) -> Closing:
+        recap = LedgerRecap(self._run, self._playbook, self._checking, failed_host, self._vanishing)
+        rows, lines = recap.closing(tracing)
         lines += self._holds.closing_lines(self._terminal.verbose)
         if self._delivery:
             from .ledger_delivery import recap_lines
 
             lines += recap_lines(self._delivery, self._verdicts.would_deliver, self._checking, self._terminal.verbose)
-        return [*lines, *wording.owed_elsewhere(self._elsewhere), *recap.failure_lines()]
+        return Closing(rows, [*lines, *wording.owed_elsewhere(self._elsewhere), *recap.failure_lines()])
 
     @property
     def has_unrecorded(self) -> bool:

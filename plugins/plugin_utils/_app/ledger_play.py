@@ -12,7 +12,7 @@ from .._output.reasons import sentence
 from .._replay.candidates import ReplayCandidates
 from .._replay.context import Context
 from .._replay.fingerprinter import Fingerprinter
-from .._replay.history_writer import entry_of
+from .._replay.history_writer import HistoryWriter
 from .._replay.matching import Names
 from .._replay.parts import PlayParts
 from .._replay.recorder import Recorder
@@ -52,6 +52,7 @@ class LedgerPlay:
         self._scheduler = ReplayScheduler(run, tracker, candidates, replays, checking)
         self._settler = Settler(run, tracker, candidates, replays)
         self._stops = StopRecorder(run.ledger, names, recorder, candidates.passed)
+        self._history = HistoryWriter(run, names, replays)
         self._splits = SplitLosses(run.ledger, candidates, recorder, replays)
         features.begin_play(
             PlayParts(run, tracker, recorder, candidates, self._scheduler, self._settler, holds, checking)
@@ -79,6 +80,7 @@ class LedgerPlay:
         if self._delivery:
             for order in self._delivery.orders_for(event):
                 self._tracker.emit(order)
+        self._history.hear(event)
         recorder, scheduler, features = self._recorder, self._scheduler, self._features
         match event:
             case events.StepStarted():
@@ -165,8 +167,6 @@ class LedgerPlay:
 
     def _outcome(self, outcome: events.Outcome) -> None:
         host, is_real = outcome.host, not (outcome.simulated or outcome.is_hypothetical)
-        if outcome.status != "skipped" and is_real:
-            self._ledger.add_to_history(entry_of(outcome, self._names, self._replays, self._run.operator()))
         debts = self._recorder.outcome(outcome)
         if not self._checking and (self._ledger.standing.get(host) or self._replays.under_way.get(host)):
             debts += self._settler.outcome(outcome, self._recorder.failed_guard(outcome))

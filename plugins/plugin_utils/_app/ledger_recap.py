@@ -1,6 +1,7 @@
 """The ledger's part of the HANDLER RECAP: what a run has delivered, and why each debt that is left is still owed."""
 
 import time
+from typing import NamedTuple
 
 from .._ansible import environment
 from .._ansible.compat import mask_secrets
@@ -8,69 +9,93 @@ from .._ledger.debt import UNSEEN_HOSTS, Debt, State
 from .._model.reasons import Reason, reason
 from .._model.text import Line
 from .._output import debts as wording
-from .._output.reasons import sentence
+from .._output.debts import Account
+from .._output.reasons import cause_of, sentence
+from .._output.rows import Row, table
 from .._replay.context import Context
-from .._replay.decision import Condition, Keep, forecast
+from .._replay.decision import Condition, forecast
+
+
+class Closing(NamedTuple):
+    """The ledger's rows for the recap's table, and the lines that follow the table."""
+
+    rows: list[Row]
+    lines: list[Line]
 
 
 class LedgerRecap:
-    def __init__(self, run: Context, checking: bool) -> None:
+    def __init__(self, run: Context, playbook: str, checking: bool, failed_host: str, vanishing: Reason | None) -> None:
         self._run, self._ledger, self._verdicts, self._checking = run, run.ledger, run.verdicts, checking
+        self._playbook, self._failed_host, self._vanishing = playbook, failed_host, vanishing
         standing = (debt for debts in run.ledger.standing.values() for debt in debts)
         self.owed = [debt for debt in standing if debt not in run.ledger.unrecorded]
         self._forecast = forecast(self.owed, run.options, time.time())
 
-    def _why_still_owed(self, debt: Debt) -> str:
-        delivery, verdicts = self._run.delivery, self._verdicts
-        if debt in verdicts.would_deliver:
-            return sentence(reason("would_be_delivered", run="delivery" if delivery else "run"))
-        if debt in verdicts.kept:
-            return wording.kept_by_this_run(debt, verdicts.kept[debt], debt in verdicts.tried)
-        is_for_this_run = delivery.is_chosen(debt) if delivery else debt.state is not State.HELD
-        keep = self._forecast.get(debt)
-        if debt.process == self._ledger.process or not is_for_this_run:
-            return wording.story_of(debt, keep)
-        if not keep or keep.condition is Condition.PAST_THE_STOP:
-            keep = Keep(Condition.NONE, self._why_not_reached(debt))
-        return wording.kept_by_this_run(debt, keep, was_tried=False, checking=self._checking)
+    def _account(self, debt: Debt) -> Account:
+        account = self._why_still_owed(debt)
+        # No later run will see a ledger that vanishes.
+        return account._replace(text=mask_secrets(account.text), advice=None if self._vanishing else account.advice)
 
-    def _why_not_reached(self, debt: Debt) -> Reason:
-        task = debt.terms.task.name
+    def _why_still_owed(self, debt: Debt) -> Account:
+        delivery, verdicts, holds = self._run.delivery, self._verdicts, self._ledger.holds
+        is_chosen = delivery is not None and delivery.is_chosen(debt)
+        keep, kept = self._forecast.get(debt), verdicts.kept.get(debt)
+        usual = wording.account_of(debt, keep, holds, is_chosen)
+        if kept and kept.reason.code in ("must_not_repeat", "died", "held"):
+            return usual if kept.reason.code == "held" else wording.account_of(debt, kept, holds)
+        if kept and debt in verdicts.tried and not kept.condition:
+            return wording.tried_in_vain(debt, kept, usual)
+        if kept:
+            return wording.kept_by_this_run(debt, kept, self._checking)
+        if debt.process == self._ledger.process or not (is_chosen if delivery else debt.state is not State.HELD):
+            return usual
+        if keep and keep.condition is not Condition.PAST_THE_STOP:
+            return wording.kept_by_this_run(debt, keep, self._checking)
         if debt.host == UNSEEN_HOSTS:
-            return debt.why
+            return usual
+        return wording.not_reached(debt, self._why_not_reached(debt, is_stopped=keep is not None), holds)
+
+    def _why_not_reached(self, debt: Debt, is_stopped: bool) -> Reason:
+        task = debt.terms.task
+        if self._run.delivery and self._failed_host:
+            return reason("delivery_stopped", host=self._failed_host)
         if debt.evidence.asked_by:
             return reason("no_play_has_it")
-        if not self._run.delivery:
-            return reason("waits_for_its_task", task=task)
-        if debt.terms.unresolved:
-            return reason("only_its_task_can_tell", task=task)
-        return reason("not_reached_by_the_delivery", playbook=debt.terms.playbook)
+        if self._run.delivery:
+            code = "only_its_task_can_tell" if debt.terms.unresolved else "not_reached_by_the_delivery"
+            return reason(code, task=task.name, playbook=debt.terms.playbook)
+        steps = (step for play in self._run.plays for step in play.tasks)
+        left_out = {step.unreached for step in steps if (step.title, step.place.file) == (task.name, task.file)}
+        if not left_out and debt.terms.playbook != self._playbook:
+            return reason("of_another_playbook", playbook=debt.terms.playbook)
+        code = "task_left_out" if left_out and left_out <= {"tags", "start_at"} else "waits_for_its_task"
+        # `replay = all` does not get a host past the task that it stopped at.
+        return reason(f"{code}_and_stop" if is_stopped else code, task=task.name, playbook=debt.terms.playbook)
 
-    def lines(self, tracing: bool, verbose: bool, vanishing: Reason | None) -> list[Line]:
-        ledger, verdicts, arguments = self._ledger, self._verdicts, environment.scope_arguments()
-        # The trace's lines have told of each handler that ran.
+    def closing(self, tracing: bool) -> Closing:
+        verdicts, ledger = self._verdicts, self._ledger
+        going = [debt for debt in self.owed if debt in verdicts.would_deliver]
+        staying = [debt for debt in self.owed if debt not in verdicts.would_deliver]
+        # The trace's rows have told of each handler that ran.
         shown = (debt for debt in verdicts.delivered if debt.is_uncertain or not tracing)
-        lines = wording.debt_lines("delivered", {debt: wording.delivered_for(debt) for debt in shown}, verbose)
-        lines += wording.debt_lines("owed", {d: mask_secrets(self._why_still_owed(d)) for d in self.owed}, verbose)
-        lines += wording.overridden(verdicts.overridden, self._checking)
-        lines += wording.tally(verdicts.delivered, self.owed)
-        if vanishing and self.owed:
-            return [*lines, Line(sentence(vanishing), "error")]
-        tried = (debt for debt in self.owed if debt.process == ledger.process or debt in verdicts.tried)
-        if any(wording.a_rerun_delivers(debt, self._forecast.get(debt), bool(self._run.delivery)) for debt in tried):
-            lines.append(wording.DELIVER_AGAIN if self._run.delivery else wording.RUN_AGAIN)
-        if not self._run.delivery:
-            lines += wording.how_to_release(self.owed, arguments)
-        lines += wording.how_to_forget(self.owed, arguments)
-        return lines
+        rows = wording.debt_rows(shown, wording.delivered) + wording.debt_rows(going, wording.would_deliver)
+        rows += wording.debt_rows(staying, self._account)
+        lines = wording.overridden(verdicts.overridden, self._checking)
+        lines += wording.tally([*verdicts.delivered, *going], staying, self._checking)
+        if self._vanishing and self.owed:
+            lines.append(Line(sentence(self._vanishing), "error"))
+        if self._run.delivery and not (self.owed or verdicts.delivered or ledger.failure):
+            lines.append(wording.nothing_owed(ledger.scope.name, ledger.store.name, environment.argument("subset")))
+        return Closing(rows, lines)
 
     def failure_lines(self) -> list[Line]:
         ledger = self._ledger
         if not ledger.failure:
             return []
-        unrecorded = {debt: f"{sentence(debt.why)}; {sentence(reason('not_stored'))}" for debt in ledger.unrecorded}
-        return [
-            Line(f"THE LEDGER FAILED: {ledger.failure}", "error"),
-            *wording.debt_lines("unrecorded", unrecorded, True),
-            *wording.debt_lines("unsettled", dict.fromkeys(ledger.unsettled, sentence(reason("not_removed"))), True),
-        ]
+        rows = wording.debt_rows(
+            ledger.unrecorded, lambda debt: Account(cause_of(debt.why), reason("not_stored"), "unrecorded")
+        )
+        rows += wording.debt_rows(
+            ledger.unsettled, lambda _: Account(cause_of(reason("not_removed")), None, "unsettled")
+        )
+        return [Line(f"THE LEDGER FAILED: {ledger.failure}", "error"), *table(rows, True)]

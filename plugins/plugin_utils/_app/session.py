@@ -16,18 +16,20 @@ from .._ansible.steering.notifications import NotificationSteering
 from .._ansible.terminal import Terminal
 from .._model.dispatch import Dispatcher, Guard
 from .._model.errors import BelfryError
-from .._model.events import Emit, Event, Found, PlayStarted, RunEnded, RunStarted
+from .._model.events import Emit, Event, PlayStarted, RunEnded, RunStarted
 from .._model.options import PLAY_OPTIONS, TRACE_OPTIONS
 from .._model.reasons import reason
 from .._model.text import Line
 from .._output import explanations
-from .._output.diagnostics import diagnostic
 from .._output.live_lines import LiveLines
 from .._output.reasons import sentence
 from .._output.recap import Recap
 from .._output.rollouts import RolloutRecap
+from .._output.rows import table
 from .._output.scope import misplaced_scope
 from .._trace.unread_facts import FlagWatch
+from .commands import commands_for_user
+from .finding_display import FindingDisplay
 from .hindsight import Hindsight
 from .holds import HoldWatch
 from .rolling import RollingWatch
@@ -37,6 +39,10 @@ if TYPE_CHECKING:
     from .._check.review import Review
     from .._trace.writer import TraceWriter
     from .ledger_listener import LedgerListener
+
+
+def _said(code: str, **fields: object) -> str:
+    return sentence(reason(code, **fields))
 
 
 class Session:
@@ -86,12 +92,13 @@ class Session:
         # Ahead of the trace and the recap, which end with the run.
         self._listen(FlagWatch(self._dispatcher.emit).hear, "following facts that handlers set")
         self._listen(Hindsight(self.options, playbook_folder, self._dispatcher.emit).hear, "explaining failures")
+        findings = FindingDisplay(terminal, self.options.fail_on, tracing)
         if tracing:
             with self._dispatcher.guarded(Guard(partial(self._warn, "the trace"))):
-                self._add_trace()
+                self._add_trace(findings)
         recap = Recap(terminal.verbose)
         self._listen(LiveLines(terminal.show, tracing and terminal.verbose).hear, "the lines shown during a play")
-        self._listen(self._show_finding, "showing findings")
+        self._listen(findings.hear, "showing findings")
         self._listen(self._rolling.refuse_ahead, self._notifications_guard)
         self._listen(self._check_requests, self._notifications_guard)
         self._notifications = self._notifications or NotificationSteering(
@@ -110,7 +117,7 @@ class Session:
             self._add_review()
         self._listen(partial(self._recap, recap, RolloutRecap(terminal.verbose)), "the recap")
 
-    def _add_trace(self) -> None:
+    def _add_trace(self, findings: FindingDisplay) -> None:
         from .._trace.history import History
         from .._trace.recurrence import Recurrence
         from .._trace.writer import TraceWriter
@@ -122,9 +129,9 @@ class Session:
             about = {"ansible_core": CORE_VERSION, "scope": scope}
             explain = partial(explanations.for_the_trace, has_ledger=bool(self._ledger))
             self._writer = TraceWriter(self.options, about, mask_secrets, self._terminal.warn, explain)
-        self._listen(
-            Recurrence(History(self.options, scope), self._dispatcher.emit).hear, "comparing with earlier traces"
-        )
+        history = History(self.options, scope)
+        findings.warnings_before = history.last_findings
+        self._listen(Recurrence(history, self._dispatcher.emit).hear, "comparing with earlier traces")
         self._listen(self._writer.hear, "the trace")
 
     def _add_review(self, *missed: Event) -> None:
@@ -160,7 +167,7 @@ class Session:
             from .._features.notify_hosts.obstacles import obstacles_in
 
             for why in obstacles_in(event.outlines, bool(self._ledger), "ledger" in self._enabled):
-                self._stop(f"{sentence(why)}. No task has run.", 2)
+                self._stop(_said("refused_at_the_start", why=sentence(why)), 2)
 
     def _check_scope(self, event: Event) -> None:
         if not isinstance(event, RunStarted):
@@ -179,25 +186,19 @@ class Session:
         if self.follower.followed:
             carry_out(self.follower.followed, event)
 
-    def _show_finding(self, event: Event) -> None:
-        # The recap tells of a loss, and notes would crowd a quiet run.
-        if isinstance(event, Found):
-            finding = event.finding
-            quiet = finding.severity == "note" or (finding.in_recap and "trace" in self._enabled)
-            if self._terminal.verbose or not quiet:
-                self._terminal.show([Line(""), *diagnostic(finding)], stderr=True)
-
     def _recap(self, recap: Recap, rollouts: RolloutRecap, event: Event) -> None:
         recap.hear(event)
         rollouts.hear(event)
         if not isinstance(event, RunEnded):
             return
         terminal, tracing = self._terminal, "trace" in self._enabled
-        owed = self._ledger.closing_lines(tracing) if self._ledger and not self._ledger_guard.failed else []
+        ledger = None if self._ledger_guard.failed else self._ledger
+        debts, closing = ledger.closing(tracing, recap.failed_host) if ledger else ([], [])
         rolled = rollouts.lines()
-        if owed or rolled or (tracing and not recap.is_quiet):
-            told = recap.lines(kept=bool(owed)) if tracing else []
-            lines = [terminal.banner("HANDLER RECAP"), *told, *rolled, *owed]
+        if debts or closing or rolled or (tracing and not recap.is_quiet):
+            commands = commands_for_user() if debts else None
+            told = recap.lines(debts, commands) if tracing else table(debts, terminal.verbose, commands)
+            lines = [terminal.banner("HANDLER RECAP"), *told, *rolled, *closing]
             if self._writer and self._writer.path:
                 lines.append(Line(f"trace: {shown_path(self._writer.path)}"))
             terminal.show([*lines, Line("")])
@@ -211,10 +212,10 @@ class Session:
         return f"{type(error).__name__}: {error}"
 
     def _warn(self, part: str, error: Exception) -> None:
-        self._terminal.warn(f"{part} has stopped: {self._explain(error)}. The run goes on without it.")
+        self._terminal.warn(_said("part_failed", part=part, error=self._explain(error)))
 
     def lose_track(self, error: Exception) -> None:
-        self._terminal.warn(f"stopped following this run: {self._explain(error)}")
+        self._terminal.warn(_said("lost_track", error=self._explain(error)))
         lost = BelfryError("this run can no longer be followed")
         if "ledger" in self._enabled:
             self._ledger_guard.trip(lost)
@@ -233,21 +234,21 @@ class Session:
     def _lose_ledger(self, error: Exception) -> None:
         cause, terminal = self._explain(error), self._terminal
         if self._ledger and self._ledger.has_begun:
-            terminal.error(f"the ledger has stopped: {cause}. From here on it RECORDS AND SETTLES NOTHING in this run.")
+            terminal.error(_said("ledger_stopped", error=cause))
             self._ledger.take_back_replays()
             if self._holds.has_hold or environment.delivery_request():
-                self._stop("The run ends here, since it can no longer hold or deliver a handler.", 2)
+                self._stop(_said("cannot_hold_or_deliver"), 2)
         elif self._holds.has_hold or environment.delivery_request():
-            self._stop(f"{cause}. No task has run.", 1)
+            self._stop(_said("refused_at_the_start", why=cause), 1)
         elif self.options.ledger_errors == "warn":
-            terminal.warn(f"{cause}. Lost handlers will not be recorded or delivered.")
+            terminal.warn(_said("running_without_ledger", error=cause))
         else:
-            self._stop(f"{cause}. No task has run. To run without the ledger, set `ledger_errors = warn`.", 1)
+            self._stop(_said("ledger_unusable", error=cause), 1)
 
     def stop_without_ledger(self) -> None:
         """A later playbook of the command line does not start without the ledger, just as the first would not."""
         if self._ledger_guard.failed and self.options.ledger_errors == "stop":
-            self._stop("the ledger has stopped, so the remaining playbooks have not run.", 2)
+            self._stop(_said("playbooks_left_out"), 2)
 
     def must_fail(self) -> bool:
         """Whether a handler may have been lost or run unchecked, so that the run must not pass."""

@@ -96,12 +96,19 @@ class DebtKey:
     unresolved: bool = False
     # If a secret was masked in `notification`: `key_of_an_ask` of it as it was. Match with `Names.notified_name`.
     notification_key: str = ""
+    # The label of the relay that set the handler off. The operator knows the debt by that name.
+    relay: str = field(default="", compare=False)
+
+    @property
+    def label(self) -> str:
+        return self.relay or self.handler.label
 
     @cached_property
     def text(self) -> str:
         about = {"notification": self.notification, "play": self.play, "playbook": self.playbook}
         steps = {"handler": self.handler._asdict(), "task": self.task._asdict()}
         about |= {"notification_key": self.notification_key} if self.notification_key else {}
+        about |= {"relay": self.relay} if self.relay else {}
         return json.dumps({**steps, **about, "unresolved": self.unresolved})
 
     @classmethod
@@ -339,3 +346,18 @@ def by_id(debts: Iterable[Debt]) -> dict[str, list[Debt]]:
     for debt in sorted(debts, key=lambda debt: (debt.is_uncertain, debt.recorded)):
         groups[debt.id].append(debt)
     return groups
+
+
+def by_relay(debts: Iterable[Debt]) -> list[list[Debt]]:
+    """What the operator sees as one debt: those of one id, or all that one relay has set off on a host."""
+    groups: dict[object, list[Debt]] = defaultdict(list)
+    for key, some in by_id(debts).items():
+        first = some[0]
+        groups[(first.scope, first.host, first.terms.relay) if first.terms.relay else key] += some
+    return list(groups.values())
+
+
+def with_their_relays(ids: Iterable[str], debts: Iterable[Debt]) -> set[str]:
+    """The id of one of a relay's debts stands for them all."""
+    given = set(ids)
+    return given | {debt.id for group in by_relay(debts) if any(d.ids & given for d in group) for debt in group}

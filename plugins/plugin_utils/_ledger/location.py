@@ -22,7 +22,10 @@ def choose_store(options: Options, scope: Scope, migrates: bool = False) -> Stor
     location = options.ledger or os.path.join(options.home, "ledger.db")
     if location.startswith(("postgresql://", "postgres://")):
         if not scope.is_named:
-            raise BelfryError("a PostgreSQL ledger needs `scope`, to keep one inventory's hosts apart from another's")
+            raise BelfryError(
+                "a PostgreSQL ledger needs `scope`, a name for this inventory. Add `scope = prod` under `[belfry]` in"
+                " ansible.cfg. With several inventories, set `belfry_scope` in each, or pass `-e belfry_scope=NAME`"
+            )
         from .postgres import PostgresStore
 
         return PostgresStore(location, migrates)

@@ -1,32 +1,39 @@
-"""The ledger's debts as terminal lines and as plain data."""
+"""The ledger's debts as rows: why each is owed, and the one step that will pay it.
+
+The advice rests on the replay's own decision, so it never names a rerun that would deliver nothing.
+"""
 
 import shlex
+import time
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import NamedTuple
 
-from .._ledger.debt import HELD_AT_A_FLUSH, Debt, State, by_id
-from .._model.text import Line, columns, host_list, listed
+from .._ledger.author import Author
+from .._ledger.debt import HELD_AT_A_FLUSH, Debt, State, by_id, by_relay
+from .._ledger.holds import StandingHold
+from .._model.reasons import Reason, reason
+from .._model.text import Line, host_list
 from .._replay.decision import Condition, Keep
-from .reasons import cause_of, sentence
+from .plain import clock_time
+from .reasons import cause_of, has_advice
+from .rows import Row, Story
 
-_LOOKS = {
-    "owed": ("OWED", "warning"),
-    "delivered": ("delivered", "changed"),
-    "unrecorded": ("NOT RECORDED", "error"),
-    "unsettled": ("NOT SETTLED", "error"),
-}
 _MOST_LINES = 8
-# No command is printed for delivery: without the run's own -e and --tags, it could undo or widen that run.
-RUN_AGAIN = Line("  to deliver: run the playbook again with the same arguments, once the cause is fixed")
-# An ordinary run would leave the held debts alone.
-DELIVER_AGAIN = Line("  to deliver: repeat this delivery, once the cause is fixed")
 # These reasons for keeping a debt also say how it came to be owed.
 _TELLS_THE_STORY = ("task_in_doubt", "payloads_cut_off", "payloads_suspected", "in_use")
+# The debt's own handler was tried, which tells more than that another was queued behind it.
+_OWN_FAILURES = ("outcome_failed", "outcome_spared", "outcome_rescued", "outcome_ignored", "outcome_died")
+# The handler never began on this host, because of another host.
+_STOPPED_ELSEWHERE = ("outcome_rollout_halted", "outcome_left_unfinished", "outcome_play_aborted")
 
 
-def obstacle(keep: Keep) -> str:
-    """The conditions are numbered as in the manual."""
-    return sentence(keep.reason) + (f" (condition {keep.condition.value})" if keep.condition else "")
+class Account(NamedTuple):
+    """What to say of one debt. `advice` is the reason whose next step applies."""
+
+    text: str
+    advice: Reason | None = None
+    kind: str = ""
 
 
 def a_rerun_delivers(debt: Debt, keep: Keep | None, is_delivery: bool = False) -> bool:
@@ -35,61 +42,117 @@ def a_rerun_delivers(debt: Debt, keep: Keep | None, is_delivery: bool = False) -
     return (is_delivery or debt.state is not State.HELD) and (keep is None or is_only_stopped)
 
 
-def story_of(debt: Debt, keep: Keep | None) -> str:
-    """How the debt came to be owed, and what the forecast has against paying it in the usual way."""
-    if keep is None or a_rerun_delivers(debt, keep):
-        is_held_too = debt.state is State.HELD and debt.why != HELD_AT_A_FLUSH
-        return sentence(debt.why) + (f"; {sentence(HELD_AT_A_FLUSH)}" if is_held_too else "")
-    return obstacle(keep) if keep.reason.code in _TELLS_THE_STORY else f"{cause_of(debt.why)}; {obstacle(keep)}"
+def since(debt: Debt) -> str:
+    return f"{'held' if debt.state is State.HELD else 'owed'} since {clock_time(debt.recorded, time.time())}"
 
 
-def kept_by_this_run(debt: Debt, keep: Keep, was_tried: bool, checking: bool = False) -> str:
-    if keep.reason.code == "must_not_repeat":
-        return story_of(debt, keep)
-    if was_tried and not keep.condition:
-        return f"its replay did not succeed: {sentence(keep.reason)}"
-    return f"a real run would keep it: {obstacle(keep)}" if checking else obstacle(keep)
+def held_by(debt: Debt, holds: Iterable[StandingHold]) -> str:
+    given = [hold for hold in holds if hold.debt == debt.row and hold.given_by]
+    hold = min(given, key=lambda each: each.given_at, default=None)
+    if hold is None:
+        return f"{since(debt)} by `belfry_hold`{whose_run(debt)}"
+    return f"held by {hold.given_by} since {clock_time(hold.given_at, time.time())}, from the command line"
 
 
-def delivered_for(debt: Debt) -> str:
-    return cause_of(debt.why) if debt.in_doubt else f'owed since "{debt.terms.task.name}" changed'
+def account_of(debt: Debt, keep: Keep | None, holds: Iterable[StandingHold] = (), in_delivery: bool = False) -> Account:
+    """How the debt came to be owed, and what the forecast `keep` has against paying it in the usual way."""
+    is_held = debt.state is State.HELD
+    causes = [] if debt.why == HELD_AT_A_FLUSH else [cause_of(debt.why)]
+    causes += [held_by(debt, holds)] if is_held else []
+    if keep is not None and not a_rerun_delivers(debt, keep, in_delivery):
+        causes = [] if keep.reason.code in _TELLS_THE_STORY else causes
+        return Account("; ".join([*causes, cause_of(keep.reason)]), keep.reason)
+    if has_advice(debt.why) or debt.is_in_use:
+        return Account("; ".join(causes), debt.why)
+    if in_delivery or not is_held:
+        return Account("; ".join(causes), reason("deliver_again") if in_delivery else rerun(debt))
+    had_variables = debt.evidence.author and debt.evidence.author.has_extra_vars
+    return Account("; ".join(causes), reason("deliver_held_with_variables" if had_variables else "deliver_held"))
 
 
-def debt_lines(kind: str, reasons: Mapping[Debt, str], in_full: bool) -> list[Line]:
-    """Hosts with the same story share a line."""
-    stories: dict[tuple[bool, str, str], list[Debt]] = defaultdict(list)
-    for first, *_rest in by_id(reasons).values():
-        stories[kind == "owed" and first.state is State.HELD, first.terms.handler.label, reasons[first]].append(first)
-    label, style = _LOOKS[kind]
-    rows = [
-        (
-            "HELD" if held else label,
-            handler,
-            host_list([debt.host for debt in debts], in_full),
-            why + _ids(kind, debts, in_full),
-        )
-        for (held, handler, why), debts in stories.items()
-    ]
-    lines = [Line(row, style) for row in columns(rows if in_full else rows[:_MOST_LINES])]
-    return lines + ([Line(f"... and {len(rows) - len(lines)} more; -v shows them")] if len(rows) > len(lines) else [])
+def rerun(debt: Debt) -> Reason:
+    author = debt.evidence.author
+    if author is None:
+        return reason("run_again", flags=" with the same arguments")
+    flags = [*filter(None, [_flags(author)]), *(["the same -e"] if author.has_extra_vars else ())]
+    return reason("run_again", flags=f" with {' and '.join(flags)}" if flags else "")
 
 
-def _ids(kind: str, debts: list[Debt], in_full: bool) -> str:
-    return f" [{listed([debt.id for debt in debts], None if in_full else 3)}]" if kind == "owed" else ""
+def _flags(author: Author) -> str:
+    given = {"--tags": ",".join(author.tags), "--skip-tags": ",".join(author.skip_tags), "--limit": author.limit}
+    return shlex.join(word for flag, value in given.items() if value for word in (flag, value))
 
 
-def tally(delivered: Sequence[Debt], owed: Sequence[Debt]) -> list[Line]:
-    held = sum(first.state is State.HELD for first, *_rest in by_id(owed).values())
-    counts = f"{len(by_id(delivered))} delivered from earlier runs, {len(by_id(owed)) - held} still owed"
+def whose_run(debt: Debt) -> str:
+    """Empty for a debt of an older release."""
+    if (author := debt.evidence.author) is None:
+        return ""
+    job = f" in AWX job {author.awx_job}" if author.awx_job else ""
+    return f", when {author.user} ran {debt.terms.playbook} {_flags(author)}".rstrip() + job
+
+
+def kept_by_this_run(debt: Debt, keep: Keep, checking: bool) -> Account:
+    lead = "a real run would keep it: " if checking else ""
+    return Account(f"{lead}{cause_of(keep.reason)}; {since(debt)}", keep.reason)
+
+
+def not_reached(debt: Debt, why: Reason, holds: Iterable[StandingHold]) -> Account:
+    story = held_by(debt, holds) if debt.state is State.HELD else f"{since(debt)}: {cause_of(debt.why)}"
+    return Account(f"{cause_of(why)}; still {story}", why)
+
+
+def tried_in_vain(debt: Debt, keep: Keep, forecast: Account) -> Account:
+    advice = keep.reason if has_advice(keep.reason) else forecast.advice
+    if keep.reason.code in _STOPPED_ELSEWHERE:
+        return Account(f"not run, because {cause_of(keep.reason)}; still {since(debt)}", advice)
+    return Account(f"its replay did not succeed: {cause_of(keep.reason)}", advice)
+
+
+def delivered(debt: Debt) -> Account:
+    text = cause_of(debt.why) if debt.in_doubt else f'owed since "{debt.terms.task.name}" changed'
+    return Account(text, kind="delivered")
+
+
+def would_deliver(debt: Debt) -> Account:
+    return Account(f'<- {since(debt)}, for "{debt.terms.task.name}"', kind="would_run")
+
+
+def most_telling(debts: Sequence[Debt]) -> Debt:
+    """Of the debts that share a row. A task that has not passed keeps them all back, and so does a hold."""
+    is_held = any(debt.state is State.HELD for debt in debts)
+    return max(
+        debts,
+        key=lambda debt: (
+            is_held and bool(debt.evidence.failed_at),
+            debt.state is State.HELD,
+            not debt.is_uncertain,
+            debt.why.code in _OWN_FAILURES,
+        ),
+    )
+
+
+def debt_rows(debts: Iterable[Debt], account: Callable[[Debt], Account]) -> list[Row]:
+    rows = []
+    for debt in map(most_telling, by_relay(debts)):
+        text, advice, kind = account(debt)
+        kind = kind or ("held" if debt.state is State.HELD else "owed")
+        story = Story(kind, debt.terms.label, text, advice or "", debt.terms.playbook if advice else "")
+        rows.append(Row(story, debt.host, debt.id if kind in ("owed", "held", "expired", "in_doubt") else ""))
+    return rows
+
+
+def tally(paid: Sequence[Debt], owed: Sequence[Debt], checking: bool = False) -> list[Line]:
+    left = by_relay(owed)
+    held = sum(any(debt.state is State.HELD for debt in group) for group in left)
+    verb, left_as = ("would be delivered", "would stay owed") if checking else ("delivered", "still owed")
+    counts = f"{len(by_relay(paid))} {verb} from earlier runs, {len(left) - held} {left_as}"
     counts += f", {held} held" if held else ""
-    return [Line(f"ledger: {counts}", "warning" if owed else "ok")] if delivered or owed else []
+    return [Line(f"ledger: {counts}", "warning" if owed else "ok")] if paid or owed else []
 
 
-def how_to_forget(debts: Sequence[Debt], scope_arguments: Sequence[str]) -> list[Line]:
-    ids = list(by_id(debts))
-    forget = f"belfry_forget={','.join(ids) if len(ids) <= 3 else 'ID'}"
-    command = shlex.join(["ansible-playbook", "belfry.handlers.owed", *scope_arguments, "-e", forget])
-    return [Line(f"  to forget:  {command}")] if ids else []
+def nothing_owed(scope: str | None, ledger: str, limit: str = "") -> Line:
+    where = ("any scope" if scope is None else f"the scope {scope}") + (f" with --limit {limit}" if limit else "")
+    return Line(f"Nothing is owed or held in {where}, according to the ledger at {ledger}.", "ok")
 
 
 def owed_elsewhere(scopes_and_hosts: Iterable[tuple[str, str]]) -> list[Line]:
@@ -103,21 +166,10 @@ def owed_elsewhere(scopes_and_hosts: Iterable[tuple[str, str]]) -> list[Line]:
     return lines[:_MOST_LINES]
 
 
-def how_to_release(debts: Sequence[Debt], scope_arguments: Sequence[str]) -> list[Line]:
-    """A delivery runs no task that changes a host, and keeps a debt whose variables differ."""
-    lines = []
-    for playbook in sorted({debt.terms.playbook for debt in debts if debt.state is State.HELD})[:3]:
-        held = [debt for debt in debts if debt.state is State.HELD and debt.terms.playbook == playbook]
-        chosen = list(by_id(held)) if len(by_id(held)) <= 3 else ["ID"]
-        command = shlex.join(["belfry", "deliver", playbook, *scope_arguments, "--only", ",".join(chosen)])
-        lines.append(Line(f"  to release, with the -e that its handlers read: {command}"))
-    return lines
-
-
 def overridden(cautions: Mapping[Debt, Keep], checking: bool) -> list[Line]:
     verb = "would override" if checking else "overrode"
     causes = {debt: cause_of(cautions[debt].reason) for debt, *_rest in by_id(cautions).values()}
     return [
-        Line(f"--force {verb} this for `{debt.terms.handler.label}` on {debt.host} [{debt.id}]: {cause}", "warning")
+        Line(f"--force {verb} this for `{debt.terms.label}` on {debt.host} [{debt.id}]: {cause}", "warning")
         for debt, cause in causes.items()
     ]

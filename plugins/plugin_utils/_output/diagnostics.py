@@ -1,5 +1,6 @@
 """Findings as terminal lines, and their count by severity."""
 
+import shlex
 from collections import Counter
 from collections.abc import Iterable
 
@@ -19,3 +20,10 @@ def diagnostic(finding: Finding) -> list[Line]:
 def tally(findings: Iterable[Finding]) -> str:
     counts = Counter(finding.severity for finding in findings)
     return ", ".join(counted(counts[each], each) for each in ("error", "warning", "note") if counts[each])
+
+
+def known_warnings(count: int, playbook: str) -> Line:
+    said = f"{counted(count, 'warning')} about handlers, the same as in the last run"
+    return Line(
+        f"belfry.handlers: {said}. To read them, add -v or run: belfry check {shlex.quote(playbook)}", "warning"
+    )

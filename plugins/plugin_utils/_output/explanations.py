@@ -9,6 +9,7 @@ from .._model.resolver import Match
 from .._model.results import Flush, Notification
 from .._model.text import host_list, listed
 from .._trace.unfinished import BEFORE_ADVICE
+from .plain import short_place
 
 _LONGEST_CHAIN, _MOST_ASKERS = 6, 10
 _CAUSES = {
@@ -74,18 +75,30 @@ _ADVICE = {
     "check_mode": f"{_BY_HAND}; give the handler `check_mode: false` too",
     "skipped_in_check": "a real run will not notify it again; if it is needed, run it by hand",
 }
+_LOST_TO_A_FAILURE = ("host_failed", "handler_failed", "unreachable", "play_aborted", "rollout_halted", "loop_failed")
 _HOW = {"name": "by name", "role_name": "by role and name", "listen": "by listen topic"}
 
 
 def why(outcome: Outcome) -> str:
     """Empty for a handler that simply ran."""
     code, fields = reason_of(outcome)
-    return WORDING[code].format_map(dict(fields))
+    return worded(WORDING[code], dict(fields))
+
+
+def worded(words: str, fields: dict[str, str]) -> str:
+    return words.format_map(fields | {"place": short_place(fields.get("place", ""))})
+
+
+def is_unforeseeable(outcome: Outcome) -> bool:
+    """A step may fail in check mode only because an earlier change was simulated, so the real run may pass."""
+    is_failure = outcome.reason in _LOST_TO_A_FAILURE or (outcome.status == "failed" and outcome.simulated)
+    return outcome.is_hypothetical and is_failure
 
 
 def advice(outcome: Outcome) -> str:
     if outcome.is_hypothetical:
-        return "nothing really changed in check mode, but a real run would end the same way"
+        is_certain = outcome.status == "lost" and not is_unforeseeable(outcome)
+        return "nothing really changed in check mode, but a real run would lose it the same way" if is_certain else ""
     if outcome.status == "held":
         return "run `belfry deliver` on the playbook when the time is right"
     if outcome.is_for_before and not (outcome.cause and outcome.cause.kind == "unforeseen"):
@@ -139,5 +152,5 @@ def for_the_trace(outcome: Outcome, has_ledger: bool) -> tuple[str, str]:
     """The explanation and the advice that are written beside an outcome. Either may be empty."""
     is_trouble = outcome.status in ("lost", "failed")
     if is_trouble and has_ledger and outcome.can_be_owed:
-        return why(outcome), "the ledger holds it as owed; fix the cause and run the playbook again"
+        return why(outcome), "the ledger has it as owed; `belfry owed` says what will deliver it"
     return why(outcome), advice(outcome) if is_trouble or outcome.status == "held" else ""

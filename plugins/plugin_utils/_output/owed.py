@@ -1,19 +1,24 @@
 """The listing of `owed`, as terminal lines and as plain data."""
 
 import json
-import shlex
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
 from .._ledger.debt import Debt, State, by_id
+from .._ledger.holds import StandingHold
 from .._model.options import Options
-from .._model.text import Line, columns, counted, host_list, listed
+from .._model.text import Line, columns, counted, host_list
 from .._replay.decision import Keep, forecast
-from .debts import RUN_AGAIN, a_rerun_delivers, how_to_forget, how_to_release, owed_elsewhere, story_of
+from .commands import Commands
+from .debts import Account, account_of, debt_rows, owed_elsewhere, since, whose_run
 from .plain import iso_time
+from .reasons import advice_of
+from .rows import Row, table
 
 _MOST_LINES = 20
+# In a longer list, hosts with the same story share a line.
+_MOST_APART = 18
 
 
 class Owed(NamedTuple):
@@ -32,11 +37,14 @@ class Owed(NamedTuple):
 
     @property
     def label(self) -> str:
-        return self.first.terms.handler.label
+        return self.first.terms.label
 
     @property
     def why(self) -> str:
-        return story_of(self.telling, self.keep)
+        text, advice, _kind = account_of(self.telling, self.keep)
+        return "; ".join(
+            filter(None, (text, advice and advice_of(advice, Commands().fields(self.first.terms.playbook, [self.id]))))
+        )
 
 
 def listing_of(debts: Iterable[Debt], options: Options, now: float) -> list[Owed]:
@@ -84,42 +92,32 @@ def owed_entry(owed: Owed) -> dict[str, Any]:
     }
 
 
-def owed_lines(listing: Sequence[Owed], scope: str | None, in_full: bool) -> list[Line]:
+def owed_lines(
+    listing: Sequence[Owed], scope: str | None, holds: Sequence[StandingHold], commands: Commands, in_full: bool
+) -> list[Line]:
     """Without a scope, each of the listing's has its own heading."""
-    if not listing:
-        return [Line(f"0 handlers owed in {'any scope' if scope is None else f'the scope {scope}'}.")]
     scopes = defaultdict(list)
     for owed in listing:
         scopes[scope or owed.first.scope].append(owed)
     lines = []
     for name, some in scopes.items():
-        lines.append(Line(f"{counted(len(some), 'handler')} owed in the scope {name}:"))
-        rows = _each(some) if in_full or len(some) <= _MOST_LINES else _grouped(some)
-        lines += _cut([Line(row, "warning") for row in columns(rows)], in_full)
+        rows = _rows(some, holds)
+        lines.append(Line(f"{counted(len(rows), 'handler')} owed in the scope {name}:"))
+        # The flags of this command do not select another scope.
+        usable = commands if scope else commands._replace(arguments=("-i", "INVENTORY"))
+        lines += table(rows, in_full, usable, apart=in_full or len(rows) <= _MOST_APART)
     return lines
 
 
-def _each(listing: Sequence[Owed]) -> list[tuple[str, ...]]:
-    return [
-        (o.id, o.first.host, o.label, o.state.replace("_", " "), iso_time(o.first.recorded), o.why) for o in listing
-    ]
+def _rows(listing: Sequence[Owed], holds: Sequence[StandingHold]) -> list[Row]:
+    owed_for = {owed.telling: owed for owed in listing}
 
+    def account(debt: Debt) -> Account:
+        owed = owed_for[debt]
+        text, advice, _kind = account_of(debt, owed.keep, holds)
+        return Account(text if owed.state == "held" else f"{text}; {since(debt)}{whose_run(debt)}", advice, owed.state)
 
-def _grouped(listing: Sequence[Owed]) -> list[tuple[str, ...]]:
-    """Hosts with the same story share a line."""
-    stories = defaultdict(list)
-    for owed in listing:
-        stories[owed.label, owed.state, owed.why].append(owed)
-    return [
-        (
-            host_list([owed.first.host for owed in some], False),
-            label,
-            state.replace("_", " "),
-            iso_time(min(owed.first.recorded for owed in some)),
-            f"{why} [{listed([owed.id for owed in some])}]",
-        )
-        for (label, state, why), some in stories.items()
-    ]
+    return debt_rows(owed_for, account)
 
 
 def _cut(lines: list[Line], in_full: bool) -> list[Line]:
@@ -135,25 +133,6 @@ def forgotten_lines(listing: Sequence[Owed], check_mode: bool, in_full: bool) ->
     verb = "Would forget" if check_mode else "Forgot"
     lines = [Line(f"{verb} `{label}` on {host_list(names, in_full)}.", "changed") for label, names in hosts.items()]
     return _cut(lines, in_full)
-
-
-def advice_lines(listing: Sequence[Owed], scope_arguments: Sequence[str] | None, is_command: bool) -> list[Line]:
-    """There are no `scope_arguments` for all scopes."""
-    states = {owed.state for owed in listing}
-    lines = [RUN_AGAIN] if any(a_rerun_delivers(owed.telling, owed.keep) for owed in listing) else []
-    if is_command and scope_arguments is not None:
-        lines += how_to_release([debt for owed in listing for debt in owed.debts], scope_arguments)
-    elif "held" in states:
-        tags = "ansible-playbook PLAYBOOK --tags belfry_deliver --skip-tags always"
-        lines.append(
-            Line(f"  to release, with the run's -i and -e: {'belfry deliver PLAYBOOK' if is_command else tags}")
-        )
-    if scope_arguments is None:
-        scope_arguments = ["--all-scopes"] if is_command else ["-e", "belfry_all_scopes=true"]
-    if not (is_command and listing):
-        return lines + how_to_forget([owed.first for owed in listing], scope_arguments)
-    ids = [owed.id for owed in listing] if len(listing) <= 3 else ["ID"]
-    return [*lines, Line(f"  to forget:  {shlex.join(['belfry', 'forget', *ids, *scope_arguments])}")]
 
 
 def elsewhere_lines(listing: Sequence[Owed], in_full: bool) -> list[Line]:

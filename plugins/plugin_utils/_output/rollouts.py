@@ -3,10 +3,11 @@
 from collections import defaultdict
 from dataclasses import dataclass, field
 
-from .._model.events import Event, Rolled, RolloutHalted, StepStarted
+from .._model.events import Event, Rolled, RolloutHalted, RunStarted, StepStarted
 from .._model.reasons import reason
 from .._model.records import Step
 from .._model.text import Line, counted, host_list
+from .plain import short_place
 from .reasons import sentence
 
 _MOST_NAMED = 20
@@ -27,13 +28,15 @@ class _Rollout:
 
 class RolloutRecap:
     def __init__(self, verbose: bool) -> None:
-        self._verbose = verbose
+        self._verbose, self._checking = verbose, False
         self._rollouts: dict[int, _Rollout] = {}
         # For each host that is inside one, the last step that it has begun.
         self._at: dict[str, Step | None] = {}
 
     def hear(self, event: Event) -> None:
-        if isinstance(event, Rolled):
+        if isinstance(event, RunStarted):
+            self._checking = event.check_mode
+        elif isinstance(event, Rolled):
             self._rollouts.setdefault(event.rollout, _Rollout(event.name)).hosts[event.host] = event
             if event.state == "begun":
                 self._at[event.host] = None
@@ -50,11 +53,13 @@ class RolloutRecap:
         for state in ("done", "failed", "begun", "waiting"):
             for event in (each for each in rollout.hosts.values() if each.state == state):
                 step = event.step or (self._at[event.host] if state == "begun" else None)
-                groups[state, f", left at {step.located}" if step else ""].append(event.host)
+                groups[state, f', left at "{step.title}" ({short_place(step.place)})' if step else ""].append(
+                    event.host
+                )
         if list(groups) == [("done", "")] and not rollout.halted:
             batches = max(event.batch or 1 for event in rollout.hosts.values())
             sizes = f"{counted(len(rollout.hosts), 'host')} in {batches} batch{'es' * (batches > 1)}"
-            return [Line(f"rolled `{rollout.name}`: {sizes}", "changed")]
+            return [Line(f"{'would roll' if self._checking else 'rolled'} `{rollout.name}`: {sizes}", "changed")]
         labels = {"done": "done", "failed": "FAILED", "begun": "UNFINISHED", "waiting": "never begun"}
         lines = [Line(f"rollout `{rollout.name}` HALTED", "error")]
         for (state, where), hosts in groups.items():

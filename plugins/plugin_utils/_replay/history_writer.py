@@ -5,7 +5,9 @@ from collections.abc import Mapping
 from typing import Any
 
 from .._ledger.history import Entry
-from .._model.events import Outcome
+from .._model.events import Event, Outcome
+from .._model.relays import RelayFolder
+from .context import Context
 from .matching import Names
 from .replays import Replays
 
@@ -30,3 +32,16 @@ def entry_of(outcome: Outcome, names: Names, replays: Replays, operator: Mapping
         playbook=names.playbook,
         **operator,
     )
+
+
+class HistoryWriter:
+    """For one batch of a play. A relay and the handlers that it sets off get one entry."""
+
+    def __init__(self, run: Context, names: Names, replays: Replays) -> None:
+        self._run, self._names, self._replays = run, names, replays
+        self._relays = RelayFolder(lambda: names.play.table)
+
+    def hear(self, event: Event) -> None:
+        for outcome, _parts in self._relays.hear(event):
+            if outcome.status not in ("skipped", "not_notified") and not (outcome.simulated or outcome.is_hypothetical):
+                self._run.ledger.add_to_history(entry_of(outcome, self._names, self._replays, self._run.operator()))

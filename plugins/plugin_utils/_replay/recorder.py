@@ -13,6 +13,7 @@ from .._model.causes import reason_of
 from .._model.near_misses import similar_names
 from .._model.reasons import Reason, reason
 from .._model.records import Handler, Notify, Step
+from .._model.relays import relay_of
 from .._model.resolver import Match
 from .._model.results import Notification
 from .._model.tracker import Tracker
@@ -65,7 +66,10 @@ class Recorder:
             handler = names.of(owed) if isinstance(owed, Handler) else names.of_notify(*owed)
             terms = replay or names.terms(handler, task, shown)
             task_known = terms.task._replace(instance="")
-            self._terms[key] = replace(terms, handler=handler, task=task_known, unresolved=unresolved)
+            step = owed if isinstance(owed, Handler) else owed[0]
+            relay = relay_of(step, shown, self._tracker.table()) if isinstance(step, Handler) else None
+            label = names.of(relay).label if relay else ""
+            self._terms[key] = replace(terms, handler=handler, task=task_known, unresolved=unresolved, relay=label)
         return self._terms[key]
 
     def _evidence(self, handler: Handler, host: str) -> Evidence:

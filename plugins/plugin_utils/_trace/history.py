@@ -5,12 +5,13 @@ import os
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
+from .._model.events import RunStarted
 from .._model.options import Options
 from .encoding import Data
 from .writer import kept_traces
 
 _TAIL_BYTES = 64 * 2**20
-_WANTED = (b'{"event": "run",', b'{"event": "notification",')
+_WANTED = (b'{"event": "run",', b'{"event": "notification",', b'{"event": "finding",')
 # A host, a task's name and file, and a handler's name.
 Firing = tuple[str, str, str, str]
 
@@ -20,9 +21,13 @@ class EarlierRun:
     firings: set[Firing] = field(default_factory=set)
     # By host, the outcomes of the handlers that it lost by failing at a task.
     losses: dict[str, list[Data]] = field(default_factory=dict)
+    # The rule, the file and the message of each finding.
+    findings: set[tuple[str, str, str]] = field(default_factory=set)
 
     def add(self, event: Data) -> None:
-        if event["event"] == "notification":
+        if event["event"] == "finding":
+            self.findings.add((event["rule"], event["file"], event["message"]))
+        elif event["event"] == "notification":
             if event["result"] == "changed":
                 handlers = (each["handler"] for each in event["resolved"])
                 self.firings.update((event["host"], event["task"], event["file"], name) for name in handlers)
@@ -42,6 +47,9 @@ class History:
             if len(runs) < count:
                 runs += reversed(self._runs_in(path, playbook, own_run))
         return runs[:count]
+
+    def last_findings(self, run: RunStarted) -> set[tuple[str, str, str]]:
+        return {finding for earlier in self.last_runs(1, run.playbook, run.id) for finding in earlier.findings}
 
     def _runs_in(self, path: str, playbook: str, own_run: str) -> list[EarlierRun]:
         """The playbook's runs in one trace, or none if the trace cannot be read."""

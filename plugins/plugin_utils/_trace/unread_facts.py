@@ -1,4 +1,7 @@
-"""Notices a handler that only set a fact, where the host then stopped before the task that acts on that fact."""
+"""Notices a task that does a handler's job, and that a failure has lost.
+
+Such a task waits for a fact that a handler sets, or has `when: result is changed`. A rerun skips it either way.
+"""
 
 from bisect import bisect_right
 from collections import defaultdict
@@ -6,21 +9,26 @@ from dataclasses import dataclass, field
 
 from .._model import events
 from .._model.records import Handler, Outline, Place, Step
+from .._templates.conditions import awaited_results
 from .._templates.scanner import variables_in_expression
 
 # A run skips such tasks even when nothing fails, so missing one is no loss.
 _LEFT_OUT = ("tags", "start_at", "rescue", "repeat")
-_Unread = tuple[Handler, Step, Outline]
+_CHANGES_NOTHING = frozenset(("print", "variable", "look-up", "guard", "test", "wait"))
+_Unread = tuple[Step, Step, Outline]
 
 
 @dataclass(slots=True)
 class FlagUnread(events.Event):
-    """The handler set a fact, and these hosts stopped before the task of this play that acts on it."""
+    """`source` set a fact or registered a change, and these hosts stopped before `step` acted on that."""
 
     hosts: list[str]
-    handler: Handler
+    source: Step
     step: Step
     outline: Outline
+    is_change: bool = False
+    # The change was an earlier run's. This run has replayed the handlers of `source`, and skipped `step`.
+    is_skipped_now: bool = False
 
 
 def _facts_of(outcome: events.Outcome) -> frozenset[str]:
@@ -34,6 +42,13 @@ def _acts(step: Step) -> bool:
     return not (step.meta or step.unreached in _LEFT_OUT or step.effects.kinds == {"print"})
 
 
+def _awaited(step: Step) -> set[str]:
+    """The results whose change the step waits for. One that changes nothing itself is no loss."""
+    if step.effects.kinds <= _CHANGES_NOTHING:
+        return set()
+    return {name for gate in step.gates for name in awaited_results(gate)}
+
+
 @dataclass(slots=True)
 class _Host:
     # The index of the last task that it began in this play. It stops advancing once the host fails.
@@ -41,6 +56,11 @@ class _Host:
     has_finished_task: bool = False
     has_failed: bool = False
     flags: dict[str, Handler] = field(default_factory=dict)
+    # By the name of its result, each task that has really changed the host.
+    changes: dict[str, Step] = field(default_factory=dict)
+    # The same for the tasks whose handlers are being replayed, and the last task that has reported.
+    replayed: dict[str, Step] = field(default_factory=dict)
+    last: Step | None = None
     # The tasks that it has finished since a fact was set. They go by place, since an include makes new records.
     done: set[Place] = field(default_factory=set)
     unread: dict[Place, _Unread] = field(default_factory=dict)
@@ -57,6 +77,7 @@ class FlagWatch:
         self._positions: dict[Place, list[int]] = {}
         self._readers: dict[Outline, list[tuple[int, Step, set[str]]]] = {}
         self._hosts: dict[str, _Host] = defaultdict(_Host)
+        self._skipped: dict[_Unread, list[str]] = defaultdict(list)
 
     def hear(self, event: events.Event) -> None:
         if isinstance(event, events.RunStarted):
@@ -75,6 +96,12 @@ class FlagWatch:
             self._advance(self._hosts[event.host], event.step)
         elif isinstance(event, events.StepFinished):
             self._finish(event, outline)
+            self._note_change(event, outline)
+        elif isinstance(event, events.Notified) and event.notification.result == "replayed":
+            host, task = self._hosts[event.host], event.notification.step
+            # A replay that begins right at its task was not waiting for a failed task, so no later task was lost.
+            if host.last is not task:
+                host.replayed |= dict.fromkeys(task.registers - host.changes.keys(), task)
         elif isinstance(event, events.Outcome) and event.status == "ran" and not event.simulated:
             if facts := _facts_of(event):
                 host = self._hosts[event.host]
@@ -116,11 +143,28 @@ class FlagWatch:
                     host.position += 1
                     places.append(outline.tasks[host.position].place)
             for each in [self._hosts[name] for name in self._batch] if result.run_once else [host]:
-                for place in places if each.flags else ():
+                for place in places if each.flags or each.changes else ():
                     each.done.add(place)
                     each.unread.pop(place, None)
             for fact in step.sets if result.status == "ok" else ():
                 host.flags.pop(fact, None)
+
+    def _note_change(self, event: events.StepFinished, outline: Outline) -> None:
+        host, step, result = self._hosts[event.host], event.step, event.result
+        if step.in_handlers:
+            return
+        host.last = step
+        for condition in result.false_conditions if host.replayed and _awaited(step) and _acts(step) else ():
+            for name in awaited_results(condition.expression) & host.replayed.keys():
+                self._skipped[host.replayed[name], step, outline].append(event.host)
+        # A rerun repeats a task that always changes, and then the waiting task runs too.
+        is_change = result.status == "ok" and result.changed and not (result.simulated or step.effects.always_changes)
+        for name in step.sets:
+            host.changes.pop(name, None)
+            host.replayed.pop(name, None)
+        if is_change and step.registers:
+            host.changes |= dict.fromkeys(step.registers, step)
+            host.done -= {task.place for _index, task, reads in self._readers_in(outline) if reads & step.registers}
 
     def _readers_in(self, outline: Outline) -> list[tuple[int, Step, set[str]]]:
         if outline not in self._readers:
@@ -129,10 +173,12 @@ class FlagWatch:
         return self._readers[outline]
 
     def _stop(self, host: _Host, outline: Outline, position: int) -> None:
-        for index, step, reads in self._readers_in(outline) if host.flags else ():
+        for index, step, reads in self._readers_in(outline) if host.flags or host.changes else ():
             if index >= position and step.place not in host.done:
                 for fact in sorted(reads & host.flags.keys()):
                     host.unread.setdefault(step.place, (host.flags[fact], step, outline))
+                for name in sorted(_awaited(step) & host.changes.keys()):
+                    host.unread.setdefault(step.place, (host.changes[name], step, outline))
 
     def _end_run(self) -> None:
         hosts_by_unread: dict[_Unread, list[str]] = defaultdict(list)
@@ -140,8 +186,10 @@ class FlagWatch:
             for outline in self._outlines[host.play + 1 :]:
                 if name in outline.hosts:
                     self._stop(host, outline, 0)
-            # Report only the first missed task for each handler.
+            # Report only the first missed task for each source.
             for unread in {each[0]: each for each in reversed(host.unread.values())}.values():
                 hosts_by_unread[unread].append(name)
         for unread, hosts in hosts_by_unread.items():
-            self._emit(FlagUnread(hosts, *unread))
+            self._emit(FlagUnread(hosts, *unread, is_change=not unread[0].in_handlers))
+        for unread, hosts in self._skipped.items():
+            self._emit(FlagUnread(hosts, *unread, is_change=True, is_skipped_now=True))

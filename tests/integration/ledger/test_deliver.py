@@ -52,7 +52,7 @@ def test_handlers_see_what_they_need_and_nothing_else_runs(project, sqlite, stra
     sqlite.sql("DELETE FROM belfry_debts WHERE host = 'new2'")
     log(project)
     plan = sqlite.run(*DELIVER, "--check", **ONE)
-    assert (plan.rc, "would deliver it" in plan.recap, len(sqlite.owed())) == (0, True, 2)
+    assert (plan.rc, "<- held since" in plan.recap or "<- owed since" in plan.recap, len(sqlite.owed())) == (0, True, 2)
     run = sqlite.run(*DELIVER, **ONE)
     expected = ["restart shop 80 x True"]
     assert timelines(run, ["new1", "new2", "new3"]) == {"new1": expected, "new2": [], "new3": expected}
@@ -89,7 +89,7 @@ def test_a_handler_or_a_guard_that_needs_a_dropped_result_is_kept(project, sqlit
     sqlite.first(*HOLD)
     run = sqlite.run(*DELIVER)
     assert (run.rc, run.of("outcome", status="ran")) == (2, [])
-    assert re.search(r'h1 +it needs the result of "probe".*belfry_needed', run.recap)
+    assert re.search(r'h1 +it needs the result of "probe".*\n.*belfry_needed', run.recap)
     assert re.search(r'h2 .* needs the result of "ask"', run.recap)
     site(vars={"belfry_needed": True})
     assert timelines(sqlite.run(*DELIVER), ["h1", "h2"]) == {"h1": ["7"], "h2": ["restart"]}

@@ -207,4 +207,4 @@ def test_a_ledger_that_will_vanish_refuses_a_hold_and_promises_no_delivery(proje
         run = sqlite.first(*hold("restart"), **job)
         assert (run.rc, "TASK" in run.stdout, "will vanish" in run.stderr) == (2, False, True), run
         run = sqlite.first(**job)
-        assert ("will vanish" in run.recap, "to deliver" in run.recap) == (True, False), run
+        assert ("will vanish" in run.recap, "to do" in run.recap) == (True, False), run

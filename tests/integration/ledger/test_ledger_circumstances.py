@@ -29,7 +29,7 @@ def test_a_handler_that_succeeded_is_not_run_again_on_a_guess(project, sqlite):
     broken.unlink()
     run = sqlite.run(**ONE)
     assert (log(project), sqlite.owed()) == (["test"], {"h1 restart"})
-    assert "`clean` ran before it was lost" in run.recap and "(condition 4)" in run.recap
+    assert "`clean` ran before it was lost" in run.recap
 
 
 @pytest.mark.parametrize("declared", [False, True], ids=["guessed", "sequence"])

@@ -63,8 +63,8 @@ def test_tags_another_playbook_and_a_rename_deliver_nothing_but_the_advice_does(
     runs.append(sqlite.run(**ONE))
     for run in runs:
         assert run.timeline() == ["@end"]
-        assert re.search(r"to forget: +ansible-playbook belfry.handlers.owed -i h1, -e belfry_forget=\w{8}", run.recap)
-    assert "set `replay = all` for one run" in runs[-1].recap
+        assert re.search(r"OWED +restart +h1 .*still owed since .*\[\w{8}\]", run.recap) and "forget" not in run.recap
+    assert "set ANSIBLE_BELFRY_REPLAY=all" in runs[-1].recap
     assert (sqlite.run(replay="all", **ONE).timeline(), sqlite.owed()) == (["@end", "restart"], set())
 
 
@@ -195,8 +195,8 @@ def test_replay_never_and_max_age_only_report(project, sqlite):
     advised = sqlite.run(max_age="9D", **ONE)
     assert (advised.timeline(), sqlite.owed()) == (["restart"], {"h1 reboot"})
     assert "`belfry_replay` is `never`" in advised.recap
-    assert "to deliver" not in advised.recap
-    assert "to forget" in advised.recap
+    assert "again with" not in advised.recap
+    assert "run it anyway with" in advised.recap
 
 
 def test_replay_all_waits_for_the_play_to_configure_the_service(project, sqlite):

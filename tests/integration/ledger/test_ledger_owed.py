@@ -77,7 +77,7 @@ def test_a_dropped_connection_leaves_a_doubt_whatever_its_message(project, ledge
     assert ledger.owed() == {"h1 restart?", "h2 restart?"}
     cautious = ledger.run()
     assert cautious.timeline() == []
-    assert "so it may not have changed the host" in cautious.recap and "(condition 1)" in cautious.recap
+    assert "so it may not have changed the host" in cautious.recap
     second = ledger.run(replay_in_doubt="true")
     assert (second.timeline("h1"), second.timeline("h2"), ledger.owed()) == (["restart"], ["restart"], set())
     assert "in doubt" in second.recap
@@ -199,7 +199,7 @@ def test_check_mode_settles_nothing_and_records_only_real_changes(project, ledge
     project.site(play(tasks, [handler("a"), handler("b", check_mode=False)]))
     checked = ledger.first("--check", inventory="h1,")
     assert (checked.timeline(), ledger.owed()) == (["a", "b"], {"h1 b"})
-    assert "a --check run delivers nothing" in checked.recap
+    assert "<- owed since" in checked.recap
 
 
 def test_no_secret_reaches_the_ledger(project, sqlite):

@@ -80,7 +80,7 @@ def test_a_loop_that_was_cut_off_names_its_suspects_and_acts_on_none(sqlite):
     os.killpg(process.pid, signal.SIGKILL)
     sqlite.finish(process)
     run = sqlite.run("-e", "changed=c")
-    assert (run.timeline(), 'may have changed "b";' in run.recap) == (["a c"], True), run
+    assert (run.timeline(), 'may have changed "b"' in run.recap) == (["a c"], True), run
     (entry,) = json.loads(
         sqlite.project.command("owed", "-i", "h1,", "--format", "json", env=ledger_of(sqlite)).stdout
     )["owed"]

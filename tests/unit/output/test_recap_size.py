@@ -45,7 +45,7 @@ def test_many_stories_fit_a_screen_and_say_what_is_left_out():
     assert len(lines) <= 24
     assert lines[0].startswith("LOST  restart 0  100 hosts")
     assert lines[0].endswith("(and 19 other causes)")
-    assert lines[-1] == "... and more lines (30 LOST, 32 ran); -v and the trace have them all"
+    assert lines[-1] == "... and more lines (30 LOST, 32 ran); -v shows them all"
 
 
 def test_verbose_leaves_nothing_out():

@@ -16,6 +16,7 @@ from ansible_collections.belfry.handlers.plugins.plugin_utils._output.junit impo
 from ansible_collections.belfry.handlers.plugins.plugin_utils._output.live_lines import LiveLines
 from ansible_collections.belfry.handlers.plugins.plugin_utils._output.mermaid import mermaid
 from ansible_collections.belfry.handlers.plugins.plugin_utils._output.recap import Recap
+from ansible_collections.belfry.handlers.plugins.plugin_utils._output.rows import Row, Story
 from ansible_collections.belfry.handlers.plugins.plugin_utils._trace.digest import digest, select_runs
 from ansible_collections.belfry.handlers.plugins.plugin_utils._trace.encoding import encode
 from ansible_collections.belfry.handlers.plugins.plugin_utils._trace.expectations import Expectations
@@ -65,23 +66,19 @@ def test_held_is_neither_ran_nor_lost():
     assert 'held 1#41;"]]:::held' in mermaid([runs[0].plays[0].graph])
 
 
+@pytest.mark.parametrize("verbose", [False, True])
 @pytest.mark.parametrize(
-    ("kept", "verbose", "simulated", "labels"),
-    [
-        (True, False, False, []),
-        (False, False, False, ["HELD"]),
-        (True, True, False, ["HELD"]),
-        (True, False, True, ["would hold"]),
-    ],
+    ("kept", "simulated", "labels"), [(True, False, ["HELD"]), (False, False, ["HELD"]), (False, True, ["would hold"])]
 )
-def test_the_recap_leaves_held_lines_to_the_ledger(kept, verbose, simulated, labels):
+def test_a_held_handler_has_one_line(kept, verbose, simulated, labels):
     recap, said = Recap(verbose), []
     live_lines = LiveLines(said.extend, verbose)
     for listener in (recap, live_lines):
         listener.hear(outcome("held", simulated=simulated))
     live_lines.flush()
-    assert [line.text.split("  ")[0] for line in recap.lines(kept)] == labels
-    assert [line.text for line in said] == ["held: [db1] `restart` kept back by `belfry_hold`"] * verbose
+    debts = [Row(Story("held", "restart", "held by ana"), "db1", "3f9a61c2")] * kept
+    assert [line.text.split("  ")[0] for line in recap.lines(debts) if "to do" not in line.text] == labels
+    assert [line.text for line in said] == [f"{labels[0].lower()}: [db1] `restart` kept back by `belfry_hold`"] * verbose
 
 
 def test_hosts_share_a_row_whatever_their_times():

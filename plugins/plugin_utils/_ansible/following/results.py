@@ -39,6 +39,8 @@ def read_result(core: Any, step: Step, status: Any, ignored: bool = False) -> Re
     if step.bears_on_handlers or step.in_handlers:
         result.simulated = is_simulated(task, step)
         result.delegated, result.delegate = bool(task.delegate_to), _delegate(task, step)
+    elif step.registers:
+        result.simulated = is_simulated(task, step)
     if step.in_handlers and status == "ok":
         result.hides_failure = hides_failure(core, step)
         result.detached = _is_detached(core)
@@ -49,7 +51,7 @@ def read_result(core: Any, step: Step, status: Any, ignored: bool = False) -> Re
         result.ignored = task.ignore_unreachable is True
     elif status != "skipped":
         result.connected = not task.delegate_to and not module_of(step.action).is_local
-    elif step.in_handlers:
+    elif step.in_handlers or step.conditions or step.notify or step.sets:
         _explain_skip(result, core, step)
     return result
 

@@ -9,6 +9,7 @@ from typing import NamedTuple
 from ..._ansible import environment
 from ..._ansible.caller import Caller, VerdictError
 from ..._ansible.compat import mask_secrets
+from ..._ledger.debt import with_their_relays
 from ..._ledger.holds import StandingHold
 from ..._ledger.location import choose_store
 from ..._ledger.other_runs import current_debts
@@ -18,10 +19,12 @@ from ..._model.scope import Scope
 from ..._model.text import Line, counted
 from ..._model.verbs import Argument, Verb
 from ..._output import owed as wording
+from ..._output.debts import nothing_owed
 from ..._output.holds import hold_entries, hold_lines
 from ..._output.owed import Owed, listing_of, owed_entry
 from ..._output.plain import as_text
 from ..._output.prometheus import prometheus
+from ..commands import commands_for_user
 from ..listing_limit import hosts_to_list
 
 # Stands in for the inventory's scope when all scopes are listed. No debt has it.
@@ -36,6 +39,7 @@ class Listing(NamedTuple):
     # Debts of other scopes for hosts with the same names.
     elsewhere: list[Owed]
     holds: list[StandingHold]
+    ledger: str
 
 
 def owed(
@@ -89,7 +93,7 @@ def read_and_forget(caller: Caller, wanted: Sequence[str], all_scopes: bool) -> 
         if unknown := [word for word in wanted if word not in known]:
             raise BelfryError(f"no debt has the id {', '.join(unknown)} in {scope_phrase(name)}; nothing was forgotten")
         expired = {each.id for each in listing if each.state == "expired" and "expired" in wanted}
-        going = known if "all" in wanted else {*wanted, *expired}
+        going = known if "all" in wanted else with_their_relays([*wanted, *expired], debts)
         forgotten = [each for each in listing if each.id in going]
         if forgotten and not caller.check_mode:
             store.apply(remove=[debt for each in forgotten for debt in each.debts], durable=True)
@@ -97,15 +101,15 @@ def read_and_forget(caller: Caller, wanted: Sequence[str], all_scopes: bool) -> 
         shown = {debt.row for each in listing for debt in each.debts}
         holds = [hold for each in scopes for hold in store.holds(each) if hold.debt in shown or hold.debt is None]
     elsewhere = listing_of((debt for debt in others if debt.row not in ours), options, now)
-    return Listing(name, listing, forgotten, elsewhere, holds)
+    return Listing(name, listing, forgotten, elsewhere, holds, store.name)
 
 
 def _lines(caller: Caller, found: Listing, in_full: bool) -> list[Line]:
-    arguments = None if found.scope is None else environment.scope_arguments()
+    commands = commands_for_user(caller.is_command)
     return [
-        *wording.owed_lines(found.owed, found.scope, in_full),
+        *wording.owed_lines(found.owed, found.scope, found.holds, commands, in_full),
+        *([] if found.owed else [nothing_owed(found.scope, found.ledger, environment.argument("subset"))]),
         *hold_lines(found.holds, in_full),
-        *wording.advice_lines(found.owed, arguments, caller.is_command),
         *wording.elsewhere_lines(found.elsewhere, in_full),
     ]
 

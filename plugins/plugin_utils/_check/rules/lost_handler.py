@@ -15,11 +15,26 @@ OBSERVES = (Outcome, FlagUnread)
 
 
 def observe(event: Outcome | FlagUnread, view: PlayView) -> Iterator[Finding]:
-    if isinstance(event, FlagUnread):
+    if isinstance(event, FlagUnread) and event.is_change:
+        hosts, task, source = host_list(event.hosts, False), event.step.title, event.source.title
+        if event.is_skipped_now:
+            message = (
+                f"`{task}` was skipped on {hosts}, because `{source}` changed in the failed run and not in this one"
+            )
+        else:
+            message = f"`{task}` is lost on {hosts}: `{source}` changed, and the host stopped before `{task}` was done"
+        yield RULE.finding(
+            message,
+            mention("not done", event.step),
+            mention("changed", event.source),
+            help=f"no rerun will do it, so do it by hand on {hosts}; make it a handler, and the ledger will keep it",
+            subject=f"change of {event.source.source_name or event.source.action}",
+        )
+    elif isinstance(event, FlagUnread):
         hosts = host_list(event.hosts, False)
         yield RULE.finding(
-            f"`{event.handler.label}` only set a fact, and the run stopped before `{event.step.title}` acted on it",
-            mention("handler", event.handler),
+            f"`{event.source.label}` only set a fact, and the run stopped before `{event.step.title}` acted on it",
+            mention("handler", event.source),
             mention("not done", event.step),
             help=f"a rerun will not set the fact again, so do the task's work by hand on {hosts};"
             " `belfry_notify`, `belfry_payload` or `belfry_serial` can replace such a flag",

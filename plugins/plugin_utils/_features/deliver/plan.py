@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 
-from ..._ledger.debt import Debt, DebtKey
+from ..._ledger.debt import Debt, DebtKey, with_their_relays
 from ..._model import events
 from ..._model.delivery import DeliveryRequest
 from ..._model.errors import BelfryError
@@ -60,11 +60,13 @@ class DeliveryPlan:
             raise BelfryError(f"`{unknown[0]}` is neither the id of a debt nor a handler of this playbook")
         if unknown := [each for each in self._request.force if each not in ids]:
             raise BelfryError(f"no debt has the id `{unknown[0]}`")
+        self._only = [*with_their_relays(self._only, self._debts)]
+        self._request = self._request._replace(force=(*with_their_relays(self._request.force, self._debts),))
         self._indebted = {debt.host for debt in self._debts if self.is_chosen(debt)}
 
     def is_asked_for(self, debt: Debt) -> bool:
-        owed = debt.terms.handler
-        handlers = (handler for play in self._plays for handler in play.handlers if handler.label == owed.label)
+        owed, labels = debt.terms.handler, (debt.terms.handler.label, debt.terms.label)
+        handlers = (handler for play in self._plays for handler in play.handlers if handler.label in labels)
         by_topic = any(target in ("all", *names_of(handler)) for handler in handlers for target in self._only)
         return by_topic or not {*debt.ids, owed.name, owed.label}.isdisjoint(self._only)
 

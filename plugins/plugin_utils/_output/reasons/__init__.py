@@ -2,20 +2,32 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
+
 from ..._model.reasons import Reason
-from . import delivery, hold, notifications, outcomes, replay, rolling, same_act, stale
+from ..commands import Commands
+from ..explanations import worded
+from . import delivery, hold, notifications, outcomes, replay, rolling, run, same_act, stale
 
 _WORDS = same_act.WORDS | hold.WORDS | delivery.WORDS | outcomes.WORDS | replay.WORDS | rolling.WORDS
-_WORDS |= notifications.WORDS
-_WORDS |= stale.WORDS
+_WORDS |= notifications.WORDS | run.WORDS | stale.WORDS
+_ANY_COMMANDS = Commands().fields()
 
 
 def cause_of(reason: Reason) -> str:
     """A code of a later release is shown as it is."""
-    return _WORDS.get(reason.code, (reason.code, ""))[0].format_map(dict(reason.fields))
+    return worded(_WORDS.get(reason.code, (reason.code, ""))[0], dict(reason.fields))
+
+
+def has_advice(reason: Reason) -> bool:
+    return bool(_WORDS.get(reason.code, ("", ""))[1])
+
+
+def advice_of(reason: Reason, commands: Mapping[str, str] = _ANY_COMMANDS) -> str:
+    """The next step, or nothing. `commands` are from `Commands.fields`."""
+    return _WORDS.get(reason.code, ("", ""))[1].format_map({**commands, **dict(reason.fields)})
 
 
 def sentence(reason: Reason) -> str:
     """What happened and, where there is one, the next step."""
-    advice = _WORDS.get(reason.code, ("", ""))[1].format_map(dict(reason.fields))
-    return "; ".join(filter(None, (cause_of(reason), advice)))
+    return "; ".join(filter(None, (cause_of(reason), advice_of(reason))))

@@ -2,8 +2,8 @@
 
 WORDS: dict[str, tuple[str, str]] = {
     "undecided_tasks": (
-        "its play has {count} that a delivery can neither run nor drop unasked",
-        "set `belfry_needed` there, or deliver with `--yes`",
+        "not run, because its play has {count} that it may depend on, such as a drain or a health check",
+        "set `belfry_needed` on the tasks below or, to run it without them: {deliver_yes}",
     ),
     "needed_not_understood": (
         "the `belfry_needed` on or around {task} is not understood",

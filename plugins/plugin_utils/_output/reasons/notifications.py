@@ -18,7 +18,7 @@ WORDS: dict[str, tuple[str, str]] = {
     ),
     "payloads_suspected": (
         '"{task}" was cut off, and may have changed {items}',
-        "if it did, use `belfry deliver --force ID`",
+        "see whether it did; if so, run it anyway with: {deliver_force}",
     ),
     # Refusals.
     "request_needs_the_ledger": (

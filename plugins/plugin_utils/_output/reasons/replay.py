@@ -1,8 +1,13 @@
 """Why a debt is owed, why it is kept, and the ledger's warnings. Each code has its cause and its advice."""
 
-_FORCE = "`belfry deliver --force ID`"
-_BY_HAND = f"if it is still needed, use {_FORCE}"
+_FORCE = "run it anyway with: {deliver_force}"
+_BY_HAND = f"if it is still needed, {_FORCE}"
 _SEQUENCE = "give them one `belfry_sequence` to have them replayed together"
+_OTHER_FIRST = "settle `{other}` first; its own line says how"
+_NOT_SUCCEEDED = '"{task}" did not succeed on this host in this run, or no longer notifies this handler'
+_LEFT_OUT = 'this run\'s tags or --start-at-task left out "{task}", which notifies it'
+_WITH_TASK = 'run {playbook} so that "{task}" runs, or set ANSIBLE_BELFRY_REPLAY=all in the environment for one run'
+_WITH_BOTH = 'run {playbook} in full, so that "{task}" and the task that failed both pass'
 
 WORDS: dict[str, tuple[str, str]] = {
     # How it came to be owed.
@@ -13,49 +18,58 @@ WORDS: dict[str, tuple[str, str]] = {
     "held": ("`belfry_hold` kept it back", ""),
     "no_handler_answers": ("no handler answers its `notify`", "correct the name and run again"),
     "replay_skipped_a_step": ('its replay skipped the step "{step}"', ""),
+    # The usual ways to pay it.
+    "run_again": ("", "fix the cause, then run {playbook} again{flags}"),
+    "deliver_again": ("", "fix the cause, then repeat this delivery"),
+    "deliver_held": ("", "to run it now: {deliver}"),
+    "deliver_held_with_variables": ("", "to run it now, add the other -e of the run that held it to: {deliver}"),
     # Why no run has come to it.
-    "waits_for_its_task": (
-        '"{task}" did not succeed on this host in this run, or no longer notifies this handler',
-        "run that task, or set `replay = all` for one run",
+    "waits_for_its_task": (_NOT_SUCCEEDED, _WITH_TASK),
+    "waits_for_its_task_and_stop": (_NOT_SUCCEEDED, _WITH_BOTH),
+    "task_left_out": (_LEFT_OUT, _WITH_TASK),
+    "task_left_out_and_stop": (_LEFT_OUT, _WITH_BOTH),
+    "of_another_playbook": ("it belongs to {playbook}, and this run was of another playbook", "run {playbook}"),
+    "no_play_has_it": ("no play of this run has this handler for this host", "run a playbook that has it"),
+    "only_its_task_can_tell": ('only a run of "{task}" can tell which handler is owed', "run {playbook}"),
+    "delivery_stopped": (
+        "not run, because the delivery stopped when {host} failed",
+        "fix the cause, then repeat this delivery",
     ),
-    "no_play_has_it": ("no play of this run has this handler for this host", "run a playbook that has"),
-    "only_its_task_can_tell": ('only "{task}" can tell which handler it is for', "run the playbook"),
     "not_reached_by_the_delivery": (
-        "the delivery did not come to this handler on this host",
-        "it is a handler of {playbook}",
+        "not run, because no play of this delivery has this handler for this host",
+        "deliver it with the playbook that left it: {deliver}",
     ),
-    "would_be_delivered": ("a real {run} would deliver it; a --check run delivers nothing", ""),
-    "not_stored": ("run it by hand", ""),
-    "not_removed": ("the next run may deliver it needlessly", ""),
+    "not_stored": ("the ledger does not have it", "run the handler by hand, since no later run will"),
+    "not_removed": ("it has run, but the ledger still lists it, so the next run may run it again", ""),
     # Condition 1.
     "task_in_doubt": (
         'in doubt: "{task}" started and never reported, so it may not have changed the host',
-        f"if it did, use {_FORCE}",
+        f"see whether it did; if so, {_FORCE}",
     ),
     "handler_in_doubt": (
         "in doubt: the handler started and never reported, so it may have done its work",
-        f"if it did not, use {_FORCE}",
+        f"see whether it did; if not, {_FORCE}",
     ),
     # Condition 2.
     "stop_not_passed": (
         'the host stopped at "{task}", which has not passed since',
-        f"run the playbook so that this task runs and passes, or use {_FORCE}",
+        f"run the playbook so that this task runs and passes, or {_FORCE}",
     ),
     # Condition 3. The rest is in `same_act`.
     "about_to_be_reset": ("`{other}` is about to change what it reads", "run the playbook again"),
     # Condition 4.
     "earlier_ran": (
         "`{other}` ran before it was lost, and may have been a drain that no longer holds",
-        f"{_SEQUENCE}, or use {_FORCE}",
+        f"{_SEQUENCE}, or {_FORCE}",
     ),
     "earlier_ran_when_held": (
         "`{other}` ran when it was held, and may have been a drain that no longer holds",
-        f"{_SEQUENCE}, or use `belfry deliver --yes` if it can run alone",
+        f"{_SEQUENCE}, or, if it can run alone: {{deliver_yes}}",
     ),
-    "later_ran": ("`{other}` must follow it, and has already run without it", f"{_SEQUENCE}, or use {_FORCE}"),
-    "lost_with_what_stays": ("it must run together with `{other}`, which stays owed", "deliver or forget that one"),
-    "needs_what_stays": ("it needs `{other}`, which stays owed", "deliver or forget that one"),
-    "needs_what_is_held": ("it needs `{other}`, which is held", "use `belfry deliver`"),
+    "later_ran": ("`{other}` must follow it, and has already run without it", f"{_SEQUENCE}, or {_FORCE}"),
+    "lost_with_what_stays": ("it must run together with `{other}`, which stays owed", _OTHER_FIRST),
+    "needs_what_stays": ("it needs `{other}`, which stays owed", _OTHER_FIRST),
+    "needs_what_is_held": ("it needs `{other}`, which is held", "to run both now: {deliver}"),
     "needs_what_is_never_replayed": ("it needs `{other}`, which is never replayed", _BY_HAND),
     "guard_comes_too_late": (
         "its guard `{other}` is defined after it, and would run too late",
@@ -72,24 +86,27 @@ WORDS: dict[str, tuple[str, str]] = {
     "replay_never": ("`belfry_replay` is `never`", _BY_HAND),
     "replay_unclear": (
         "a `belfry_replay` on or around it is not understood",
-        "write `never` or `always` in the handler's own `vars`",
+        "write `never` or `always` in the handler's own `vars`. The option `replay` is ANSIBLE_BELFRY_REPLAY, not -e",
     ),
     "notifies_itself": ("it notifies itself", _BY_HAND),
     "reboot": (
         "it looks like a reboot, which is not replayed unasked",
-        "use `belfry deliver --only ID`, or give it `belfry_replay: always`",
+        "give it `belfry_replay: always` or, to reboot now: {deliver_only}",
     ),
-    "replay_is_off": ("`replay` is `never`", "change that to deliver it"),
-    "expired": ("it is older than `max_age`", f"raise that, or use {_FORCE}"),
+    "replay_is_off": ("`replay` is `never`", "set `replay = notifier` under `[belfry]`, or run it now: {deliver}"),
+    "expired": ("it is older than `max_age`, so no run replays it", _BY_HAND),
     "must_not_repeat": ("the playbook went on without it, so it is not repeated", _BY_HAND),
     "service_was_stopped": (
         "this run stopped its service, which the replay would start",
-        "it is delivered by a run that leaves the service up",
+        "nothing; a run that leaves the service up will deliver it",
     ),
-    "failed_in_an_earlier_batch": ("its replay has failed in an earlier batch", "mend that first"),
+    "failed_in_an_earlier_batch": (
+        "its replay has failed in an earlier batch",
+        "fix that failure, then run the playbook again",
+    ),
     "failed_again_would_stop": (
         "its replay has failed, and another failure would stop the run",
-        "mend the cause and use `belfry deliver`",
+        "fix the cause, then: {deliver}",
     ),
     # Warnings.
     "replay_word_unclear": (
@@ -97,7 +114,7 @@ WORDS: dict[str, tuple[str, str]] = {
         "write `never` or `always` in the handler's own `vars`",
     ),
     "replay_failed_again": (
-        "the replay of `{handler}` has failed again on {host}",
+        "the replay of `{handler}` has failed again on {host}, so that change is still not applied",
         "the run will finish, and then exit 2",
     ),
 }

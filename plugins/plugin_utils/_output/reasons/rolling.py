@@ -29,7 +29,7 @@ WORDS: dict[str, tuple[str, str]] = {
     ),
     "rollout_waits_for_host": (
         "an earlier run left {host} half done, and it is not resuming",
-        "mend it, deliver or forget its debts, or leave it out with --limit",
+        "fix that host and run the playbook on it again, or leave it out with --limit",
     ),
     "rollout_waits_for_run": (
         "a run by {user} has been inside this rollout since {since}",

@@ -1,10 +1,10 @@
 """Why a replay cannot be shown to be the same act in the same place. Each code has its cause and its advice."""
 
-_FORCE = "`belfry deliver --force ID`"
-_VOUCH = f"if it is safe to run, use {_FORCE}, or give the handler `belfry_replay: always`"
+_FORCE = "run it anyway with: {deliver_force}"
+_VOUCH = f"give the handler `belfry_replay: always` or, if it is safe just this once, {_FORCE}"
 
 WORDS: dict[str, tuple[str, str]] = {
-    "other_value": ("`{name}` differs from the run that lost it", f"run with the earlier value, or use {_FORCE}"),
+    "other_value": ("`{name}` differs from the run that lost it", f"run with the earlier value, or {_FORCE}"),
     "was_unset": ("`{name}` was not yet set when it was lost", _VOUCH),
     "is_unset": ("`{name}` is not set in this run", _VOUCH),
     "no_longer_changed": ("`{name}` was true when it was lost, and is not in this run", _VOUCH),
@@ -12,11 +12,11 @@ WORDS: dict[str, tuple[str, str]] = {
     "reads_lookup": ("it depends on the `{lookup}` lookup", _VOUCH),
     "reads_secret": (
         "it reads `{name}`, which may be a secret, so nothing was recorded to compare it with",
-        f"{_VOUCH}; a vaulted value needs neither",
+        f"put the value in a vault, {_VOUCH}",
     ),
     "other_items": (
         "it reads the items of `{name}`, which are not those of the run that lost it",
-        f"{_VOUCH}; `belfry_payload` would have kept the changed items",
+        f"use `belfry_payload` to keep the changed items next time. For now, if it is safe, {_FORCE}",
     ),
     "computed_name": ("it reads a variable whose name it computes", _VOUCH),
     "computed_hosts": (
@@ -32,34 +32,34 @@ WORDS: dict[str, tuple[str, str]] = {
     "not_recorded": ("{why}", _VOUCH),
     "other_host_address": (
         "the host's address, port or connection differs from the run that lost it",
-        f"run against the earlier address or, if this is the same machine, use {_FORCE}",
+        f"run against the earlier address or, if this is the same machine, {_FORCE}",
     ),
     "other_delegate_address": (
         "it is delegated to `{delegate}`, whose address differs from the run that lost it",
-        f"run against the earlier address or, if this is the same machine, use {_FORCE}",
+        f"run against the earlier address or, if this is the same machine, {_FORCE}",
     ),
     "unknown_host_address": (
         "the host's address cannot be compared, because it may come from a lookup or a secret",
-        f"if this is the same machine, use {_FORCE}",
+        f"if this is the same machine, {_FORCE}",
     ),
     "unknown_delegate_address": (
         "it is delegated to `{delegate}`, whose address may come from a lookup or a secret",
-        f"if this is the same machine, use {_FORCE}",
+        f"if this is the same machine, {_FORCE}",
     ),
     "other_controller": (
         "it acts on the controller, and was lost on a controller with another host name",
-        f"run it there or, if this is the same machine, use {_FORCE}",
+        f"run it there or, if this is the same machine, {_FORCE}",
     ),
     "other_project": (
         "it was lost by another git repository or AWX job template",
-        f"run that one or, if this is the same project, use {_FORCE}",
+        f"run that one or, if this is the same project, {_FORCE}",
     ),
     "other_environment": (
         "it acts from the controller, whose environment differs from the run that lost it in {names}",
-        f"run with the earlier environment, or use {_FORCE}",
+        f"run with the earlier environment, or {_FORCE}",
     ),
     "other_secret_environment": (
         "it acts from the controller, where at least one of {names} differs from the run that lost it",
-        f"run with the earlier environment, or use {_FORCE}",
+        f"run with the earlier environment, or {_FORCE}",
     ),
 }
