@@ -78,7 +78,9 @@ def test_a_held_handler_has_one_line(kept, verbose, simulated, labels):
     live_lines.flush()
     debts = [Row(Story("held", "restart", "held by ana"), "db1", "3f9a61c2")] * kept
     assert [line.text.split("  ")[0] for line in recap.lines(debts) if "to do" not in line.text] == labels
-    assert [line.text for line in said] == [f"{labels[0].lower()}: [db1] `restart` kept back by `belfry_hold`"] * verbose
+    assert [line.text for line in said] == [
+        f"{labels[0].lower()}: [db1] `restart` kept back by `belfry_hold`"
+    ] * verbose
 
 
 def test_hosts_share_a_row_whatever_their_times():
