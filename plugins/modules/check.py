@@ -7,6 +7,8 @@ author: The belfry.handlers maintainers
 description:
   - The action behind the C(belfry.handlers.check) playbook, where each option is the variable C(belfry_<option>).
   - It runs none of the playbook's tasks or lookups, and fails when a finding reaches C(fail_on).
+  - Ansible runs a repository's plugins and scripts before this action starts. For code that you do not trust, use the
+    C(belfry check) command, which runs none of it.
   - Paths are relative to the working directory.
 options:
   # Written by .ci/generate-verbs from the declarations in _app/verbs.

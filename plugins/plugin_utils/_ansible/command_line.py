@@ -35,7 +35,7 @@ class _Tool(CLI):
         Display().verbosity = options.verbosity
         options.flush_cache = False
         if options.verb == "check":
-            # Ignore the configured inventory: it may be a script, and `check` runs no code of the repository.
+            # Ignore the configured inventory: it may be a script, or contact hosts.
             C.DEFAULT_HOST_LIST, C.INVENTORY_UNPARSED_WARNING = [], bool(options.inventory)
             C.INVENTORY_UNPARSED_IS_FAILED &= bool(options.inventory)
         return super().post_process_args(options)  # type: ignore[no-untyped-call]
@@ -72,6 +72,10 @@ def command_caller(parser: argparse.ArgumentParser, words: Sequence[str]) -> Ite
     try:
         tool = _Tool(parser, words)
         tool.run()
+        if argument("verb") == "check" and not argument("trust"):
+            from .untrusted.loading import load_without_the_tree
+
+            load_without_the_tree()
         warn_of_unknown_keys()
         for source in inventory_sources():
             # Core only warns, and a mistyped inventory would be a scope that owes nothing.

@@ -90,6 +90,14 @@ PATCHES = (
         ("ansible.vars.manager", "get_vars_from_path", "Does not run the repository's vars plugins."),
     ),
     Patch("CLI", "setup_vault_secrets", "check", "Goes on without a configured vault password that is missing."),
+    *_in_run(
+        "check",
+        ("ConfigManager", "_parse_config_file", "Keeps only the harmless settings of the checked tree's ansible.cfg."),
+        ("_AnsibleCollectionPkgLoaderBase", "get_code", "Skips the `__init__.py` of a collection in the checked tree."),
+        ("PluginLoader", "add_directory", "Leaves out a folder of plugins that is a link out of the checked tree."),
+        ("Jinja2Loader", "get", "Learns that a template needs a filter or test of the checked tree."),
+        ("posixpath", "expandvars", "Keeps the environment from a template of the checked tree."),
+    ),
 )
 _LISTED = {(patch.owner, patch.name, patch.feature) for patch in PATCHES}
 

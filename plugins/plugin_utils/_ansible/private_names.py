@@ -51,6 +51,11 @@ TO_CHECK = {
     "Role": "_load_role_data _load_role_yaml",
     "RoleDefinition": "_load_role_name _load_role_path _role_collection",
 }
+# `belfry check` cannot start without these, unless it is given `--trust`.
+TO_DISTRUST = {
+    "ConfigManager": "_parse_config_file _parsers",
+    "_collection_finder": "_AnsibleCollectionPkgLoaderBase _collection_meta",
+}
 TO_COMMAND = {"CLI": "_play_prereqs"}
 
 

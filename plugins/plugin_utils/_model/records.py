@@ -218,7 +218,7 @@ class HoldSetting:
 class Gap(NamedTuple):
     """Something that `check` could not read."""
 
-    kind: Literal["role", "playbook", "include", "vault", "file", "play"]
+    kind: Literal["role", "playbook", "include", "vault", "file", "play", "code"]
     name: str
     place: Place
     why: str

@@ -14,7 +14,7 @@ PACKAGE = ROOT / "plugins" / "plugin_utils"
 OPTIONAL = {"_ciphertext", "_init_callback_methods", "_invoke_lookup", "_is_lockstep", "_process_rpc_queue"}
 OPTIONAL |= {"_secret_masker", "_stdout_callback", "_host", "_task", "_result", "_return_data"}
 # What core documents for the authors of plugins, and Python for everyone.
-PUBLIC = {"_fields", "_display", "_asdict", "_replace", "_exit"}
+PUBLIC = {"_fields", "_display", "_asdict", "_replace", "_exit", "_getframe"}
 
 
 def foreign_names(folder):

@@ -116,6 +116,10 @@ def _disable_output_and_lookups() -> None:
     for stream in (0, 1, 2):
         os.dup2(nowhere, stream)
     replace(Display(), "display", lambda *_args, **_kwargs: None, "reading ahead")
+    disable_lookups()
+
+
+def disable_lookups() -> None:
     replace(lookup_loader, "get", _refuse_lookup, "reading ahead")
     # From 2.19 a loader's error is fatal even where an undefined value is not, as in `vars_files`.
     if engine := sys.modules.get("ansible._internal._templating._jinja_plugins"):

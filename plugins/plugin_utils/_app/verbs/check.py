@@ -36,6 +36,8 @@ def check(
     write_baseline: str | None,
     fail_on: str | None,
     fail_on_unchecked: bool,
+    # The command acts on this one before it starts core.
+    trust: bool,
 ) -> None:
     options, terminal = configured_options(), caller.terminal
     for problem in options.problems_with(*PLAY_OPTIONS, *([] if baseline else ["baseline"])):
@@ -108,7 +110,7 @@ def _read(
 
 VERB = Verb(
     check,
-    "It contacts no host, and runs no task or lookup. Without -i it loads no inventory.",
+    "It contacts no host, and runs no task, lookup or code of the checked tree. Without -i it loads no inventory.",
     examples=(
         "",
         "site.yml roles/nginx --fail-on-unchecked",
@@ -135,6 +137,7 @@ VERB = Verb(
             "fail_on", "The least severity that exits 2.", choices=("error", "warning", "never"), only_in="command"
         ),
         Argument("fail_on_unchecked", "Fail if anything could not be checked.", "switch", version_added="0.2.0"),
+        Argument("trust", "Run the checked tree's own plugins and scripts.", "switch", only_in="command"),
         Argument("baseline", "A file of accepted findings, in place of the configured one.", metavar="FILE"),
         Argument("write_baseline", "Accept every present finding into this file, and pass.", metavar="FILE"),
     ),

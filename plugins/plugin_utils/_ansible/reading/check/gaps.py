@@ -10,6 +10,7 @@ from jinja2 import TemplateError
 
 from ...._model.nested import is_larger_than
 from ...._model.records import Gap, Hidden, Place
+from ...untrusted.guard import UntrustedError, guard
 from ..isolation import causes_of, explain
 from ..limits import MOST_VALUES_IN_A_FILE, TooLarge
 from ..places import shown_path
@@ -28,17 +29,35 @@ def gap_for(error: BaseException, kind: Any, name: str, place: Place, hides: Hid
     for cause in causes_of(error):
         if isinstance(cause, UnreadableError):
             return cause.gap._replace(hides=hides)
+        if isinstance(cause, UntrustedError):
+            return Gap(kind, name, place, f"it needs {_shown(cause.name)}, which runs only with --trust", hides)
         if isinstance(cause, RecursionError):
             raise TooLarge("its roles, imports or values contain each other", is_broken=True)
     why, blamed = explain(error)
     if any(isinstance(cause, AnsibleVaultError) for cause in causes_of(error)):
-        return Gap(kind, name, place, "it needs a vaulted value that no password opens", hides)
+        return Gap(kind, name, place, f"it needs a vaulted value that no password opens{_unused_scripts()}", hides)
     if any(isinstance(cause, _IN_A_TEMPLATE) for cause in causes_of(error)):
         return Gap(kind, name, place, "its name needs a variable, a lookup or a plugin that only a run has", hides)
     if any(isinstance(cause, AnsibleFileNotFound) for cause in causes_of(error)):
         return Gap(kind, name, place, "the file is missing", hides)
     blamed = blamed or place
     return Gap("file", blamed.file, blamed, why, hides, is_broken=True)
+
+
+def gaps_for_refused_code(place: Place) -> list[Gap]:
+    """A gap for all that was needed and refused since the last call. What is no file is blamed on `place`."""
+    names, guard.refused = dict.fromkeys(guard.refused), []
+    places = {_shown(name): Place(_shown(name), 1) if os.path.isabs(name) else place for name in names}
+    return [Gap("code", name, at, "it runs only with --trust", "variables") for name, at in places.items()]
+
+
+def _shown(name: str) -> str:
+    return shown_path(name) if os.path.isabs(name) else name
+
+
+def _unused_scripts() -> str:
+    scripts = " and ".join(map(shown_path, guard.password_scripts))
+    return f" (the password script {scripts} runs only with --trust)" if scripts else ""
 
 
 def try_file(path: str, load: Any) -> Gap | None:
@@ -55,7 +74,7 @@ def try_file(path: str, load: Any) -> Gap | None:
             )
     except Exception as error:
         if is_encrypted(path) and not any("yaml" in type(cause).__module__.lower() for cause in causes_of(error)):
-            return gap._replace(kind="vault", why="it is encrypted, and no password opens it")
+            return gap._replace(kind="vault", why=f"it is encrypted, and no password opens it{_unused_scripts()}")
         why, place = explain(error)
         why = "it is not saved as UTF-8" if "surrogates not allowed" in why else why
         return gap._replace(place=place or gap.place, why=why, is_broken=True)

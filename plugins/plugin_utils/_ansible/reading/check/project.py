@@ -27,7 +27,7 @@ from ..parts import Part, Selection, Subject
 from ..places import position_of, shown_path
 from . import discovery, removed_include
 from .candidates import task_files_in
-from .gaps import gap_for
+from .gaps import gap_for, gaps_for_refused_code
 from .lenient_loader import LenientLoader
 from .play_reader import CheckReader
 from .repository import Repository
@@ -101,6 +101,8 @@ class ProjectReader:
             self._repository.enter(folder)
             _config.default_collection = None if is_role else _get_collection_name_from_path(path)
             yield from self._read_role(path) if is_role else self._read_playbook(path)
+            if gaps := gaps_for_refused_code(Place(shown_path(path), 1)):
+                yield _outline_of_gaps(gaps)
         for error in (error for each in self._found for error in each.unreadable):
             name = shown_path(error.filename)
             yield Subject(name, error.filename, len(playbooks + roles), len(playbooks + roles))

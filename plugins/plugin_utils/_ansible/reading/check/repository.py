@@ -11,6 +11,7 @@ from ansible.plugins.loader import add_all_plugin_dirs
 from ansible.utils.collection_loader import AnsibleCollectionConfig
 
 from ...._model.errors import BelfryError
+from ...untrusted.guard import guard
 from ..places import LINKS
 from .discovery import Contents, collection_name, contents_of, is_role, upwards
 
@@ -35,6 +36,8 @@ class Repository:
                 os.makedirs(os.path.dirname(link), exist_ok=True)
                 os.symlink(folder, link)
                 LINKS[link] = folder
+                if guard.distrusts(folder):
+                    guard.tree.add(link)
         self._named = {folder: name for name, folder in self.collections.items() if folder in LINKS.values()}
 
     def _add_neighbours(self, collection: str) -> None:
