@@ -109,6 +109,10 @@ def stranger(tmp_path_factory, collections, pytestconfig):
         project.write(f"{name}.yml", play(handler))
     project.write("a-roles.yml", play("restart app", roles=["web", "db", "example.tools.clock"]))
     project.write("import.yml", play("restart app", pre_tasks=[{"import_tasks": "{{ 'A' | shout }}.yml"}]))
+    project.write("library/page.py", 'DOCUMENTATION = "{module: page, extends_documentation_fragment: [paging]}"')
+    fragment = 'class ModuleDocFragment:\n    DOCUMENTATION = "options: {notify: {}}"\n'
+    project.write("doc_fragments/paging.py", TOUCH + fragment)
+    project.write("page.yml", play("restart app", pre_tasks=[{"page": {"notify": "restart app"}}]))
     project.write("vault.yml", play("restart app", vars_files=["secret.yml"]))
     paths = f"{project.scratch}/outside/filters:{project.scratch}/link/elsewhere"
     modules = f"{ROOT}/src:{project.scratch}/outside/modules"
@@ -127,15 +131,15 @@ def test_the_rest_is_judged_and_nothing_is_falsely_found(stranger):
         "installed.yml",
         f"{COLLECTION}/roles/clock/tasks/main.yml",
     }
-    assert "load-failure" not in {each["rule"] for each in stranger[1]["findings"]}
+    assert not {"load-failure", "misplaced-notify"} & {each["rule"] for each in stranger[1]["findings"]}
 
 
 def test_what_was_needed_is_a_gap_that_names_the_flag(stranger):
     found = gaps(stranger[1])
-    needed = ["filter_plugins/shout.py", f"{COLLECTION}/plugins/filter/calm.py", "inventory/hosts.sh", "secret.yml"]
+    needed = ["filter_plugins/shout.py", f"{COLLECTION}/plugins/filter/calm.py", "inventory/hosts.sh", "password.sh"]
     for name in (*needed, "a template that uses filter.ran", "a template that uses expandvars"):
         assert "--trust" in found[name]
-    assert "password.sh" in found["secret.yml"]
+    assert "encrypted" in found["secret.yml"]
     assert not {"filter_plugins/own.py", "web"} & found.keys()
 
 

@@ -14,3 +14,11 @@ def required(value: _T | None) -> _T:
     if value is None:
         raise RuntimeError("an event came out of order")
     return value
+
+
+class UntrustedError(Exception):
+    """`check` has refused to run something. It is no `OSError`, which `fileglob` would take for an empty result."""
+
+    def __init__(self, name: str) -> None:
+        super().__init__(f"{name} runs only with --trust")
+        self.name = name

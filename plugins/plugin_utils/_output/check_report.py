@@ -14,6 +14,8 @@ from .diagnostics import diagnostic, tally
 from .mermaid import mermaid
 from .sarif import sarif
 
+_NOUNS = {"vault": "vault file", "code": "untrusted program"}
+
 
 @dataclass
 class CheckReport:
@@ -41,8 +43,10 @@ class CheckReport:
         accepted = f", and {self.accepted} accepted by the baseline" if self.accepted else ""
         lines = [Line(f"Checked {checked}: {tally(self.findings) or 'no findings'}{accepted}.")]
         if gaps := Counter(kind for kind, _name in {(gap.kind, gap.name) for gap in self.coverage.gaps.values()}):
-            kinds = (counted(count, kind.replace("vault", "vault file")) for kind, count in sorted(gaps.items()))
+            kinds = (counted(count, _NOUNS.get(kind, kind)) for kind, count in sorted(gaps.items()))
             lines.append(Line(f"Could not read {', '.join(kinds)}{self._folded_notes()}.", "warning"))
+        if gaps["code"]:
+            lines.append(Line("The repository's code was not run. If you trust it, add --trust."))
         if blind := [f"{kind.replace('_', ' ')}: {len(at)}" for kind, at in self.unchecked().items() if at]:
             lines.append(Line(f"Not fully checked until a run reveals them ({'; '.join(blind)})."))
         return lines

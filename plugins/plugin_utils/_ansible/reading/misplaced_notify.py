@@ -8,6 +8,7 @@ from typing import Any
 from ansible.plugins.loader import fragment_loader, module_loader
 from ansible.utils.plugin_docs import get_docstring
 
+from ..._model.errors import UntrustedError
 from ..._model.traits import Misplaced
 from ..._steps.modules import module_of
 from ..compat import as_list, meta_of, plain, text
@@ -44,6 +45,9 @@ def _has_option(action: str, collections: tuple[str, ...]) -> bool | None:
         owner = found.plugin_resolved_collection
         docs = get_docstring(found.plugin_resolved_path, fragment_loader, collection_name=owner, plugin_type="module")
         options = docs[0]["options"]
+    except UntrustedError:
+        # The option may be in a documentation fragment that was not run.
+        return True
     except Exception:
         return None
     if not isinstance(options, Mapping) or not options:

@@ -11,6 +11,7 @@ from functools import cache
 from types import FrameType
 from typing import Any, NoReturn
 
+from ..._model.errors import UntrustedError
 from .tree import CheckedTree
 
 # For each event that runs a file, the position of that file among the event's arguments.
@@ -21,14 +22,6 @@ _OWN_WORK = (
     *("importlib.", "ansible.plugins.loader", "ansible.utils.collection_loader.", "ansible.vars."),
     *("linecache", "ansible.utils.display", "ansible._internal._errors."),
 )
-
-
-class UntrustedError(Exception):
-    """Something was refused. It is no `OSError`, which a filter such as `fileglob` would take for an empty result."""
-
-    def __init__(self, name: str) -> None:
-        super().__init__(f"{name} runs only with --trust")
-        self.name = name
 
 
 class Guard:

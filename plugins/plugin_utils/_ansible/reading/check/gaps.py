@@ -8,9 +8,10 @@ from ansible.errors import AnsibleFileNotFound, AnsibleParserError, AnsibleUndef
 from ansible.parsing.vault import AnsibleVaultError
 from jinja2 import TemplateError
 
+from ...._model.errors import UntrustedError
 from ...._model.nested import is_larger_than
 from ...._model.records import Gap, Hidden, Place
-from ...untrusted.guard import UntrustedError, guard
+from ...untrusted.guard import guard
 from ..isolation import causes_of, explain
 from ..limits import MOST_VALUES_IN_A_FILE, TooLarge
 from ..places import shown_path
@@ -35,7 +36,8 @@ def gap_for(error: BaseException, kind: Any, name: str, place: Place, hides: Hid
             raise TooLarge("its roles, imports or values contain each other", is_broken=True)
     why, blamed = explain(error)
     if any(isinstance(cause, AnsibleVaultError) for cause in causes_of(error)):
-        return Gap(kind, name, place, f"it needs a vaulted value that no password opens{_unused_scripts()}", hides)
+        guard.refused += guard.password_scripts
+        return Gap(kind, name, place, "it needs a vaulted value that no password opens", hides)
     if any(isinstance(cause, _IN_A_TEMPLATE) for cause in causes_of(error)):
         return Gap(kind, name, place, "its name needs a variable, a lookup or a plugin that only a run has", hides)
     if any(isinstance(cause, AnsibleFileNotFound) for cause in causes_of(error)):
@@ -55,11 +57,6 @@ def _shown(name: str) -> str:
     return shown_path(name) if os.path.isabs(name) else name
 
 
-def _unused_scripts() -> str:
-    scripts = " and ".join(map(shown_path, guard.password_scripts))
-    return f" (the password script {scripts} runs only with --trust)" if scripts else ""
-
-
 def try_file(path: str, load: Any) -> Gap | None:
     name = shown_path(path)
     gap = Gap("file", name, Place(name, 1), "", "tasks")
@@ -74,7 +71,8 @@ def try_file(path: str, load: Any) -> Gap | None:
             )
     except Exception as error:
         if is_encrypted(path) and not any("yaml" in type(cause).__module__.lower() for cause in causes_of(error)):
-            return gap._replace(kind="vault", why=f"it is encrypted, and no password opens it{_unused_scripts()}")
+            guard.refused += guard.password_scripts
+            return gap._replace(kind="vault", why="it is encrypted, and no password opens it")
         why, place = explain(error)
         why = "it is not saved as UTF-8" if "surrogates not allowed" in why else why
         return gap._replace(place=place or gap.place, why=why, is_broken=True)
