@@ -16,11 +16,19 @@ def wall_time(seconds, clock):
     # type: (float, int) -> float | None
     """What the wall clock, as it is set now, showed when the other clock showed `seconds`."""
     try:
-        if hasattr(time, "clock_gettime"):
-            return time.time() - time.clock_gettime(clock) + seconds
-        now = (ctypes.c_long * 2)()
-        if ctypes.CDLL(None).clock_gettime(clock, now) == 0:
-            return float(time.time() - now[0] - now[1] / 1e9 + seconds)
+        # The process may be put aside between reading two clocks, so take the quickest of a few tries.
+        tries = [(time.time(), _read(clock), time.time()) for _ in range(3)]
     except (OSError, AttributeError):
-        pass
-    return None
+        return None
+    wall, other, _after = min(tries, key=lambda each: each[2] - each[0])
+    return wall - other + seconds
+
+
+def _read(clock):
+    # type: (int) -> float
+    if hasattr(time, "clock_gettime"):
+        return time.clock_gettime(clock)
+    now = (ctypes.c_long * 2)()
+    if ctypes.CDLL(None).clock_gettime(clock, now) != 0:
+        raise OSError("there is no such clock")
+    return float(now[0] + now[1] / 1e9)

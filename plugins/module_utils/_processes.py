@@ -18,8 +18,8 @@ CGROUP_ROOTS = ("/sys/fs/cgroup", "/sys/fs/cgroup/unified", "/sys/fs/cgroup/syst
 DELETED = " (deleted)"
 # Programs unpack code into these and delete it at once.
 SCRATCH = ("/tmp/", "/var/tmp/", "/run/", "/dev/", "/memfd:")
-# /proc rounds a start down to a hundredth of a second.
-TICK = 0.02
+# systemd notes a start only after it has made the process, which on a busy host may be this much later.
+SPAWN = 1.0
 
 
 def describe_processes(unit, paths):
@@ -36,7 +36,7 @@ def describe_processes(unit, paths):
             if _read("/proc/%s/cmdline" % pid).strip("\0 ") == "nginx: worker process":
                 workers.append(started)
             # A process that outlived the last restart would outlive the next one too.
-            if started + TICK >= unit_start:
+            if started + SPAWN >= unit_start:
                 replaced.update(_replaced(pid, paths))
         except EnvironmentError as error:
             is_readable = is_readable and error.errno in (errno.ENOENT, errno.ESRCH)

@@ -21,6 +21,7 @@ NEEDS = {
     "service_haproxy": ("haproxy", "nginx"),
     "service_systemd": (*SSH, "/usr/lib/systemd/systemd", "/usr/bin/python3", "unshare", "nsenter", "setpriv", "pgrep"),
 }
+NEEDS["service_stale"] = (*NEEDS["service_systemd"], "/usr/sbin/nginx")
 SAMPLE = ("service_haproxy", "service_systemd")
 
 
@@ -35,7 +36,7 @@ def obstacle(scenario):
         return "it needs Linux"
     if missing := [name for name in NEEDS[scenario] if not shutil.which(name, path=SYSTEM_PATH)]:
         return f"it needs {', '.join(missing)}; see tests/install-packages"
-    if scenario != "service_systemd":
+    if "unshare" not in NEEDS[scenario]:
         return None
     if os.geteuid():
         return "it needs root"

@@ -1,8 +1,9 @@
 """One batch of a play under `belfry stale`: decides what becomes of each task, and asks each host at the end."""
 
+import uuid
 from collections import defaultdict
 from collections.abc import Callable, Mapping
-from typing import Any
+from typing import Any, cast
 
 from ansible.playbook.block import Block
 from ansible.playbook.task import Task
@@ -83,11 +84,11 @@ class SurveyedPlay:
         setattr(core, section, [*getattr(core, section), block])
         return text(task._uuid)
 
-    def _new_task(self, parent: Any, action: str) -> Any:
-        task: Any = Task()
-        task.action, task.args, task.implicit, task._parent = action, {}, True, parent
-        task.set_loader(self._play.core.get_loader())
-        task.any_errors_fatal = task.run_once = False
+    def _new_task(self, parent: Any, action: str, **keywords: object) -> Any:
+        core, loading = self._play.core, cast(Any, Task).load
+        source = {action: {}, "any_errors_fatal": False, "run_once": False, **keywords}
+        task = loading(source, block=parent, variable_manager=core.get_variable_manager(), loader=core.get_loader())
+        task.implicit = True
         return task
 
     def _survey(self, host: str) -> HostSurvey:
@@ -170,13 +171,13 @@ class SurveyedPlay:
         questions = {} if host in self._unreachable else self._survey(host).questions()
         for access, (units, paths) in questions.items():
             view = self._views[host][access]
-            task = self._new_task(view.task._parent, MODULE)
+            self._asked[host][access] = result = f"_belfry_answer_{uuid.uuid4().hex}"
+            task = self._new_task(view.task._parent, MODULE, register=result)
             for keyword in _RIGHTS.split():
                 setattr(task, keyword, getattr(view.task, keyword))
-            self._asked[host][access] = result = f"_belfry_answer_{task._uuid.replace('-', '_')}"
             args = as_data({"units": units, "paths": paths, "scope": access.scope})
             plainly = {"delegate_to": None, "check_mode": False, "no_log": True}
-            queue(_defused(task, args=args, register=result, when=[], **plainly), view.variables)
+            queue(_defused(task, args=args, when=[], **plainly), view.variables)
 
     def _finish(self, host: str) -> None:
         survey, results = self._survey(host), self._play.set_by_tasks(host)[1]

@@ -18,6 +18,8 @@ WORST_FIRST: tuple[State, ...] = ("stale", "unknown", "fresh", "not_running")
 _LAG = 0.02
 # A program may still be reading its files this long after systemd calls it started.
 _GRACE = 2.0
+# systemd notes a start only after it has made the process, which on a busy host may be this much later.
+_SPAWN = 1.0
 # A unit that systemd has had to restart may be in a crash loop until it has stayed up this long.
 _STEADY = 60.0
 _UNIT_FILE = re.compile(r"/systemd/(system|user)(\.control)?(/|$)")
@@ -200,7 +202,7 @@ def _file_verdict(answer: Answer, unit: UnitState, start: Span, path: str, reloa
         has_had_time = answer.clock is not None and answer.clock.earliest > loaded.latest + _GRACE
         is_certain = has_had_time and unit.oldest_worker + _LAG < written
         return said("stale", "old_workers") if is_certain else said("unknown", "close_call")
-    if unit.oldest_process is not None and unit.oldest_process + _LAG < min(changed, start.earliest):
+    if unit.oldest_process is not None and unit.oldest_process < min(changed, start.earliest - _SPAWN):
         return said("unknown", "old_processes")
     return said("fresh", "reloaded_since" if loaded is reload else "started_since")
 
