@@ -91,6 +91,14 @@ options:
     default: false
     env: [{name: ANSIBLE_BELFRY_REPLAY_IN_DOUBT}]
     ini: [{section: belfry, key: replay_in_doubt}]
+  ask_hosts:
+    description:
+      - Ask systemd on the host whether an owed restart is still needed, and whether a restarted unit has stayed up.
+      - With V(false), a run sends no probe and stores no path.
+    type: bool
+    default: true
+    env: [{name: ANSIBLE_BELFRY_ASK_HOSTS}]
+    ini: [{section: belfry, key: ask_hosts}]
   ledger_errors:
     description:
       - Whether an unusable ledger stops the run before its first task, or only warns.

@@ -59,6 +59,11 @@ PATCHES = (
         ("PluginLoader", "get", "Refuses to load a lookup that may have an effect."),
         ("TaskQueueManager", "send_callback", "Follows the run, and keeps it from the callbacks."),
     ),
+    *_in_run(
+        "asking the hosts",
+        ("TaskExecutor", "_get_action_handler_with_module_context", "Asks the host from a step's own worker."),
+        ("WorkerProcess", "start", "Learns how to start a worker, for a probe that belongs to no task."),
+    ),
     Patch("DataLoader", "cleanup_all_tmp_files", "exit code", "Ends a run with a failure that core does not know of."),
     *_in_child(
         "reading ahead",

@@ -1,6 +1,7 @@
 """The names of core that we rely on and that it does not promise to keep, and the check that they are still there."""
 
 from collections.abc import Mapping
+from types import SimpleNamespace
 from typing import Any
 
 from ansible.executor.play_iterator import HostState
@@ -56,6 +57,12 @@ TO_DISTRUST = {
     "ConfigManager": "_parse_config_file _parsers",
     "_collection_finder": "_AnsibleCollectionPkgLoaderBase _collection_meta",
 }
+TO_ASK = {
+    "TaskExecutor": "_get_action_handler_with_module_context _host",
+    "WorkerProcess": "_final_q _host _task _task_vars",
+    "ActionBase": "_execute_module _connection _task _templar",
+    "ConnectionBase": "_play_context _shell",
+}
 TO_COMMAND = {"CLI": "_play_prereqs"}
 
 
@@ -87,6 +94,12 @@ def lacking_to_steer(strategy: Any, iterator: Any, lockstep: bool) -> str | None
 
 def lacking_to_check() -> str | None:
     return _lacking(TO_CHECK, {"constants": C, "Block": Block(), "Role": Role(), "RoleDefinition": RoleDefinition()})
+
+
+def lacking_to_ask(*classes: Any) -> str | None:
+    """No instance is at hand, so a name counts as there if the class has it or its `__init__` mentions it."""
+    names = {each.__name__: (*dir(each), *each.__init__.__code__.co_names) for each in classes}
+    return _lacking(TO_ASK, {kind: SimpleNamespace(**dict.fromkeys(found)) for kind, found in names.items()})
 
 
 def lacking_to_command(cli: Any) -> str | None:

@@ -2,15 +2,19 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
 from .._ansible import environment
+from .._ledger.debt import Debt
 from .._model import events
 from .._model.orders import EnterRollout
+from .._model.records import Handler
 from .._replay.context import Context
 from .._replay.parts import PlayParts
 
 if TYPE_CHECKING:
+    from .._features.host_evidence.debts import HostDebts
     from .._features.notify_hosts.requests import Requests
     from .._features.rolling.claims import Claims
     from .._features.rolling.progress import Progress
@@ -24,10 +28,13 @@ class LedgerFeatures:
         self._requests: Requests | None = None
         self._progress: Progress | None = None
         self._claims: Claims | None = None
+        self.host_debts: HostDebts | None = None
 
     def begin_play(self, parts: PlayParts) -> None:
         self._parts, self._progress = parts, None
         play, standing = parts.candidates.play, self._run.ledger.standing
+        self._earlier_debts, self.host_debts = self.host_debts, None
+        self._load_host_debts(play.table.handlers)
         if self._requests:
             self._requests.begin_play(parts)
         elif play.outline.addresses or any(d.evidence.asked_by for host in play.hosts for d in standing.get(host, ())):
@@ -36,6 +43,13 @@ class LedgerFeatures:
             self._claims.play_begins(play)
         if any(debt.evidence.half_done for debts in standing.values() for debt in debts):
             self._load_progress()
+
+    def _load_host_debts(self, handlers: Iterable[Handler]) -> None:
+        is_wanted = self._run.options.ask_hosts and not (self.host_debts or self._parts.is_checking)
+        if is_wanted and any(part.restarts_a_service for handler in handlers for part in handler.parts):
+            from .._features.host_evidence.debts import HostDebts
+
+            self.host_debts = HostDebts(self._parts, self._earlier_debts)
 
     def _load_requests(self) -> None:
         from .._features.notify_hosts.requests import Requests
@@ -57,6 +71,8 @@ class LedgerFeatures:
                     self._load_requests()
                 if step.declared.sequence:
                     self._load_progress()
+            case events.HandlersLoaded():
+                self._load_host_debts(event.handlers)
             case EnterRollout() | events.Rolled():
                 self._load_progress()
             case events.Cancelled() if not self._parts.is_checking:
@@ -68,6 +84,12 @@ class LedgerFeatures:
             self._requests.hear(event)
         if self._progress:
             self._progress.hear(event)
+        if self.host_debts:
+            self.host_debts.hear(event)
+
+    def handler_ended(self, outcome: events.Outcome, debts: list[Debt]) -> None:
+        if self.host_debts:
+            self.host_debts.handler_ended(outcome, debts)
 
     def end_run(self) -> None:
         if self._claims:

@@ -38,6 +38,7 @@ from .ledger_recap import Closing, LedgerRecap
 if TYPE_CHECKING:
     from .._features.deliver.notice import HoldNotice
     from .._features.deliver.plan import DeliveryPlan
+    from .._features.host_evidence.debts import HostDebts
 
 
 class LedgerListener:
@@ -150,6 +151,10 @@ class LedgerListener:
 
             lines += recap_lines(self._delivery, self._verdicts.would_deliver, self._checking, self._terminal.verbose)
         return Closing(rows, [*lines, *wording.owed_elsewhere(self._elsewhere), *recap.failure_lines()])
+
+    @property
+    def host_debts(self) -> HostDebts | None:
+        return self._features.host_debts if self._batch else None
 
     @property
     def has_unrecorded(self) -> bool:

@@ -55,7 +55,7 @@ class LedgerPlay:
         self._history = HistoryWriter(run, names, replays)
         self._splits = SplitLosses(run.ledger, candidates, recorder, replays)
         features.begin_play(
-            PlayParts(run, tracker, recorder, candidates, self._scheduler, self._settler, holds, checking)
+            PlayParts(run, tracker, recorder, candidates, replays, self._scheduler, self._settler, holds, checking)
         )
         if delivery:
             from .ledger_delivery import begin_play
@@ -104,6 +104,9 @@ class LedgerPlay:
                 scheduler.step_dropped(event.step)
             case events.StepFinished():
                 self._step_finished(event)
+            case events.Outcome(status="died"):
+                features.handler_ended(event, [])
+                self._ledger.commit()
             case events.Outcome() if event.status != "not_notified":
                 self._outcome(event)
             case events.ItemChanged():
@@ -172,6 +175,7 @@ class LedgerPlay:
             debts += self._settler.outcome(outcome, self._recorder.failed_guard(outcome))
         if is_real and (outcome.has_run or (outcome.cause and outcome.cause.kind == "ignored")):
             self._splits.handler_ran(outcome, debts)
+        self._features.handler_ended(outcome, debts)
         # The losses at the end of a play share one commit.
         if outcome.status != "lost" or outcome.started:
             self._commit(host)

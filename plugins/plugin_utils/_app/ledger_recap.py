@@ -77,11 +77,15 @@ class LedgerRecap:
         going = [debt for debt in self.owed if debt in verdicts.would_deliver]
         staying = [debt for debt in self.owed if debt not in verdicts.would_deliver]
         # The trace's rows have told of each handler that ran.
-        shown = (debt for debt in verdicts.delivered if debt.is_uncertain or not tracing)
+        needless = {debt: why for debt, why in verdicts.not_needed.items() if debt not in self.owed}
+        delivered = [debt for debt in verdicts.delivered if debt not in needless]
+        shown = (debt for debt in delivered if debt.is_uncertain or not tracing)
+        settled = (debt for debt, why in needless.items() if not (tracing and why.code == "already_loaded"))
         rows = wording.debt_rows(shown, wording.delivered) + wording.debt_rows(going, wording.would_deliver)
+        rows += wording.debt_rows(settled, lambda debt: wording.settled(needless[debt]))
         rows += wording.debt_rows(staying, self._account)
         lines = wording.overridden(verdicts.overridden, self._checking)
-        lines += wording.tally([*verdicts.delivered, *going], staying, self._checking)
+        lines += wording.tally([*delivered, *going], staying, self._checking, [*needless])
         if self._vanishing and self.owed:
             lines.append(Line(sentence(self._vanishing), "error"))
         if self._run.delivery and not (self.owed or verdicts.delivered or ledger.failure):

@@ -32,6 +32,7 @@ from .commands import commands_for_user
 from .finding_display import FindingDisplay
 from .hindsight import Hindsight
 from .holds import HoldWatch
+from .host_watch import HostWatch
 from .rolling import RollingWatch
 
 # Core compiles our modules anew in every run, so a part is imported only where it is enabled.
@@ -113,6 +114,8 @@ class Session:
             self._listen(self._ledger.hear, self._ledger_guard)
         # After the ledger, so that a held handler is no longer pending.
         self._listen(self._rolling.hear, self._notifications_guard)
+        if self.options.ask_hosts:
+            self._listen(HostWatch(self.follower, self._ledger).hear, "asking the hosts")
         if tracing:
             self._add_review()
         self._listen(partial(self._recap, recap, RolloutRecap(terminal.verbose)), "the recap")

@@ -125,7 +125,7 @@ class LedgerCache:
     def amend(self, debt: Debt, evidence: Evidence) -> None:
         """The row of another run that is still going is left to that run."""
         debt.evidence = evidence
-        if not debt.is_in_use:
+        if not (debt.is_in_use or debt in self.unrecorded):
             self._amended[debt] = None
 
     def note(self, debt: Debt, transition: Transition, reason: Reason | None = None) -> None:

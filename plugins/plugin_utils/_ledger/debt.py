@@ -41,6 +41,8 @@ class State(str, Enum):
     PARKED = "parked"
     # `belfry_hold` has kept it back. It never expires, and only `deliver` replays it.
     HELD = "held"
+    # It has run, and its unit was then found dead. Another restart would not help, so only `deliver` replays it.
+    DIED = "died"
 
 
 Transition = Literal["lost", "another replay failed", "replay failed", "must not repeat", "held", "hold lifted"]
@@ -193,7 +195,7 @@ class Evidence:
     # As JSON, and why there were more than these.
     payloads: tuple[str, ...] = ()
     gap: Literal["", "no_log", "cut_off", "suspected"] = ""
-    # For a task that was cut off, of the variables that its payloads come from.
+    # For a task that was cut off, of the variables that its payloads come from or, with none, its path.
     sources: Fingerprint | None = None
     # The hosts whose `belfry_notify` it comes from. It named the handler outright, so no fingerprint must match.
     asked_by: tuple[str, ...] = ()
@@ -208,6 +210,8 @@ class Evidence:
     author: Author | None = None
     # For an imported debt, the salt that its digests were made with.
     salt: str = ""
+    # For a task that was cut off: when its run began, to compare with its file's time.
+    run_began: float = 0
 
     @property
     def is_mid_sequence(self) -> bool:
@@ -243,6 +247,7 @@ class Evidence:
             "units": self.units,
             "author": self.author,
             "salt": self.salt,
+            "run_began": self.run_began,
         }
         return json.dumps({key: value for key, value in data.items() if value})
 
@@ -273,6 +278,7 @@ class Evidence:
             tuple(Unit(*each) for each in data.get("units", ())),
             Author.parse(data["author"]) if "author" in data else None,
             data.get("salt", ""),
+            data.get("run_began", 0),
         )
 
 

@@ -14,7 +14,7 @@ class Entry(NamedTuple):
     role: str | None
     # The topics that it listens to.
     listen: Sequence[str]
-    # An outcome's: `ran`, `started`, `failed`, `held` or `lost`.
+    # An outcome's: `ran`, `started`, `failed`, `died`, `held` or `lost`, or `skipped` if already loaded.
     status: str
     # Each with `task`, `file`, `line` and `notification`, and `owed_since` (as `time`) if it is an earlier run's.
     notifiers: Sequence[dict[str, Any]]

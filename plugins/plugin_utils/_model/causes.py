@@ -15,6 +15,10 @@ def reason_of(outcome: Outcome) -> Reason:
         kinds = ["started"] * (outcome.status == "started") + ["missed"] * bool(outcome.missed)
         fields = {"missed": listed(outcome.missed)} if outcome.missed else {}
         return reason(f"outcome_{'_and_'.join(kinds) or 'plain'}", **fields)
+    if outcome.death:
+        return reason("outcome_died", **outcome.death._asdict())
+    if outcome.reason == "already_loaded":
+        return reason("outcome_already_loaded")
     if outcome.status == "held":
         return reason("outcome_held")
     if outcome.reason == "condition":

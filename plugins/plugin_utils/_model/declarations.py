@@ -11,11 +11,16 @@ from .verb_variables import VERB_VARIABLES
 
 Kind = Literal["task", "handler", "flush", "meta", "include", "step"]
 
+# The seconds for which a restarted unit is watched, unless `belfry_verify` says otherwise.
+USUAL_WATCH = 2.0
+# A task's worker renders these, so they may hold any template.
+_RENDERED_LATER = ("belfry_payload", "belfry_notify", "belfry_verify")
 _TIMINGS = {"delayed": "delayed", "immediately": "immediately", "immediate": "immediately", "before": "before"}
 _BOOLEANS = {"true": True, "yes": True, "on": True, "1": True, "false": False, "no": False, "off": False, "0": False}
 # These variables set an option or a hold, or give a verb its arguments.
 _OPTIONS = """
     trace_file keep_traces order fail_on baseline ledger scope replay_in_doubt ledger_errors max_age keep_history
+    ask_hosts
 """
 _NOT_DECLARATIONS = VERB_VARIABLES | {"belfry_hold", *(f"belfry_{name}" for name in _OPTIONS.split())}
 _KIND_NAMES = {
@@ -65,6 +70,8 @@ class Declarations:
     timing: Mapping[str | None, str] = field(default_factory=dict)
     changed_items_only: bool = False
     needed: bool | None = None
+    # Whether it has a `belfry_verify`. The worker renders the value, which may also come from the play.
+    verify: bool = False
     # Whether it has a `belfry_payload`. The worker renders the value, once for each loop item.
     payload: bool = False
     notify: tuple[Address, ...] = ()
@@ -155,6 +162,22 @@ def read_boolean(value: object) -> bool:
         raise ValueError("`true` or `false`") from None
 
 
+def read_watch(value: object) -> float | None:
+    """The seconds of a `belfry_verify`, or None for `false`."""
+    if re.fullmatch(r"[0-9]+(\.[0-9]+)?", str(value).strip()):
+        return float(str(value))
+    try:
+        return USUAL_WATCH if read_boolean(value) else None
+    except ValueError:
+        raise ValueError("a number of seconds, or `false`") from None
+
+
+def _verify(value: object) -> bool:
+    if not holds_template(value):
+        read_watch(value)
+    return True
+
+
 _READERS: dict[str, tuple[Callable[[object], object], Kind | None]] = {
     "belfry_after": (_targets, "handler"),
     "belfry_before": (_targets, "handler"),
@@ -164,6 +187,7 @@ _READERS: dict[str, tuple[Callable[[object], object], Kind | None]] = {
     "belfry_sequence": (_name, "handler"),
     "belfry_rollout": (_name, "handler"),
     "belfry_serial": (_sizes, "handler"),
+    "belfry_verify": (_verify, "handler"),
     "belfry_timing": (_timing, "task"),
     "belfry_changed_items_only": (read_boolean, "task"),
     "belfry_payload": (lambda _value: True, "task"),
@@ -196,7 +220,7 @@ def read_declarations(variables: Mapping[str, object], kind: Kind) -> Declaratio
     problems = []
     for variable, value in variables.items():
         problem = _misplaced(variable, kind)
-        if not problem and variable not in ("belfry_payload", "belfry_notify") and holds_template(value):
+        if not problem and variable not in _RENDERED_LATER and holds_template(value):
             advice = "write a literal, or use play, role or extra variables"
             problem = Problem(variable, f"`{variable}` cannot be rendered without a host or a lookup", advice, False)
         if problem:
@@ -218,7 +242,7 @@ def _misplaced(variable: str, kind: Kind) -> Problem | None:
         advice = f"did you mean `{close}`?" if close else "the declarations are " + ", ".join(_READERS)
         return Problem(variable, f"`{variable}` is not a declaration", advice)
     home = _READERS[variable][1]
-    if home in (None, kind) or (variable in ("belfry_payload", "belfry_notify") and kind in ("handler", "step")):
+    if home in (None, kind) or (variable in _RENDERED_LATER and kind in ("handler", "step")):
         return None
     message = f"`{variable}` does nothing on {_KIND_NAMES[kind]}"
     return Problem(variable, message, f"write it on {_KIND_NAMES[str(home)]}")

@@ -7,6 +7,7 @@ from typing import Literal
 from .findings import Finding
 from .ordering import Move
 from .play import RunningPlay
+from .probes import Death, Probe
 from .records import Condition, Handler, Outline, Step
 from .resolver import Match
 from .results import Cause, Flush, Notification, Result, Run
@@ -44,6 +45,11 @@ class PlayReread(Event):
 
     old: Outline
     new: Outline
+
+
+@dataclass(slots=True)
+class PlayClosing(Event):
+    """Every handler of the batch has had its outcome, and the run has not been interrupted. `PlayEnded` is next."""
 
 
 @dataclass(slots=True)
@@ -189,9 +195,11 @@ class Reordered(Event):
 
 @dataclass(slots=True)
 class Outcome(Event):
+    """A `died` one follows the `ran` of the same restart, once its unit has been found dead."""
+
     host: str
     handler: Handler
-    status: Literal["ran", "started", "failed", "skipped", "held", "lost", "not_notified"]
+    status: Literal["ran", "started", "failed", "died", "skipped", "held", "lost", "not_notified"]
     reason: str | None
     notifications: list[Notification]
     flush: Flush | None = None
@@ -212,6 +220,10 @@ class Outcome(Event):
     # It began, and ended without saying what it had done: by a timeout, a signal, a lost connection or Ctrl-C.
     is_cut_off: bool = False
     steps: tuple[tuple[Step, Result], ...] = ()
+    # What the workers of its steps have learnt from the host.
+    probes: tuple[tuple[Step, Probe], ...] = ()
+    # With `died` or `not_running`.
+    death: Death | None = None
 
     @property
     def can_be_owed(self) -> bool:

@@ -13,7 +13,16 @@ from .near_misses import closest
 
 PLAY_OPTIONS = ("order", "fail_on", "ignore")
 TRACE_OPTIONS = ("trace_file", "keep_traces")
-LEDGER_OPTIONS = ("ledger", "scope", "replay", "replay_in_doubt", "ledger_errors", "max_age", "keep_history")
+LEDGER_OPTIONS = (
+    "ledger",
+    "scope",
+    "replay",
+    "replay_in_doubt",
+    "ask_hosts",
+    "ledger_errors",
+    "max_age",
+    "keep_history",
+)
 _PATHS = ("trace_file", "baseline", "ledger")
 _VARIABLE = re.compile(r"\$([A-Za-z_]\w*|\{[A-Za-z_]\w*\})", re.ASCII)
 # A URL's host or database.
@@ -35,6 +44,7 @@ class Options:
     scope: str | None = None
     replay: str = "notifier"
     replay_in_doubt: bool = False
+    ask_hosts: bool = True
     ledger_errors: str = "stop"
     max_age: float = 7 * 86400
     keep_history: float = 90 * 86400
@@ -116,6 +126,7 @@ _READERS: dict[str, Callable[[object], Any]] = {
     "ignore": lambda value: tuple(map(read_word, read_words(value))),
     "replay": _choice("notifier", "all", "never"),
     "replay_in_doubt": read_boolean,
+    "ask_hosts": read_boolean,
     "ledger_errors": _choice("stop", "warn"),
     "max_age": read_duration,
     "keep_history": read_duration,

@@ -60,6 +60,14 @@ class Seed(Event):
 
 
 @dataclass(slots=True)
+class NextBatch(Event):
+    """A rollout is about to begin a batch. A listener sets `refusal` if a service of an earlier one has died."""
+
+    members: list[Handler]
+    refusal: Cause | None = None
+
+
+@dataclass(slots=True)
 class EnterRollout(Event):
     """Asks the ledger to keep other runs out of this rollout. It sets `refusal` if this run must stay out instead."""
 

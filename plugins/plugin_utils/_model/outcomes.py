@@ -32,6 +32,7 @@ def outcomes_of_run(host: HostLog, run: Run, step: Step, result: Result, is_chec
     results = [result for step, result in run.steps if not step.includes] if run.handler.includes else [result]
     acts = [result for result in results if result.status != "skipped"]
     delegates = tuple(dict.fromkeys(act.delegate for act in acts if act.delegate and act.delegate != host.name))
+    probes = tuple((part, probe) for part, ended in run.steps or [(step, result)] for probe in ended.probes)
     for name, each in {host.name: run, **run.covered}.items():
         outcome = Outcome(
             name,
@@ -49,10 +50,13 @@ def outcomes_of_run(host: HostLog, run: Run, step: Step, result: Result, is_chec
             simulated=result.simulated,
             host_failed=host.problems.failed,
             steps=tuple(run.steps),
+            probes=probes if name == host.name else (),
         )
         real = next((n for n in each.notifications if not n.simulated), None)
         if result.status == "failed" or (result.status == "ok" and result.hides_failure):
             outcome.status, outcome.cause = "failed", Cause(_kind_of_failure(result), step)
+            outcome.death = next((probe.death for probe in result.probes if probe.death), None)
+            outcome.reason = "not_running" if outcome.death else None
         elif result.status == "unreachable":
             outcome.status, outcome.reason, outcome.cause = "lost", "unreachable", Cause("unreachable", step)
         elif result.false_conditions and is_check_run and real:
@@ -65,6 +69,8 @@ def outcomes_of_run(host: HostLog, run: Run, step: Step, result: Result, is_chec
             outcome.status, outcome.reason, outcome.cause = "lost", "check_mode", Cause("check_mode", real.step)
         elif result.status == "skipped":
             outcome.status, outcome.reason = "skipped", "check_mode"
+        elif result.probes and all(probe.was_loaded for probe in result.probes):
+            outcome.status, outcome.reason = "skipped", "already_loaded"
         elif _is_left_running(acts):
             outcome.status = "started"
         if outcome.has_run:

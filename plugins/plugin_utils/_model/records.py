@@ -115,6 +115,8 @@ class Step:
     fact_templates: tuple[str, ...] = ()
     # With a `belfry_payload`, the templates in that and in its loop.
     payload_templates: tuple[str, ...] = ()
+    # For a notifying step of a file module: its path and its loop, as written.
+    path_sources: tuple[str, ...] = ()
     notify: tuple[Notify, ...] = ()
     notify_inherited_from: Place | None = None
     declared: Declarations = NO_DECLARATIONS
@@ -159,6 +161,11 @@ class Step:
     def bears_on_handlers(self) -> bool:
         """Whether a change by this step notifies or cancels a handler."""
         return bool(self.notify or self.declared.notify or self.declared.cancels)
+
+    @property
+    def restarts_a_service(self) -> bool:
+        """Whether it is a known step that restarts or reloads one."""
+        return "opaque" not in self.effects.kinds and not self.effects.kinds.isdisjoint(("restart", "reload"))
 
     @property
     def runs(self) -> bool:

@@ -51,7 +51,12 @@ def _does_the_work(outcome: Outcome) -> bool:
 def _as_one(relay: Handler, parts: list[Outcome], table: HandlerTable) -> Outcome:
     trouble = (part for status in _WORST_FIRST for part in parts if part.status == status)
     work = [part for part in parts if _does_the_work(part)] or parts
-    telling = next(trouble, None) or next((part for part in work if part.reason != "condition"), work[0])
+    left_out = (part for part in parts if part.reason == "already_loaded")
+    telling = (
+        next(trouble, None)
+        or next(left_out, None)
+        or next((part for part in work if part.reason != "condition"), work[0])
+    )
     own = [each for part in parts if part.handler is relay for each in part.notifications]
     roots = {
         root.step: root

@@ -8,6 +8,7 @@ from typing import Literal, NamedTuple
 
 from .declarations import Address
 from .effects import Act
+from .probes import Probe
 from .records import Condition, Handler, Place, Step
 
 
@@ -61,6 +62,10 @@ class Result:
     is_cut_off: bool = False
     # What it did to services, by its arguments as they were rendered for the host.
     acts: tuple[Act, ...] = ()
+    # For a notifying step that is known to write one file on the host: that file, if it may have changed.
+    path: str | None = None
+    # What its worker has learnt from the host. A loop has one for each item that asked.
+    probes: tuple[Probe, ...] = ()
 
     def merge_items(self, items: list[Result]) -> None:
         """Adds what the items' results show, since core leaves that out of the result for a whole loop."""
@@ -71,6 +76,7 @@ class Result:
         self.hides_failure |= any(item.hides_failure for item in items)
         if items:
             self.acts = tuple(dict.fromkeys(act for item in items for act in item.acts))
+            self.probes = tuple(probe for item in items for probe in item.probes)
 
 
 @dataclass(eq=False, slots=True)

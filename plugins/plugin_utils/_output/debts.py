@@ -25,7 +25,12 @@ _TELLS_THE_STORY = ("task_in_doubt", "payloads_cut_off", "payloads_suspected", "
 # The debt's own handler was tried, which tells more than that another was queued behind it.
 _OWN_FAILURES = ("outcome_failed", "outcome_spared", "outcome_rescued", "outcome_ignored", "outcome_died")
 # The handler never began on this host, because of another host.
-_STOPPED_ELSEWHERE = ("outcome_rollout_halted", "outcome_left_unfinished", "outcome_play_aborted")
+_STOPPED_ELSEWHERE = (
+    "outcome_rollout_halted",
+    "outcome_left_unfinished",
+    "outcome_earlier_died",
+    "outcome_play_aborted",
+)
 
 
 class Account(NamedTuple):
@@ -113,6 +118,10 @@ def delivered(debt: Debt) -> Account:
     return Account(text, kind="delivered")
 
 
+def settled(why: Reason) -> Account:
+    return Account(cause_of(why), kind="settled")
+
+
 def would_deliver(debt: Debt) -> Account:
     return Account(f'<- {since(debt)}, for "{debt.terms.task.name}"', kind="would_run")
 
@@ -126,6 +135,7 @@ def most_telling(debts: Sequence[Debt]) -> Debt:
             is_held and bool(debt.evidence.failed_at),
             debt.state is State.HELD,
             not debt.is_uncertain,
+            debt.state is not State.DIED,
             debt.why.code in _OWN_FAILURES,
         ),
     )
@@ -141,13 +151,16 @@ def debt_rows(debts: Iterable[Debt], account: Callable[[Debt], Account]) -> list
     return rows
 
 
-def tally(paid: Sequence[Debt], owed: Sequence[Debt], checking: bool = False) -> list[Line]:
+def tally(
+    paid: Sequence[Debt], owed: Sequence[Debt], checking: bool = False, needless: Sequence[Debt] = ()
+) -> list[Line]:
     left = by_relay(owed)
     held = sum(any(debt.state is State.HELD for debt in group) for group in left)
     verb, left_as = ("would be delivered", "would stay owed") if checking else ("delivered", "still owed")
     counts = f"{len(by_relay(paid))} {verb} from earlier runs, {len(left) - held} {left_as}"
     counts += f", {held} held" if held else ""
-    return [Line(f"ledger: {counts}", "warning" if owed else "ok")] if paid or owed else []
+    counts += f", {len(by_relay(needless))} not needed" if needless else ""
+    return [Line(f"ledger: {counts}", "warning" if owed else "ok")] if paid or owed or needless else []
 
 
 def nothing_owed(scope: str | None, ledger: str, limit: str = "") -> Line:

@@ -32,6 +32,7 @@ _CAUSES = {
     "withheld": "the run was refused, because this handler's order is wrong at {step}",
     "rollout_halted": "the rollout was halted when {host} failed at {step}",
     "left_unfinished": "the rollout was halted when {host} left it unfinished at {step}",
+    "earlier_died": "the rollout was halted when the service on {host} was found dead after its turn at {step}",
     "rollout_busy": "a run by {user} had been inside this rollout since {since}",
     "rollout_unclaimed": "the ledger could not tell whether another run was inside this rollout",
     "left_half_done": "the rollout was halted, because an earlier run left {host} half done and it is not resuming",
@@ -51,6 +52,8 @@ _OTHER_REASONS = {
     "started": "nothing waited for it to end (`poll: 0`)",
     "missed": "the change was on {missed}, where it did not act",
     "started_and_missed": "nothing waited for it to end (`poll: 0`); the change was on {missed}, where it did not act",
+    "died": "{unit} did not stay up: it is {state}; see `{log}`",
+    "already_loaded": "not needed: the service is up, and has started since its files last changed",
     "held": "kept back by `belfry_hold`",
     "condition": "when: {conditions}",
     "nothing_to_do": "its loop was empty, or its module had nothing to do",
@@ -103,6 +106,8 @@ def advice(outcome: Outcome) -> str:
         return "run `belfry deliver` on the playbook when the time is right"
     if outcome.is_for_before and not (outcome.cause and outcome.cause.kind == "unforeseen"):
         return BEFORE_ADVICE
+    if outcome.status == "died":
+        return "fix the service with a new change, or restart it with `belfry deliver`"
     if outcome.status == "failed":
         return f"fix the failure; {_BY_HAND}"
     fallback = f"{_BY_HAND}; the belfry.handlers.ledger callback would deliver it in the next run"
@@ -153,4 +158,4 @@ def for_the_trace(outcome: Outcome, has_ledger: bool) -> tuple[str, str]:
     is_trouble = outcome.status in ("lost", "failed")
     if is_trouble and has_ledger and outcome.can_be_owed:
         return why(outcome), "the ledger has it as owed; `belfry owed` says what will deliver it"
-    return why(outcome), advice(outcome) if is_trouble or outcome.status == "held" else ""
+    return why(outcome), advice(outcome) if is_trouble or outcome.status in ("held", "died") else ""

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from .._model.text import wrapped
 from .._trace.graph import STATUSES, Graph, Node
 
-MARKS = dict(zip(STATUSES, "✖!‖↷▷✔–", strict=True))
+MARKS = dict(zip(STATUSES, "✖!†‖↷▷✔–", strict=True))
 # With more links the page is slow and unreadable.
 _MOST_LINKS = 300
 _COLUMNS, _WIDTH, _TOP, _GAP = (2, 400, 798), 300, 24, 10

@@ -8,7 +8,14 @@ from .._ledger.history import Entry
 from .._model.text import Line, columns, listed
 from .plain import iso_time
 
-_STYLES = {"ran": "changed", "started": "changed", "held": "warning", "failed": "error", "lost": "error"}
+_STYLES = {
+    "ran": "changed",
+    "started": "changed",
+    "held": "warning",
+    "failed": "error",
+    "died": "error",
+    "lost": "error",
+}
 
 
 def history_lines(entries: Sequence[Entry], scope: str, in_full: bool) -> list[Line]:

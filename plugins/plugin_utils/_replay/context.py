@@ -1,5 +1,6 @@
 """What the parts of the replay share for the length of a run, and what they ask of the features."""
 
+import time
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -48,6 +49,8 @@ class Verdicts:
     # Those of them that this run has tried, and will not try again.
     tried: dict[Debt, Keep] = field(default_factory=dict)
     delivered: list[Debt] = field(default_factory=list)
+    # Those that are settled because the host showed that no restart was needed.
+    not_needed: dict[Debt, Reason] = field(default_factory=dict)
     # Under --check.
     would_deliver: dict[Debt, None] = field(default_factory=dict)
     # By their keys, the handlers whose replay has failed in a batch that is over.
@@ -69,6 +72,7 @@ class Context:
     warn: Callable[[Reason], None]
     # Who has started the run, for the history.
     operator: Callable[[], Mapping[str, str | None]]
+    began: float = field(default_factory=time.time)
     delivery: Delivery | None = None
     plays: list[Outline] = field(default_factory=list)
     verdicts: Verdicts = field(default_factory=Verdicts)

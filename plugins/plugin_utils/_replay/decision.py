@@ -139,10 +139,11 @@ def decide(candidates: list[Candidate], situation: Situation) -> dict[Candidate,
 
 
 def _is_part_of_its_loss(candidate: Candidate, chained: Collection[Hashable]) -> bool:
-    """A parked handler has run, and its run went on. What a cut-off handler may have notified, its replay will tell."""
+    """A parked or died handler has already run. What a cut-off handler may have notified, its replay will tell."""
     debt = candidate.debt
     is_of_a_handler = debt.terms.unresolved and debt.reason is not None and debt.reason.code == "task_cut_off"
-    return debt.state is not State.PARKED and not (debt.in_doubt and (is_of_a_handler or candidate.handler in chained))
+    has_run = debt.state in (State.PARKED, State.DIED)
+    return not has_run and not (debt.in_doubt and (is_of_a_handler or candidate.handler in chained))
 
 
 def _with_needed(going: list[Candidate], allowed: list[Candidate]) -> dict[Candidate, None]:
@@ -162,6 +163,8 @@ def _objections(candidate: Candidate, situation: Situation) -> Iterator[Keep]:
         yield Keep(Condition.UNOPPOSED, reason("in_use"))
     if not situation.is_delivery and candidate.is_held:
         yield Keep(Condition.UNOPPOSED, reason("held"))
+    if not situation.is_delivery and debt.state is State.DIED:
+        yield Keep(Condition.UNOPPOSED, reason("died"))
 
     if candidate.reads_payloads and evidence.gap:
         yield Keep(Condition.CERTAIN, reason(f"payloads_{evidence.gap}", task=task, items=listed(evidence.payloads, 5)))

@@ -68,6 +68,11 @@ class Fingerprinter:
             survey.give_up("unread_variables", why=error)
         return replace(self.places.of_host(host), acting=survey.side, project=survey.project)
 
+    def of_path(self, step: Step, host: str) -> Fingerprint:
+        """Of the text and the variables that choose which files a task writes."""
+        fingerprint = self.of_notify(step, (*step.path_sources, *step.loop_templates), host)
+        return replace(fingerprint, code="" if step.no_log else self._reader.digest(step.path_sources))
+
     def unrecorded(self, handler: Handler, lost: Fingerprint | None) -> Fingerprint:
         """For a handler that a debt turns out to be of. It takes only the place from the debt's fingerprint."""
         members = relations_in(self.play.table).act_of(handler)

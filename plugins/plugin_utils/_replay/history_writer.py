@@ -43,5 +43,6 @@ class HistoryWriter:
 
     def hear(self, event: Event) -> None:
         for outcome, _parts in self._relays.hear(event):
-            if outcome.status not in ("skipped", "not_notified") and not (outcome.simulated or outcome.is_hypothetical):
+            is_news = outcome.status not in ("skipped", "not_notified") or outcome.reason == "already_loaded"
+            if is_news and not (outcome.simulated or outcome.is_hypothetical):
                 self._run.ledger.add_to_history(entry_of(outcome, self._names, self._replays, self._run.operator()))

@@ -6,6 +6,7 @@ from .._model.tracker import Tracker
 from .candidates import ReplayCandidates
 from .context import Context, Holds
 from .recorder import Recorder
+from .replays import Replays
 from .scheduler import ReplayScheduler
 from .settler import Settler
 
@@ -16,6 +17,7 @@ class PlayParts:
     tracker: Tracker
     recorder: Recorder
     candidates: ReplayCandidates
+    replays: Replays
     scheduler: ReplayScheduler
     settler: Settler
     holds: Holds

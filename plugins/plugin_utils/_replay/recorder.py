@@ -1,7 +1,7 @@
 """Writes this run's own debts ahead as one batch of a play goes, and removes them as their handlers succeed."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -198,6 +198,18 @@ class Recorder:
 
     def pending_for(self, host: str, handlers: Iterable[Handler]) -> list[Debt]:
         return [each.debt for handler in handlers for each in self._pending[host].get(handler, ())]
+
+    def pending_from(self, host: str, notifications: Collection[Notification]) -> list[Debt]:
+        return [
+            each.debt
+            for waiting in self._pending[host].values()
+            for each in waiting
+            if each.notification in notifications
+        ]
+
+    def written_ahead(self, host: str) -> list[Debt]:
+        """The doubts of the step that the host is running."""
+        return self._doubts.get(host, [])
 
     def take_back(self, host: str, notifications: list[Notification]) -> list[Debt]:
         taken = []

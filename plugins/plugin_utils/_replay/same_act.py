@@ -30,7 +30,7 @@ from .stops import derived_from
 # Under `belfry_replay: always` these may differ: facts, and those settings of our service role that name no service.
 _NAMES_NO_TARGET = re.compile(
     r"ansible_(date_time|facts|uptime_seconds)|__service_\w+"
-    r"|belfry_service_(validate|health_\w+|keep_stopped|serial|drain|undrain)"
+    r"|belfry_service_(validate|health_\w+|keep_stopped|serial|drain|undrain|verify)"
 )
 
 

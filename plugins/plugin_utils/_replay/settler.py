@@ -77,7 +77,7 @@ class Settler:
                 self._ledger.note(replay.candidate.debt, "held")
         elif outcome.simulated:
             self._keep(outcome, own, "lost")
-        elif outcome.has_run or outcome.reason in ("absorbed", "cancelled"):
+        elif outcome.has_run or outcome.reason in ("absorbed", "cancelled", "already_loaded"):
             self._settle(outcome, own, now)
         elif outcome.status == "skipped" and not failed_guard:
             self._skipped(outcome, own, now)
@@ -106,7 +106,8 @@ class Settler:
         others = [] if outcome.reason == "cancelled" else self.owed_to(host, handler)
         others = [debt for debt in others if debt not in sent and self._has_been_handed_over(debt, outcome)]
         paid += [debt for debt in others if self.is_paid_by(debt, handler, now, in_part)]
-        self._deliver(host, [*paid, *self._absorbed_by(outcome)])
+        absorbed = [] if outcome.reason == "already_loaded" else self._absorbed_by(outcome)
+        self._deliver(host, [*paid, *absorbed])
 
     def _is_skipped_as_before(self, debt: Debt, step: Step, handler: Handler) -> bool:
         """A step may wait for the change of an earlier one, which the first attempt has already made."""

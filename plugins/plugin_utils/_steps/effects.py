@@ -19,6 +19,8 @@ _UNIT_FILE = re.compile(r"(?:^|/)([^/]+\.(?:service|socket|timer|mount|path|targ
 _OPAQUE: frozenset[Kind] = frozenset(["opaque"])
 # Core keeps arguments that are one template, such as `service: "{{ arguments }}"`, under these keys.
 _HIDDEN_ARGUMENTS = frozenset(("_variable_params", "_raw_params"))
+# A file module has its path under one of these.
+PATH_ARGUMENTS = ("dest", "path", "destfile", "name")
 _SHELLS = ("sh", "bash", "dash", "ksh", "zsh")
 
 
@@ -157,6 +159,13 @@ def written_path(args: Mapping[str, object]) -> str:
     path = str(args.get("dest") or args.get("path") or args.get("destfile") or "")
     is_folder = path.endswith(("/", "/systemd/system", "/systemd/user"))
     return join(path, basename(str(args.get("src") or ""))) if is_folder else path
+
+
+def file_written(args: Mapping[str, object], result: Mapping[str, object]) -> str | None:
+    """The path that a file module has acted on. The result comes first, since it names the file within a folder."""
+    named = (result.get("dest"), result.get("path"), *map(args.get, PATH_ARGUMENTS))
+    path = str(next(filter(None, named), "")).rstrip("/")
+    return path if path.startswith("/") and not is_template(path) else None
 
 
 def command_line(args: Mapping[str, object]) -> str:

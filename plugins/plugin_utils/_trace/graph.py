@@ -7,10 +7,10 @@ from typing import NamedTuple
 from .._model.records import Outline, Step
 from .._model.resolver import HandlerTable
 
-STATUSES = ("lost", "failed", "held", "skipped", "started", "ran", "not_notified")
+STATUSES = ("lost", "failed", "died", "held", "skipped", "started", "ran", "not_notified")
 # A handler that was only started counts as ran.
 RAN = ("ran", "started")
-TROUBLE = ("lost", "failed")
+TROUBLE = ("lost", "failed", "died")
 
 
 class Node(NamedTuple):

@@ -211,6 +211,7 @@
     belfry_rollout: "{{ belfry_service }}"
     belfry_after: "{{ belfry_service }}: leave stopped"
     belfry_absorbs: "{{ belfry_service }}: reload"
+    belfry_verify: "{{ belfry_service_verify }}"
     belfry_ignore: inert-declaration
 
 - name: "{{ belfry_service }}: reload" # noqa: name[template] ignore-errors
@@ -232,6 +233,7 @@
     belfry_replay: always
     belfry_rollout: "{{ belfry_service }}"
     belfry_after: "{{ belfry_service }}: restart"
+    belfry_verify: "{{ belfry_service_verify }}"
 
 - name: "{{ belfry_service }}: start" # noqa: name[template] ignore-errors
   ansible.builtin.service:

@@ -31,6 +31,12 @@ argument_specs:
         description: The seconds that a health check may take.
         type: int
         default: 30
+      belfry_service_verify:
+        description: >-
+          The seconds for which a systemd unit is watched after a restart or reload. If it fails or loops, so does the
+          handler. V(false) does not look. It needs the ledger callback or a belfry.handlers strategy.
+        type: raw
+        default: 2
       belfry_service_become:
         description: C(become) for the config test and the service steps. By default it is inherited.
         type: bool

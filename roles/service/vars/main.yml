@@ -27,11 +27,11 @@ __service_health_checks: >-
 __service_unknown: >-
   {{ query('ansible.builtin.varnames', '^belfry_service_') | reject('match', 'belfry_service_('
      ~ 'validate|health_(port|host|url|timeout)|become|become_user|throttle|scope|manager|keep_stopped'
-     ~ '|serial|drain|undrain)$') | join(', ') }}
+     ~ '|serial|drain|undrain|verify)$') | join(', ') }}
 __service_parameters: >-
   {{ undef('belfry.handlers.service has no parameter ' ~ __service_unknown) if __service_unknown else 'Parameters:' }}
   {{ belfry_service_validate }} {{ belfry_service_health_port }} {{ belfry_service_health_host }}
   {{ belfry_service_health_url }} {{ belfry_service_health_timeout }}
   {{ belfry_service_become | default('') }} {{ belfry_service_become_user | default('') }}
   {{ belfry_service_throttle }} {{ __service_manager }} {{ belfry_service_keep_stopped }}
-  {{ belfry_service_serial }} {{ belfry_service_drain }} {{ belfry_service_undrain }}
+  {{ belfry_service_serial }} {{ belfry_service_drain }} {{ belfry_service_undrain }} {{ belfry_service_verify }}

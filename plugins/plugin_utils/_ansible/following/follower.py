@@ -11,7 +11,7 @@ from typing import Any, Protocol
 
 from ..._model.dispatch import Dispatcher, Guard
 from ..._model.errors import BelfryError
-from ..._model.events import PlayEnded, PlayReread, PlayStarted, RunEnded, RunStarted
+from ..._model.events import PlayClosing, PlayEnded, PlayReread, PlayStarted, RunEnded, RunStarted
 from ..._model.hold_variable import hold_names
 from ..._model.records import Outline
 from ..._model.templates import holds_template
@@ -160,6 +160,8 @@ class Follower:
             if interrupted:
                 self.followed.report_cut_off()
             self.followed.close(interrupted)
+            if not interrupted:
+                self.dispatcher.emit(PlayClosing())
             self.dispatcher.emit(PlayEnded())
             self.followed = None
 

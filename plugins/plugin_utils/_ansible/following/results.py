@@ -9,10 +9,12 @@ from ansible.plugins.loader import action_loader
 
 from ..._model.declarations import Address
 from ..._model.effects import Act
+from ..._model.probes import Probe
 from ..._model.records import Step
 from ..._model.results import Payload, Result
 from ..._model.templates import is_template
 from ..._steps import acts_of
+from ..._steps.effects import file_written
 from ..._steps.modules import gives_facts, module_of, short_module_name
 from ..._steps.starts import has_started
 from ..compat import content_of, host_of, mask_secrets, name_of, plain, task_of, text
@@ -22,6 +24,8 @@ from .failures import hides_failure, is_cut_off
 
 # Where a result's task has what the worker rendered: JSON in hexadecimal, so that nothing takes it for a template.
 RENDERED = "__belfry_rendered"
+# Where it has, in the same way, what the worker learnt from the host.
+PROBED = "__belfry_probed"
 
 
 def read_result(core: Any, step: Step, status: Any, ignored: bool = False) -> Result:
@@ -32,6 +36,10 @@ def read_result(core: Any, step: Step, status: Any, ignored: bool = False) -> Re
     result.sets_variables = bool(step.sets) or (status == "ok" and gives_facts(step.action))
     if step.notify:
         result.notify = notification_names(task.notify)
+    if PROBED in task.vars:
+        result.probes = (Probe.parse(bytes.fromhex(task.vars[PROBED]).decode()),)
+    if step.path_sources and status == "ok" and (result.changed or result.probes or task.until or task.retries):
+        result.path = _path_of(core, step)
     if step.declared.cancels:
         result.has_started = _has_done_the_work(core, step, status)
     if step.declared.payload or step.declared.notify or step.declared.cancels:
@@ -64,6 +72,16 @@ def acts_in(core: Any, step: Step, status: str) -> tuple[Act, ...]:
     return () if task.delegate_to or task.check_mode is True else acts_of(step.action, plain(task.args))
 
 
+def _path_of(core: Any, step: Step) -> str | None:
+    task = task_of(core)
+    is_elsewhere = task.delegate_to or has_own_connection(task)
+    # With `changed_when`, the change that it reports may not be that of its file.
+    if is_elsewhere or task.no_log or step.no_log or task.changed_when or step.effects.kinds != {"state"}:
+        return None
+    path = file_written(task.args, content_of(core))
+    return text(path) if path and mask_secrets(path) == path else None
+
+
 def _read_rendered(result: Result, task: Any, step: Step) -> None:
     rendered = json.loads(bytes.fromhex(task.vars[RENDERED])) if RENDERED in task.vars else {}
     if "belfry_payload" in rendered:
@@ -78,7 +96,7 @@ def _read_rendered(result: Result, task: Any, step: Step) -> None:
 def _has_done_the_work(core: Any, step: Step, status: str) -> bool | None:
     """For `belfry_cancels`. None where the result tells no more than whether it changed."""
     task = task_of(core)
-    if _is_detached(core) or _has_own_connection(task):
+    if _is_detached(core) or has_own_connection(task):
         return False
     if module_of(step.action).family == "service":
         return status == "ok" and has_started(task.args, content_of(core), bool(task.changed_when))
@@ -86,7 +104,7 @@ def _has_done_the_work(core: Any, step: Step, status: str) -> bool | None:
     return False if content_of(core).get("rc") else None
 
 
-def _has_own_connection(task: Any) -> bool:
+def has_own_connection(task: Any) -> bool:
     """As with `connection: local`, the task may then act on another machine than its host's handlers do."""
     written = (getattr(owner, "_ds", None) for owner in (task, *parents.parents_of(task)))
     return any(

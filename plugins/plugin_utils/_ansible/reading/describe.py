@@ -14,8 +14,8 @@ from ..._model.effects import CHANGING_KINDS, Effects, Unit
 from ..._model.records import Handler, Naming, Notify, Role, Step
 from ..._model.templates import holds_template, is_template, strings_in
 from ..._model.traits import NO_TRAITS, Traits
-from ..._steps.effects import arguments_of, bears_on_handlers, effects_of, kinds_of
-from ..._steps.modules import is_inert, short_module_name
+from ..._steps.effects import PATH_ARGUMENTS, arguments_of, bears_on_handlers, effects_of, kinds_of
+from ..._steps.modules import is_inert, module_of, short_module_name
 from ..._steps.starts import always_changes
 from ..._templates.evaluator import substitute
 from ..._templates.precedence import by_precedence
@@ -163,6 +163,8 @@ class Describer:
             sources = strings_in([task.vars["belfry_payload"], task.loop])
             step.payload_templates = tuple(text(each) for each in sources if is_template(each))
         entries = [] if step.includes or step.meta else as_list(task.notify)
+        if entries and module_of(step.action).family == "file":
+            step.path_sources = tuple(strings_in(plain([[task.args.get(key) for key in PATH_ARGUMENTS], task.loop])))
         if (entries or step.in_handlers) and (around := parents.ignored_around(task)):
             step.declared = replace(step.declared, ignore=step.declared.ignore + around)
         if entries or declared or step.in_handlers or step.meta or step.includes:

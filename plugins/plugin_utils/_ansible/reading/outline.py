@@ -201,7 +201,12 @@ class PlayReader:
 
     def _note_strays(self, owner: Any, variables: Any, *allowed: str) -> None:
         for name in (*variables, *owner.vars):
-            if (is_known(name) or name == "belfry_hold") and name not in ("belfry_ignore", "belfry_needed", *allowed):
+            if (is_known(name) or name == "belfry_hold") and name not in (
+                "belfry_ignore",
+                "belfry_needed",
+                "belfry_verify",
+                *allowed,
+            ):
                 self.outline.strays.append((text(name), place_of_keyword(owner, "vars", name)))
 
     def walk(self, items: list[Any], unreached: Unreached | None) -> None:

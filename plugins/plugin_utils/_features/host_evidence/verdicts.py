@@ -65,6 +65,11 @@ def has_loaded(answer: Answer, name: str, paths: Collection[str]) -> bool:
     return True
 
 
+def is_up(answer: Answer, name: str) -> bool:
+    """Whether the unit is running, and is not in a crash loop."""
+    return not _obstacle(answer.unit(name)) and has_died(answer, name) == "no"
+
+
 def has_died(answer: Answer, name: str, restarted: float | None = None) -> Truth:
     """Whether the unit has failed or is in a crash loop. One that has ended cleanly has not.
 

@@ -23,6 +23,10 @@ class Rollout:
         size = self.sizes[min(self.batch, len(self.sizes)) - 1]
         return max(1, len(self.hosts) * int(size[:-1]) // 100) if size.endswith("%") else int(size)
 
+    @property
+    def is_between_batches(self) -> bool:
+        return not self.inside and not 0 < self._admitted < self._size
+
     def admit(self, host: str) -> bool:
         if self._admitted >= self._size:
             if self.inside:

@@ -9,7 +9,7 @@ from collections.abc import Callable, Collection, Iterable
 from typing import Any, NamedTuple
 
 from ..._model.events import Event, HalfDone, Outcome, Rolled, RolloutHalted, StepFinished
-from ..._model.orders import EnterRollout
+from ..._model.orders import EnterRollout, NextBatch
 from ..._model.records import Handler, Step
 from ..._model.results import Cause
 from ..._model.steering import SteerablePlay
@@ -267,6 +267,14 @@ class RolloutGates:
             self._halt(unit, self._waits_for, fails_the_run=True)
         return halts
 
+    def _halt_if_one_has_died(self, unit: Unit) -> bool:
+        self._tracker.emit(order := NextBatch(unit.members))
+        if cause := order.refusal:
+            _HALTED.setdefault(self._play.outline.uid, cause)
+            self._unfinished.append(str(cause.host))
+            self._halt(unit, cause, fails_the_run=True)
+        return cause is not None
+
     def pass_in_lockstep(self, heads: NextSteps, first: Callable[[NextSteps], Step]) -> NextSteps | None:
         """Under `linear`: of the hosts whose next step is a handler, those that may go on.
 
@@ -293,6 +301,8 @@ class RolloutGates:
             self._join(name, unit)
         resuming = [name for name in self._half_done if self._is_half_done(name, unit)]
         if set(names) - set(resuming) and self._halt_for(unit, (name for name in resuming if name not in names)):
+            return None
+        if self._halt_if_one_has_died(unit):
             return None
         for name in sorted(names, key=lambda name: name not in resuming):
             if not self._admit(name, unit):
@@ -326,6 +336,8 @@ class RolloutGates:
                 return False
             if self._halt_for(unit, resuming):
                 return None
+        if rollout.is_between_batches and self._halt_if_one_has_died(unit):
+            return None
         return self._admit(host, unit)
 
     def _is_coming(self, step: Step | None, host: str, unit: Unit) -> bool:

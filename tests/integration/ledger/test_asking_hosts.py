@@ -1,0 +1,308 @@
+"""Probes within a run, against a stand-in `systemctl` whose units need the word "good" in their host's config."""
+
+import os
+import re
+import subprocess
+import time
+
+import pytest
+from harness import LEDGER, LINEAR, TRACE, handler, play, wait_for
+
+# A unit's file has its state, and its mtime is the unit's last start.
+SYSTEMCTL = """#!/bin/sh
+cd "$STATE"; unit="$HOST.$2"
+case $1 in
+show)
+    case $* in *--timestamp*) echo "$HOST probe" >> probes; [ -e mute ] && exit 1 ;; esac
+    [ -e "$unit" ] || { echo LoadState=loaded; echo ActiveState=inactive; exit; }
+    printf '%s\\n' "Id=$2.service" LoadState=loaded Type=simple "$(cat "$unit")" \\
+        "InactiveExitTimestamp=$(date -u -r "$unit" '+%a %F %T.%6N UTC')" ;;
+start | restart | reload)
+    echo "$HOST $1 $2" >> log
+    case $(cat "$HOST.conf") in
+    *good*) printf 'ActiveState=active\\nSubState=running' ;;
+    *loop*) printf 'ActiveState=activating\\nSubState=auto-restart' ;;
+    *) printf 'ActiveState=failed\\nResult=exit-code' ;;
+    esac > "$unit"
+    if [ -e "$HOST.kills" ]; then printf 'ActiveState=failed\\nResult=signal' > "$(cat "$HOST.kills").$2"; fi ;;
+stop) printf 'ActiveState=failed\\nResult=exit-code' > "$unit" ;;
+esac
+"""
+CONFIG = "{{ state }}/{{ inventory_hostname }}.conf"
+WRITE = {"name": "Write", "copy": {"content": "{{ text }}", "dest": CONFIG}, "notify": "restart"}
+RESTART = {"name": "restart", "systemd": {"name": "{{ unit }}", "state": "restarted"}}
+FAIL = {"name": "Fail", "fail": {}, "when": "broken is defined"}
+RAN, LOADED = ("restart", "ran", None), ("restart", "skipped", "already_loaded")
+DIED, NOT_RUNNING = ("restart", "died", None), ("restart", "failed", "not_running")
+
+
+class Estate:
+    def __init__(self, project):
+        self.project, self.state = project, project.scratch / "state"
+        self.state.mkdir()
+        self.systemctl = project.write("bin/systemctl", SYSTEMCTL)
+        self.systemctl.chmod(0o755)
+        project.env |= {"PATH": f"{project.path}/bin{os.pathsep}{project.env['PATH']}", "STATE": str(self.state)}
+
+    def site(self, tasks=(WRITE, FAIL), handlers=(RESTART,), **more):
+        variables = {"state": str(self.state), "unit": "app", "text": "good"} | more.pop("vars", {})
+        self.project.site(
+            play(tasks, handlers, vars=variables, environment={"HOST": "{{ inventory_hostname }}"}) | more
+        )
+
+    def run(self, *args, rc=0, **settings):
+        for name in ("log", "probes"):
+            (self.state / name).unlink(missing_ok=True)
+        run = self.project.run(*args, **{"callbacks": (TRACE, LEDGER), "inventory": "h1,", **settings})
+        assert run.rc == rc, run
+        return run
+
+    def lose(self, *args, **settings):
+        return self.run("-e", "broken=1", *args, rc=2, **settings)
+
+    def by_hand(self, verb="restart", host="h1"):
+        time.sleep(0.05)
+        subprocess.run([self.systemctl, verb, "app"], env=self.project.env | {"HOST": host}, check=True)
+
+    def lines(self, name="log"):
+        path = self.state / name
+        return path.read_text().splitlines() if path.exists() else []
+
+    def ledger_bytes(self):
+        return b"".join(path.read_bytes() for path in (self.project.scratch / "home/belfry").glob("ledger.db*"))
+
+
+@pytest.fixture
+def estate(project):
+    return Estate(project)
+
+
+def counts(run):
+    return re.findall(r"^h\d +: (ok=.*\S)", run.stdout, re.M)
+
+
+def test_a_restart_by_hand_settles_the_debt_and_the_chain_still_runs(estate):
+    estate.site(handlers=[RESTART | {"notify": "undrain"}, handler("undrain")])
+    estate.lose(inventory="h1,h2,")
+    estate.by_hand()
+    run = estate.run(inventory="h1,h2,")
+    assert run.outcomes("h1") == [LOADED, ("undrain", "ran", None)], run
+    assert run.outcomes("h2")[0] == RAN
+    assert estate.lines() == ["h2 start app"]
+    assert "the service is up, and has started since" in run.recap
+    assert "0 still owed" in run.recap
+
+
+@pytest.mark.slow(every=5)
+@pytest.mark.parametrize(
+    ("write", "before"),
+    [
+        (WRITE | {"no_log": True}, []),
+        ({"name": "Write", "shell": f"echo good > {CONFIG}", "args": {"creates": CONFIG}, "notify": "restart"}, []),
+        (WRITE | {"delegate_to": "localhost"}, []),
+        (WRITE | {"notify": ["build", "restart"]}, [{"name": "build", "command": "true"}]),
+        (WRITE | {"notify": "build"}, [{"name": "build", "command": "true", "notify": "restart"}]),
+    ],
+    ids=["no_log", "opaque task", "delegated", "earlier handler", "opaque chain"],
+)
+def test_a_change_with_no_known_path_is_restarted_for(estate, write, before):
+    estate.site([write, FAIL], [*before, RESTART], vars={"belfry_verify": False})
+    estate.lose()
+    estate.by_hand()
+    assert RAN in estate.run().outcomes()
+    assert estate.lines() == ["h1 restart app"]
+    assert not estate.lines("probes")
+    assert before or b"h1.conf" not in estate.ledger_bytes()
+
+
+@pytest.mark.slow
+def test_a_path_from_a_vault_is_not_stored(estate):
+    project = estate.project
+    project.write("password", "x")
+    project.write("secrets.yml", {"tenant": "hush-hush"})
+    vault = [project.bin / "ansible-vault", "encrypt", "--vault-password-file", "password", "secrets.yml"]
+    subprocess.run(vault, cwd=project.path, env=project.env, check=True, capture_output=True, stdin=subprocess.DEVNULL)
+    estate.site(
+        [WRITE | {"copy": {"content": "x", "dest": "{{ state }}/{{ tenant }}"}}, FAIL], vars_files=["secrets.yml"]
+    )
+    assert "OWED" in estate.lose("--vault-password-file", "password").recap
+    assert b"hush-hush" not in estate.ledger_bytes()
+
+
+@pytest.mark.slow
+def test_every_item_of_a_loop_must_have_been_loaded(estate):
+    write = WRITE | {"copy": {"content": "good", "dest": "{{ state }}/{{ item }}"}, "loop": ["h1.conf", "more"]}
+    command = {"name": "restart", "command": "systemctl restart {{ item }}", "loop": ["app"]}
+    estate.site([write, FAIL], [command], vars={"belfry_verify": 0})
+    for touches, outcome in ((True, RAN), (False, LOADED)):
+        for name in write["loop"]:
+            (estate.state / name).unlink(missing_ok=True)
+        estate.lose()
+        estate.by_hand()
+        if touches:
+            (estate.state / "more").touch()
+        assert estate.run().outcomes() == [outcome]
+
+
+@pytest.mark.parametrize("strategy", ["linear", pytest.param("free", marks=pytest.mark.slow)])
+def test_a_unit_that_died_stays_owed_until_it_is_up_and_changes_no_count(estate, strategy):
+    estate.site(vars={"text": "{{ 'typo' if inventory_hostname == 'h1' else 'good' }}"})
+    run = estate.run(inventory="h1,h2,", strategy=strategy)
+    assert (run.outcomes("h1"), run.outcomes("h2")) == ([RAN, DIED], [RAN]), run
+    assert "app did not stay up: it is failed (exit-code); see `journalctl -u app -n 50`" in run.recap
+    assert all(each.startswith("ok=2    changed=2    unreachable=0    failed=0    skipped=1") for each in counts(run))
+    assert "service_info" not in run.output
+
+    assert "a rerun does not restart it" in estate.run(strategy=strategy).recap
+    assert not estate.lines()
+
+    config = estate.state / "h1.conf"
+    config.write_text("good")
+    estate.by_hand()
+    run = estate.run("-e", "text=good", strategy=strategy)
+    assert "is up again" in run.recap
+    assert "0 still owed" in run.recap
+    assert not estate.lines()
+
+
+@pytest.mark.slow
+def test_a_delivery_or_a_new_change_pays_for_a_unit_that_died(estate):
+    estate.site([WRITE])
+    assert estate.run("-e", "text=loop").outcomes() == [RAN, DIED]
+    owed = estate.project.command("owed", "-i", "h1,")
+    assert "crash loop" in owed.stdout
+    assert "died" in estate.project.command("history", "-i", "h1,").stdout
+    delivery = estate.project.command("deliver", "site.yml", "-i", "h1,", env={"ANSIBLE_TRANSPORT": "local"})
+    assert delivery.rc == 2, delivery
+    assert "did not stay up" in delivery.output, delivery
+    run = estate.run()
+    assert run.outcomes() == [RAN]
+    assert "0 still owed" in run.recap
+
+
+@pytest.mark.slow(every=2)
+def test_a_replay_is_verified_at_once(estate):
+    estate.site(vars={"text": "typo"})
+    estate.lose()
+    run = estate.run(rc=2)
+    assert run.outcomes() == [NOT_RUNNING]
+    assert "1 still owed" in run.recap
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("value", "outcomes", "rc"), [(1, [NOT_RUNNING], 2), (False, [RAN], 0), ("soon", [("restart", "failed", None)], 2)]
+)
+def test_belfry_verify(estate, value, outcomes, rc):
+    estate.site(handlers=[RESTART | {"vars": {"belfry_verify": value}}], vars={"text": "typo"})
+    run = estate.run(rc=rc)
+    assert run.outcomes() == outcomes
+    assert bool(estate.lines("probes")) == (value == 1)
+    assert ("is not a number of seconds" in run.output) == (value == "soon")
+
+
+@pytest.mark.slow(every=5)
+@pytest.mark.parametrize(
+    ("args", "settings"),
+    [((), {"ask_hosts": "false"}), ((), {"callbacks": (TRACE,)}), (("--check",), {}), (("-e", "unchanged=1"), {})],
+    ids=["ask_hosts", "trace", "check", "no restart"],
+)
+def test_no_probe_is_sent(estate, args, settings):
+    estate.site([WRITE | {"when": "unchanged is not defined"}], vars={"text": "typo"})
+    assert DIED not in estate.run(*args, **settings).outcomes()
+    assert not estate.lines("probes")
+
+
+@pytest.mark.slow
+def test_a_host_that_gives_no_answer_is_restarted_and_not_failed(estate):
+    estate.site(vars={"text": "typo"})
+    (estate.state / "mute").touch()
+    estate.lose()
+    estate.systemctl.write_text(SYSTEMCTL.replace("cd ", '[ -e "$STATE/log" ] && [ $1 = show ] && exit 1; cd ', 1))
+    run = estate.run()
+    assert run.outcomes() == [RAN]
+    assert "WARNING" not in run.output
+
+
+@pytest.mark.slow
+def test_a_unit_that_the_play_has_stopped_has_not_died(estate):
+    estate.site([WRITE, {"meta": "flush_handlers"}, {"systemd": {"name": "app", "state": "stopped"}}])
+    assert estate.run().outcomes() == [RAN]
+
+
+@pytest.mark.slow
+def test_the_probe_goes_where_the_handler_went_and_as_its_user(estate):
+    sudo = estate.project.write(
+        "bin/fake-sudo", '#!/bin/sh\nwhile [ "$1" != -u ]; do shift; done; export HOST="$2-$AT"; shift 2; exec "$@"'
+    )
+    sudo.chmod(0o755)
+    estate.project.write("host_vars/h2.yml", {"ansible_become_exe": f"AT=h2 {sudo}"})
+    restart = RESTART | {"delegate_to": "{{ item }}", "loop": ["h2"], "become": True, "become_user": "nobody"}
+    estate.site([WRITE], [restart], hosts="h1", environment={})
+    assert estate.run(inventory="h1,h2,").outcomes() == [RAN, DIED]
+    assert set(estate.lines("probes")) == {"nobody-h2 probe"}
+
+
+@pytest.mark.slow
+def test_a_step_of_an_included_handler_is_looked_at(estate):
+    estate.project.write("steps.yml", [RESTART | {"name": "step", "when": "text is defined", "register": "done"}])
+    estate.site(handlers=[{"name": "restart", "include_tasks": "steps.yml"}], vars={"text": "typo"})
+    assert estate.run().outcomes() == [RAN, DIED]
+
+
+@pytest.mark.slow(every=3)
+@pytest.mark.parametrize("more", [{}, {"strategy": "belfry.handlers.free"}, {"serial": 1}], ids=str)
+def test_a_rollout_halts_when_an_earlier_batch_has_died_since(estate, more):
+    estate.site([WRITE], [RESTART | {"vars": {"belfry_serial": 1, "belfry_verify": 0}}], **more)
+    for host, other in ("h1", "h2"), ("h2", "h1"), ("h3", "h1"):
+        (estate.state / f"{host}.conf").write_text("old")
+        (estate.state / f"{host}.kills").write_text(other if host != "h1" else "none")
+    run = estate.run("-f", "1", rc=2, inventory="h1,h2,h3,", strategy=LINEAR)
+    assert run.outcomes("h1") == [RAN, DIED], run
+    assert run.outcomes("h3") == [("restart", "lost", "rollout_halted")]
+    assert len(estate.lines()) == 2
+    assert re.search(r"OWED +restart +h1 +app did not stay up", run.recap)
+    estate.run(rc=2, inventory="h1,h2,h3,", strategy=LINEAR)
+    assert not estate.lines()
+
+
+@pytest.mark.slow
+def test_the_service_role_verifies_and_undrains_a_host_that_has_loaded(estate):
+    for name in ("drain", "undrain"):
+        estate.project.write(f"{name}.yml", [{"shell": f'echo {name} >> "$STATE/log"'}])
+    settings = {"manager": "systemd", "verify": 0.5, "drain": "drain.yml", "undrain": "undrain.yml"}
+    role = {"role": "belfry.handlers.service", "belfry_service": "app"}
+    role |= {f"belfry_service_{name}": value for name, value in settings.items()}
+    estate.site([WRITE | {"notify": "restart app"}, FAIL], [], roles=[role])
+    estate.lose()
+    estate.by_hand()
+    assert ("app: restart", "skipped", "already_loaded") in estate.run().outcomes()
+    assert estate.lines() == ["drain", "undrain"]
+    assert ("app: restart", "failed", "not_running") in estate.run("-e", "text=typo", rc=2).outcomes()
+    assert estate.lines() == ["drain", "h1 restart app"]
+
+
+@pytest.mark.slow(every=3)
+@pytest.mark.parametrize("case", ["written", "untouched", "other path"])
+def test_a_doubt_is_decided_by_the_time_of_its_file(estate, case):
+    """The run is killed while the task waits for its lookup, which is before or after the test writes the file."""
+    config, started = estate.state / "h1.conf", estate.state / "started"
+    waits = f"touch {started}; while [ -e {started} ]; do sleep 0.1; done; false"
+    wait = "{{ lookup('pipe', '" + waits + "') if cut is defined else '' }}good"
+    write = WRITE | {"copy": {"content": wait, "dest": "{{ state }}/{{ file | default('h1.conf') }}"}}
+    estate.site([write], vars={"belfry_verify": 0})
+    for path in (config, estate.state / "other"):
+        path.write_text("old" if case == "written" else "good")
+    time.sleep(2.2)
+    process = estate.project.start("-e", "cut=1", callbacks=(LEDGER,), inventory="h1,")
+    wait_for(started.exists)
+    if case == "written":
+        time.sleep(3)
+        config.write_text("good")
+    process.terminate()
+    process.wait()
+    started.unlink()
+    run = estate.run(*(["-e", "file=other"] if case == "other path" else []))
+    assert estate.lines() == (["h1 start app"] if case == "written" else []), run
+    assert ("was cut off before it changed its file" in run.recap) == (case == "untouched"), run
+    assert ("1 still owed" in run.recap) == (case == "other path")
