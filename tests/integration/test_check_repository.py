@@ -173,9 +173,8 @@ CASES = {
     "collection": (
         {"galaxy.yml": {"namespace": "acme", "name": "web"}, "playbooks/all.yml": [{"import_playbook": "acme.web.up"}]}
         | {"playbooks/up.yml": [play([change("Prefixed", "acme.web.base : restart APP")], roles=["front"])]}
-        | {"plugins/filter/own.py": "class FilterModule:\n    def filters(self):\n        return {'loud': str.upper}\n"}
         | role("roles/front", [change("Typo", "restart app")], **{"meta/main.yml": {"dependencies": ["acme.web.base"]}})
-        | role("roles/base", [], [handler("restart {{ 'app' | acme.web.loud }}")]),
+        | role("roles/base", [], [handler("restart {{ 'app' | upper }}")]),
         [unknown("error", "Typo")],
     ),
     "part-of-a-playbook": (

@@ -190,3 +190,13 @@ def test_a_virtual_environment_in_the_tree_works(project):
     project.bin = project.path / "env/bin"
     report = check(project)
     assert (gaps(report), unanswered(report)) == ({}, {"site.yml"})
+
+
+def test_a_filter_of_a_collections_checkout_needs_trust(project):
+    project.write("galaxy.yml", {"namespace": "acme", "name": "web"})
+    project.write("plugins/filter/own.py", TOUCH + FILTER.format("loud", "str.upper"))
+    project.write("playbooks/up.yml", play("restart {{ 'app' | acme.web.loud }}"))
+    run = project.command("check", "--fail-on-unchecked")
+    assert (run.rc, markers(project), "unknown-handler" in run.output) == (2, [], False)
+    assert "plugins/filter/own.py" in run.output and "--trust" in run.output
+    assert unanswered(check(project, "--trust")) == {"playbooks/up.yml"}

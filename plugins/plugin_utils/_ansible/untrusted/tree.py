@@ -2,9 +2,9 @@
 
 import os
 import site
+import sys
 import sysconfig
 from collections.abc import Iterable
-from importlib.util import find_spec
 from pathlib import Path
 
 _SIGNS_OF_A_ROOT = (".git", "ansible.cfg", "galaxy.yml", "roles")
@@ -18,10 +18,8 @@ def _installation() -> list[str]:
     """The folders that this command runs from. They may lie inside the tree, as a virtual environment often does."""
     collection = Path(__file__).parents[4]
     folders = [sysconfig.get_path(name) for name in ("stdlib", "platstdlib")] + site.getsitepackages()
-    folders += [site.getusersitepackages()] if site.ENABLE_USER_SITE else []
-    folders += [str(collection / "plugins"), str(collection / "src")]
-    core = find_spec("ansible")
-    return [*folders, *(core and core.submodule_search_locations or ())]
+    folders += [entry for entry in sys.path if os.path.basename(entry) == "site-packages"]
+    return [*folders, str(collection / "plugins"), str(collection / "src")]
 
 
 class CheckedTree:
