@@ -1,0 +1,125 @@
+"""Edits inside one task or handler. Each follows the style of the text around it."""
+
+import json
+import re
+from typing import Any
+
+from yaml import MappingNode, Node, ScalarNode, SequenceNode
+
+from ..._model.records import Step
+from .source import CannotFixError, Source, Splice, keys_of, node_of, value_of
+
+_TEMPLATE = r"\{\{.*?\}\}"
+
+
+def add_keyword(source: Source, step: Step, key: str, value: str) -> Splice:
+    return _add_key(source, source.step(step), key, value)
+
+
+def add_argument(source: Source, step: Step, key: str, value: str) -> Splice:
+    """Adds an argument of the module, to its mapping or to its `key=value` text."""
+    task = source.step(step)
+    arguments = _arguments(task, step)
+    # The module also takes the name with a hyphen.
+    spellings = {key, key.replace("_", "-")}
+    more = value_of(task, "args")
+    if more and (isinstance(more, ScalarNode) or spellings & keys_of(more)):
+        raise CannotFixError(f"`args` may already set `{key}`")
+    if spellings & (keys_of(arguments) | _pairs(arguments).keys()):
+        raise CannotFixError(f"`{key}` is already set")
+    if isinstance(arguments, MappingNode):
+        return _add_key(source, arguments, key, value)
+    if not _pairs(arguments):
+        raise CannotFixError("the module's arguments are not written out")
+    end = source.end_of(arguments) - (getattr(arguments, "style", None) in ("'", '"'))
+    added, old = f" {key}={value}", arguments.value.rstrip("\n")
+    return source.splice(end, end, added, arguments, old + added + arguments.value[len(old) :])
+
+
+def argument_of(source: Source, step: Step, key: str) -> str:
+    """An argument of the module as it is written. Empty unless it is plain text."""
+    arguments = _arguments(source.step(step), step)
+    value = value_of(arguments, key)
+    return str(value.value) if value and _is_text(value) else _pairs(arguments).get(key, "")
+
+
+def add_condition(source: Source, step: Step, condition: str) -> Splice:
+    """Adds to the step's `when`. It becomes an item of a list, so that an `or` in the old one keeps its meaning."""
+    task = source.step(step)
+    old = value_of(task, "when")
+    is_flow = bool(task.flow_style or getattr(old, "flow_style", False))
+    written = _scalar(condition, is_flow)
+    if old is None:
+        return _add_key(source, task, "when", written)
+    if isinstance(old, SequenceNode) and old.value:
+        value, last = [*old.value, node_of(written)], old.value[-1].start_mark.index
+        return _append(source, old, written, source.text[source.line_start(last) : last], value)
+    if not _is_text(old) or old.start_mark.line != old.end_mark.line:
+        raise CannotFixError("its `when` cannot be extended")
+    key = next(name for name, value in task.value if value is old)
+    both = SequenceNode("tag:yaml.org,2002:seq", [old, node_of(written)])
+    pairs = [(name, both if value is old else value) for name, value in task.value]
+    start = old.start_mark.index
+    if is_flow:
+        end = old.end_mark.index
+        return source.splice(start, end, f"[{source.text[start:end]}, {written}]", task, pairs)
+    end = source.last_line_end(old, key.start_mark.column)
+    item = source.line_break(start) + " " * key.start_mark.column + "  - "
+    after_colon = len(source.text[:start].rstrip(" "))
+    return source.splice(after_colon, end, item + source.text[start:end] + item + written, task, pairs)
+
+
+def replace_notify(source: Source, step: Step, old: str, new: str) -> Splice:
+    notify = value_of(source.step(step), "notify")
+    entries = notify.value if isinstance(notify, SequenceNode) else [notify] if notify else []
+    found = [each for each in entries if _is_text(each) and each.value == old]
+    if len(found) != 1:
+        raise CannotFixError(f"`{old}` is not written in the task's own `notify`")
+    (entry,) = found
+    start, end = entry.start_mark.index, entry.end_mark.index
+    if source.text[start] in "&!|>":
+        raise CannotFixError("the `notify` has an anchor or a tag, or is a block of text")
+    quoted = "'" + new.replace("'", "''") + "'" if entry.style == "'" else json.dumps(new, ensure_ascii=False)
+    return source.splice(start, end, quoted, entry, new)
+
+
+def _is_text(node: Node) -> bool:
+    return isinstance(node, ScalarNode) and node.tag == "tag:yaml.org,2002:str"
+
+
+def _scalar(text: str, is_flow: bool) -> str:
+    is_plain = re.fullmatch(r"[\w(][\w .'!=|()]*" if is_flow else r"[\w(][\w .'!=|()\[\],]*", text)
+    return text if is_plain else json.dumps(text, ensure_ascii=False)
+
+
+def _arguments(task: MappingNode, step: Step) -> Node:
+    module = step.action.rpartition(".")[2]
+    found: list[Node] = [value for name, value in task.value if str(name.value).rpartition(".")[2] == module]
+    if len(found) != 1:
+        raise CannotFixError("the module is not a key of the task")
+    return found[0]
+
+
+def _pairs(arguments: Node) -> dict[str, str]:
+    """The arguments in `key=value` text. Empty if the text holds anything else."""
+    pair = rf"""([\w-]+)=(?:"([^"]*)"|'([^']*)'|((?:{_TEMPLATE}|[^\s"'{{])+))"""
+    if not _is_text(arguments) or re.sub(pair, "", arguments.value).strip():
+        return {}
+    return {key: "".join(values) for key, *values in re.findall(pair, arguments.value)}
+
+
+def _add_key(source: Source, mapping: MappingNode, key: str, value: str) -> Splice:
+    if key in keys_of(mapping) or not mapping.value:
+        raise CannotFixError(f"`{key}` is already set")
+    pairs = [*mapping.value, (node_of(key), node_of(value))]
+    return _append(source, mapping, f"{key}: {value}", " " * mapping.value[0][0].start_mark.column, pairs)
+
+
+def _append(source: Source, node: MappingNode | SequenceNode, entry: str, prefix: str, value: Any) -> Splice:
+    """Adds a last entry to a mapping or a list. In block style it gets a line of its own, which begins with `prefix`."""
+    if node.flow_style:
+        end, text = source.end_of(node.value[-1][1] if isinstance(node, MappingNode) else node.value[-1]), f", {entry}"
+    else:
+        end = source.last_line_end(node, len(prefix) - len(prefix.lstrip(" ")))
+        text = source.line_break(end) + prefix + entry
+    return source.splice(end, end, text, node, value)
