@@ -81,6 +81,7 @@ PATCHES = (
     *_in_child(
         "check",
         ("DataLoader", "load_from_file", "Reports a file that is broken, encrypted or too large."),
+        ("DataLoader", "_get_file_contents", "Reads a fixed file from memory, to check it before it is written."),
         ("Play", "load", "Loads one play at a time, and a shared play only once."),
         ("Play", "get_vars_files", "Leaves out a file of variables that cannot be read."),
         ("PlaybookInclude", "load", "Goes on past a playbook that cannot be imported."),

@@ -5,6 +5,7 @@ from types import SimpleNamespace
 from typing import Any
 
 from ansible.executor.play_iterator import HostState
+from ansible.parsing.dataloader import DataLoader
 from ansible.playbook import Playbook
 from ansible.playbook.block import Block
 from ansible.playbook.handler import Handler
@@ -48,6 +49,7 @@ TO_STEER = {
 }
 TO_CHECK = {
     "constants": "_ACTION_IMPORT_PLAYBOOK",
+    "DataLoader": "_get_file_contents",
     "Block": "_resolve_action _resolve_group",
     "Role": "_load_role_data _load_role_yaml",
     "RoleDefinition": "_load_role_name _load_role_path _role_collection",
@@ -93,7 +95,8 @@ def lacking_to_steer(strategy: Any, iterator: Any, lockstep: bool) -> str | None
 
 
 def lacking_to_check() -> str | None:
-    return _lacking(TO_CHECK, {"constants": C, "Block": Block(), "Role": Role(), "RoleDefinition": RoleDefinition()})
+    owners = {"constants": C, "Block": Block(), "Role": Role(), "RoleDefinition": RoleDefinition()}
+    return _lacking(TO_CHECK, owners | {"DataLoader": DataLoader})
 
 
 def lacking_to_ask(*classes: Any) -> str | None:

@@ -61,6 +61,10 @@ class Traits:
     is_silenced: bool = False
     # Whom it runs as. `other` also covers a user that a template or the connection may choose.
     become: Become = "other"
+    # A digest of the keywords that say where, how and as whom `become` would act.
+    become_route: str = ""
+    # Its `state` depends on a variable of its own, of its block or include, or of one use of its role.
+    has_local_state: bool = False
     # Variables that last only as long as the task, its block or its include.
     own_variables: frozenset[str] = frozenset()
     # For a task that registers: the `when` of the includes above it. If one is false, nothing is registered.

@@ -39,6 +39,7 @@ _GIVEN_BY_CORE = re.compile(
     r"|hostvars|groups|group_names|play_hosts|vars|environment|omit|services|packages"
     r"|range|dict|lipsum|cycler|joiner|namespace|now|undef|lookup|query|q|loop"
 )
+_BECOME_ROUTE = ("become_method", "become_flags", "become_exe", "remote_user", "delegate_to")
 _OF_A_RESULT = ("changed", "failed", "skipped", "rc", "stdout", "stdout_lines", "stderr", "stderr_lines", "results")
 _JUDGING = ("changed_when", "failed_when", "until")
 
@@ -63,6 +64,10 @@ class TraitReader:
             more["misplaced"] = misplaced
         if self._is_in_child and (step.notify or traits.needs_root):
             more["become"] = self._become(task, scope, traits.needs_root)
+            route = [task.become_user or "root", *(getattr(task, key) for key in _BECOME_ROUTE)]
+            more["become_route"] = parents.digest(plain(route))
+        if traits.state_variables and _own_variables(task) & names_behind(traits.state_variables, scope):
+            more["has_local_state"] = True
         if (traits.writes or step.registers) and False in map(literal_boolean, parents.own(task, "changed_when")):
             more["is_silenced"] = True
         includes = filter(parents.is_dynamic, parents.parents_of(task) if step.registers else ())

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from functools import cache
 from typing import NamedTuple
 
+from ..._model.findings import Finding
 from ..._model.records import Handler, Place, Step
 from ..view import PlayView
 from .source import Source, Splice
@@ -17,6 +18,16 @@ Opener = Callable[[Step], Source]
 def spot(step: Step) -> Place:
     """Where the step is written, whichever link led there."""
     return Place(real_path(step.place.file), step.place.line)
+
+
+def handler_in(finding: Finding, part: str) -> Handler | None:
+    """The handler that plays this part in the finding."""
+    step = step_in(finding, part)
+    return step if isinstance(step, Handler) else None
+
+
+def step_in(finding: Finding, part: str) -> Step | None:
+    return next((each.step for each in finding.mentions if each.part == part), None)
 
 
 class Notifier(NamedTuple):

@@ -78,5 +78,5 @@ def _depend(one: Handler, other: Handler) -> bool:
     return any(a.meta or a.opaque or (a.sets and (b.inputs.unknown or a.sets & (b.sets | _reads(b)))) for a, b in pairs)
 
 
-def _reads(handler: Handler) -> frozenset[str]:
+def _reads(handler: Handler) -> set[str]:
     return handler.inputs.acting.names | handler.inputs.deciding.names

@@ -5,6 +5,8 @@ from dataclasses import replace
 
 from ..._model.findings import Finding, mention
 from ..._model.records import SECTIONS, Handler, Step
+from ..fixes.fix import Fix, handler_in
+from ..fixes.reordering import move_down
 from ..rule import Rule
 from ..view import PlayView
 
@@ -55,3 +57,13 @@ def _flushes_after(view: PlayView, step: Step, tasks: list[Step]) -> int:
     sure = (each for each in flushes if each.gates <= step.gates and each.traits.branches <= step.traits.branches)
     explicit = sum(each.unreached != "rescue" for each in sure)
     return explicit + (len(SECTIONS) - SECTIONS.index(step.section) if view.outline.implicit_flushes else 0)
+
+
+def fixes(finding: Finding, view: PlayView) -> Iterator[Fix]:
+    source, target = handler_in(finding, "notifies"), handler_in(finding, "notified")
+    if source is None or target is None or source not in view.table.rank:
+        return
+    # Where a later flush runs the target, it follows all that runs with the source, and that may be the intent.
+    others = (each for sender in view.triggers.get(source.definition, []) for each in sender.flush_delays())
+    if finding.severity != "note" or all(view.table.rank[each] <= view.table.rank[source] for each in others):
+        yield from move_down(view, target, source)

@@ -5,6 +5,8 @@ from collections.abc import Iterator
 
 from ..._model.findings import Finding, mention
 from ..._model.records import Step
+from ..fixes.edits import add_keyword
+from ..fixes.fix import Fix, handler_in, step_in
 from ..rule import Rule
 from ..view import PlayView
 
@@ -36,3 +38,18 @@ def _expects_root(view: PlayView, notifier: Step) -> bool:
     peers = [step for step in affected if (step.role.path if step.role else None) == home]
     counts = (Counter(step.traits.become for step in steps) for steps in (peers, affected))
     return any(count["unset"] > max(count["root"], 1) for count in counts)
+
+
+def fixes(finding: Finding, view: PlayView) -> Iterator[Fix]:
+    handler, notifier = handler_in(finding, "no become"), step_in(finding, "has become")
+    # A step that a handler includes is in a file which tasks may include too.
+    if handler is None or notifier is None or handler not in view.table.rank:
+        return
+    has_own_way = any(name.startswith("ansible_") for name in notifier.traits.own_variables)
+    if handler.traits.become_route == notifier.traits.become_route and not has_own_way:
+        yield Fix(
+            f"add `become: true` to `{handler.title}`",
+            handler,
+            lambda source_of: add_keyword(source_of(handler), handler, "become", "true"),
+            suits=lambda play: all(each.traits.become == "root" for each in play.copies_of(handler)),
+        )

@@ -5,6 +5,9 @@ from collections.abc import Iterator
 from ..._model.findings import Finding, mention
 from ..._model.records import Handler, Step
 from ..._steps.modules import is_inert
+from ..fixes.edits import add_argument
+from ..fixes.fix import Fix, handler_in
+from ..._steps.modules import short_module_name
 from ..rule import Rule
 from ..units import reloads_systemd, restarts_of
 from ..view import PlayView, Sender, likely_acts_of
@@ -69,3 +72,15 @@ def _follows(step: Step, writer: Step) -> bool:
     """Whether the step may well change whenever the writer does."""
     reads_result = any(name in gate for name in writer.registers for gate in step.gates)
     return reads_result or step.effects.always_changes or (bool(writer.registers) and is_inert(step.action))
+
+
+def fixes(finding: Finding, _view: PlayView) -> Iterator[Fix]:
+    """Only the systemd module can reload. A `service` may be meant for other init systems too, so it stays."""
+    restart = handler_in(finding, "restarts")
+    if restart and short_module_name(restart.action) in ("systemd", "systemd_service"):
+        yield Fix(
+            f"add `daemon_reload: true` to `{restart.title}`",
+            restart,
+            lambda source_of: add_argument(source_of(restart), restart, "daemon_reload", "true"),
+            suits=lambda _play: True,
+        )

@@ -6,6 +6,9 @@ from ..._model.findings import Finding, mention
 from ..._model.ordering import Edge
 from ..._model.records import Handler, Step
 from ..._steps.modules import short_module_name
+from ..fixes.fix import Fix, handler_in
+from ..fixes.reordering import move_up
+from . import missing_daemon_reload
 from ..rule import Rule
 from ..units import reloads_systemd, restarts_of
 from ..view import PlayView, Sender, acts_of
@@ -86,3 +89,10 @@ def _too_early(
         return []
     early = (each for each in restarts if turn(each) < turn(reload) and not reloads_systemd(each))
     return [each for each in early if not view.may_run_in_order(sender, reload, each)]
+
+
+def fixes(finding: Finding, view: PlayView) -> Iterator[Fix]:
+    restart, reload = handler_in(finding, "restarts"), handler_in(finding, "reloads systemd")
+    if restart and reload:
+        yield from move_up(view, reload, restart)
+    yield from missing_daemon_reload.fixes(finding, view)

@@ -8,6 +8,9 @@ from ..._model.findings import Finding, mention
 from ..._model.records import Handler, Step
 from ..._templates.conditions import terms_of
 from ..._templates.scanner import variables_in_expression
+from ..fixes.edits import add_condition, argument_of
+from ..fixes.fix import Fix, Opener, handler_in, spot, step_in
+from ..fixes.source import CannotFixError, Splice
 from ..rule import Rule
 from ..view import PlayView, cancels
 
@@ -85,3 +88,45 @@ def _report(stop: Step, handler: Handler, notifier: Step, is_likely: bool) -> Fi
         else f"give the handler a `when`, or declare `belfry_cancels: {handler.title}` on the task",
         subject=stop.source_name,
     )
+
+
+def fixes(finding: Finding, view: PlayView) -> Iterator[Fix]:
+    handler, stop = handler_in(finding, "starts"), step_in(finding, "stops")
+    if handler is None or stop is None or not _sees_the_same_state(view, handler, stop):
+        return
+
+    def edit(source_of: Opener) -> Splice:
+        state = re.fullmatch(r"\{\{\s*([^{}\n]+?)\s*\}\}", argument_of(source_of(stop), stop, "state"))
+        if not state or re.search(r"\b(omit|lookup|query|q)\b", state[1]):
+            raise CannotFixError("the task's `state` is not one plain expression")
+        value = state[1] if re.fullmatch(r"[\w.]+", state[1]) else f"({state[1]})"
+        return add_condition(source_of(handler), handler, f"{value} != 'stopped'")
+
+    if _can_be_skipped(view, handler, stop):
+        description = f"skip `{handler.title}` when `{stop.title}` stops the service"
+        yield Fix(description, handler, edit, suits=lambda play: not play.copies_of(handler))
+
+
+def _sees_the_same_state(view: PlayView, handler: Handler, stop: Step) -> bool:
+    """Whether the task's `state`, read by the handler, tells for certain that the task stops the service."""
+    names = stop.traits.state_variables
+    if not names or stop.loops or stop.traits.has_local_state or names & view.variables_set:
+        return False
+    is_same_role = (handler.role and handler.role.path) == (stop.role and stop.role.path)
+    is_always_set = stop.gates <= handler.gates and not stop.traits.branches
+    return is_same_role and is_always_set and not handler.inputs.has_variables
+
+
+def _can_be_skipped(view: PlayView, handler: Handler, stop: Step) -> bool:
+    """Whether the handler only serves this service, and nothing counts on its having run."""
+    units = {act.unit for act in handler.traits.acts if act.verb != "daemon-reload"}
+    if len(units) != 1 or handler.sets or handler.loops or handler.effects.kinds - {"restart", "reload", "start", "daemon-reload"}:
+        return False
+    stopping = (s for s in view.outline.tasks if units & {*s.traits.may_stop, *(a.unit for a in s.traits.acts if a.verb == "stop")})
+    senders = view.triggers.get(handler.definition, [])
+    runs_earlier = any(stop in segment for each in senders for segment in view.segments[each.segment + 1 :])
+    # A handler that follows it, such as a health check, may need the service.
+    rank = view.table.rank
+    followers = (h for each in senders for h in each.handlers() if rank[h] > rank[handler])
+    is_awaited = any(each.effects.kinds & {"wait", "opaque", "look-up", "guard"} for each in followers)
+    return {spot(each) for each in stopping} == {spot(stop)} and not runs_earlier and not is_awaited

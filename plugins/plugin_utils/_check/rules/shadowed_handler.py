@@ -5,6 +5,8 @@ from collections.abc import Iterator
 from ..._model.findings import Finding, mention
 from ..._model.records import Handler, Step
 from ..._model.resolver import Match
+from ..fixes.edits import replace_notify
+from ..fixes.fix import Fix, PlayUse, handler_in, real_path, spot, step_in
 from ..rule import Rule
 from ..view import PlayView
 
@@ -77,3 +79,25 @@ def _report(step: Step, match: Match, loser: Handler) -> Finding:
         help=advice,
         subject=winner.role.fqcn if winner.role else "",
     )
+
+
+def fixes(finding: Finding, view: PlayView) -> Iterator[Fix]:
+    """Puts the role into a notify that a role's task means for that role's own handler. No handler is renamed."""
+    own, winner = handler_in(finding, "shadowed"), handler_in(finding, "runs instead")
+    step = step_in(finding, "notified")
+    if not (own and winner and step and own.role and winner.role and step.role) or own.naming != "literal":
+        return
+    # The play, or a role that depends on this one, may override the handler on purpose.
+    is_stranger = winner.role.path != own.role.path and not _closeness(step, winner)
+    # A role outside a `roles` folder gets its name from whoever installs it.
+    has_fixed_name = spot(step).file.startswith(f"{real_path(own.role.path)}/") and own.role.path.endswith(f"/roles/{own.role.name}")
+    name, qualified = own.name, own.label
+    is_by_name_alone = all(each.by == "name" for each in view.table.resolve(name))
+    is_exact = [each.handler.definition for each in view.table.resolve(qualified)] == [own.definition]
+
+    def suits(play: PlayUse) -> bool:
+        answers = (each.answers.get(name, []) for each in play.notifiers if spot(each.step) == spot(step))
+        return all([(spot(h), h.label, listens) for h, listens in each] == [(spot(own), qualified, False)] for each in answers)
+
+    if is_stranger and has_fixed_name and is_by_name_alone and is_exact:
+        yield Fix(f"notify `{qualified}`", step, lambda source_of: replace_notify(source_of(step), step, name, qualified), suits)

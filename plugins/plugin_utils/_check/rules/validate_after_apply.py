@@ -6,6 +6,8 @@ from ..._model.findings import Finding, mention
 from ..._model.ordering import Edge
 from ..._model.records import Handler, Step
 from ..._steps.commands import tests_service
+from ..fixes.fix import Fix, handler_in
+from ..fixes.reordering import move_up
 from ..rule import Rule
 from ..view import PlayView, acts_of
 
@@ -48,3 +50,9 @@ def _faults(view: PlayView) -> Iterator[tuple[Step, Handler, Handler]]:
 
 def _applies(handler: Handler, program: str) -> bool:
     return any(act.verb in ("restart", "reload") and tests_service(program, act.unit.name) for act in acts_of(handler))
+
+
+def fixes(finding: Finding, view: PlayView) -> Iterator[Fix]:
+    test, apply = handler_in(finding, "tests"), handler_in(finding, "applies")
+    if test and apply:
+        yield from move_up(view, test, apply)
