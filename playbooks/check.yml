@@ -10,6 +10,8 @@
       belfry.handlers.check:
         # Written by .ci/generate-verbs from the declarations in _app/verbs.
         playbook: "{{ belfry_playbook | default(omit) }}"
+        fix: "{{ belfry_fix | default(omit) }}"
+        diff: "{{ belfry_diff | default(omit) }}"
         format: "{{ belfry_format | default(omit) }}"
         output: "{{ belfry_output | default(omit) }}"
         tags: "{{ belfry_tags | default(omit) }}"

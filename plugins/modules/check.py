@@ -19,6 +19,16 @@ options:
     aliases:
     - path
     - paths
+  fix:
+    description: Make the fixes that are certain, and report what is left.
+    type: bool
+    default: false
+    version_added: 0.3.0
+  diff:
+    description: Print those fixes as a patch. Alone, it changes no file.
+    type: bool
+    default: false
+    version_added: 0.3.0
   format:
     description: The format of the report.
     type: str

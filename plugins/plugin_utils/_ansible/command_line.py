@@ -82,6 +82,7 @@ def command_caller(parser: argparse.ArgumentParser, words: Sequence[str]) -> Ite
             if "," not in source and not os.path.exists(source) and source not in C.DEFAULT_HOST_LIST:
                 raise BelfryError(f"the inventory {source} is missing")
         has_stdout = argument("format") not in (None, "text", "html") and not argument("output")
+        has_stdout |= argument("verb") == "check" and bool(argument("diff"))
         caller = Caller(Terminal(aside=has_stdout), _print, tool.load_variables, bool(argument("check")), True)
         if argument("extra_vars"):
             # Load the vault secrets now, since an encrypted file of extra variables may set `belfry_scope`.

@@ -11,6 +11,7 @@ from .._model.resolver import HandlerTable
 from .addresses import adds_hosts_or_handlers
 from .baseline import Baseline, Entry
 from .checker import Checker
+from .fixes.plan import Plan
 from .rules import bad_declaration, unchecked, unknown_handler, unused_handler
 
 _real_path = cache(os.path.realpath)
@@ -19,7 +20,8 @@ _ACROSS_PLAYS = {rule.RULE.id: rule for rule in (unknown_handler, bad_declaratio
 
 
 class StaticReview:
-    def __init__(self, options: Options, fail_on: str | None) -> None:
+    def __init__(self, options: Options, fail_on: str | None, plan: Plan) -> None:
+        self.plan = plan
         self.entries: Counter[Entry] = Counter()
         self.accepted: set[object] = set()
         self._checker = Checker(options, Baseline(), for_run=False)
@@ -66,6 +68,7 @@ class StaticReview:
         self._sets[key] = set(view.variables_set)
         view.variables_set.update(*(self._sets[each] for each in self._keys))
         self._found[key] = self._checker.check(view), self._fail_on or view.options.fail_on
+        self.plan.add(view, self._found[key][0])
         if outline.addresses or any(finding.rule in _ACROSS_PLAYS for finding in self._found[key][0]):
             self._to_recheck[key] = outline
 

@@ -45,7 +45,7 @@ class Argument(NamedTuple):
 
 
 class Verb(NamedTuple):
-    # Takes a `Caller`, and each argument by name. It returns True if it has changed the ledger.
+    # Takes a `Caller`, and each argument by name. It returns True if it has changed the ledger or a file.
     run: Callable[..., Any]
     # For `--help`, after the docstring of the verb's file.
     description: str

@@ -2,9 +2,10 @@
 
 import json
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from .._check.coverage import Coverage
+from .._check.fixes.plan import Edit
 from .._check.rules.unchecked import RULE as UNCHECKED
 from .._model.findings import Finding
 from .._model.records import Place
@@ -25,6 +26,10 @@ class CheckReport:
     graphs: list[Graph]
     # Without it, the text has one line for all the `unchecked` notes.
     is_verbose: bool = False
+    # The edit of each finding that can be fixed, by the finding's cause.
+    edits: dict[object, Edit] = field(default_factory=dict)
+    # What the text says of fixes, between the findings and the summary.
+    about_fixes: list[Line] = field(default_factory=list)
 
     def unchecked(self) -> dict[str, list[Place]]:
         """What only a run can reveal."""
@@ -60,7 +65,9 @@ class CheckReport:
 
     def lines(self) -> list[Line]:
         shown = (finding for finding in self.findings if self.is_verbose or finding.rule != UNCHECKED.id)
-        return [line for finding in shown for line in (*diagnostic(finding), Line(""))] + self.summary()
+        return (
+            [line for finding in shown for line in (*diagnostic(finding), Line(""))] + self.about_fixes + self.summary()
+        )
 
     def as_text(self) -> str:
         return "".join(printable(line.text) + "\n" for line in self.lines())
@@ -71,6 +78,8 @@ class CheckReport:
     def as_json(self) -> str:
         unchecked = {kind: [place._asdict() for place in places] for kind, places in self.unchecked().items()}
         findings = [finding.as_data() for finding in self.findings]
+        for finding, data in zip(self.findings, findings, strict=True):
+            data |= {"fix": self.edits[finding.cause].description} if finding.cause in self.edits else {}
         report = {"findings": findings, "accepted": self.accepted, "checked": self.checked(), "unchecked": unchecked}
         gaps = [
             {"kind": gap.kind, "name": gap.name, **gap.place._asdict(), "why": gap.why}
@@ -79,4 +88,5 @@ class CheckReport:
         return json.dumps({"format": 1, **report, "gaps": gaps}, indent=2) + "\n"
 
     def as_sarif(self) -> str:
-        return sarif(self.findings, {"unchecked": {kind: len(places) for kind, places in self.unchecked().items()}})
+        unchecked = {kind: len(places) for kind, places in self.unchecked().items()}
+        return sarif(self.findings, {"unchecked": unchecked}, self.edits)

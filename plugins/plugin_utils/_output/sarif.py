@@ -12,6 +12,7 @@ from typing import Any
 from urllib.parse import quote
 
 from .._check import RULES
+from .._check.fixes.plan import Edit
 from .._check.rule import Rule
 from .._model.findings import Finding, Mention
 from .._model.text import printable
@@ -22,11 +23,16 @@ _PAGES = Path(__file__).parents[3] / "meta" / "rule-pages.json"
 _SCHEMA = "https://json.schemastore.org/sarif-2.1.0.json"
 
 
-def sarif(findings: Sequence[Finding], properties: Mapping[str, object]) -> str:
+def sarif(
+    findings: Sequence[Finding], properties: Mapping[str, object], edits: Mapping[object, Edit] | None = None
+) -> str:
     results = [_result(finding, line_hash) for finding, line_hash in zip(findings, _hashes(findings), strict=True)]
+    for finding, result in zip(findings, results, strict=True):
+        if edits and finding.cause in edits:
+            result["fixes"] = [_fix(edits[finding.cause])]
     pages = json.loads(_PAGES.read_bytes())
     driver = {"name": "belfry.handlers", "rules": [_rule(rule, pages[rule.id]) for rule in RULES.values()]}
-    run = {"tool": {"driver": driver}, "results": results, "properties": properties}
+    run = {"tool": {"driver": driver}, "columnKind": "unicodeCodePoints", "results": results, "properties": properties}
     return json.dumps({"$schema": _SCHEMA, "version": "2.1.0", "runs": [run]}, indent=2) + "\n"
 
 
@@ -77,25 +83,57 @@ def _identity(finding: Finding) -> str:
 
 
 def _result(finding: Finding, line_hash: str) -> dict[str, Any]:
+    # GitHub shows a related location only where the message links to it.
+    related = enumerate(finding.mentions[1:], 1)
+    links = ", ".join(f"[{_escaped(f'{each.part}: {each.text}')}]({number})" for number, each in related)
     return {
         "ruleId": finding.rule,
         "ruleIndex": list(RULES).index(finding.rule),
         "level": finding.severity,
-        "message": _message(f"{finding.message}; {finding.help}"),
+        "message": {"text": _escaped(f"{finding.message}; {finding.help}") + (f". See {links}" if links else "")},
         "locations": [_location(finding.mentions[0])],
         "relatedLocations": [{"id": number, **_location(each)} for number, each in enumerate(finding.mentions[1:], 1)],
         "partialFingerprints": {"belfry/v1": _identity(finding), "primaryLocationLineHash": line_hash},
     }
 
 
+def _fix(edit: Edit) -> dict[str, Any]:
+    changes = []
+    for source in edit.sources:
+        replacements = [
+            {"deletedRegion": _region(source.text, each.start, each.end), "insertedContent": {"text": each.text}}
+            for each in sorted(edit.splices)
+            if each.file == source.file
+        ]
+        file = Path(source.file)
+        shown = file.relative_to(Path.cwd()) if file.is_relative_to(Path.cwd()) else file
+        changes.append({"artifactLocation": {"uri": _uri(str(shown))}, "replacements": replacements})
+    return {"description": _message(edit.description), "artifactChanges": changes}
+
+
+def _region(text: str, start: int, end: int) -> dict[str, int]:
+    region = {}
+    for side, position in (("start", start), ("end", end)):
+        region[f"{side}Line"] = text.count("\n", 0, position) + 1
+        region[f"{side}Column"] = position - text.rfind("\n", 0, position)
+    return region
+
+
 def _message(text: str) -> dict[str, str]:
+    return {"text": _escaped(text)}
+
+
+def _escaped(text: str) -> str:
     """SARIF reads square brackets as links, and braces as placeholders."""
     escapes = str.maketrans({"[": "\\[", "]": "\\]", "{": "{{", "}": "}}"})
-    return {"text": printable(text).translate(escapes)}
+    return printable(text).translate(escapes)
+
+
+def _uri(file: str) -> str:
+    return Path(file).as_uri() if os.path.isabs(file) else quote(os.fsencode(file))
 
 
 def _location(mention: Mention) -> dict[str, Any]:
     file, line = mention.place
-    uri = Path(file).as_uri() if os.path.isabs(file) else quote(os.fsencode(file))
-    physical = {"artifactLocation": {"uri": uri}, "region": {"startLine": max(line, 1)}}
+    physical = {"artifactLocation": {"uri": _uri(file)}, "region": {"startLine": max(line, 1)}}
     return {"physicalLocation": physical, "message": _message(f"{mention.part}: {mention.text}")}

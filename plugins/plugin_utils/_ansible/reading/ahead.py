@@ -5,7 +5,7 @@ Whatever loads a file or renders a template runs in a forked child. Each functio
 
 import os
 import tempfile
-from collections.abc import Callable, Generator, Sequence
+from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
 from contextlib import closing, suppress
 from typing import Any, TypeVar
 
@@ -40,14 +40,24 @@ def read_running_play(play: Any, start_at: str | None) -> Outline:
     return isolated(lambda: outline.outline_running_play(play, start_at))
 
 
-def read_project(manager: Any, names: Sequence[str], selection: Selection) -> Generator[Subject | Part, None, None]:
-    """For `check`: reads these playbooks, roles and folders. What cannot be read comes as an outline with gaps."""
+def read_project(
+    manager: Any, names: Sequence[str], selection: Selection, drafts: Mapping[str, str]
+) -> Generator[Subject | Part, None, None]:
+    """For `check`: reads these playbooks, roles and folders. What cannot be read comes as an outline with gaps.
+
+    `drafts` has texts that stand in for files, by their real paths.
+    """
+    from .check.drafts import read_from_drafts
     from .check.project import ProjectReader
+
+    def read(scratch: str) -> Iterator[Subject | Part]:
+        read_from_drafts(drafts)
+        return ProjectReader(manager, names, selection, os.path.realpath(scratch)).read()
 
     if problem := lacking_to_check():
         raise BelfryError(problem)
     with tempfile.TemporaryDirectory(prefix="belfry-") as scratch:
-        parts = isolated_each(lambda: ProjectReader(manager, names, selection, os.path.realpath(scratch)).read())
+        parts = isolated_each(lambda: read(scratch))
         with closing(parts):
             yield from parts
 

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Sequence
 from contextlib import closing
+from typing import NamedTuple
 
 from ..._ansible.caller import Caller, VerdictError
 from ..._ansible.environment import configured_options
@@ -13,6 +14,9 @@ from ..._ansible.reading.parts import Selection, Subject
 from ..._check.baseline import baseline_text, load_baseline
 from ..._check.checker import unknown_rules
 from ..._check.coverage import Coverage
+from ..._check.fixes.plan import Plan
+from ..._check.fixes.tree import Tree
+from ..._check.fixes.trial import Checked
 from ..._check.static_review import StaticReview
 from ..._model.errors import BelfryError
 from ..._model.options import PLAY_OPTIONS, read_words
@@ -21,6 +25,17 @@ from ..._model.verbs import Argument, Verb
 from ..._output.check_report import CheckReport
 from ..._output.diagnostics import tally
 from ..._trace.graph import graph_of
+from ..fixing import Fixing
+
+
+class _Reading(NamedTuple):
+    report: CheckReport
+    has_failed: bool
+    review: StaticReview
+
+    @property
+    def checked(self) -> Checked:
+        return Checked(self.report.findings, self.review.plan, len(self.report.coverage.gaps))
 
 
 def check(
@@ -32,13 +47,15 @@ def check(
     tags: Sequence[str],
     skip_tags: Sequence[str],
     limit: Sequence[str],
+    fix: bool,
+    diff: bool,
     baseline: str | None,
     write_baseline: str | None,
     fail_on: str | None,
     fail_on_unchecked: bool,
     # The command acts on this one before it starts core.
     trust: bool,
-) -> None:
+) -> bool:
     options, terminal = configured_options(), caller.terminal
     for problem in options.problems_with(*PLAY_OPTIONS, *([] if baseline else ["baseline"])):
         raise BelfryError(problem)
@@ -49,19 +66,42 @@ def check(
         file = os.path.realpath(os.path.expanduser(path or ""))
         if path and (file in map(os.path.realpath, filter(os.path.isfile, names)) or is_playbook(file)):
             raise BelfryError(f"{caller.flag(flag)} would overwrite the playbook {path}")
+    if write_baseline and (fix or diff):
+        raise BelfryError(f"{caller.flag('write_baseline')} accepts findings as they are; fix them in another run")
+    if diff and format != "text" and not output:
+        raise BelfryError(
+            f"{caller.flag('diff')} prints the patch, so the {format} report needs {caller.flag('output')}"
+        )
 
-    review = StaticReview(options, fail_on)
     selection = Selection(read_words(tags), read_words(skip_tags), ",".join(limit), caller.flag("limit"))
     accepting = None if write_baseline else baseline or options.baseline
-    report, has_failed = _read(caller, names, selection, review, accepting, with_graphs=format == "mermaid")
+    tree = Tree(names)
+
+    def read(paths: Sequence[str], part: Selection, drafts: dict[str, str]) -> _Reading:
+        review = StaticReview(options, fail_on, Plan(tree, drafts))
+        return _read(caller, paths, part, review, accepting, drafts, with_graphs=format == "mermaid")
+
+    reading = read(names, selection, {})
+    fixing = Fixing(tree, reading.checked)
+    # SARIF offers only the fixes that `--fix` would make.
+    if fix or diff or format == "sarif":
+        fixing.verify(lambda *given: read(*given).checked, names, selection)
+    if fix and not caller.check_mode and fixing.write():
+        reading = read(names, selection, {})
+    report, has_failed, review = reading
+    fixing.add_to(report, caller.flag("fix"))
     findings, coverage = report.findings, report.coverage
     where = ", ".join(names) if playbook else os.getcwd()
     if coverage.is_empty and not coverage.gaps:
         raise BelfryError(f"nothing was checked: there is no playbook or role in {where}")
 
-    if output or format != "text":
+    if format != "text" or (output and not diff):
         caller.publish(getattr(report, f"as_{format}")(), output)
+    if diff and (fixing.patch or (output and format == "text")):
+        caller.publish(fixing.patch, output if format == "text" else None)
     terminal.show(report.lines() if output or format == "text" else report.summary())
+    if fixing.problems:
+        raise BelfryError("; ".join(fixing.problems))
     if has_failed and not write_baseline:
         raise VerdictError(f"{where}: {tally(findings)}")
     if fail_on_unchecked and not coverage.is_whole and not write_baseline:
@@ -73,21 +113,23 @@ def check(
     if write_baseline:
         caller.publish(baseline_text(review.entries.elements()), write_baseline)
         terminal.show([Line(f"The baseline {write_baseline} now accepts {counted(len(findings), 'finding')}.")])
+    return bool(fixing.made)
 
 
 def _read(
     caller: Caller,
-    names: list[str],
+    names: Sequence[str],
     selection: Selection,
     review: StaticReview,
     baseline: str | None,
+    drafts: dict[str, str],
     with_graphs: bool,
-) -> tuple[CheckReport, bool]:
+) -> _Reading:
     coverage, graphs = Coverage(), []
     known, heading, plays = load_baseline(baseline, os.curdir), "", 0
     # `read_project` reads in a child process, which cannot ask for a vault password, so the variables are loaded first.
     with (
-        closing(read_project(caller.variable_manager, names, selection)) as parts,
+        closing(read_project(caller.variable_manager, names, selection, drafts)) as parts,
         closing(Progress(caller)) as progress,
     ):
         for part in parts:
@@ -105,7 +147,8 @@ def _read(
                 progress.show(f"{heading}, play {plays}")
         review.end_playbook(known)
     findings, has_failed = review.verdict()
-    return CheckReport(coverage, findings, len(review.accepted), graphs, caller.terminal.verbose), has_failed
+    report = CheckReport(coverage, findings, len(review.accepted), graphs, caller.terminal.verbose)
+    return _Reading(report, has_failed, review)
 
 
 VERB = Verb(
@@ -114,6 +157,7 @@ VERB = Verb(
     examples=(
         "",
         "site.yml roles/nginx --fail-on-unchecked",
+        "--fix --diff",
         "--format sarif --output handlers.sarif",
         "--write-baseline belfry-baseline.json",
     ),
@@ -127,6 +171,8 @@ VERB = Verb(
             positional=True,
             aliases=("path", "paths"),
         ),
+        Argument("fix", "Make the fixes that are certain, and report what is left.", "switch", version_added="0.3.0"),
+        Argument("diff", "Print those fixes as a patch. Alone, it changes no file.", "switch", version_added="0.3.0"),
         Argument("format", "The format of the report.", default="text", choices=("text", "json", "sarif", "mermaid")),
         Argument("output", "A file for the report.", metavar="FILE"),
         Argument("tags", "As `--tags` for the playbook under test.", "words", ansible_flag="tags"),

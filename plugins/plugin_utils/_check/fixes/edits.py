@@ -54,19 +54,38 @@ def add_condition(source: Source, step: Step, condition: str) -> Splice:
     if isinstance(old, SequenceNode) and old.value:
         value, last = [*old.value, node_of(written)], old.value[-1].start_mark.index
         return _append(source, old, written, source.text[source.line_start(last) : last], value)
-    if not _is_text(old) or old.start_mark.line != old.end_mark.line:
-        raise CannotFixError("its `when` cannot be extended")
+    return _make_list(source, task, old, "", written)
+
+
+def add_notify(source: Source, step: Step, name: str) -> Splice:
+    """Makes this the first name in the step's own `notify`."""
+    task = source.step(step)
+    old = value_of(task, "notify")
+    written = _scalar(name, bool(task.flow_style or getattr(old, "flow_style", False)))
+    if old is None:
+        raise CannotFixError("the task has no `notify` of its own")
+    if not isinstance(old, SequenceNode) or not old.value:
+        return _make_list(source, task, old, written, "")
+    start = old.value[0].start_mark.index
+    parting = ", " if old.flow_style else source.line_break(start) + source.text[source.line_start(start) : start]
+    return source.splice(start, start, written + parting, old, [node_of(written), *old.value])
+
+
+def _make_list(source: Source, task: MappingNode, old: Node, before: str, after: str) -> Splice:
+    """Turns a keyword's one value into a list, with a new item before or after it."""
     key = next(name for name, value in task.value if value is old)
-    both = SequenceNode("tag:yaml.org,2002:seq", [old, node_of(written)])
+    if not _is_text(old) or old.start_mark.line != old.end_mark.line:
+        raise CannotFixError(f"its `{key.value}` cannot be extended")
+    both = SequenceNode("tag:yaml.org,2002:seq", [node_of(before), old] if before else [old, node_of(after)])
     pairs = [(name, both if value is old else value) for name, value in task.value]
     start = old.start_mark.index
-    if is_flow:
-        end = old.end_mark.index
-        return source.splice(start, end, f"[{source.text[start:end]}, {written}]", task, pairs)
-    end = source.last_line_end(old, key.start_mark.column)
-    item = source.line_break(start) + " " * key.start_mark.column + "  - "
+    end = old.end_mark.index if task.flow_style else source.last_line_end(old, key.start_mark.column)
+    items = filter(None, (before, source.text[start:end], after))
+    if task.flow_style:
+        return source.splice(start, end, f"[{', '.join(items)}]", task, pairs)
+    dash = source.line_break(start) + " " * key.start_mark.column + "  - "
     after_colon = len(source.text[:start].rstrip(" "))
-    return source.splice(after_colon, end, item + source.text[start:end] + item + written, task, pairs)
+    return source.splice(after_colon, end, "".join(dash + each for each in items), task, pairs)
 
 
 def replace_notify(source: Source, step: Step, old: str, new: str) -> Splice:
@@ -75,7 +94,7 @@ def replace_notify(source: Source, step: Step, old: str, new: str) -> Splice:
     found = [each for each in entries if _is_text(each) and each.value == old]
     if len(found) != 1:
         raise CannotFixError(f"`{old}` is not written in the task's own `notify`")
-    (entry,) = found
+    entry: Any = found[0]
     start, end = entry.start_mark.index, entry.end_mark.index
     if source.text[start] in "&!|>":
         raise CannotFixError("the `notify` has an anchor or a tag, or is a block of text")
@@ -88,8 +107,10 @@ def _is_text(node: Node) -> bool:
 
 
 def _scalar(text: str, is_flow: bool) -> str:
-    is_plain = re.fullmatch(r"[\w(][\w .'!=|()]*" if is_flow else r"[\w(][\w .'!=|()\[\],]*", text)
-    return text if is_plain else json.dumps(text, ensure_ascii=False)
+    is_plain = re.fullmatch(r"[\w(][\w .'!=|()-]*" if is_flow else r"[\w(][\w .'!=|()\[\],-]*", text)
+    return (
+        text if is_plain and _is_text(node_of(text)) and text == text.strip() else json.dumps(text, ensure_ascii=False)
+    )
 
 
 def _arguments(task: MappingNode, step: Step) -> Node:
@@ -116,7 +137,7 @@ def _add_key(source: Source, mapping: MappingNode, key: str, value: str) -> Spli
 
 
 def _append(source: Source, node: MappingNode | SequenceNode, entry: str, prefix: str, value: Any) -> Splice:
-    """Adds a last entry to a mapping or a list. In block style it gets a line of its own, which begins with `prefix`."""
+    """Adds a last entry to a mapping or a list. In block style it gets its own line, after `prefix`."""
     if node.flow_style:
         end, text = source.end_of(node.value[-1][1] if isinstance(node, MappingNode) else node.value[-1]), f", {entry}"
     else:

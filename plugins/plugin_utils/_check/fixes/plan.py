@@ -19,6 +19,8 @@ class Edit(NamedTuple):
 
     description: str
     splices: tuple[Splice, ...]
+    # The files as they were when the splices were worked out.
+    sources: tuple[Source, ...]
 
 
 class Plan:
@@ -29,6 +31,7 @@ class Plan:
         # By cause: for each time that it was found, the rule's fixes with the best first.
         self._proposed: dict[object, list[list[Fix]]] = defaultdict(list)
         self._in_favour: dict[object, set[PlayUse]] = defaultdict(set)
+        self._edits: dict[object, Edit | str | None] = {}
         self._sources: dict[str, Source] = {}
 
     def add(self, view: PlayView, findings: list[Finding]) -> None:
@@ -41,7 +44,11 @@ class Plan:
 
     def edit_for(self, finding: Finding) -> Edit | str | None:
         """The finding's edit, or why its fix cannot be made, or None if the rule has no fix for it."""
-        proposals = self._proposed.get(_cause(finding))
+        if (cause := _cause(finding)) not in self._edits:
+            self._edits[cause] = self._edit_from(self._proposed.get(cause, []))
+        return self._edits[cause]
+
+    def _edit_from(self, proposals: list[list[Fix]]) -> Edit | str | None:
         if not proposals or not all(proposals):
             return None
         distinct = {tuple((spot(fix.step), fix.description) for fix in fixes): fixes for fixes in proposals}
@@ -51,7 +58,8 @@ class Plan:
             return str(error)
         if any(one.collides_with(other) for one in chosen for other in chosen):
             return "its plays need different fixes"
-        return Edit("; ".join(dict.fromkeys(chosen.values())), tuple(chosen))
+        sources = (self._sources[file] for file in sorted({each.file for each in chosen}))
+        return Edit("; ".join(dict.fromkeys(chosen.values())), tuple(chosen), tuple(sources))
 
     def _first_that_works(self, fixes: list[Fix]) -> tuple[Splice, str]:
         fix, *others = fixes

@@ -75,8 +75,10 @@ def _depend(one: Handler, other: Handler) -> bool:
     """Whether one sets a variable that the other reads or sets, or steers the play."""
     pairs = [(a, b) for a in one.parts for b in other.parts]
     pairs += [(b, a) for a, b in pairs]
-    return any(a.meta or a.opaque or (a.sets and (b.inputs.unknown or a.sets & (b.sets | _reads(b)))) for a, b in pairs)
+    return any(a.meta or a.opaque or (a.sets and _may_use(b, a.sets)) for a, b in pairs)
 
 
-def _reads(handler: Handler) -> set[str]:
-    return handler.inputs.acting.names | handler.inputs.deciding.names
+def _may_use(handler: Handler, names: frozenset[str]) -> bool:
+    # A `when` may reach a result through another variable.
+    decides = any(not name.startswith("ansible_") for name in handler.inputs.deciding.names)
+    return decides or bool(handler.inputs.unknown or names & (handler.sets | handler.inputs.acting.names))

@@ -44,9 +44,10 @@ class Alias(Node):
 
 class _Composer(yaml.SafeLoader):
     def compose_node(self, parent: Any, index: Any) -> Any:
-        event = self.peek_event()  # type: ignore[no-untyped-call]
+        event: Any = self.peek_event()  # type: ignore[no-untyped-call]
+        marks = event.start_mark, event.end_mark
         node = super().compose_node(parent, index)
-        return Alias("", node, event.start_mark, event.end_mark) if isinstance(event, yaml.AliasEvent) else node
+        return Alias("", node, *marks) if isinstance(event, yaml.AliasEvent) else node
 
 
 def _compose(text: str) -> Node:

@@ -18,6 +18,13 @@ class Checked(NamedTuple):
     # How many parts could not be read.
     gaps: int = 0
 
+    def fixable(self) -> list[tuple[Finding, Edit]]:
+        return [(each, edit) for each in self.findings if isinstance(edit := self.plan.edit_for(each), Edit)]
+
+
+# Checks the whole project as if its files had these texts, which are given by their real paths.
+Check = Callable[[dict[str, str]], Checked]
+
 
 def identity(finding: Finding) -> object:
     """Stays the same when lines move."""
@@ -26,27 +33,41 @@ def identity(finding: Finding) -> object:
 
 
 class Trial:
-    def __init__(self, tree: Tree, check: Callable[[dict[str, str]], Checked], before: Checked) -> None:
-        """`check` checks the project as if the files had these texts."""
-        self._tree, self._check, self._now = tree, check, before
+    _now: Checked
+
+    def __init__(self, tree: Tree) -> None:
+        self._tree = tree
         self.drafts: dict[str, str] = {}
         self.made: list[tuple[Finding, Edit]] = []
         # By a finding's identity, why its fix was not made.
-        self.left: dict[object, str] = {}
+        self._why: dict[object, str] = {}
         # By a finding's identity and fix, how many fixes had been made when this one failed.
         self._failed: dict[object, int] = {}
 
-    def run(self, wanted: Sequence[Finding]) -> None:
-        """Goes on until no fix is left to try, so that a second `--fix` finds nothing to do."""
-        identities, most = set(map(identity, wanted)), None
-        while batch := self._next_batch(identities)[:most]:
-            problem = self._try(batch)
+    def run(self, check: Check, found: Checked, is_whole: bool) -> None:
+        """Goes on until no fix is left to try, so that a second `--fix` finds nothing to do.
+
+        Without `is_whole`, `found` is from a check of only a part of the project.
+        """
+        self._now, wanted, most = found, set(map(identity, found.findings)), None
+        if not is_whole and (fixable := found.fixable()):
+            self._why = {identity(each): "the whole project does not call for that fix" for each, _edit in fixable}
+            try:
+                self._now = check({})
+            except BelfryError as error:
+                self._why = dict.fromkeys(self._why, f"the whole project could not be checked: {error}")
+                return
+        while batch := self._next_batch(wanted)[:most]:
+            problem = self._try(check, batch)
             # A failed batch is halved until the fix that is to blame stands alone.
             most = len(batch) // 2 if problem and len(batch) > 1 else None
             if problem and len(batch) == 1:
                 finding, edit = batch[0]
-                self.left[identity(finding)] = problem
+                self._why[identity(finding)] = problem
                 self._failed[identity(finding), edit.description] = len(self.made)
+
+    def why_left(self, finding: Finding) -> str | None:
+        return self._why.get(identity(finding))
 
     def _next_batch(self, wanted: set[object]) -> list[tuple[Finding, Edit]]:
         """Fixes that do not touch each other. One that has failed is tried again last, if others were made since."""
@@ -54,7 +75,7 @@ class Trial:
         for finding in (each for each in self._now.findings if identity(each) in wanted):
             edit = self._now.plan.edit_for(finding)
             if isinstance(edit, str):
-                self.left[identity(finding)] = edit
+                self._why[identity(finding)] = edit
             elif edit and (key := (identity(finding), edit.description)) not in self._failed:
                 fresh.append((finding, edit))
             elif edit and self._failed[key] < len(self.made):
@@ -65,7 +86,7 @@ class Trial:
                 batch.append((finding, edit))
         return batch
 
-    def _try(self, batch: list[tuple[Finding, Edit]]) -> str | None:
+    def _try(self, check: Check, batch: list[tuple[Finding, Edit]]) -> str | None:
         """Keeps the fixes, or says what is wrong with them."""
         splices = [splice for _finding, edit in batch for splice in edit.splices]
         drafts = dict(self.drafts)
@@ -73,7 +94,7 @@ class Trial:
             text = drafts.get(file) or self._tree.original(file)
             drafts[file] = spliced(text, (each for each in splices if each.file == file))
         try:
-            after = self._check(drafts)
+            after = check(drafts)
         except BelfryError as error:
             return f"the result could not be checked: {error}"
         old, new = (Counter(map(identity, each.findings)) for each in (self._now, after))
@@ -86,5 +107,6 @@ class Trial:
         if Counter(identity(finding) for finding, _edit in batch) - (old - new):
             return "the finding would remain"
         self._now, self.drafts = after, drafts
+        self._why = {key: why for key, why in self._why.items() if new[key] or not old[key]}
         self.made += batch
         return None

@@ -4,10 +4,9 @@ from collections.abc import Iterator
 
 from ..._model.findings import Finding, mention
 from ..._model.records import Handler, Step
-from ..._steps.modules import is_inert
-from ..fixes.edits import add_argument
-from ..fixes.fix import Fix, handler_in
-from ..._steps.modules import short_module_name
+from ..._steps.modules import is_inert, short_module_name
+from ..fixes.edits import add_argument, add_notify
+from ..fixes.fix import Fix, handler_in, spot, step_in
 from ..rule import Rule
 from ..units import reloads_systemd, restarts_of
 from ..view import PlayView, Sender, likely_acts_of
@@ -74,10 +73,27 @@ def _follows(step: Step, writer: Step) -> bool:
     return reads_result or step.effects.always_changes or (bool(writer.registers) and is_inert(step.action))
 
 
-def fixes(finding: Finding, _view: PlayView) -> Iterator[Fix]:
+def fixes(finding: Finding, view: PlayView) -> Iterator[Fix]:
+    restart, reload = handler_in(finding, "restarts"), handler_in(finding, "not notified")
+    writer, rank = step_in(finding, "writes the unit"), view.table.rank
+    if restart:
+        yield from reload_in(restart)
+    if not (restart and reload and writer) or reload.naming != "literal" or reload.gates - restart.gates:
+        return
+    # In the restart's own file, the daemon-reload is there whenever the restart is.
+    is_above = spot(reload).file == spot(restart).file and rank[reload] < rank[restart]
+    if is_above and all(entry.literal for entry in writer.notify) and view.table.reached_by([reload.name]) == [reload]:
+        yield Fix(
+            f"also notify `{reload.title}` from `{writer.title}`",
+            writer,
+            lambda source_of: add_notify(source_of(writer), writer, reload.name),
+            suits=lambda play: all(spot(each.step) != spot(writer) for each in play.notifiers),
+        )
+
+
+def reload_in(restart: Handler) -> Iterator[Fix]:
     """Only the systemd module can reload. A `service` may be meant for other init systems too, so it stays."""
-    restart = handler_in(finding, "restarts")
-    if restart and short_module_name(restart.action) in ("systemd", "systemd_service"):
+    if short_module_name(restart.action) in ("systemd", "systemd_service"):
         yield Fix(
             f"add `daemon_reload: true` to `{restart.title}`",
             restart,

@@ -8,10 +8,10 @@ from ..._model.records import Handler, Step
 from ..._steps.modules import short_module_name
 from ..fixes.fix import Fix, handler_in
 from ..fixes.reordering import move_up
-from . import missing_daemon_reload
 from ..rule import Rule
 from ..units import reloads_systemd, restarts_of
 from ..view import PlayView, Sender, acts_of
+from . import missing_daemon_reload
 
 RULE = Rule(
     "restart-before-daemon-reload",
@@ -95,4 +95,4 @@ def fixes(finding: Finding, view: PlayView) -> Iterator[Fix]:
     restart, reload = handler_in(finding, "restarts"), handler_in(finding, "reloads systemd")
     if restart and reload:
         yield from move_up(view, reload, restart)
-    yield from missing_daemon_reload.fixes(finding, view)
+        yield from missing_daemon_reload.reload_in(restart)

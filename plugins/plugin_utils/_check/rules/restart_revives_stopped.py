@@ -120,9 +120,18 @@ def _sees_the_same_state(view: PlayView, handler: Handler, stop: Step) -> bool:
 def _can_be_skipped(view: PlayView, handler: Handler, stop: Step) -> bool:
     """Whether the handler only serves this service, and nothing counts on its having run."""
     units = {act.unit for act in handler.traits.acts if act.verb != "daemon-reload"}
-    if len(units) != 1 or handler.sets or handler.loops or handler.effects.kinds - {"restart", "reload", "start", "daemon-reload"}:
+    if (
+        len(units) != 1
+        or handler.sets
+        or handler.loops
+        or handler.effects.kinds - {"restart", "reload", "start", "daemon-reload"}
+    ):
         return False
-    stopping = (s for s in view.outline.tasks if units & {*s.traits.may_stop, *(a.unit for a in s.traits.acts if a.verb == "stop")})
+    stopping = (
+        s
+        for s in view.outline.tasks
+        if units & {*s.traits.may_stop, *(a.unit for a in s.traits.acts if a.verb == "stop")}
+    )
     senders = view.triggers.get(handler.definition, [])
     runs_earlier = any(stop in segment for each in senders for segment in view.segments[each.segment + 1 :])
     # A handler that follows it, such as a health check, may need the service.

@@ -90,14 +90,23 @@ def fixes(finding: Finding, view: PlayView) -> Iterator[Fix]:
     # The play, or a role that depends on this one, may override the handler on purpose.
     is_stranger = winner.role.path != own.role.path and not _closeness(step, winner)
     # A role outside a `roles` folder gets its name from whoever installs it.
-    has_fixed_name = spot(step).file.startswith(f"{real_path(own.role.path)}/") and own.role.path.endswith(f"/roles/{own.role.name}")
+    has_fixed_name = spot(step).file.startswith(f"{real_path(own.role.path)}/") and own.role.path.endswith(
+        f"/roles/{own.role.name}"
+    )
     name, qualified = own.name, own.label
     is_by_name_alone = all(each.by == "name" for each in view.table.resolve(name))
     is_exact = [each.handler.definition for each in view.table.resolve(qualified)] == [own.definition]
 
     def suits(play: PlayUse) -> bool:
         answers = (each.answers.get(name, []) for each in play.notifiers if spot(each.step) == spot(step))
-        return all([(spot(h), h.label, listens) for h, listens in each] == [(spot(own), qualified, False)] for each in answers)
+        return all(
+            [(spot(h), h.label, listens) for h, listens in each] == [(spot(own), qualified, False)] for each in answers
+        )
 
     if is_stranger and has_fixed_name and is_by_name_alone and is_exact:
-        yield Fix(f"notify `{qualified}`", step, lambda source_of: replace_notify(source_of(step), step, name, qualified), suits)
+        yield Fix(
+            f"notify `{qualified}`",
+            step,
+            lambda source_of: replace_notify(source_of(step), step, name, qualified),
+            suits,
+        )
