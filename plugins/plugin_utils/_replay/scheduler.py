@@ -57,7 +57,7 @@ class ReplayScheduler:
     def meta_announced(self, step: Step) -> None:
         """Core reports no result of a `meta` task. A host that goes on behind one that ends it has skipped it."""
         self._candidates.passed.is_mid_section |= step.meta == "flush_handlers"
-        for host in self._indebted() if (step.meta or "").startswith("end_") and not step.in_handlers else ():
+        for host in self._indebted() if step.meta and not step.in_handlers else ():
             self._candidates.passed.task_finished(host, step, Result("skipped"))
             self._review(host)
 
