@@ -68,7 +68,7 @@ def test_the_demo_exits_0_and_keeps_to_scratch_files(project):
     run = project.tool("demo", settings={"trace_file": None})
     assert run.rc == 0
     statuses = {line.split()[0] for line in run.recap.splitlines() if " : " in line}
-    assert statuses >= {"LOST", "skipped", "ran", "HELD"}
+    assert statuses >= {"OWED", "skipped", "ran", "HELD"}
     assert "3 delivered from earlier runs, 0 still owed" in run.stdout.rpartition("DEMO, RUN")[2]
     assert not (project.scratch / "home/belfry").exists()
     assert [path.suffix for path in project.path.iterdir()] == [".gz"]

@@ -95,7 +95,7 @@ def test_pip_gives_the_command_and_the_plugins(checkout, tmp_path, source):
     assert belfry("--version").startswith(f"belfry {version} ")
     assert version in run("ansible-galaxy", "collection", "list", "belfry.handlers", cwd=tmp_path)
     assert "Checked 1 play" in belfry("check", "site.yml", "-i", "h1,")
-    assert "LOST" in run("ansible-playbook", "site.yml", "-i", "h1,", cwd=tmp_path)
+    assert "OWED" in run("ansible-playbook", "site.yml", "-i", "h1,", cwd=tmp_path)
     assert "<failure" in belfry("report", "--format", "junit")
     assert [entry["handler"] for entry in json.loads(belfry("owed", "-i", "h1,", "--format", "json"))["owed"]] == [
         "restart"

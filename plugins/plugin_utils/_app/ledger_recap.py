@@ -89,7 +89,11 @@ class LedgerRecap:
         if self._vanishing and self.owed:
             lines.append(Line(sentence(self._vanishing), "error"))
         if self._run.delivery and not (self.owed or verdicts.delivered or ledger.failure):
-            lines.append(wording.nothing_owed(ledger.scope.name, ledger.store.name, environment.argument("subset")))
+            lines.append(
+                wording.nothing_owed(
+                    ledger.scope.name, ledger.store.name, environment.argument("subset"), bool(ledger.holds)
+                )
+            )
         return Closing(rows, lines)
 
     def failure_lines(self) -> list[Line]:

@@ -3,6 +3,7 @@
 The advice rests on the replay's own decision, so it never names a rerun that would deliver nothing.
 """
 
+import os
 import shlex
 import time
 from collections import defaultdict
@@ -141,12 +142,20 @@ def most_telling(debts: Sequence[Debt]) -> Debt:
     )
 
 
+def _playbook_from_here(debt: Debt) -> str:
+    """The path is stored as from the folder of its run, which a task's own two paths give away."""
+    playbook, task = debt.terms.playbook, debt.terms.task
+    if os.path.exists(playbook) or not task.home.endswith(os.sep + task.file):
+        return playbook
+    return found if os.path.exists(found := os.path.join(task.home.removesuffix(task.file), playbook)) else playbook
+
+
 def debt_rows(debts: Iterable[Debt], account: Callable[[Debt], Account]) -> list[Row]:
     rows = []
     for debt in map(most_telling, by_relay(debts)):
         text, advice, kind = account(debt)
         kind = kind or ("held" if debt.state is State.HELD else "owed")
-        story = Story(kind, debt.terms.label, text, advice or "", debt.terms.playbook if advice else "")
+        story = Story(kind, debt.terms.label, text, advice or "", _playbook_from_here(debt) if advice else "")
         rows.append(Row(story, debt.host, debt.id if kind in ("owed", "held", "expired", "in_doubt") else ""))
     return rows
 
@@ -163,9 +172,11 @@ def tally(
     return [Line(f"ledger: {counts}", "warning" if owed else "ok")] if paid or owed or needless else []
 
 
-def nothing_owed(scope: str | None, ledger: str, limit: str = "") -> Line:
+def nothing_owed(scope: str | None, ledger: str, limit: str, has_holds: bool) -> Line:
     where = ("any scope" if scope is None else f"the scope {scope}") + (f" with --limit {limit}" if limit else "")
-    return Line(f"Nothing is owed or held in {where}, according to the ledger at {ledger}.", "ok")
+    return Line(
+        f"Nothing is owed{'' if has_holds else ' or held'} in {where}, according to the ledger at {ledger}.", "ok"
+    )
 
 
 def owed_elsewhere(scopes_and_hosts: Iterable[tuple[str, str]]) -> list[Line]:

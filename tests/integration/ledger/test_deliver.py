@@ -52,7 +52,11 @@ def test_handlers_see_what_they_need_and_nothing_else_runs(project, sqlite, stra
     sqlite.sql("DELETE FROM belfry_debts WHERE host = 'new2'")
     log(project)
     plan = sqlite.run(*DELIVER, "--check", **ONE)
-    assert (plan.rc, "<- held since" in plan.recap or "<- owed since" in plan.recap, len(sqlite.owed())) == (0, True, 2)
+    assert (plan.rc, bool(re.search("would run .*<- (held|owed) since", plan.recap)), len(sqlite.owed())) == (
+        0,
+        True,
+        2,
+    )
     run = sqlite.run(*DELIVER, **ONE)
     expected = ["restart shop 80 x True"]
     assert timelines(run, ["new1", "new2", "new3"]) == {"new1": expected, "new2": [], "new3": expected}

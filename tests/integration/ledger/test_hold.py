@@ -38,7 +38,7 @@ def test_a_hold_from_the_command_line_stands_until_a_delivery(project, sqlite, s
         ["render", "restart web"],
         True,
     )
-    assert "HELD  restart db  h1, h2" in run.recap
+    assert re.search(r"HELD +restart db +h1, h2 +held by \S+ since .*from the command line", run.recap)
     assert (sqlite.run(max_age="0s", replay="all").timeline(), held(sqlite)) == ([], {"h1", "h2"})
     delivery = sqlite.run(*DELIVER, *hold("all"), "--limit", "h1", max_age="0s")
     assert (delivery.rc, delivery.timeline(), held(sqlite)) == (0, ["restart db"], {"h2"})

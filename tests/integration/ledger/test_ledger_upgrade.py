@@ -157,7 +157,7 @@ def test_listing_and_checking_change_nothing_and_a_rerun_pays_the_everyday_debts
     # As AWX does it.
     old.project.write("owed.yml", [{"import_playbook": "belfry.handlers.owed"}])
     assert old.run(playbook="owed.yml").rc == 0
-    assert re.search("OWED .* failed ", old.run("--check", "--limit=failed").recap)
+    assert re.search("(OWED|would run) .* failed ", old.run("--check", "--limit=failed").recap)
     assert (contents(old), version(old)) == (before, 1)
 
     run, (paid, kept) = old.run(), RERUN[release]

@@ -108,7 +108,11 @@ def _lines(caller: Caller, found: Listing, in_full: bool) -> list[Line]:
     commands = commands_for_user(caller.is_command)
     return [
         *wording.owed_lines(found.owed, found.scope, found.holds, commands, in_full),
-        *([] if found.owed else [nothing_owed(found.scope, found.ledger, environment.argument("subset"))]),
+        *(
+            []
+            if found.owed
+            else [nothing_owed(found.scope, found.ledger, environment.argument("subset"), bool(found.holds))]
+        ),
         *hold_lines(found.holds, in_full),
         *wording.elsewhere_lines(found.elsewhere, in_full),
     ]

@@ -21,8 +21,8 @@ WORDS: dict[str, tuple[str, str]] = {
     # The usual ways to pay it.
     "run_again": ("", "fix the cause, then run {playbook} again{flags}"),
     "deliver_again": ("", "fix the cause, then repeat this delivery"),
-    "deliver_held": ("", "to run it now: {deliver}"),
-    "deliver_held_with_variables": ("", "to run it now, add the other -e of the run that held it to: {deliver}"),
+    "deliver_held": ("", "when the time is right, run: {deliver}"),
+    "deliver_held_with_variables": ("", "when the time is right, run this with the held run's other -e: {deliver}"),
     # Why no run has come to it.
     "waits_for_its_task": (_NOT_SUCCEEDED, _WITH_TASK),
     "waits_for_its_task_and_stop": (_NOT_SUCCEEDED, _WITH_BOTH),
