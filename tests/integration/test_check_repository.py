@@ -43,6 +43,13 @@ def broken(file):
     return "error", "load-failure", file
 
 
+def namesakes(winner, unit="app"):
+    """Two roles with a handler of one name. The first restarts the unit, and the second is the one that runs."""
+    loser = {"name": "restart app", "service": {"name": unit, "state": "restarted"}}
+    first = role("roles/one", [change("Write", "restart app")], [loser])
+    return site(roles=["one", "two"]) | first | role("roles/two", [], [{"name": "restart app", **winner}])
+
+
 # A folder's files, and all that is found in it: the severity, the rule, and the task, the gap or the broken file.
 CASES = {
     "absent-module": (
@@ -111,6 +118,57 @@ CASES = {
     "removed-include": (
         {**site([{"include": "old.yml"}], RESTART), "old.yml": [typo()]},
         [broken("site.yml"), unknown("error", "Typo")],
+    ),
+    "removed-include-with-words": (
+        {**site([{"include": "old.yml tags=a port=1", "static": False}], RESTART), "old.yml": [typo()]},
+        [broken("site.yml"), unknown("error", "Typo")],
+    ),
+    "removed-include-of-handlers": (
+        site([change("Inner", "restart app"), change("Outer", "all")], [{"name": "all", "include": "old.yml"}])
+        | {"old.yml": RESTART},
+        [broken("site.yml")],
+    ),
+    "removed-include-of-plays": (
+        {"site.yml": [{"include": "old.plays"}, play([mark("a")])], "old.plays": [play([typo()], RESTART)]},
+        [broken("site.yml"), unknown("error", "Typo")],
+    ),
+    "one-missing-file": ({"site.yml": [play([include("gone.yml"), mark(name)]) for name in "abc"]}, [gap("gone.yml")]),
+    "needless-vault": (site([change("A", "restart app")], RESTART, vars_files=["v.yml"]) | {"v.yml": SEALED}, []),
+    "typo-beside-an-absent-role": (
+        site([typo(), change("Theirs", "restart ntp")], [*RESTART, handler("restart ntpd")], roles=["d.ntp"]),
+        [unknown("warning", "Typo"), gap("d.ntp")],
+    ),
+    "copied-galaxy-name": (
+        site(roles=["first"])
+        | role("infra/roles/first", [typo()], RESTART)
+        | role("infra/roles/copy", [mark("a")], **{"meta/main.yml": {"galaxy_info": {"role_name": "first"}}}),
+        [unknown("error", "Typo")],
+    ),
+    "name-in-group-vars": (
+        site([], RESTART, roles=["certs"])
+        | role("roles/certs", [change("Write", "{{ wanted }}")], **{"defaults/main.yml": {"wanted": "reload proxy"}})
+        | {"group_vars/all.yml": {"wanted": "restart app"}},
+        [],
+    ),
+    "name-ruled-out": (
+        site(
+            [change(name, "restart {{ s }}", when=f"s != '{name}'") for name in ("none", "other")],
+            RESTART,
+            vars={"s": "none"},
+        ),
+        [unknown("warning", "other")],
+    ),
+    "same-by-command": (namesakes({"command": "systemctl restart app.service", "changed_when": True}), []),
+    "same-with-more": (namesakes({"systemd": "name=app state=restarted daemon_reload=yes", "become": True}), []),
+    "other-command": (
+        namesakes({"command": "systemctl reload app"}),
+        [("warning", "shadowed-handler", "restart app")],
+    ),
+    "same-by-group-vars": (
+        namesakes({"service": "name={{ unit }} state=restarted"}, "{{ unit }}")
+        | {f"roles/{name}/defaults/main.yml": {"unit": name} for name in ("one", "two")}
+        | {"group_vars/all.yml": {"unit": "app"}},
+        [],
     ),
     "missing-import": (site([{"import_tasks": "gone.yml"}]), [broken("site.yml")]),
     "imports-itself": (
@@ -299,7 +357,9 @@ def test_it_writes_nothing_and_runs_no_inventory(repository):
 
 def test_only_what_stays_open_counts_as_unjudged(repository):
     cases = {kind: {each["file"].split("/")[0] for each in at} for kind, at in repository[1]["unchecked"].items()}
-    assert cases["templated_notifies"] == {"name-of-no-known-form", "name-in-loaded-variables", "vaulted-value"}
+    assert cases["templated_notifies"] == {
+        *("name-of-no-known-form", "name-in-loaded-variables", "name-in-group-vars", "name-ruled-out", "vaulted-value")
+    }
     assert {"hidden", "absent-role"} <= cases["notifies_after_dynamic_includes"]
     assert not {"per-os", "first-found", "roles-in-a-loop", "includes-itself"} & cases["dynamic_includes"]
 
@@ -329,7 +389,7 @@ def test_paths_of_every_kind(repository):
 @pytest.mark.parametrize(
     ("args", "rc", "says"),
     [
-        (["absent-dependency"], 0, "Could not read 1 role"),
+        (["absent-dependency"], 0, "Could not read 1 role: `c.absent`. Add -v"),
         (["absent-dependency", "--fail-on-unchecked", "--fail-on", "never"], 2, "not everything was checked"),
         (["per-os-loads-the-handler", "--fail-on-unchecked"], 0, "no findings"),
         (["not-playbooks"], 1, "nothing was checked"),

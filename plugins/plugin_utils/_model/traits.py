@@ -13,6 +13,45 @@ from .effects import Act, Unit
 Become = Literal["root", "unset", "other"]
 
 
+class Reference(NamedTuple):
+    """A path, a glob or an image that a written file names. `kind` says what its reader takes that for."""
+
+    kind: Literal["certificate", "environment", "include", "program", "argument", "folder", "image"]
+    name: str
+
+
+class Content(NamedTuple):
+    """What the text of a written file says of the service that reads it."""
+
+    references: tuple[Reference, ...] = ()
+    # For a unit: it runs to its end, so it has no process to restart.
+    is_oneshot: bool = False
+    # For a unit: it has a setting that only a new process gets.
+    needs_restart: bool = False
+
+
+class Supply(NamedTuple):
+    """Something other than a single file that a task provides for a service.
+
+    A `package` may be installed, and an `upgrade` may also be replaced. A `folder` gets a new release of a program.
+    An `image` or the images of a compose `project` are pulled. A `definition` is a Windows service's command line.
+    """
+
+    kind: Literal["package", "upgrade", "folder", "image", "project", "definition"]
+    name: str
+    # The package may come from apt, which starts a service as it installs it.
+    may_start: bool = False
+
+
+class ContainerAct(NamedTuple):
+    """`up` makes containers anew if their definition or image has changed. `restart` keeps both."""
+
+    verb: Literal["up", "restart"]
+    # The folder of a compose project, or the image of a single container. Both are empty if the step does not say.
+    project: str = ""
+    image: str = ""
+
+
 class Write(NamedTuple):
     """`kind` is `file` for new content, `link` for a link, and `removal`."""
 
@@ -21,6 +60,10 @@ class Write(NamedTuple):
     # The systemd unit whose file or drop-in this is.
     unit: Unit | None = None
     is_executable: bool = False
+    # Read only for a unit and for a task that notifies.
+    content: Content | None = None
+    # The folder of fragments, or the file on the host, that it is made from.
+    made_from: str = ""
 
 
 class Misplaced(NamedTuple):
@@ -28,6 +71,14 @@ class Misplaced(NamedTuple):
 
     how: Literal["rejected", "argument", "text", "meta"]
     names: tuple[str, ...]
+
+
+class RejectedValue(NamedTuple):
+    """An argument whose value is not among the choices that its module documents."""
+
+    option: str
+    choices: tuple[str, ...]
+    meant: str | None = None
 
 
 class UnscopedVariable(NamedTuple):
@@ -75,6 +126,11 @@ class Traits:
     awaited: tuple[frozenset[str], ...] = ()
     unscoped: tuple[UnscopedVariable, ...] = ()
     misplaced: Misplaced | None = None
+    supplies: tuple[Supply, ...] = ()
+    containers: tuple[ContainerAct, ...] = ()
+    # It saves a network device's config only if it changes that config itself, and it has nothing to change.
+    never_saves: bool = False
+    rejected: RejectedValue | None = None
     # Handlers that do the same share one of these digests. One takes the roles' defaults as they are written, and
     # another leaves out those that the inventory overrides. Empty where it cannot be told.
     behaviour: frozenset[str] = frozenset()

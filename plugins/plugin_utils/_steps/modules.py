@@ -84,7 +84,7 @@ _COLUMNS: dict[str, dict[str, Any]] = {
     "command shell raw script uri": {"skipped_in_check_mode": True},
     "command shell script win_command win_shell": {"silent_in_check_mode": True},
     "reboot package apt yum dnf dnf5 apk zypper pacman": {"needs_root": True},
-    "merge_configs merge_yaml win_template win_copy win_lineinfile": {"writes_file": True},
+    "merge_configs merge_yaml win_template win_copy win_lineinfile win_get_url": {"writes_file": True},
     "yum_repository": {"folder": "/etc/yum.repos.d"},
     "apt_repository": {"folder": "/etc/apt/sources.list.d"},
 }

@@ -2,7 +2,7 @@
 
 import re
 from collections import ChainMap
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from .._model.effects import Act, Unit
@@ -10,12 +10,13 @@ from .._model.templates import is_template, squeeze
 from .._model.traits import NO_TRAITS, Traits, Write
 from .._templates.evaluator import UNKNOWN, filled
 from .._templates.scanner import variables_in
+from .contents import content_of, plain_path
 from .effects import command_line, literal_boolean, operations_of, unit_of_file, written_path
 from .modules import module_of, short_module_name
 
 _RELEVANT_ARGUMENTS = frozenset(
     (
-        *("dest", "path", "destfile", "src", "force", "mode"),
+        *("dest", "path", "destfile", "src", "force", "mode", "remote_src"),
         *("name", "service", "unit", "state", "scope", "enabled", "masked"),
         *("daemon_reload", "daemon-reload", "daemon_reexec", "daemon-reexec", "arguments", "args"),
         *("_raw_params", "_variable_params", "cmd", "argv", "creates", "removes"),
@@ -32,10 +33,14 @@ _OTHER_STATE = re.compile(r"""['"](started|restarted|reloaded)['"]""")
 
 def has_traits(action: str, args: Mapping[str, Any]) -> bool:
     """A quick test of whether `traits_of` can find anything, which saves calling it for most tasks."""
-    row = module_of(action)
+    row = module_of(_short_name(action))
     if row.family == "command":
         return bool(re.search(r"start|stop|reload|reexec|--now", command_line(args)))
     return row.family in ("file", "service") or row.writes_file or bool(row.folder)
+
+
+def _short_name(action: str) -> str:
+    return short_module_name(action).removeprefix("community.windows.")
 
 
 def traits_of(
@@ -45,9 +50,15 @@ def traits_of(
     items: Sequence[Any] = (UNKNOWN,),
     loop_var: str = "item",
     delegate: str = "",
+    read_source: Callable[[str], str] = lambda _source: "",
+    notifies: bool = False,
 ) -> Traits:
-    """The traits that follow from the module and its arguments, for all the items of its loop together."""
-    module, row = short_module_name(action), module_of(action)
+    """The traits that follow from the module and its arguments, for all the items of its loop together.
+
+    `read_source` gives the text of the file that a `src` names, or nothing.
+    """
+    module = _short_name(action)
+    row = module_of(module)
     acts: list[Act] = []
     writes: list[Write] = []
     may_stop: list[Unit] = []
@@ -63,7 +74,10 @@ def traits_of(
             writes.append(Write(f"{row.folder}/{module}"))
             continue
         if row.family == "file" or row.writes_file:
-            writes += _writes(module, given, delegate)
+            for write in _writes(module, given, delegate):
+                is_read = write.kind == "file" and (notifies or write.unit)
+                text = _text_of(args, given.get("src"), scope, read_source) if is_read else ""
+                writes.append(write._replace(content=content_of(text, write.path, scope)) if text else write)
             continue
         for each in (each for each in operations_of(module, given) if each.verb != "state"):
             acts.append(Act(each.verb, _unit(each.subject, each.user_scope, place), each.starts))
@@ -75,6 +89,14 @@ def traits_of(
     found = (tuple(dict.fromkeys(acts)), tuple(dict.fromkeys(writes)), choosers, tuple(may_stop), disables, needs_root)
     refreshes = _seems_to_refresh(module, args)
     return Traits(*found, delegate if any(found) else "", refreshes) if any(found) or refreshes else NO_TRAITS
+
+
+def _text_of(args: Mapping[str, Any], source: object, scope: Mapping[str, Any], read: Callable[[str], str]) -> str:
+    """The text that a task writes, with its templates as they are."""
+    if isinstance(source, str):
+        return "" if is_template(source) or args.get("remote_src") is True else read(source)
+    parts = (filled(args.get(key), scope) for key in ("content", "block", "line", "option", "value"))
+    return "=".join(str.__str__(part) for part in parts if isinstance(part, str))
 
 
 def _seems_to_refresh(module: str, args: Mapping[str, Any]) -> bool:
@@ -99,10 +121,12 @@ def _unit(name: str, user_scope: bool, delegate: str) -> Unit:
 
 
 def _writes(module: str, args: Mapping[str, Any], delegate: str) -> list[Write]:
+    if module.startswith("win_"):
+        args = {key: plain_path(each).lower() if isinstance(each, str) else each for key, each in args.items()}
     path, state = squeeze(written_path(args) or str(args.get("name") or "")), args.get("state")
     if not path or (module == "file" and state not in ("link", "absent")):
         return []
-    if module in ("copy", "template") and literal_boolean(args.get("force")) is False:
+    if module.endswith(("copy", "template")) and literal_boolean(args.get("force")) is False:
         return []
     # avahi and others have `.service` files too.
     name = unit_of_file(path) if "systemd" in path or path.startswith("{{") else None
@@ -110,7 +134,9 @@ def _writes(module: str, args: Mapping[str, Any], delegate: str) -> list[Write]:
     mode = args.get("mode")
     is_executable = bool(mode & 0o100 if isinstance(mode, int) else re.fullmatch(r"0?[57]\d\d|.*x.*", str(mode)))
     kind: Any = "file" if module != "file" else "link" if state == "link" else "removal"
-    return [Write(path, kind, unit, is_executable and not is_template(mode))]
+    is_from_host = module == "assemble" or literal_boolean(args.get("remote_src"))
+    source = squeeze(str(args.get("src") or "")).rstrip("/") if is_from_host else ""
+    return [Write(path, kind, unit, is_executable and not is_template(mode), made_from=source)]
 
 
 def _may_be_stopped(written: object, likely: object) -> bool:

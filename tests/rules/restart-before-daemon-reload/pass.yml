@@ -1,6 +1,7 @@
 ---
 - name: In order
   hosts: all
+  vars: {belfry_ignore: missing-notify}
   gather_facts: false
   tasks:
     - name: Write the unit
@@ -33,6 +34,7 @@
 
 - name: Reloaded inline
   hosts: all
+  vars: {belfry_ignore: missing-notify}
   gather_facts: false
   tasks:
     - name: Write the unit
@@ -49,6 +51,7 @@
 
 - name: Reloaded by a task
   hosts: all
+  vars: {belfry_ignore: missing-notify}
   gather_facts: false
   tasks:
     - name: Write the unit

@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from functools import cache
 from glob import escape, glob
 from typing import Any, NamedTuple
@@ -59,9 +60,13 @@ def words_of_role(path: str) -> frozenset[str]:
 def _texts(paths: Iterable[str]) -> Iterator[str]:
     for path in paths:
         below = (os.path.join(folder, name) for folder, _folders, names in os.walk(path) for name in names)
-        for name in filter(os.path.isfile, (path, *below)):
-            try:
-                with open(name, encoding="utf-8-sig", errors="replace") as file:
-                    yield file.read(_LARGEST)
-            except OSError:
-                continue
+        yield from map(text_of, (path, *below))
+
+
+def text_of(path: str) -> str:
+    """The start of a regular file. Empty for anything else, and for what cannot be read."""
+    with suppress(OSError):
+        if os.path.isfile(path):
+            with open(path, encoding="utf-8-sig", errors="replace") as file:
+                return file.read(_LARGEST)
+    return ""

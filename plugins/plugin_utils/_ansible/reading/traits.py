@@ -1,8 +1,10 @@
 """Reads a task's traits for the rules: what it probably does, as which user, and with which variables."""
 
+import os
 import re
 from collections.abc import Mapping
 from dataclasses import replace
+from functools import lru_cache, partial
 from typing import Any
 
 from ansible.playbook.task_include import TaskInclude
@@ -13,6 +15,7 @@ from ..._model.records import Handler, Step
 from ..._model.templates import holds_template, is_template, squeeze, strings_in
 from ..._model.traits import NO_TRAITS, Become, Traits, UnscopedVariable
 from ..._steps.effects import literal_boolean
+from ..._steps.supplies import has_supplies, never_saves, supplies_of
 from ..._steps.traits import has_traits, traits_of
 from ..._templates.conditions import awaited_results
 from ..._templates.evaluator import UNKNOWN, loop_items
@@ -31,6 +34,7 @@ from .behaviour import behaviour_of, logs_in_as_root
 from .inputs import module_defaults_of
 from .isolation import Renderer
 from .misplaced_notify import misplaced_notify
+from .module_choices import rejected_value
 from .places import place_of
 from .scopes import Scopes, loop_variable
 
@@ -53,13 +57,18 @@ class TraitReader:
 
     def read(self, task: Any, step: Step) -> Traits:
         traits, scope = NO_TRAITS, self._scopes.of(task)
-        if (step.in_handlers or has_traits(step.action, task.args)) and parents.own(task, "check_mode") != [True]:
+        more: dict[str, Any] = {}
+        acts, supplies = step.in_handlers or has_traits(step.action, task.args), has_supplies(step.action, task.args)
+        if (acts or supplies) and parents.own(task, "check_mode") != [True]:
             name = loop_variable(task)
             items = loop_items(task.loop, task.loop_with, scope) if name else [UNKNOWN]
             args = {**module_defaults_of(task), **task.args} if step.in_handlers or step.notify else task.args
-            delegate = task.delegate_to
-            traits = traits_of(step.action, args, scope, items, name, squeeze(text(delegate)) if delegate else "")
-        more: dict[str, Any] = {}
+            delegate = squeeze(text(task.delegate_to)) if task.delegate_to else ""
+            if acts:
+                read = partial(self._source, task)
+                traits = traits_of(step.action, args, scope, items, name, delegate, read, bool(step.notify))
+            if supplies:
+                more |= supplies_of(step.action, args, scope, items, name) | {"delegate": delegate}
         if misplaced := misplaced_notify(task, self._is_in_child):
             more["misplaced"] = misplaced
         if self._is_in_child and (step.notify or traits.needs_root):
@@ -68,7 +77,8 @@ class TraitReader:
             more["become_route"] = parents.digest(plain(route))
         if traits.state_variables and _own_variables(task) & names_behind(traits.state_variables, scope):
             more["has_local_state"] = True
-        if (traits.writes or step.registers) and False in map(literal_boolean, parents.own(task, "changed_when")):
+        verdicts = parents.own(task, "changed_when") if traits.writes or supplies or step.registers else ()
+        if False in map(literal_boolean, verdicts):
             more["is_silenced"] = True
         includes = filter(parents.is_dynamic, parents.parents_of(task) if step.registers else ())
         if include := next(includes, None):
@@ -80,8 +90,15 @@ class TraitReader:
         if isinstance(step, Handler):
             more["behaviour"], more["extras"] = behaviour_of(task, step, self._scopes, traits.needs_root)
             more["awaited"] = _awaited(task)
+            more["never_saves"] = never_saves(step.action, {**module_defaults_of(task), **task.args})
+            more["rejected"] = rejected_value(task) if self._is_in_child and not step.includes else None
             more["unscoped"] = self._unscoped(task, step, scope) if self._is_in_child else ()
         return replace(traits, **more) if more else traits
+
+    def _source(self, task: Any, source: str) -> str:
+        part = "templates" if text(task.action).endswith("template") else "files"
+        folders = (*map(text, task.get_search_path()), self._scopes.folder)
+        return _source_in(folders, part, source) if self._is_in_child else ""
 
     def _become(self, task: Any, scope: Mapping[str, Any], needs_root: bool) -> Become:
         if literal_boolean(task.become):
@@ -124,6 +141,13 @@ class TraitReader:
             UnscopedVariable(name, name in results, name in judging, name in words, slips.get(name))
             for name in sorted(names)
         )
+
+
+@lru_cache(maxsize=1024)
+def _source_in(folders: tuple[str, ...], part: str, source: str) -> str:
+    paths = (os.path.join(folder, below, source) for folder in folders for below in (part, ""))
+    content = next(filter(None, map(grep_variables.text_of, paths)), "")
+    return "" if "\0" in content or content.startswith("$ANSIBLE_VAULT") else content
 
 
 def _branches(task: Any) -> frozenset[tuple[str, str]]:

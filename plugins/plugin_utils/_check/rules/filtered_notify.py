@@ -1,6 +1,7 @@
 """The `filtered-notify` rule."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 from ..._model.findings import Finding, mention
 from ..._model.records import Handler, Step
@@ -20,7 +21,7 @@ def check(view: PlayView) -> Iterator[Finding]:
         # A looping task may notify several handlers on purpose, and let their conditions pick one.
         is_chosen = any(step.registers & names for handler in handlers for names in handler.traits.awaited)
         for handler, awaited in () if is_chosen and step.loops else skipped:
-            yield RULE.finding(
+            finding = RULE.finding(
                 f"`{handler.title}` is skipped when only `{step.title}` changes, as its `when` asks for others",
                 mention("notifies", step),
                 mention("skipped", handler),
@@ -29,12 +30,18 @@ def check(view: PlayView) -> Iterator[Finding]:
                 "if it must know what changed, use `belfry_payload`",
                 subject=handler.source_name,
             )
+            if awaited in (each.step for each in view.triggers[handler.definition]):
+                yield finding
+            elif len(handlers) == 1 and step.traits.writes:
+                # The author may mean the handler to wait for that other task.
+                yield replace(finding, severity="note")
 
 
 def _awaited(view: PlayView, handler: Handler, step: Step) -> Step | None:
-    """Another notifier of the handler, if the handler's `when` waits for that task's change and not for `step`'s."""
+    """Another task, if the handler's `when` waits for that task's change and not for `step`'s. Notifiers come first."""
     own = step.registers | variables_in_expression(list(step.gates))
     others = [sender.step for sender in view.triggers.get(handler.definition, [])] if handler.traits.awaited else []
+    others += [each for each in view.outline.tasks if each.effects.kinds == {"state"}] if others else []
     asked = (
         other for names in handler.traits.awaited if not names & own for other in others if other.registers & names
     )

@@ -1,80 +1,100 @@
 """The `missing-notify` rule."""
 
 import re
-from collections import defaultdict
 from collections.abc import Iterator
-from posixpath import dirname
+from dataclasses import replace
 
 from ..._model.findings import Finding, mention
 from ..._model.records import Handler, Step
-from ..._model.traits import Write
+from ..readers import Evidence, Readers, is_applied_by_a_task
 from ..rule import Rule
-from ..view import PlayView, likely_acts_of
+from ..view import PlayView, Sender
 
-RULE = Rule("missing-notify", "note", "A task writes beside a sibling that notifies, and does not")
+RULE = Rule(
+    "missing-notify", "warning", "A task changes what a running service uses, and notifies nothing that applies it"
+)
 
-# Folders whose files have nothing to do with each other.
-_SHARED = re.compile(
-    r"|/|~|\.|/(etc|opt|srv|root|home|mnt|boot|run|var|usr|usr/local)|(/var)?/tmp(/.*)?|/home/[^/]+|.*/(s?bin|lib|lib64)"
-    r"|(/usr)?(/local)?/(etc|share|src|libexec)|/var/(log|run|cache|spool|www|backups)|.*/systemd(/system|/user)?"
-    r"|/etc/(default|sysconfig|conf\.d|init|init\.d|rc\.d|cron\.\w+|logrotate\.d|sudoers\.d|profile\.d|pam\.d|security)"
-    r"|/etc/(ssl|pki/tls)(/certs|/private)?|\{\{[^/]*(home|HOME|tmp|temp|bin)[^/]*\}\}"
-)
-_NOT_READ = re.compile(
-    r"(readme[^/]*|makefile|/\.git\w*|\.(md|bak|backup|orig|old|example|sample|dist|log|lock|pid|sh))$", re.IGNORECASE
-)
+_DOES = {
+    "certificate": "writes a certificate or key that `{}` names",
+    "environment": "writes an environment file that `{}` names",
+    "include": "changes a file that `{}` includes",
+    "argument": "writes a config that `{}` names",
+    "program": "replaces a program that `{}` runs",
+    "image": "pulls an image that a container runs",
+    "unit": "writes the unit of a service",
+    "definition": "sets how a service is started",
+    "upgrade": "can upgrade the package of a service",
+    "sibling": "writes beside `{}`",
+    "convention": "writes a config of a service",
+}
+_UNLESS = {
+    "upgrade": "unless the package restarts its service itself",
+    "sibling": "if the service reads this file",
+    "convention": "if the service reads this file",
+}
+_ONLY_IF_ABSENT = re.compile(r"\bnot \(?[\w.]+\.(stat\.exists|installed)|\.stat\.exists *(==|is) *(?i:false)")
 
 
 def check(view: PlayView) -> Iterator[Finding]:
-    siblings: dict[object, list[tuple[Step, Handler]]] = defaultdict(list)
-    for sender in () if view.outline.partial else view.task_senders:
-        step = sender.step
-        for handler in sender.handlers()[-1:] if step.traits.writes and not step.effects.never_changes else ():
-            for key in {key for write in step.traits.writes for key in _location_keys(step, write)}:
-                siblings[key].append((step, handler))
-    for position, step in enumerate(view.outline.tasks if siblings else ()):
-        # A `register` or `changed_when: false` suggests that the author left the `notify` out on purpose.
-        if step.notify or step.registers or step.traits.misplaced or step.traits.is_silenced or not step.runs:
+    if view.outline.partial or not view.outline.handler_blocks:
+        return
+    readers, senders = Readers(view), {sender.step: sender for sender in view.task_senders}
+    for step in view.outline.tasks:
+        if not (step.traits.writes or step.traits.supplies) or not _applies_nothing(step, senders.get(step)):
             continue
-        writes = (each for each in step.traits.writes if _may_be_config(each))
-        keys = (key for write in writes for key in (*_location_keys(step, write), *_parent_folder_keys(step, write)))
-        found = (pair for key in keys for pair in siblings.get(key, ()))
-        if (pair := next(found, None)) and not _is_applied(pair[1], view.outline.tasks[position + 1 :]):
-            sibling, handler = pair
-            yield RULE.finding(
-                f"`{step.title}` writes beside `{sibling.title}`, but does not notify `{sibling.notify[-1].text}`",
-                mention("no notify", step),
-                mention("notifies", sibling),
-                mention("handler", handler),
-                help="if the service reads this file, notify the handler here too",
-            )
+        found = [each for each in readers.of(step) if each.witness is not step]
+        # A task that reloads systemd has done all that its neighbours are known to need.
+        found = [each for each in found if not (step.notify and each.kind == "sibling")]
+        evidence = max(found, key=lambda each: each.is_strong, default=None)
+        if evidence and not _is_left_out_on_purpose(view, step) and not _is_applied(view, step, evidence.handler):
+            yield _report(view, step, evidence)
 
 
-def _may_be_config(write: Write) -> bool:
-    is_script = write.is_executable and not write.unit and not re.search(r"\.\w+$", write.path)
-    return write.kind == "file" and not is_script and not _NOT_READ.search(write.path)
+def _applies_nothing(step: Step, sender: Sender | None) -> bool:
+    """Whether the task notifies no handler, or only a daemon-reload."""
+    if not step.runs or step.traits.misplaced or step.declared.notify:
+        return False
+    if sender is None:
+        return True
+    is_known = all(entry.literal and sender.table.resolve(entry.text) for entry in step.notify)
+    handlers = sender.table.with_chains(sender.handlers())
+    return is_known and all(handler.effects.kinds == {"daemon-reload"} for handler in handlers)
 
 
-def _location_keys(step: Step, write: Write) -> Iterator[tuple[object, ...]]:
-    """Keys that two tasks of one role share if they write the same file, the same unit or into the same folder."""
-    home = step.role.path if step.role else None, step.traits.delegate
-    if write.kind == "file" and "{{item" not in write.path:
-        yield home, write.path
-    if write.unit:
-        yield home, write.unit
-    if write.kind == "file" and not _SHARED.fullmatch(folder := dirname(write.path)):
-        yield home, folder
+def _is_left_out_on_purpose(view: PlayView, step: Step) -> bool:
+    if step.traits.is_silenced or step.in_rescue or any(map(_ONLY_IF_ABSENT.search, step.gates)):
+        return True
+    if not step.registers or step.traits.writes:
+        return bool(step.registers)
+    # An install often registers its result only for its own `until`.
+    others = (each for each in view.outline.steps if each is not step)
+    texts = (text for each in others for text in (*each.gates, *each.fact_templates, *each.traits.state_variables))
+    return any(name in text for text in texts for name in step.registers)
 
 
-def _parent_folder_keys(step: Step, write: Write) -> Iterator[tuple[object, ...]]:
-    """For a file in a folder of certificates, the key of the parent folder, where the config that uses it is."""
-    above, _slash, name = dirname(write.path).rpartition("/")
-    if name in ("ssl", "tls", "certs", "pki", "keys"):
-        yield (step.role.path if step.role else None, step.traits.delegate), above
+def _is_applied(view: PlayView, step: Step, handler: Handler) -> bool:
+    """Whether another task restarts the service, or notifies the handler in every run."""
+    notifiers = (sender.step for sender in view.triggers.get(handler.definition, ()))
+    return any(each.effects.always_changes for each in notifiers) or is_applied_by_a_task(view, step, [handler])
 
 
-def _is_applied(handler: Handler, later: list[Step]) -> bool:
-    """Whether a later task restarts the service in any case."""
-    units = {act.unit for act in likely_acts_of(handler)}
-    acts = (act for step in later if not step.gates for act in step.traits.acts)
-    return any(act.verb in ("restart", "reload") and act.unit in units for act in acts)
+def _name_to_notify(view: PlayView, evidence: Evidence) -> str:
+    """The name or topic by which other tasks reach the handler, since that may set off a test or a chain too."""
+    handler, table = evidence.handler, view.table
+    others = [evidence.witness, *(sender.step for sender in view.triggers.get(handler.definition, [])[:1])]
+    texts = (entry.text for step in others if step for entry in step.notify if entry.literal)
+    return next((text for text in texts if handler in table.with_chains(table.reached_by([text]))), handler.title)
+
+
+def _report(view: PlayView, step: Step, evidence: Evidence) -> Finding:
+    kind, handler, witness, is_strong = evidence
+    does = _DOES[kind].format(witness.title if witness else "")
+    advice = "the running service does not get this change; notify the handler here too"
+    finding = RULE.finding(
+        f"`{step.title}` {does}, but does not notify `{_name_to_notify(view, evidence)}`",
+        mention("no notify", step),
+        *([mention("notifies" if kind == "sibling" else "names it", witness)] if witness else []),
+        mention("handler", handler),
+        help=f"{_UNLESS[kind]}, notify the handler here too" if kind in _UNLESS else advice,
+    )
+    return finding if is_strong else replace(finding, severity="note")

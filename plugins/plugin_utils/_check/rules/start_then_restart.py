@@ -2,9 +2,12 @@
 
 import math
 from collections.abc import Iterator
+from itertools import takewhile
 
+from ..._model.effects import Unit
 from ..._model.findings import Finding, mention
 from ..._model.records import Handler, Step
+from ..readers import is_package_of
 from ..rule import Rule
 from ..view import PlayView, cancels, likely_acts_of
 
@@ -15,11 +18,11 @@ def check(view: PlayView) -> Iterator[Finding]:
     for number, segment in enumerate(() if view.outline.partial else view.segments):
         for position, start in enumerate(segment):
             units = {act.unit for act in start.traits.acts if act.verb == "start" and start.runs}
+            units = {unit for unit in units if not _may_be_running(view, start, unit)}
             for handler, everyone in view.pending(number).items() if units else ():
                 notifiers = [step for step in everyone if not step.traits.excludes(start.traits)]
-                if not notifiers or not any(
-                    act.verb == "restart" and act.unit in units for act in likely_acts_of(handler)
-                ):
+                restarts = any(act.verb == "restart" and act.unit in units for act in likely_acts_of(handler))
+                if not notifiers or not restarts or _may_be_skipped(handler, start):
                     continue
                 # If a notifier comes after the start, the restart is needed.
                 if {*notifiers}.isdisjoint(segment[position:]) and _waits(view, start, handler, notifiers[-1]):
@@ -31,6 +34,28 @@ def check(view: PlayView) -> Iterator[Finding]:
                         help=f"declare `belfry_cancels: {handler.title}` on the task, or flush before it",
                         subject=handler.source_name,
                     )
+
+
+def _may_be_running(view: PlayView, start: Step, unit: Unit) -> bool:
+    """Whether an earlier task may have started the service. Then this one starts nothing, and the restart is needed."""
+    earlier = list(takewhile(lambda step: step is not start, view.outline.tasks))
+    if any(act.verb in ("start", "restart") and act.unit == unit for step in earlier for act in step.traits.acts):
+        return True
+    # apt starts a service as it installs it. If the play brings the unit, the packages are only what that needs.
+    writes = (write for step in earlier for write in step.traits.writes)
+    has_own_unit = any(write.unit == unit and write.path.endswith(".service") for write in writes)
+    return any(
+        is_package_of(package.name, unit) or (step.role == start.role and not has_own_unit)
+        for step in earlier
+        for package in step.traits.supplies
+        if package.may_start
+    )
+
+
+def _may_be_skipped(handler: Handler, start: Step) -> bool:
+    """Whether the restart has a condition that the start lacks, other than one on check mode."""
+    gates = {gate for part in handler.parts for gate in part.gates} - start.gates
+    return any("ansible_check_mode" not in gate for gate in gates)
 
 
 def _waits(view: PlayView, start: Step, handler: Handler, notifier: Step) -> bool:

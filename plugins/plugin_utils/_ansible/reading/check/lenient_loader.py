@@ -46,6 +46,7 @@ class LenientLoader:
         self.gaps: list[Gap] = []
         # Every file and role that has been loaded, by its real path.
         self.visited: set[str] = set()
+        self.variable_files: set[str] = set()
         self._files: dict[str, Gap | None] = {}
         self._vars_files: dict[str, list[str]] = {}
         self._handlers: dict[object, list[Any]] = {}
@@ -127,6 +128,7 @@ class LenientLoader:
                 path = path or loader.path_dwim_relative_stack(play.get_search_path(), "vars", name)
         if not path:
             raise AnsibleFileNotFound(file_name=names[-1])
+        self.variable_files.add(os.path.realpath(path))
         preprocess_vars(load_tasks_file(loader, path))
         return [text(path)]
 

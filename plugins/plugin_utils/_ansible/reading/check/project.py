@@ -95,6 +95,8 @@ class ProjectReader:
         sealed = [path for each in self._found for path in each.sealed if self._may_be_a_playbook(path)]
         playbooks, roles = list(dict.fromkeys(self._playbooks + sealed)), list(dict.fromkeys(self._roles))
         for number, path in enumerate(playbooks + roles):
+            if path in sealed and os.path.realpath(path) in self._lenient.variable_files:
+                continue
             is_role = number >= len(playbooks)
             folder = path if is_role else os.path.dirname(path)
             yield Subject(shown_path(path), folder, number + 1, len(playbooks) + len(roles))

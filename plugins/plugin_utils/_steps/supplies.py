@@ -1,0 +1,131 @@
+"""Guesses which packages, releases and images a step provides, and what it does to containers."""
+
+import re
+from collections import ChainMap
+from collections.abc import Iterator, Mapping, Sequence
+from posixpath import basename, dirname, join, normpath
+from typing import Any
+
+from .._model.templates import is_template, squeeze, strings_in
+from .._model.traits import ContainerAct, Supply
+from .._templates.evaluator import UNKNOWN, filled
+from .contents import plain_path
+from .effects import command_line, literal_boolean
+from .modules import module_of
+
+_MODULES = re.compile(
+    r"git|unarchive|synchronize|win_(unzip|service|nssm)|(docker|podman)_(compose\w*|container|image|image_pull)"
+)
+_COMPOSE = re.compile(r"(?:sudo )?\S*(?:docker|podman)[ -]compose((?: -\S+ \S+| -\S+=\S+)*) ([a-z]+)(?: .*)?")
+_VERSION = re.compile(r"(?:[=<>~@]|-(?=\d|\{\{)).*")
+_OF_A_DEFINITION = ("path", "username", "application", "arguments", "app_parameters", "app_environment")
+
+
+def has_supplies(action: str, args: Mapping[str, Any]) -> bool:
+    """A quick test of whether `supplies_of` can find anything."""
+    family = module_of(action).family
+    if family == "command":
+        return "compose" in command_line(args)
+    return family == "package" or bool(_MODULES.fullmatch(action.rpartition(".")[2]))
+
+
+def supplies_of(
+    action: str,
+    args: Mapping[str, Any],
+    values: Mapping[str, Any],
+    items: Sequence[Any] = (UNKNOWN,),
+    loop_var: str = "item",
+) -> dict[str, Any]:
+    """The traits `supplies` and `containers`, for all the items of the step's loop together."""
+    module, family = action.rpartition(".")[2], module_of(action).family
+    found: list[Supply | ContainerAct] = []
+    for item in items:
+        scope: Mapping[str, Any] = ChainMap({loop_var: item}, values)  # type: ignore[arg-type]
+        given = {key: _readable(filled(value, scope), scope) for key, value in args.items()}
+        if family == "package":
+            found += _packages(module, given)
+        elif family == "command":
+            found += _compose_commands(given)
+        else:
+            found += _containers(module, given) if module.startswith(("docker", "podman")) else _releases(module, given)
+    return {
+        "supplies": tuple(each for each in dict.fromkeys(found) if isinstance(each, Supply)),
+        "containers": tuple(each for each in dict.fromkeys(found) if isinstance(each, ContainerAct)),
+    }
+
+
+def never_saves(action: str, args: Mapping[str, Any]) -> bool:
+    """With `save_when: changed`, a network device's config module saves only a change that it has made itself."""
+    is_bare = args.keys() <= {"save_when", "provider", "backup", "backup_options"}
+    return action.endswith("_config") and is_bare and _readable(args.get("save_when"), {}) == "changed"
+
+
+def _readable(value: Any, scope: Mapping[str, Any]) -> Any:
+    """Strips core's tags. A value of another type may be vaulted, so a placeholder replaces it."""
+    if isinstance(value, list):
+        return [str.__str__(each) for text in strings_in(value) for each in strings_in(filled(text, scope))]
+    if isinstance(value, str):
+        return str.__str__(value)
+    return value if value is None or isinstance(value, (bool, int, float)) else "{{ unknown }}"
+
+
+def _packages(module: str, args: Mapping[str, Any]) -> Iterator[Supply]:
+    state, names = args.get("state"), args.get("name") or args.get("pkg") or args.get("package") or args.get("deb")
+    if state in ("absent", "removed") or not names:
+        return
+    for name in map(squeeze, names if isinstance(names, list) else squeeze(str(names)).split(",")):
+        name = re.sub(r"_.*", "", basename(name)) if name.endswith(".deb") else basename(name.strip())
+        bare = _VERSION.sub("", name)
+        # The distribution's own packages restart their service when apt upgrades them.
+        upgrades = bare != name or bool(args.get("version")) or (state == "latest" and module != "apt")
+        yield Supply("upgrade" if upgrades else "package", bare, may_start=module in ("apt", "package"))
+
+
+def _releases(module: str, args: Mapping[str, Any]) -> Iterator[Supply]:
+    if module in ("win_service", "win_nssm"):
+        if args.keys() & _OF_A_DEFINITION and args.get("state") not in ("restarted", "stopped", "absent"):
+            yield Supply("definition", squeeze(str(args.get("name"))))
+    elif not args.get("creates") and literal_boolean(args.get("update")) is not False and args.get("dest"):
+        yield Supply("folder", plain_path(str(args["dest"])).rstrip("/"))
+
+
+def _containers(module: str, args: Mapping[str, Any]) -> Iterator[Supply | ContainerAct]:
+    project, state = plain_path(str(args.get("project_src") or "")).rstrip("/"), args.get("state")
+    if state in ("absent", "stopped"):
+        return
+    if module.endswith("compose_v2_pull"):
+        yield from [Supply("project", project)] if project and args.get("policy") != "missing" else []
+    elif module.endswith(("compose", "compose_v2")):
+        yield ContainerAct("restart" if state == "restarted" else "up", project)
+    elif module.endswith("container"):
+        yield ContainerAct("up", image=image_name(str(args.get("image") or "")))
+    elif "image" in module:
+        name = image_name(str(args.get("name")) + (f":{args['tag']}" if args.get("tag") else ""))
+        is_forced = literal_boolean(args.get("force_source") or args.get("force"))
+        pulls_again = is_forced or (module.endswith("pull") and args.get("pull") != "not_present")
+        # Where the tag is a version, a new one also changes the file that names the image.
+        yield from [Supply("image", name)] if pulls_again and not re.search(r":(v?\d|\{\{)[^/]*$", name) else []
+
+
+def image_name(image: str) -> str:
+    return squeeze(image).removeprefix("docker.io/").removeprefix("library/").removesuffix(":latest")
+
+
+def _compose_commands(args: Mapping[str, Any]) -> Iterator[Supply | ContainerAct]:
+    folder = str(args.get("chdir") or "")
+    line = squeeze(command_line(args)).replace('"', "").replace("\\\n", " ")
+    for command in filter(None, (" ".join(each.split()) for each in re.split(r"&&|[;\n]", line))):
+        if command.startswith("cd "):
+            folder = command[3:]
+        elif (match := _COMPOSE.fullmatch(command)) and match[2] in ("pull", "restart", "up"):
+            file = re.search(r"(?:-f|--file)[ =](\S+)", match[1])
+            path = dirname(file[1]) if file else ""
+            project = plain_path(path if is_template(path) else join(folder, path))
+            project = normpath(project) if project else ""
+            if match[2] != "pull":
+                yield ContainerAct("up" if match[2] == "up" else "restart", project)
+            elif project:
+                yield Supply("project", project)
+        else:
+            # We do not know this command, so it may bring up any project.
+            yield ContainerAct("up")

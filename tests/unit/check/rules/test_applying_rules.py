@@ -1,0 +1,217 @@
+"""The rules on changes that nothing applies, and on handlers that apply them needlessly."""
+
+import pytest
+from unit.builders import command, findings, handler, outline, role, service, step, verdicts
+
+RESTART, RELOAD = service("restart", "restarted", unit="app"), service("reload", "reloaded", unit="app")
+START, STOP = service("start", "started", unit="app"), service("stop", "stopped", unit="app")
+DAEMON_RELOAD = command("daemon-reload", "systemctl daemon-reload")
+UNIT_FILE = "/etc/systemd/system/app.service"
+UNIT_TEXT = "[Service]\nEnvironmentFile=-/srv/env\nExecStart=/opt/app/run \\\n  --config /srv/conf/app.yml\n"
+COMPOSE = "community.docker.docker_compose_v2"
+
+
+def write(path, *notify, content="", **fields):
+    return step("write", *notify, action="copy", args={"dest": path, "content": content}, **fields)
+
+
+def task(action, *notify, fields=(), **args):
+    return step(action, *notify, action=action, args=args, **dict(fields))
+
+
+def compose(state, name="apply"):
+    return handler(name, action=COMPOSE, args={"project_src": "/opt/shop/", "state": state})
+
+
+def severities(rule, tasks, *handlers):
+    return [severity for severity, _place in verdicts(rule, outline(tasks, handlers))]
+
+
+@pytest.mark.parametrize(
+    ("line", "path", "expected"),
+    [
+        ("ssl_certificate /etc/ssl/a.crt;", "/etc/ssl/a.crt", ["warning"]),
+        ('key_file: "{{ folder }}/a.key"', "/srv/keys/a.key", ["warning"]),
+        ("tls = {{ unknown_cert }}", "{{unknown_cert}}", ["warning"]),
+        ("Include sites/*.conf", "/etc/app/sites/shop.conf", ["warning"]),
+        ("Include sites/*.conf", "/etc/app/sites/shop.txt", []),
+        ("# ssl_certificate /etc/ssl/a.crt;", "/etc/ssl/a.crt", []),
+        ("ssl_certificate /etc/ssl/a.crt;", "/etc/ssl/b.crt", []),
+        ("alias /srv/certs/index.txt;", "/srv/certs/index.txt", []),
+        ("", "/etc/app/sites-enabled/shop", ["note"]),
+        ("", "/etc/default/app", ["note"]),
+        ("", "/etc/default/grub", []),
+    ],
+)
+def test_missing_notify_for_what_a_config_uses(line, path, expected):
+    config = write("/etc/app/main.cf", "reload", content=line, values={"folder": "/srv/keys"})
+    assert severities("missing-notify", [write(path), config], RELOAD) == expected
+
+
+def test_missing_notify_spares_a_fragment():
+    tasks = [write("/etc/app/conf.d/a"), task("assemble", "reload", src="/etc/app/conf.d/", dest="/etc/app/all.conf")]
+    assert severities("missing-notify", tasks, RELOAD) == []
+
+
+def test_missing_notify_offers_the_topic_that_the_neighbour_notifies():
+    restart = service("restart", "restarted", listen=("apply",))
+    (finding,) = findings("missing-notify", outline([write("/etc/app/a", "apply"), write("/etc/app/b")], [restart]))
+    assert finding.message.endswith("does not notify `apply`")
+
+
+def test_evidence_from_another_role_gives_a_note():
+    config = write("/etc/app/main.cf", "reload", content="cert /srv/a.pem", role=role("app", path="/app"))
+    assert severities("missing-notify", [write("/srv/a.pem"), config], RELOAD) == ["note"]
+
+
+@pytest.mark.parametrize(
+    ("change", "expected"),
+    [
+        (write("/srv/env"), ["warning"]),
+        (write("/srv/env", "daemon-reload"), ["warning"]),
+        (write("/srv/env", "the caller's"), []),
+        (write("/srv/env", gates={"not env.stat.exists"}), []),
+        (write("/srv/conf/app.yml"), ["note"]),
+        (task("get_url", dest="/opt/app/run", mode="0755"), ["note"]),
+        (task("git", dest="/opt/app"), ["note"]),
+        (task("git", dest="/opt/application"), []),
+        (task("unarchive", dest="/opt/app", creates="/opt/app/run"), []),
+        (task("file", path="/opt/app", state="link"), ["note"]),
+        (task("dnf", name="app-{{ app_version }}"), ["note"]),
+        (task("apt", name=["curl", "app-server=1.2"], fields={"registers": {"retried"}}), ["note"]),
+        (task("dnf", name="app", state="latest"), ["note"]),
+        (task("apt", name="app", state="latest"), []),
+        (task("dnf", name="app"), []),
+        (task("dnf", name="app-tools", state="latest"), []),
+        (write(f"{UNIT_FILE}.d/a.conf", "daemon-reload", content="LimitNOFILE=9"), ["warning"]),
+        (write(f"{UNIT_FILE}.d/a.conf", "daemon-reload", content="Restart=always"), []),
+    ],
+)
+def test_missing_notify_for_what_a_unit_uses(change, expected):
+    unit = write(UNIT_FILE, "daemon-reload", "restart", content=UNIT_TEXT)
+    assert severities("missing-notify", [change, unit], DAEMON_RELOAD, RESTART) == expected
+
+
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [
+        ([task("service", name="app", state="stopped")], []),
+        ([], [task("service", name="app", state="restarted", fields={"gates": {"upgrading"}})]),
+        ([], [step("always", "restart", changed_when=[True])]),
+        ([write(f"{UNIT_FILE}.d/a.conf", content="Type=oneshot")], []),
+    ],
+    ids=["stopped first", "restarted later", "always notified", "oneshot"],
+)
+def test_missing_notify_spares_a_change_that_needs_no_handler(before, after):
+    tasks = [*before, write("/srv/env"), write(UNIT_FILE, "restart", content=UNIT_TEXT), *after]
+    places = [place for _severity, place in verdicts("missing-notify", outline(tasks, [RESTART]))]
+    assert tasks[len(before)].place not in places
+
+
+PULL = task(f"{COMPOSE}_pull", project_src="/opt/shop")
+
+
+@pytest.mark.parametrize(
+    ("tasks", "fires"),
+    [
+        ([PULL], True),
+        ([task("shell", cmd="cd /opt/shop && docker compose pull")], True),
+        ([task("docker_image", name="web", source="pull", force_source=True)], True),
+        ([task("docker_image", name="web", source="pull")], False),
+        ([task(f"{COMPOSE}_pull", project_src="/opt/blog")], False),
+        ([PULL, task(COMPOSE, project_src="/opt/shop")], False),
+    ],
+)
+def test_missing_notify_for_an_image(tasks, fires):
+    container = handler("run", action="docker_container", args={"image": "web:latest"})
+    assert severities("missing-notify", tasks, compose("present"), container) == ["note"] * fires
+
+
+@pytest.mark.parametrize(
+    ("change", "expected"),
+    [
+        (task("win_copy", dest="c:/ProgramData/probe/b.yml"), ["note"]),
+        (task("community.windows.win_lineinfile", path=r"C:\ProgramData\Probe\a.yml"), ["note"]),
+        (task("win_copy", dest=r"C:\Certs\a.pfx"), ["warning"]),
+        (task("win_copy", dest=r"C:\ProgramData\b.yml"), []),
+        (task("win_service", name="probe", path="probe.exe --fast"), ["warning"]),
+        (task("win_service", name="probe", start_mode="auto"), []),
+    ],
+)
+def test_missing_notify_on_windows(change, expected):
+    config = task("win_copy", "restart", dest=r"C:\ProgramData\Probe\a.yml", content=r"cert: C:\Certs\a.pfx")
+    restart = handler("restart", action="win_service", args={"name": "Probe", "state": "restarted"})
+    assert severities("missing-notify", [config, change], restart) == expected
+
+
+COMPOSE_FILE = write("/opt/shop/docker-compose.yml", "apply", content="env_file: env/web")
+
+
+@pytest.mark.parametrize(
+    ("tasks", "apply", "count"),
+    [
+        ([COMPOSE_FILE], compose("restarted"), 1),
+        ([COMPOSE_FILE, write("/opt/shop/env/web", "apply")], compose("restarted"), 2),
+        ([COMPOSE_FILE], command("apply", "docker-compose -f /opt/shop/docker-compose.yml restart web"), 1),
+        ([COMPOSE_FILE], command("apply", "cd /opt/shop; ./deploy; docker compose restart"), 0),
+        ([COMPOSE_FILE], compose("present"), 0),
+        ([COMPOSE_FILE, task(COMPOSE, project_src="/opt/shop")], compose("restarted"), 0),
+        ([write("/opt/shop/web.ini", "apply")], compose("restarted"), 0),
+        ([step("a", "apply")], handler("apply", action="eos_config", args={"save_when": "changed"}), 1),
+        ([step("a", "apply")], handler("apply", action="eos_config", args={"save_when": "changed", "src": "a"}), 0),
+    ],
+)
+def test_ineffective_handler(tasks, apply, count):
+    assert severities("ineffective-handler", tasks, apply) == ["warning"] * count
+
+
+@pytest.mark.parametrize(
+    ("change", "fires"),
+    [
+        (write(UNIT_FILE, "daemon-reload", "reload", content=UNIT_TEXT), True),
+        (write(UNIT_FILE, "daemon-reload", "start", content=UNIT_TEXT), True),
+        (write(UNIT_FILE, "daemon-reload", "start", content=f"{UNIT_TEXT}Type=oneshot"), False),
+        (write("/etc/app/app.conf", "start"), True),
+        (write("/etc/app/app.conf", "stop", "start"), False),
+        (write("/etc/app/app.conf", "reload", "start"), False),
+        (write("/etc/app/app.conf", "start", "the caller's"), False),
+        (write("/srv/work", "start"), False),
+    ],
+)
+def test_a_start_or_a_reload_that_keeps_the_process(change, fires):
+    assert severities("ineffective-handler", [change], DAEMON_RELOAD, STOP, START, RELOAD) == ["warning"] * fires
+
+
+@pytest.mark.parametrize(
+    ("earlier", "gates", "fires"),
+    [
+        ([task("dnf", name="app")], (), True),
+        ([task("apt", name="unzip"), write(UNIT_FILE)], (), True),
+        ([task("apt", name="{{ packages }}")], (), False),
+        ([task("package", name="app", fields={"role": role("base")})], (), False),
+        ([], ("restart_allowed",), False),
+    ],
+)
+def test_start_then_restart_needs_a_second_start(earlier, gates, fires):
+    tasks = [*earlier, write("/etc/app.conf", "restart"), task("service", name="app", state="started")]
+    restart = service("restart", "restarted", unit="app", gates=frozenset(gates))
+    assert severities("start-then-restart", tasks, restart) == ["note"] * fires
+
+
+def test_a_start_after_the_daemon_reload_is_no_second_restart_and_stops_no_run():
+    start = handler("start", action="systemd", args={"name": "app", "state": "started", "daemon_reload": True})
+    play = outline([write(UNIT_FILE, "restart", "start")], [RESTART, start])
+    (finding,) = findings("restart-before-daemon-reload", play)
+    assert (finding.place, finding.stops_run("warning")) == (RESTART.place, False)
+
+
+def test_missing_daemon_reload_names_the_handler_that_is_there():
+    (finding,) = findings("missing-daemon-reload", outline([write(UNIT_FILE, "restart")], [DAEMON_RELOAD, RESTART]))
+    assert "notify `daemon-reload` too" in finding.help
+
+
+@pytest.mark.parametrize(("action", "expected"), [("package", ["note"]), ("command", [])])
+def test_a_handler_that_waits_for_a_task_which_does_not_notify_it(action, expected):
+    restart = service("restart", "restarted", traits={"awaited": (frozenset(["other"]),)})
+    tasks = [task(action, fields={"registers": {"other"}}), write("/etc/app.conf", "restart")]
+    assert severities("filtered-notify", tasks, restart) == expected
