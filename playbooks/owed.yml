@@ -10,6 +10,7 @@
       belfry.handlers.owed:
         # Written by .ci/generate-verbs from the declarations in _app/verbs.
         forget: "{{ belfry_forget | default(omit) }}"
+        reason: "{{ belfry_reason | default(omit) }}"
         all_scopes: "{{ belfry_all_scopes | default(omit) }}"
         format: "{{ belfry_format | default(omit) }}"
         output: "{{ belfry_output | default(omit) }}"

@@ -14,6 +14,10 @@ options:
     type: list
     elements: str
     default: []
+  reason:
+    description: Why they are forgotten, for the history.
+    type: str
+    version_added: 0.3.0
   all_scopes:
     description: Act on the debts of every inventory.
     type: bool

@@ -70,6 +70,11 @@ def argument(name: str) -> Any:
     return context.CLIARGS.get(name)
 
 
+def has_empty_limit() -> bool:
+    """As from `-l "$HOSTS"` with the variable unset. Core would take it for no limit."""
+    return argument("subset") is not None and not text(argument("subset")).strip()
+
+
 def inventory_sources() -> list[str]:
     """The inventory as given, with each path made absolute. A link stays, since it may have variables of its own."""
     sources = argument("inventory") or ()

@@ -40,6 +40,8 @@ if TYPE_CHECKING:
     from .._features.deliver.plan import DeliveryPlan
     from .._features.host_evidence.debts import HostDebts
 
+_WRITING_VERBS = tuple(f"belfry.handlers.{name}" for name in ("owed", "forget", "hold", "release", "rename", "import"))
+
 
 class LedgerListener:
     def __init__(self, options: Options, follower: Follower, holds: HoldWatch) -> None:
@@ -108,10 +110,10 @@ class LedgerListener:
         batch.hear(event)
         if self._hold_notice:
             self._hold_notice.hear(event)
-        if isinstance(event, events.StepAnnounced) and event.step.action.endswith("belfry.handlers.owed"):
+        if isinstance(event, events.StepAnnounced) and event.step.action.endswith(_WRITING_VERBS):
             # Its worker opens the ledger, and must not inherit an open connection.
             self._ledger.store.close()
-        elif isinstance(event, events.StepFinished) and event.step.action.endswith("belfry.handlers.owed"):
+        elif isinstance(event, events.StepFinished) and event.step.action.endswith(_WRITING_VERBS):
             self._ledger.read_again(list(self._ledger.standing))
         elif isinstance(event, events.Outcome) and event.cause and event.cause.kind == "spared":
             self._run.warn(reason("replay_failed_again", handler=event.handler.label, host=event.host))

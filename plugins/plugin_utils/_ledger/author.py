@@ -1,6 +1,6 @@
 """Whose run left a debt, and how it was started."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 
 class Author(NamedTuple):
@@ -17,6 +17,7 @@ class Author(NamedTuple):
     has_extra_vars: bool = False
 
     @classmethod
-    def parse(cls, stored: list[object]) -> "Author":
+    def parse(cls, stored: list[Any]) -> "Author":
         """A later release may add fields."""
-        return cls._make(tuple(each) if isinstance(each, list) else each for each in stored[: len(cls._fields)])
+        values: list[Any] = [tuple(each) if isinstance(each, list) else each for each in stored]
+        return cls(*values[: len(cls._fields)])

@@ -1,22 +1,21 @@
 """This run's view of the ledger, and the only writer of its debts."""
 
-import secrets
 import time
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterable
 from dataclasses import fields, replace
 from functools import lru_cache
-from itertools import count
 
 from .._model.errors import BelfryError
 from .._model.reasons import Reason
 from .._model.scope import Scope
 from .author import Author
-from .debt import Debt, DebtKey, Evidence, State, Transition, next_state
+from .debt import Debt, DebtKey, Evidence, State, Transition, digest, next_state
 from .history import Entry
 from .holds import StandingHold
 from .other_runs import current_debts
 from .process import this_process
+from .schema import new_rows
 from .store import Store
 
 
@@ -27,8 +26,9 @@ class LedgerCache:
         store.open()
         # By host: debts of earlier runs, and those that this run has already given up on.
         self.standing: dict[str, list[Debt]] = defaultdict(list)
-        # Rows of one run lie together, apart from those of any other.
-        self._rows = count((secrets.randbits(36) + 1) << 26)
+        self._rows = new_rows()
+        # By host and handler, how many of this run's changes are settled. A later one then gets another id.
+        self._settled: Counter[tuple[str, str]] = Counter()
         self.unrecorded: dict[Debt, None] = {}
         self.unsettled: dict[Debt, None] = {}
         self._confirmed: dict[Debt, None] = {}
@@ -94,8 +94,16 @@ class LedgerCache:
     ) -> Debt:
         debt = Debt(next(self._rows), self.scope.name, host, terms, time.time(), self.process, in_doubt, reason)
         debt.state, debt.evidence = state, self._signed(evidence)
+        self._give_id(debt)
         self.unrecorded[debt] = None
         return debt
+
+    def _give_id(self, debt: Debt, former: tuple[str, ...] = ()) -> None:
+        """An act keeps its id for as long as it is owed. After that, the id is never used again."""
+        act, key = debt.act, debt.terms.handler.key
+        same = (each for each in self.standing.get(debt.host, ()) if each.terms.handler.key == key and each is not debt)
+        known = next((each.id for each in same if each.act == act), None)
+        debt.stored_ids = (known or digest(act, self.process, self._settled[debt.host, key])[:8], *former)
 
     def add_to_history(self, entry: Entry) -> None:
         self._history.append((self.scope.name, entry))
@@ -103,6 +111,10 @@ class LedgerCache:
     def resolve(self, doubt: Debt, handlers: Iterable[tuple[DebtKey, Evidence]]) -> list[Debt]:
         """Put debts of known handlers in the place of one whose `notify` had not been rendered."""
         fresh = [replace(doubt, row=next(self._rows), terms=terms, evidence=each) for terms, each in handlers]
+        for debt in fresh:
+            debt.stored_ids = doubt.ids_in_order
+            if len(fresh) > 1:
+                self._give_id(debt, doubt.ids_in_order)
         self.unrecorded |= dict.fromkeys(fresh)
         self._claimed |= dict.fromkeys(fresh)
         self.standing[doubt.host] += fresh
@@ -114,6 +126,7 @@ class LedgerCache:
     def copy_to(self, debt: Debt, hosts: Iterable[str]) -> None:
         for host in hosts:
             copy = replace(debt, row=next(self._rows), host=host, claim="")
+            self._give_id(copy, debt.ids_in_order)
             self.unrecorded[copy] = None
             self.standing[host].append(copy)
 
@@ -124,7 +137,10 @@ class LedgerCache:
 
     def amend(self, debt: Debt, evidence: Evidence) -> None:
         """The row of another run that is still going is left to that run."""
+        is_another_act = evidence.fingerprint is not debt.evidence.fingerprint and debt.process == self.process
         debt.evidence = evidence
+        if is_another_act:
+            self._give_id(debt)
         if not (debt.is_in_use or debt in self.unrecorded):
             self._amended[debt] = None
 
@@ -139,6 +155,8 @@ class LedgerCache:
 
     def remove(self, debts: Iterable[Debt]) -> None:
         for debt in debts:
+            if not debt.in_doubt:
+                self._settled[debt.host, debt.terms.handler.key] += 1
             for changes in (self._confirmed, self._amended, self._claimed):
                 changes.pop(debt, None)
             if debt in self.unrecorded:
@@ -152,7 +170,7 @@ class LedgerCache:
 
     def claim(self, debts: list[Debt]) -> bool:
         """Take on all of these for a replay, or none. False if another run has one, or has settled it."""
-        wanted = [debt for debt in debts if debt not in self._claimed]
+        wanted = [debt for debt in debts if debt not in self._claimed and not debt.is_on_demand]
         owners = {debt.process if debt.state is State.PENDING and not debt.claim else debt.claim for debt in wanted}
         self.commit()
         if wanted and (self.failure or not self._attempt(lambda: self._claim(wanted, owners - {"", self.process}))):

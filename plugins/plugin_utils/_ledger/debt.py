@@ -304,6 +304,10 @@ class Debt:
     claim: str = ""
     # Not stored: another run that is still going has recorded it or claimed it.
     is_in_use: bool = False
+    # Its id, and then those that it has had before. Releases before 0.3 stored none.
+    stored_ids: tuple[str, ...] = ()
+    # It has no row: it stands for a handler that `deliver --run` asks for, so that this goes the way of any replay.
+    is_on_demand: bool = False
 
     @property
     def is_uncertain(self) -> bool:
@@ -320,7 +324,12 @@ class Debt:
 
     @property
     def id(self) -> str:
-        """What the user sees: one id for all the debts of one act on one host."""
+        """What the user sees. Releases before 0.3 showed the `act`."""
+        return self.stored_ids[0] if self.stored_ids else self.act
+
+    @property
+    def act(self) -> str:
+        """Equal for all the debts of one act on one host, whenever they arose."""
         handler, fingerprint = self.terms.handler, self.evidence.fingerprint
         act = fingerprint.act(bool(handler.role)) if fingerprint else []
         act += [self.evidence.pattern] if self.host == UNSEEN_HOSTS else []
@@ -329,10 +338,16 @@ class Debt:
     @property
     def ids(self) -> set[str]:
         """A debt of `belfry_notify` gets a new id once its handler is known, and still answers to the first."""
+        if self.stored_ids:
+            return set(self.stored_ids)
         key, lost = self.terms.notification_key or key_of_an_ask(self.terms.notification), self.evidence.fingerprint
         place, pattern = lost.place if lost else [], self.evidence.pattern
         first = [self.host, key, "", "", *place] if not pattern else [UNSEEN_HOSTS, key, "", "", *place, pattern]
         return {self.id, digest(self.scope, *first)[:8]} if self.evidence.asked_by else {self.id}
+
+    @property
+    def ids_in_order(self) -> tuple[str, ...]:
+        return self.id, *sorted(self.ids - {self.id})
 
     def has_expired(self, max_age: float, now: float) -> bool:
         return self.state is not State.HELD and now - self.recorded > max_age
@@ -347,11 +362,14 @@ class Debt:
 
 
 def by_id(debts: Iterable[Debt]) -> dict[str, list[Debt]]:
-    """Within a group, certain debts come first."""
+    """One group for each act, with certain debts first. Runs that overlap may each have given it an id."""
     groups = defaultdict(list)
     for debt in sorted(debts, key=lambda debt: (debt.is_uncertain, debt.recorded)):
-        groups[debt.id].append(debt)
-    return groups
+        groups[debt.act].append(debt)
+    found: dict[str, list[Debt]] = {}
+    for group in groups.values():
+        found.setdefault(min(group, key=lambda debt: debt.recorded).id, []).extend(group)
+    return found
 
 
 def by_relay(debts: Iterable[Debt]) -> list[list[Debt]]:

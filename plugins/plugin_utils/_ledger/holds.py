@@ -1,9 +1,10 @@
 """A hold that is stored in the ledger, and binds every run on it."""
 
 from collections.abc import Iterable
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from .debt import Debt, State, digest
+from .history import EVERY_HOST, Entry
 from .schema import storable
 
 
@@ -14,8 +15,8 @@ class StandingHold(NamedTuple):
     target: str
     given_by: str
     given_at: float
-    # `extra` is from -e. `upgrade` stands for a held debt of release 0.2, which recorded no origin.
-    origin: Literal["extra", "upgrade"]
+    # `command` is from `belfry hold`, and `extra` from -e. `upgrade` stands for a held debt of release 0.2.
+    origin: Literal["command", "extra", "upgrade"]
     # The row of the debt that it has held. It stands for as long as that debt is held.
     debt: int | None = None
     expires_at: float | None = None
@@ -24,7 +25,16 @@ class StandingHold(NamedTuple):
     @property
     def id(self) -> int:
         """The same hold on the same debt is stored once, under the name of whoever gave it first."""
-        return int(digest(self.scope, self.host, self.target, self.debt)[:15], 16)
+        which = self.debt if self.debt is not None else [self.given_by, self.given_at]
+        return int(digest(self.scope, self.host, self.target, which)[:15], 16)
+
+    def has_expired(self, now: float) -> bool:
+        return self.expires_at is not None and self.expires_at <= now
+
+    def entry(self, status: str, time: float, **more: Any) -> Entry:
+        """For the history."""
+        about: dict[str, Any] = {"user": self.given_by, "playbook": "", "until": self.expires_at, **more}
+        return Entry(self.host or EVERY_HOST, time, None, self.target, None, [], status, [], **about)
 
     @property
     def row(self) -> tuple[object, ...]:
@@ -36,6 +46,7 @@ _DEBT_IS_HELD = "EXISTS (SELECT 1 FROM belfry_debts WHERE belfry_debts.id = debt
 PUT = f"""INSERT INTO belfry_holds (id, {_COLUMNS}) VALUES (?{", ?" * len(StandingHold._fields)})
     ON CONFLICT (id) DO NOTHING"""
 SELECT = f"SELECT {_COLUMNS} FROM belfry_holds WHERE scope = ? AND (debt IS NULL OR {_DEBT_IS_HELD})"
+REMOVE = "DELETE FROM belfry_holds WHERE id = ?"
 END = f"DELETE FROM belfry_holds WHERE debt = ? AND NOT {_DEBT_IS_HELD}"
 
 

@@ -20,6 +20,18 @@ def choose_store(options: Options, scope: Scope, migrates: bool = False) -> Stor
     for problem in options.problems_with(*LEDGER_OPTIONS):
         raise BelfryError(problem)
     location = options.ledger or os.path.join(options.home, "ledger.db")
+    return _store_at(location, scope, migrates, False)
+
+
+def source_store(location: str) -> Store:
+    """Another ledger, which is left exactly as it is."""
+    is_a_path = not _MEANT_FOR_A_SERVER.search(location)
+    if is_a_path and not os.path.isfile(location := os.path.abspath(os.path.expanduser(location))):
+        raise BelfryError(f"there is no ledger at {location}")
+    return _store_at(location, Scope("", is_named=True), False, True)
+
+
+def _store_at(location: str, scope: Scope, migrates: bool, is_read_only: bool) -> Store:
     if location.startswith(("postgresql://", "postgres://")):
         if not scope.is_named:
             raise BelfryError(
@@ -31,7 +43,7 @@ def choose_store(options: Options, scope: Scope, migrates: bool = False) -> Stor
         return PostgresStore(location, migrates)
     if _MEANT_FOR_A_SERVER.search(location):
         raise BelfryError("`ledger` is neither a path nor a postgresql:// URL (not shown, as it may hold a password)")
-    return SqliteStore(location, migrates)
+    return SqliteStore(location, migrates, is_read_only)
 
 
 def standing_debts(store: Store, scope: Scope, hosts: Collection[str] | None = None) -> list[Debt]:

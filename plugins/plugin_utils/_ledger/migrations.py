@@ -12,7 +12,11 @@ Statement = tuple[str, Sequence[Sequence[object]]]
 
 _SCHEMA_1 = "id, scope, host, terms, recorded, process, in_doubt, reason, behind"
 # What to select in each schema, so that a row has the current columns.
-SELECTED = {1: f"{_SCHEMA_1}, '', '', ''", 2: f"{_SCHEMA_1}, state, evidence, claim", VERSION: ", ".join(COLUMNS)}
+SELECTED = {
+    1: f"{_SCHEMA_1}, '', '', '', ''",
+    2: f"{_SCHEMA_1}, state, evidence, claim, ''",
+    VERSION: ", ".join(COLUMNS),
+}
 _FAILED_AT = re.compile(r'(?:host failed|was aborted when \S+ failed) at "(.*)" \(')
 
 
@@ -48,8 +52,8 @@ def table_changes(version: int, integer: str) -> Iterator[str]:
         # An older release checks the version only as it connects. With these columns renamed, a run of it that is
         # still going can no longer read, add, amend or claim a debt, and says that its ledger has failed.
         yield f"{alter} RENAME COLUMN behind TO queued_behind"
-    if version == 1:
-        yield from (f"{alter} ADD COLUMN {name} TEXT NOT NULL DEFAULT ''" for name in COLUMNS[-3:])
+        added = COLUMNS[-4:] if version == 1 else COLUMNS[-1:]
+        yield from (f"{alter} ADD COLUMN {name} TEXT NOT NULL DEFAULT ''" for name in added)
     if version == 2:
         yield f"{alter} RENAME COLUMN claim TO claimed_by"
         yield "DELETE FROM belfry_meta WHERE name = 'schema'"

@@ -1,7 +1,9 @@
 """The ledger's tables, and a debt as a row of them."""
 
-from collections.abc import Iterable, Sequence
+import secrets
+from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache
+from itertools import count
 from typing import Any
 
 from .._model.reasons import Reason
@@ -10,14 +12,15 @@ from .debt import Debt, DebtKey, Evidence, State
 VERSION = 3
 COLUMNS = (
     *("id", "scope", "host", "terms", "recorded", "process", "in_doubt", "reason"),
-    *("queued_behind", "state", "evidence", "claimed_by"),
+    *("queued_behind", "state", "evidence", "claimed_by", "ids"),
 )
 # `terms`, `evidence`, `entry` and `details` are JSON objects that may gain keys. `reason` is a `Reason`, or empty.
 # Times are seconds since the epoch.
 CREATE_DEBTS = """CREATE TABLE belfry_debts (
     id {integer} PRIMARY KEY, scope TEXT NOT NULL, host TEXT NOT NULL, terms TEXT NOT NULL,
     recorded DOUBLE PRECISION NOT NULL, process TEXT NOT NULL, in_doubt INTEGER NOT NULL, reason TEXT NOT NULL,
-    queued_behind TEXT NOT NULL, state TEXT NOT NULL, evidence TEXT NOT NULL, claimed_by TEXT NOT NULL)"""
+    queued_behind TEXT NOT NULL, state TEXT NOT NULL, evidence TEXT NOT NULL, claimed_by TEXT NOT NULL,
+    ids TEXT NOT NULL DEFAULT '')"""
 SINCE_SCHEMA_2 = (
     "CREATE INDEX belfry_debts_by_host ON belfry_debts (host, scope)",
     """CREATE TABLE belfry_history (
@@ -39,6 +42,8 @@ SINCE_SCHEMA_3 = (
     entered_by TEXT NOT NULL, entered_at DOUBLE PRECISION NOT NULL, PRIMARY KEY (scope, handler))""",
     # When each run last showed that it is alive. SQLite has no need of it, since a file lock cannot be lost.
     "CREATE TABLE belfry_runs (process TEXT PRIMARY KEY, seen DOUBLE PRECISION NOT NULL)",
+    # A digest of each debt and hold that `belfry import` has brought, so that it never brings one back.
+    "CREATE TABLE belfry_imported (digest TEXT PRIMARY KEY)",
 )
 _STATES = {state.value: state for state in State}
 
@@ -48,10 +53,16 @@ def storable(text: str) -> str:
     return text if text.isascii() and "\0" not in text else text.encode(errors="replace").decode().replace("\0", "")
 
 
+def new_rows() -> Iterator[int]:
+    """Numbers for one writer's rows. They lie together, apart from those of any other."""
+    return count((secrets.randbits(36) + 1) << 26)
+
+
 def row_of(debt: Debt) -> tuple[object, ...]:
     why = debt.reason.text if debt.reason else ""
     what = debt.row, storable(debt.scope), storable(debt.host), debt.terms.text, debt.recorded, debt.process
-    return *what, int(debt.in_doubt), why, debt.queued_behind, debt.state.value, debt.evidence.text, debt.claim
+    how = int(debt.in_doubt), why, debt.queued_behind, debt.state.value, debt.evidence.text
+    return *what, *how, debt.claim, " ".join(debt.stored_ids)
 
 
 def debts_of(rows: Iterable[Sequence[Any]]) -> list[Debt]:
@@ -71,6 +82,7 @@ def debts_of(rows: Iterable[Sequence[Any]]) -> list[Debt]:
             state=_STATES.get(state, State.PARKED),
             evidence=evidence_of(evidence),
             claim=claim,
+            stored_ids=tuple(ids.split()),
         )
-        for row, scope, host, terms, recorded, process, in_doubt, why, behind, state, evidence, claim in rows
+        for row, scope, host, terms, recorded, process, in_doubt, why, behind, state, evidence, claim, ids in rows
     ]

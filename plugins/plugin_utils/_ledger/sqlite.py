@@ -20,8 +20,9 @@ class SqliteStore(Store):
     errors = (sqlite3.Error, OSError)
     _integer = "INTEGER"
 
-    def __init__(self, path: str, migrates: bool) -> None:
+    def __init__(self, path: str, migrates: bool, is_read_only: bool = False) -> None:
         super().__init__(migrates)
+        self._is_read_only = is_read_only
         self.name = path
         # SQLite keeps its own files beside the target of a link, and so do we.
         self._file = Path(os.path.realpath(path))
@@ -38,7 +39,7 @@ class SqliteStore(Store):
             self._file.stat()
         except FileNotFoundError:
             return "mode=memory"
-        if os.access(self._file, os.W_OK) and os.access(self._file.parent, os.W_OK):
+        if not self._is_read_only and os.access(self._file, os.W_OK) and os.access(self._file.parent, os.W_OK):
             # Only so can SQLite recover from a killed writer, and remove its side files when we close.
             return "mode=rw"
         # Without a side file, nobody is writing. `immutable` keeps SQLite from making one that the owner cannot use.

@@ -1,6 +1,7 @@
 """The one interface to a ledger. SQLite and PostgreSQL differ in how they connect, commit and see other runs."""
 
 import secrets
+import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Iterator, Sequence
 from typing import Any, TypeVar
@@ -18,11 +19,12 @@ LOCK_SECONDS = 10
 # The row may be there already: as a doubt, or from a commit that only seemed to fail.
 _PUT = f"""INSERT INTO belfry_debts ({", ".join(COLUMNS)}) VALUES ({", ".join("?" * len(COLUMNS))})
     ON CONFLICT (id) DO UPDATE SET in_doubt = excluded.in_doubt, reason = excluded.reason"""
-_AMENDED = [COLUMNS.index(name) for name in ("recorded", "reason", "queued_behind", "state", "evidence")]
+_AMENDED = [COLUMNS.index(name) for name in ("recorded", "reason", "queued_behind", "state", "evidence", "ids")]
 _AMEND = f"UPDATE belfry_debts SET {', '.join(f'{COLUMNS[index]} = ?' for index in _AMENDED)} WHERE id = ?"
 # A doubt that has since become certain is a change that the remover has not seen.
 _REMOVE = "DELETE FROM belfry_debts WHERE id = ? AND in_doubt >= ?"
 _CLAIM = "UPDATE belfry_debts SET claimed_by = ? WHERE id = ? AND claimed_by = ? AND state = ?"
+_MOVE = "UPDATE belfry_debts SET host = ?, ids = ? WHERE id = ?"
 _HOSTS_IN_A_QUERY = 500
 _UNREADABLE = (ValueError, TypeError, KeyError, AttributeError)
 _BAD_ROW = "it is corrupt, for one of its rows cannot be read"
@@ -173,6 +175,10 @@ class Store(ABC):
             raise self.unusable(_BAD_ROW) from None
 
     def holds(self, scope: Scope) -> list[StandingHold]:
+        """Those that are in force."""
+        return [hold for hold in self._all_holds(scope) if not hold.has_expired(time.time())]
+
+    def _all_holds(self, scope: Scope) -> list[StandingHold]:
         names = [name for name in (scope.name, scope.former) if name]
         if not self._has_schema(3):
             return holds_of_older_release(debt for name in names for debt in self.debts(name))
@@ -182,6 +188,20 @@ class Store(ABC):
         """Each other scope that owes something to one of these host names, with that name."""
         query = "SELECT DISTINCT scope, host FROM belfry_debts WHERE scope <> ?"
         return sorted(map(tuple, self._rows(query, hosts, storable(scope)))) if self._has_schema(1) else []
+
+    def indebted_hosts(self, scope: str) -> set[str]:
+        query = "SELECT DISTINCT host FROM belfry_debts WHERE scope = ?"
+        return {host for (host,) in self._rows(query, None, storable(scope))} if self._has_schema(1) else set()
+
+    def scopes(self) -> list[str]:
+        """Each that has a debt, a hold or any history."""
+        tables = enumerate(("belfry_debts", "belfry_history", "belfry_holds"), 1)
+        queries = [f"SELECT DISTINCT scope FROM {table}" for since, table in tables if self._has_schema(since)]
+        return sorted({scope for query in queries for (scope,) in self._rows(query, None)})
+
+    def imported(self) -> set[str]:
+        query = "SELECT digest FROM belfry_imported"
+        return {each for (each,) in self._rows(query, None)} if self._has_schema(3) else set()
 
     def debt_counts(self) -> list[tuple[str, str, int]]:
         """By scope and host."""
@@ -196,9 +216,19 @@ class Store(ABC):
         durable: bool = False,
         history: Collection[tuple[str, Entry]] = (),
         standing: Collection[StandingHold] = (),
+        released: Collection[StandingHold] = (),
+        moved: Collection[Debt] = (),
+        imported: Collection[str] = (),
     ) -> None:
         """One transaction. Any commit outlives this process; a `durable` one outlives a power cut too."""
         batch: list[Statement] = []
+        if imported:
+            # Of two imports at once, the second fails here.
+            batch.append(("INSERT INTO belfry_imported VALUES (?)", [(each,) for each in imported]))
+        if moved:
+            batch.append((_MOVE, [(storable(debt.host), " ".join(debt.stored_ids), debt.row) for debt in moved]))
+        if released:
+            batch.append((holds.REMOVE, [(each.id,) for each in released]))
         if add:
             batch.append((_PUT, [row_of(debt) for debt in add]))
         if amend:
@@ -226,14 +256,19 @@ class Store(ABC):
         """Newest first."""
         query = "SELECT host, time, entry FROM belfry_history WHERE scope = ? AND time >= ?"
         rows = list(self._rows(query, hosts, storable(scope), since)) if self._has_schema(2) else []
+        # Nothing is running when a hold's time comes, so its row stays to tell of that.
+        expired = [h for h in self._all_holds(Scope(scope)) if h.has_expired(time.time())] if self._version > 2 else []
+        ended = (hold.entry("hold_ended", hold.expires_at or 0) for hold in expired)
+        entries = {(e.host, e.time, e.text) for e in ended if e.time >= since and (hosts is None or e.host in hosts)}
+        rows += entries.difference(map(tuple, rows)) if entries else ()
         try:
             return sorted((Entry.parse(*row) for row in rows), key=lambda entry: (-entry.time, entry.host))
         except _UNREADABLE:
             raise self.unusable("it is corrupt, for an entry of its history cannot be read") from None
 
     def prune_history(self, scope: str, before: float) -> None:
-        prune = "DELETE FROM belfry_history WHERE scope = ? AND time < ?"
-        self._write(self._commit, [(prune, [(storable(scope), before)])], False)
+        old = ("belfry_history WHERE scope = ? AND time < ?", "belfry_holds WHERE scope = ? AND expires_at < ?")
+        self._write(self._commit, [(f"DELETE FROM {each}", [(storable(scope), before)]) for each in old], False)
 
     def claim(self, debts: Collection[Debt], process: str) -> bool:
         """All or none, and only if each is still as this run saw it."""

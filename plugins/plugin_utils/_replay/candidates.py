@@ -84,7 +84,7 @@ class ReplayCandidates:
     def _by_itself(self, debt: Debt, tasks: dict[Debt, Step | None], unseen: frozenset[str]) -> PlayCandidate:
         host, turns, relations = debt.host, self.readiness.turns[debt.host], relations_in(self.play.table)
         # The changes of all the tasks that this act is owed for were real, and so were those that were lost with it.
-        real = (each for each in tasks if each.id == debt.id or (each.loss == debt.loss and not each.in_doubt))
+        real = (each for each in tasks if each.act == debt.act or (each.loss == debt.loss and not each.in_doubt))
         notifiers = [tasks[each] for each in real if each in turns]
         changed = frozenset(name for name, task in self.readiness.registrars[host].items() if task in notifiers)
         compared = [(each, self.same_act.compare(debt, each, changed)) for each in self.handlers_of(debt)]
@@ -155,7 +155,7 @@ class ReplayCandidates:
         joins_a_change = handler in notified and any(
             each.reads_payloads and each.handler in together for each in others
         )
-        was_held = any(each.debt.state is State.HELD and each.debt.id == debt.id for each in others)
+        was_held = any(each.debt.state is State.HELD and each.debt.act == debt.act for each in others)
         found.is_held_now = self._holds.is_held(host, handler, (each.handler for each in others))
         found.is_held = found.is_held_now or (was_held and not joins_a_change)
         found.objections = list(self._objections(found, others, notified))

@@ -50,7 +50,7 @@ class DoubtResolver:
         is_its_task = key.startswith(debt.terms.task.key) and self._turns[debt.host][debt].task is step
         if not (entry is not None if step.in_handlers else is_its_task):
             return False
-        now = self._fingerprinter.of_notify(step, entry or debt.terms.handler.name, debt.host)
+        now = self._fingerprinter.like(debt).of_notify(step, entry or debt.terms.handler.name, debt.host)
         return not self._candidates.same_act.differences(debt.evidence.fingerprint, now)
 
     def resolve(self, doubt: Debt, handlers: list[Handler]) -> None:
@@ -60,7 +60,7 @@ class DoubtResolver:
             identity = self._names.of(handler, doubt.is_legacy)
             lost = doubt.evidence.candidates.get(identity.key)
             if not (lost or doubt.is_legacy):
-                lost = self._fingerprinter.unrecorded(handler, doubt.evidence.fingerprint)
+                lost = self._fingerprinter.like(doubt).unrecorded(handler, doubt.evidence.fingerprint)
             profile = doubt.evidence.profile and profile_of(handler, doubt.host, self._fingerprinter)
             evidence = replace(doubt.evidence, fingerprint=lost, candidates={}, profile=profile)
             return replace(doubt.terms, handler=identity, unresolved=False), evidence
@@ -73,11 +73,11 @@ class DoubtResolver:
         step, table = event.step, self._play.table
         own = [debt for debt in self._ledger.old(host) if self._turns[host].get(debt, Turn()).task is step]
         items = [(each, each.payload) for each in event.parts if each.payload]
-        now = self._fingerprinter.of_notify(step, step.payload_templates, host)
         for doubt in (debt for debt in own if debt.evidence.gap == "cut_off" and not debt.terms.unresolved):
+            now = self._fingerprinter.like(doubt).of_notify(step, step.payload_templates, host)
             if not doubt.evidence.sources or self._candidates.same_act.differences(doubt.evidence.sources, now):
                 continue
-            certain = (debt for debt in own if debt.id == doubt.id and not debt.in_doubt)
+            certain = (debt for debt in own if debt.act == doubt.act and not debt.in_doubt)
             known = {text for debt in certain for text in debt.evidence.payloads}
             handlers = {*self._candidates.handlers_of(doubt)}
             suspects = [

@@ -6,6 +6,7 @@ from collections.abc import Callable, Collection, Iterable
 from dataclasses import replace
 from functools import cache, partial
 
+from .._ledger.debt import Debt
 from .._ledger.fingerprint import Fingerprint, Side
 from .._model.errors import BelfryError
 from .._model.inputs import Path, Reads
@@ -26,6 +27,10 @@ class Fingerprinter:
         self._reader = Reader(play, salt.encode(), plain)
         self.places = Places(self._reader)
         self.home_of = cache(lambda handler: os.path.realpath(handler.place.file))
+
+    def like(self, debt: Debt) -> "Fingerprinter":
+        """The one whose digests compare with the debt's. An imported debt has the salt of its first ledger."""
+        return Fingerprinter(self.play, debt.evidence.salt, self.plain) if debt.evidence.salt else self
 
     def code_of(self, handler: Handler) -> str:
         if any(part.no_log for part in handler.parts):

@@ -4,7 +4,7 @@ import time
 from collections.abc import Mapping
 from typing import Any
 
-from .._ledger.history import Entry
+from .._ledger.history import Entry, notifier_of
 from .._model.events import Event, Outcome
 from .._model.relays import RelayFolder
 from .context import Context
@@ -16,9 +16,12 @@ def entry_of(outcome: Outcome, names: Names, replays: Replays, operator: Mapping
     notifiers = {}
     for root in (root for each in outcome.notifications for root in each.roots):
         debts = [replay.candidate.debt for replay in replays.behind([root])]
+        debts = [debt for debt in debts if not debt.is_on_demand]
         task = debts[0].terms.task if debts else names.of(root.step)
         about = {"task": task.name, "file": task.file, "line": task.line, "notification": names.mask(root.shown)}
-        notifiers[task, root.shown] = {**about, "owed_since": debts[0].recorded} if debts else about
+        # Two people may have changed the host with one task.
+        author = debts[0].evidence.author if debts else None
+        notifiers[task, root.shown, author] = notifier_of(debts[0]) | about if debts else about
     handler, duration = names.of(outcome.handler), outcome.duration and round(outcome.duration, 3)
     return Entry(
         outcome.host,

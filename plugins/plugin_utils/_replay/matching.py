@@ -119,9 +119,8 @@ class Matcher:
         plays = ((handler, play) for play in self._plays for handler in play.handlers)
         if any(identify(h, play, legacy=debt.is_legacy).same_step(wanted, self._portable) for h, play in plays):
             return []
-        twins = [
-            h for h in table.by_precedence if not lost or (lost.code and lost.code == self._fingerprinter.code_of(h))
-        ]
+        code_of = self._fingerprinter.like(debt).code_of
+        twins = [h for h in table.by_precedence if not lost or (lost.code and lost.code == code_of(h))]
         # A handler that was only renamed has the same text in the same file.
         renamed = [
             h for h in twins if lost and lost.home == self._fingerprinter.home_of(h) and h.place.line == wanted.line
@@ -142,7 +141,7 @@ class Matcher:
         # A collection's role has its name to itself, wherever it is installed.
         if handler.role and handler.role.fqcn != handler.role.name:
             return True
-        same_text = not lost or lost.code == self._fingerprinter.code_of(handler)
+        same_text = not lost or lost.code == self._fingerprinter.like(debt).code_of(handler)
         return same_text and self.may_have_moved(old_home) and (bool(handler.role) or ours.file == wanted.file)
 
     def is_task_of(self, debt: Debt, step: Step) -> bool:

@@ -109,7 +109,10 @@ class SameAct:
         self, debt: Debt, handler: Handler, changed: frozenset[str] = frozenset(), now: Fingerprint | None = None
     ) -> list[Difference]:
         """What stands between the lost act and what this handler would do. Results in `changed` count as changed."""
-        lost, now = debt.evidence.fingerprint, now or self._fingerprinter.fingerprint(handler, debt.host, changed)
+        if debt.is_on_demand:
+            return []
+        lost = debt.evidence.fingerprint
+        now = now or self._fingerprinter.like(debt).fingerprint(handler, debt.host, changed)
         found = self.elsewhere(debt, now)
         # `belfry_notify` names its handler outright, so only the place must be the same.
         for each in () if debt.evidence.asked_by else self._other_values(lost, now):
@@ -131,7 +134,7 @@ class SameAct:
             return []
         addresses = dict(now.addresses if now else {})
         if INVENTORY in lost.addresses and INVENTORY not in addresses:
-            addresses[INVENTORY] = self._fingerprinter.places.in_inventory(debt.host)
+            addresses[INVENTORY] = self._fingerprinter.like(debt).places.in_inventory(debt.host)
         found = list(_other_addresses(lost.addresses, addresses))
         if now and not self._is_its_project(debt, lost, now):
             found.append(_of_place("other_project"))

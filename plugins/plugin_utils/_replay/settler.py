@@ -22,13 +22,20 @@ from .skips import is_decided_by_variables
 from .stops import derived_from
 from .transitions import is_only_a_replay, note_beginning, note_ending, transition_of
 
+# One fingerprint for each salt that the debts have. The salt is empty unless a debt was imported.
+_BySalt = dict[str, Fingerprint]
+
+
+def _like(debt: Debt, now: _BySalt | None) -> Fingerprint | None:
+    return now.get(debt.evidence.salt) if now else None
+
 
 class Settler:
     def __init__(self, run: Context, tracker: Tracker, candidates: ReplayCandidates, replays: Replays) -> None:
         self._ledger, self._tracker, self._names = run.ledger, tracker, candidates.names
         self._candidates, self._replays, self._verdicts = candidates, replays, run.verdicts
         # What each host's running handler began with.
-        self._began_with: dict[tuple[str, Handler], Fingerprint] = {}
+        self._began_with: dict[tuple[str, Handler], _BySalt] = {}
         # The debts whose handler has begun for the first time in this batch.
         self._first_attempts: set[Debt] = set()
         self.failed: set[str] = set()
@@ -39,8 +46,10 @@ class Settler:
         return [debt for debt in self._ledger.standing.get(host, ()) if latest in self._candidates.handlers_of(debt)]
 
     def handler_started(self, host: str, handler: Handler, changed: frozenset[str]) -> None:
-        if self.owed_to(host, handler):
-            self._began_with[host, handler] = self._candidates.fingerprinter.fingerprint(handler, host, changed)
+        if debts := {debt.evidence.salt: debt for debt in self.owed_to(host, handler)}:
+            like = self._candidates.fingerprinter.like
+            began = {salt: like(debt).fingerprint(handler, host, changed) for salt, debt in debts.items()}
+            self._began_with[host, handler] = began
 
     def write_ahead(self, host: str, handler: Handler) -> None:
         """A run that is killed in this handler has no time to say that its replay had begun."""
@@ -86,7 +95,7 @@ class Settler:
         left = set(self._ledger.standing.get(host, ()))
         return [*(replay.candidate.debt for replay in own), *(debt for debt in before if debt not in left)]
 
-    def _settle(self, outcome: events.Outcome, own: list[Replay], now: Fingerprint | None) -> None:
+    def _settle(self, outcome: events.Outcome, own: list[Replay], now: _BySalt | None) -> None:
         host, handler = outcome.host, outcome.handler
         skipped = [step for step, result in outcome.steps if result.status == "skipped"]
         paid, sent = [], [replay.candidate.debt for replay in own]
@@ -134,9 +143,13 @@ class Settler:
             self._ledger.remove(self._replays.withdraw(replay))
         self._deliver(host, debts)
 
-    def is_paid_by(self, debt: Debt, handler: Handler, now: Fingerprint | None = None, in_part: bool = False) -> bool:
+    def is_paid_by(self, debt: Debt, handler: Handler, now: _BySalt | None = None, in_part: bool = False) -> bool:
         """A handler that ran whole has done its work, whatever made it run."""
-        found = [each for each in self._candidates.same_act.compare(debt, handler, now=now) if each.acting or in_part]
+        found = [
+            each
+            for each in self._candidates.same_act.compare(debt, handler, now=_like(debt, now))
+            if each.acting or in_part
+        ]
         # Within one batch there is only one such handler, so there it takes a known difference.
         is_this_batchs = debt.process == self._ledger.process and debt.recorded >= self._began
         is_plain = is_this_batchs and len(self._candidates.handlers_of(debt)) == 1
@@ -162,14 +175,16 @@ class Settler:
             paid += [d for d in old if self._has_been_handed_over(d, outcome) and self.is_paid_by(d, handler)]
         return paid
 
-    def _skipped(self, outcome: events.Outcome, own: list[Replay], now: Fingerprint | None) -> None:
+    def _skipped(self, outcome: events.Outcome, own: list[Replay], now: _BySalt | None) -> None:
         host, handler = outcome.host, outcome.handler
         void = [each.candidate.debt for each in own if self._has_nothing_to_do(each.candidate.debt, handler)]
         if kinds_of(handler) == {"guard"}:
             # A `fail` that is skipped has passed, whatever its message would have been.
             compare = self._candidates.same_act.compare
             void += [
-                d for d in self.owed_to(host, handler) if not any(x.of_place for x in compare(d, handler, now=now))
+                d
+                for d in self.owed_to(host, handler)
+                if not any(x.of_place for x in compare(d, handler, now=_like(d, now)))
             ]
         self._ledger.settle(host, void)
         self._keep(outcome, [each for each in own if each.candidate.debt not in void], "lost")

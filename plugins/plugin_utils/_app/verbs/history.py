@@ -7,7 +7,7 @@ from contextlib import closing
 
 from ..._ansible import environment
 from ..._ansible.caller import Caller
-from ..._ledger.history import Entry
+from ..._ledger.history import EVERY_HOST, Entry
 from ..._ledger.location import choose_store
 from ..._model.errors import BelfryError
 from ..._model.near_misses import closest
@@ -35,7 +35,7 @@ def history(
     with closing(choose_store(options, scope)) as store:
         counts = [row for name in names for row in store.history_counts(name, start)]
         within = hosts_to_list(caller, counts, "entries", f"--limit or {caller.flag('since')}")
-        entries = [entry for name in names for entry in store.history(name, start, within)]
+        entries = [entry for name in names for entry in store.history(name, start, within and within | {EVERY_HOST})]
     if handler:
         known = {target for entry in entries for target in _targets(entry)}
         wanted = [target if target in known else _COLLECTION.sub("", target) for target in handler]

@@ -21,11 +21,13 @@ from ..._model.verbs import Argument, Verb
 from ..._output import owed as wording
 from ..._output.debts import nothing_owed
 from ..._output.holds import hold_entries, hold_lines
+from ..._output.operator import refusal
 from ..._output.owed import Owed, listing_of, owed_entry
 from ..._output.plain import as_text
 from ..._output.prometheus import prometheus
 from ..commands import commands_for_user
 from ..listing_limit import hosts_to_list
+from ..operator_ledger import REASON, debt_entries, note_of
 
 # Stands in for the inventory's scope when all scopes are listed. No debt has it.
 _NO_SCOPE = Scope("", is_named=True)
@@ -50,9 +52,10 @@ def owed(
     output: str | None,
     exit_code: bool,
     forget: Sequence[str],
+    reason: str | None,
 ) -> bool:
     """Returns whether any debt was forgotten."""
-    found, terminal = read_and_forget(caller, read_words(forget), all_scopes), caller.terminal
+    found, terminal = read_and_forget(caller, read_words(forget), all_scopes, reason), caller.terminal
     format = format or ("json" if output else "text")
     terminal.show(wording.forgotten_lines(found.forgotten, caller.check_mode, terminal.verbose))
     if output or format == "text":
@@ -75,31 +78,36 @@ def scope_phrase(scope: str | None) -> str:
     return "any scope" if scope is None else f"the scope {scope}"
 
 
-def read_and_forget(caller: Caller, wanted: Sequence[str], all_scopes: bool) -> Listing:
+def read_and_forget(caller: Caller, wanted: Sequence[str], all_scopes: bool, reason: str | None) -> Listing:
     """Reads the ledger, and removes the debts that `wanted` names: by id, or as `all` or `expired`."""
+    if wanted and environment.has_empty_limit():
+        raise refusal("empty_limit")
     options, now = environment.configured_options(), time.time()
     scope = _NO_SCOPE if all_scopes else environment.scope(options, caller.inventory)
     name = None if all_scopes else scope.name
     with closing(choose_store(options, scope)) as store:
         counts = [row for row in store.debt_counts() if all_scopes or row[0] in (scope.name, scope.former)]
         within = hosts_to_list(caller, [row[1:] for row in counts], "debts", "--limit")
-        scopes = {Scope(row[0]) for row in counts} if all_scopes else {scope}
+        scopes = set(map(Scope, store.scopes())) if all_scopes else {scope}
         debts = [debt for each in scopes for debt in current_debts(store, each, within)[0]]
         listing = listing_of(debts, options, now)
         ours = {debt.row for debt in debts}
         others = [] if all_scopes else store.debts(scope.name, within or caller.inventory_hosts(), elsewhere=True)
 
-        known = {"all", "expired", *(each.id for each in listing)}
+        known = {"all", "expired", *(name for debt in debts for name in debt.ids)}
         if unknown := [word for word in wanted if word not in known]:
             raise BelfryError(f"no debt has the id {', '.join(unknown)} in {scope_phrase(name)}; nothing was forgotten")
         expired = {each.id for each in listing if each.state == "expired" and "expired" in wanted}
         going = known if "all" in wanted else with_their_relays([*wanted, *expired], debts)
-        forgotten = [each for each in listing if each.id in going]
+        forgotten = [each for each in listing if any(debt.ids & going for debt in each.debts)]
         if forgotten and not caller.check_mode:
-            store.apply(remove=[debt for each in forgotten for debt in each.debts], durable=True)
+            gone = [debt for each in forgotten for debt in each.debts]
+            store.apply(remove=gone, history=debt_entries("forgotten", gone, note=note_of(reason)), durable=True)
+            going = {each.id for each in forgotten}
             listing = [each for each in listing if each.id not in going]
         shown = {debt.row for each in listing for debt in each.debts}
         holds = [hold for each in scopes for hold in store.holds(each) if hold.debt in shown or hold.debt is None]
+        holds = [hold for hold in holds if hold.debt or not (within and hold.host) or hold.host in within]
     elsewhere = listing_of((debt for debt in others if debt.row not in ours), options, now)
     return Listing(name, listing, forgotten, elsewhere, holds, store.name)
 
@@ -125,6 +133,7 @@ VERB = Verb(
     examples=("-i prod", "-i prod -l db1 --exit-code", "--all-scopes --format prometheus --output belfry.prom"),
     arguments=(
         Argument("forget", "The ids of debts to forget, `all` or `expired`.", "words", only_in="playbook"),
+        REASON._replace(help="Why they are forgotten, for the history.", only_in="playbook"),
         ALL_SCOPES,
         Argument(
             "format",

@@ -13,7 +13,7 @@ def successors(debt: Debt, target: str, candidates: ReplayCandidates) -> Iterato
     if matched := candidates.handlers_of(debt):
         yield from ((handler, None) for handler in matched)
     elif lost := debt.evidence.fingerprint:
-        play, prints, names = candidates.play, candidates.fingerprinter, candidates.names
+        play, prints, names = candidates.play, candidates.fingerprinter.like(debt), candidates.names
         tasks = (task for task in play.outline.tasks if task.notify and names.of(task).key == debt.terms.task.key)
         notified = play.table.with_chains(handler for task in tasks for handler in play.table.notified_by(task))
         in_its_file = [each for each in play.table.handlers if prints.home_of(each) == lost.home]

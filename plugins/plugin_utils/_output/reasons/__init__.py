@@ -7,10 +7,10 @@ from collections.abc import Mapping
 from ..._model.reasons import Reason
 from ..commands import Commands
 from ..explanations import worded
-from . import delivery, hold, notifications, outcomes, probes, replay, rolling, run, same_act, stale
+from . import delivery, hold, notifications, operator, outcomes, probes, replay, rolling, run, same_act, stale
 
 _WORDS = same_act.WORDS | hold.WORDS | delivery.WORDS | outcomes.WORDS | replay.WORDS | rolling.WORDS
-_WORDS |= notifications.WORDS | probes.WORDS | run.WORDS | stale.WORDS
+_WORDS |= notifications.WORDS | probes.WORDS | run.WORDS | stale.WORDS | operator.WORDS
 _ANY_COMMANDS = Commands().fields()
 
 

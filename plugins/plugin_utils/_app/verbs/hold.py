@@ -1,0 +1,101 @@
+"""Keep handlers from running, in every run on this ledger."""
+
+import os
+import time
+from collections.abc import Sequence
+from contextlib import closing, suppress
+from datetime import datetime
+from pathlib import Path
+
+from ..._ansible import environment
+from ..._ansible.caller import Caller
+from ..._ansible.operator import operator_of_run
+from ..._ansible.reading.ahead import read_project
+from ..._ansible.reading.parts import Part, Selection
+from ..._features.hold.targets import EVERYTHING, read_targets
+from ..._ledger.holds import StandingHold
+from ..._ledger.mounts import outlives_container
+from ..._ledger.sqlite import SqliteStore
+from ..._model.options import read_duration
+from ..._model.records import Outline
+from ..._model.resolver import names_of
+from ..._model.verbs import Argument, Verb
+from ..._output.operator import held_lines, hint_for, refusal
+from ..operator_ledger import REASON, note_of, operator_ledger
+
+_YEAR_9999 = 253_370_764_800
+
+
+def hold(caller: Caller, *, playbook: str | None, target: Sequence[str], until: str | None, reason: str | None) -> bool:
+    if not (playbook and target):
+        raise refusal("hold_needs_arguments")
+    now, who = time.time(), operator_of_run(playbook)
+    end = None if until is None else _read_time(until, now, caller.flag("until"))
+    targets, note = _checked_targets(caller, playbook, target), note_of(reason)
+    with operator_ledger(caller) as ledger:
+        store, scope = ledger.store, ledger.scope.name
+        is_file_in_a_job = isinstance(store, SqliteStore) and environment.is_in_a_job_container()
+        if is_file_in_a_job and not outlives_container(Path(store.name).resolve()):
+            raise refusal("hold_in_a_container", path=store.name)
+        within = caller.within_limit(store.indebted_hosts(scope))
+        hosts: Sequence[str | None] = sorted(within) if within else [None]
+        holds = [
+            StandingHold(scope, host, each, who["user"], now, "command", None, end, note or "")
+            for each in targets
+            for host in hosts
+        ]
+        # Anyone may change their own hold, but not cut a colleague's short.
+        own = (each for each in store.holds(ledger.scope) if each.origin == "command" and each.given_by == who["user"])
+        replaced = [each for each in own if each.target in targets and each.host in hosts]
+        history = [(scope, each.entry("hold_set", now, playbook=playbook, note=note, **who)) for each in holds]
+        ledger.write(standing=holds, released=replaced, history=history)
+    caller.terminal.show(held_lines(holds, store.name, caller.check_mode, caller.terminal.verbose))
+    return True
+
+
+def _read_time(given: str, now: float, flag: str) -> float:
+    """A time with no zone is local. An age needs its unit, since `2` would be two seconds."""
+    end = now
+    with suppress(ValueError, OverflowError, OSError):
+        if given.strip().lower().endswith(tuple("smhdw")):
+            end += read_duration(given)
+        else:
+            end = datetime.fromisoformat(given.strip().upper().replace("Z", "+00:00")).timestamp()
+    if not now < end < _YEAR_9999:
+        raise refusal("hold_bad_time", flag=flag, given=given)
+    return end
+
+
+def _checked_targets(caller: Caller, playbook: str, given: Sequence[str]) -> list[str]:
+    with closing(read_project(caller.variable_manager, [playbook], Selection((), (), "", "--limit"))) as parts:
+        plays: list[Outline] = [part.outline for part in parts if isinstance(part, Part) and part.outline]
+    handlers = [handler for play in plays for handler in play.handlers]
+    # A name that is still a template is not what a run will call the handler.
+    names = {name for each in handlers for name in (each.listen if each.naming == "unknown" else names_of(each))}
+    targets = list(dict.fromkeys(name for each in given for name in read_targets(each, handlers)))
+    if not targets:
+        raise refusal("hold_needs_arguments")
+    for target in targets:
+        if target not in names and not (target == EVERYTHING and handlers):
+            is_whole = not any(play.gaps for play in plays) and all(each.naming != "unknown" for each in handlers)
+            unread = "" if is_whole else "Part of it could not be read, as `belfry check` shows; -i or -e may help. "
+            hint = unread + hint_for(target, names)
+            raise refusal("hold_target_unknown", target=target, playbook=os.path.basename(playbook), hint=hint)
+    return targets
+
+
+VERB = Verb(
+    hold,
+    "It runs nothing. The hold stands until `belfry release` or its time, and what it holds stays owed.",
+    examples=(
+        "site.yml 'restart postgres' -i prod --until 2d --reason 'month-end close'",
+        "site.yml all -i prod -l db1",
+    ),
+    arguments=(
+        Argument("playbook", "A playbook that has the handlers.", metavar="PLAYBOOK", positional=True),
+        Argument("target", "A handler's name, `role : name`, a topic or `all`.", "names", "TARGET", positional=True),
+        Argument("until", "When the hold ends: an ISO 8601 time, or an age such as `2d`.", metavar="WHEN"),
+        REASON,
+    ),
+    ansible_flags=("inventory", "check", "verbose"),
+)

@@ -1,0 +1,52 @@
+"""End holds, without running what they have held."""
+
+import time
+from collections.abc import Sequence
+
+from ..._ansible.caller import Caller
+from ..._ansible.operator import operator_of_run
+from ..._ledger.debt import State
+from ..._model.verbs import Argument, Verb
+from ..._output.holds import hold_lines
+from ..._output.operator import about_debts, hint_for, refusal, released_lines
+from ..operator_ledger import REASON, note_of, operator_ledger
+
+
+def release(caller: Caller, *, target: Sequence[str], all: bool, reason: str | None) -> bool:
+    if bool(target) == all:
+        raise refusal("release_needs_arguments", all=caller.flag("all"))
+    with operator_ledger(caller) as ledger:
+        scope, holds = ledger.scope.name, ledger.store.holds(ledger.scope)
+        within = caller.within_limit(each.host for each in holds if each.host)
+        holds = [each for each in holds if within is None or each.host is None or each.host in within]
+        known = {each.target for each in holds}
+        wanted = known if all else [n.strip() for t in target for n in ([t] if t in known else t.split(","))]
+        for name in (each for each in wanted if each not in known):
+            where = "" if within is None else " on these hosts"
+            raise refusal("release_unknown", target=name, where=where, scope=scope, hint=hint_for(name, known))
+        ending = [each for each in holds if each.target in wanted]
+        for hold in (each for each in ending if within is not None and each.host is None):
+            raise refusal("release_of_a_part", target=hold.target)
+        now, who = time.time(), operator_of_run()
+        distinct = {(each.host, each.target): each for each in ending}.values()
+        history = [(scope, each.entry("hold_ended", now, note=note_of(reason), **who)) for each in distinct]
+        ledger.write(released=ending, history=history)
+        hosts = {each.host for each in ending}
+        held = [d for d in ledger.store.debts(scope, within) if d.state is State.HELD and hosts & {None, d.host}]
+    verbose = caller.terminal.verbose
+    lines = released_lines(ending, caller.check_mode, verbose) + about_debts("released_still_owed", held, verbose)
+    caller.terminal.show(lines + hold_lines((each for each in holds if each.target not in wanted), verbose))
+    return bool(ending)
+
+
+VERB = Verb(
+    release,
+    "What they have held stays owed, until a delivery or a new change.",
+    examples=("'restart postgres' -i prod", "--all -i prod --check"),
+    arguments=(
+        Argument("target", "A hold's target, as `belfry owed` shows it.", "names", "TARGET", positional=True),
+        Argument("all", "Every hold of the scope.", "switch"),
+        REASON,
+    ),
+    ansible_flags=("inventory", "check", "verbose"),
+)
