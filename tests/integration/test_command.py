@@ -24,7 +24,11 @@ def test_help_has_examples(project):
     ("args", "used", "unused"),
     [
         (("--help",), "belfry_handlers.overview", ("ansible", "plugin_utils")),
-        (("check",), "._check.static_review", ("._ledger", "._replay", "._trace.reader", ".steering", "ansible.cli.playbook")),
+        (
+            ("check",),
+            "._check.static_review",
+            ("._ledger", "._replay", "._trace.reader", ".steering", "ansible.cli.playbook"),
+        ),
     ],
 )
 def test_only_what_is_used_is_imported(project, args, used, unused):

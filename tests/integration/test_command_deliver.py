@@ -77,7 +77,9 @@ def hold(project, *handlers):
 
 def test_from_a_hold_to_the_history(project):
     hold(project, handler("restart", listen="web"))
-    printed = re.search(r"when the time is right, run.*: .*belfry (deliver .*)", project.command("owed", "-i", "h1,").stdout)
+    printed = re.search(
+        r"when the time is right, run.*: .*belfry (deliver .*)", project.command("owed", "-i", "h1,").stdout
+    )
     run = project.command(*shlex.split(printed[1]), "-c", "local")
     assert (run.rc, run.timeline()) == (0, ["restart"]), run
     history = json.loads(project.command("history", "-i", "h1,", "--handler", "web", "--format", "json").stdout)

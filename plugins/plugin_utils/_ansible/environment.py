@@ -130,16 +130,21 @@ def delivery_request() -> DeliveryRequest | None:
     given = load_extra_vars(DataLoader())
 
     def listed(name: str) -> tuple[str, ...]:
-        return tuple(text(each).strip() for each in as_list(given.get(f"belfry_deliver_{name}") or None))
+        return tuple(
+            filter(None, (text(each).strip() for each in as_list(given.get(f"belfry_deliver_{name}") or None)))
+        )
+
+    def switch(name: str) -> bool:
+        try:
+            return read_boolean(False if (value := given.get(f"belfry_deliver_{name}", "")) == "" else value)
+        except ValueError as expected:
+            raise BelfryError(f"the extra variable `belfry_deliver_{name}` takes {expected}") from None
 
     tags = (tags - {TAG} | {*read_words(listed("tags"))}) or {"all"}
     skipped = skipped - {"always"} | {*read_words(listed("skip_tags"))}
-    try:
-        is_confirmed = read_boolean(False if (yes := given.get("belfry_deliver_yes", "")) == "" else yes)
-    except ValueError as expected:
-        raise BelfryError(f"the extra variable `belfry_deliver_yes` takes {expected}") from None
-    force = read_words(listed("force"))
-    return DeliveryRequest(listed("only"), force, frozenset(tags), frozenset(skipped), is_confirmed)
+    force, run, serial = read_words(listed("force")), listed("run"), text(given.get("belfry_deliver_serial", ""))
+    chosen = listed("only"), force, frozenset(tags), frozenset(skipped)
+    return DeliveryRequest(*chosen, switch("yes"), run, switch("held"), serial.strip())
 
 
 def extra_variable(name: str) -> Any:

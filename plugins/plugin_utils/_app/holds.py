@@ -56,9 +56,8 @@ class HoldWatch:
         self._stale: set[str] = set()
         self._turned_away: set[tuple[str, Handler]] = set()
 
-    def begin_batch(self, run: Context, candidates: ReplayCandidates, recorder: Recorder, is_off: bool) -> None:
-        """`is_off` in a delivery of everything, which goes through every hold."""
-        self._parts = None if is_off else (run, candidates, recorder)
+    def begin_batch(self, run: Context, candidates: ReplayCandidates, recorder: Recorder) -> None:
+        self._parts = run, candidates, recorder
         run.ledger.read_holds()
         run.ledger.holds_for = None if environment.argument("check") else self._to_store
 
@@ -206,7 +205,9 @@ class HoldWatch:
     def _may_apply(self, host: str, step: Step | None) -> bool:
         from .._replay.relations import relations_in
 
-        play = required(self._follower.followed).play
+        play, run = required(self._follower.followed).play, required(self._parts)[0]
+        if run.delivery and not run.delivery.is_narrowed:
+            return any(hold.origin == "command" for hold in run.ledger.holds)
         if self.has_hold or relations_in(play.table).delegating or (isinstance(step, Handler) and step.inputs.delegate):
             return True
         if host not in self._hosts_without:
@@ -240,6 +241,16 @@ class HoldWatch:
     def covers_name(self, host: str, name: str) -> bool:
         holds = self._in_force(host)
         return bool(holds and holds.covers_name(host, name))
+
+    def given_by_command(self, host: str, handlers: Sequence[Handler]) -> Reason | None:
+        """The hold of `belfry hold` that keeps back one of these, if any does."""
+        holds = self._in_force(host)
+        causes = (cause for each in handlers for cause in holds.causes(host, each, handlers)) if holds else ()
+        for hold in (cause.standing for cause in causes if cause.standing and cause.is_from_command):
+            from .._output.holds import hold_fields
+
+            return reason("hold_binds_delivery", **hold_fields(hold))
+        return None
 
     def _to_store(self, debt: Debt) -> list[StandingHold]:
         return self._holds.to_store(debt) if self._holds else []

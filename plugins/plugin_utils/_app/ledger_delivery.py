@@ -3,29 +3,46 @@
 from collections.abc import Collection
 from functools import partial
 
+from .._ansible import environment
 from .._ansible.following.follower import Follower
 from .._ansible.steering.delivering import deliver_only
 from .._ansible.terminal import Terminal
 from .._features.deliver.foresight import foresee
 from .._features.deliver.notice import HoldNotice
+from .._features.deliver.pacing import is_a_size
 from .._features.deliver.plan import DeliveryPlan
 from .._ledger.debt import Debt
 from .._model.delivery import DeliveryRequest
 from .._model.play import RunningPlay
-from .._model.records import Place
+from .._model.records import Outline, Place
 from .._model.text import Line
 from .._output import delivery as wording
+from .._output.on_demand import demand_lines
+from .._output.operator import hint_for, refusal
 from .._replay.candidates import ReplayCandidates
 from .._replay.context import Context
 
 
 def start_delivery(request: DeliveryRequest, debts: list[Debt], follower: Follower) -> DeliveryPlan:
+    if request.serial and not is_a_size(request.serial):
+        raise refusal("serial_bad_size", given=request.serial)
+    if environment.has_empty_limit() and request.run:
+        raise refusal("empty_limit")
     plan = DeliveryPlan(request, debts)
     deliver_only(request, plan, follower)
     return plan
 
 
+def begin_run(plan: DeliveryPlan, plays: list[Outline]) -> None:
+    plan.begin(plays)
+    if demand := plan.on_demand:
+        for target in (each for each in demand.targets if each not in demand.names):
+            raise refusal("run_target_unknown", target=target, hint=hint_for(target, demand.names))
+
+
 def begin_play(run: Context, plan: DeliveryPlan, candidates: ReplayCandidates) -> None:
+    if plan.on_demand:
+        plan.add(plan.on_demand.play_begins(run, candidates))
     plan.play_begins(candidates.play, partial(foresee, run, plan, candidates))
 
 
@@ -36,5 +53,6 @@ def hold_notice(play: RunningPlay, told: set[Place], terminal: Terminal) -> Hold
 
 
 def recap_lines(plan: DeliveryPlan, would_deliver: Collection[Debt], checking: bool, verbose: bool) -> list[Line]:
-    planned = wording.plan_lines(plan, would_deliver, verbose) if checking else []
-    return [*planned, *wording.undecided_lines(plan, checking, verbose)]
+    going = [*would_deliver, *(plan.on_demand.would_run if plan.on_demand else ())]
+    planned = wording.plan_lines(plan, going, verbose) if checking else []
+    return [*demand_lines(plan, verbose), *planned, *wording.undecided_lines(plan, checking, verbose)]

@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import time
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import replace
 from functools import cache, partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from .._ansible import environment
-from .._ansible.compat import mask_secrets, plain
+from .._ansible.compat import mask_secrets, name_of, plain
 from .._ansible.following.follower import Follower
 from .._ansible.operator import author_of_run, operator_of_run
 from .._ansible.steering.arming import carry_out
@@ -68,6 +69,7 @@ class LedgerListener:
             self._vanishing = reason("ledger_will_vanish", path=store.name)
             self._terminal.warn(sentence(self._vanishing))
         self.has_begun = False
+        self._departed: set[str] = set()
         self._batch: LedgerPlay | None = None
         self._playbook = ""
         operator = cache(lambda: operator_of_run(self._playbook))
@@ -93,7 +95,9 @@ class LedgerListener:
         if isinstance(event, events.RunStarted):
             self._playbook, self._run.plays, self._verdicts.delivered = event.playbook, event.outlines, []
             if self._delivery:
-                self._delivery.begin(event.outlines)
+                from .ledger_delivery import begin_run
+
+                begin_run(self._delivery, event.outlines)
             self._announce()
         elif isinstance(event, events.PlayStarted):
             self.has_begun = True
@@ -102,9 +106,18 @@ class LedgerListener:
             self._features.end_run()
             self._ledger.commit(retry=True)
             self._ledger.read_holds()
+            self._find_departed()
             self._ledger.store.end_run()
         elif self._batch:
             self._hear_in_play(event, self._batch)
+
+    def _find_departed(self) -> None:
+        """At the end, since the run may add hosts. A slice of an AWX job has only part of the inventory."""
+        ledger, inventory = self._ledger, self._follower.inventory
+        if inventory and not ledger.failure and not environment.may_be_awx_slice():
+            present = {*map(name_of, inventory.hosts.values()), *ledger.standing, "localhost", UNSEEN_HOSTS}
+            with suppress(BelfryError):
+                self._departed = ledger.store.indebted_hosts(ledger.scope.name) - present
 
     def _hear_in_play(self, event: events.Event, batch: LedgerPlay) -> None:
         batch.hear(event)
@@ -148,6 +161,10 @@ class LedgerListener:
         recap = LedgerRecap(self._run, self._playbook, self._checking, failed_host, self._vanishing)
         rows, lines = recap.closing(tracing)
         lines += self._holds.closing_lines(self._terminal.verbose)
+        if self._departed:
+            from .._output.operator import departed_lines
+
+            lines += departed_lines(self._departed, self._terminal.verbose)
         if self._delivery:
             from .ledger_delivery import recap_lines
 
@@ -172,6 +189,7 @@ class LedgerListener:
         return (
             verdicts.has_spared_a_failure
             or is_hold_lost
+            or bool(self._delivery and self._delivery.has_fallen_short(is_real))
             or (is_real and (is_failing or is_left or self._features.has_fallen_short))
         )
 

@@ -48,7 +48,7 @@ class LedgerPlay:
         self._recorder = recorder = Recorder(run.ledger, tracker, names, fingerprinter, holds)
         self._replays = replays = Replays(run.ledger, tracker, recorder)
         self._candidates = candidates = ReplayCandidates(run, tracker, names, fingerprinter, holds)
-        holds.begin_batch(run, candidates, recorder, is_off=delivery is not None and not delivery.is_narrowed)
+        holds.begin_batch(run, candidates, recorder)
         self._scheduler = ReplayScheduler(run, tracker, candidates, replays, checking)
         self._settler = Settler(run, tracker, candidates, replays)
         self._stops = StopRecorder(run.ledger, names, recorder, candidates.passed)
@@ -184,6 +184,8 @@ class LedgerPlay:
         self._recorder.close()
         self._stops.close(is_real=not self._checking)
         self._verdicts.failed |= self._settler.failed
+        if self._delivery and self._delivery.on_demand:
+            self._delivery.on_demand.play_ends(self._run)
         for debt, keep in self._verdicts.kept.items():
             if self._kept_before.get(debt) != keep and debt in self._ledger.standing[debt.host]:
                 self._tracker.emit(replayed(debt, "kept", sentence(keep.reason)))

@@ -88,7 +88,8 @@ class LedgerRecap:
         lines += wording.tally([*delivered, *going], staying, self._checking, [*needless])
         if self._vanishing and self.owed:
             lines.append(Line(sentence(self._vanishing), "error"))
-        if self._run.delivery and not (self.owed or verdicts.delivered or ledger.failure):
+        request = environment.delivery_request()
+        if request and not (request.run or self.owed or verdicts.delivered or ledger.failure):
             lines.append(
                 wording.nothing_owed(
                     ledger.scope.name, ledger.store.name, environment.argument("subset"), bool(ledger.holds)

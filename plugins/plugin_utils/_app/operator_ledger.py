@@ -10,12 +10,13 @@ from .._ansible import environment
 from .._ansible.caller import Caller
 from .._ansible.compat import mask_secrets
 from .._ansible.operator import operator_of_run
-from .._ledger.debt import Debt, by_id
+from .._ledger.debt import Debt, by_relay
 from .._ledger.history import Entry, debt_entry
 from .._ledger.location import choose_store
 from .._ledger.store import Store
 from .._model.scope import Scope
 from .._model.verbs import Argument
+from .._output.debts import most_telling
 from .._output.operator import refusal
 
 REASON = Argument("reason", "Why, for your colleagues and the history.", metavar="TEXT", version_added="0.3.0")
@@ -28,7 +29,10 @@ def note_of(reason: str | None) -> str | None:
 def debt_entries(status: str, debts: Iterable[Debt], **more: Any) -> list[tuple[str, Entry]]:
     """One entry for each id, with its scope."""
     now, who = time.time(), operator_of_run()
-    return [(some[0].scope, debt_entry(status, some, now, id=key, **who, **more)) for key, some in by_id(debts).items()]
+    return [
+        (some[0].scope, debt_entry(status, some, now, id=most_telling(some).id, **who, **more))
+        for some in by_relay(debts)
+    ]
 
 
 @dataclass

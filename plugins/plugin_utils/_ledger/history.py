@@ -59,6 +59,7 @@ def notifier_of(debt: Debt) -> dict[str, Any]:
 def debt_entry(status: str, debts: Sequence[Debt], time: float, **more: Any) -> Entry:
     """For what an operator has done to the debts of one id."""
     first, handler = debts[0], debts[0].terms.handler
-    topics = sorted({debt.terms.notification for debt in debts} - {handler.name, handler.label})
-    about = handler.name, handler.role, topics, status, list(map(notifier_of, debts))
+    name = first.terms.label.removeprefix(f"{handler.role} : ")
+    topics = sorted({debt.terms.notification for debt in debts} - {name, first.terms.label})
+    about = name, handler.role, topics, status, list(map(notifier_of, debts))
     return Entry(first.host, time, None, *about, playbook=first.terms.playbook, **more)

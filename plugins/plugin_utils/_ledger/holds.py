@@ -31,6 +31,13 @@ class StandingHold(NamedTuple):
     def has_expired(self, now: float) -> bool:
         return self.expires_at is not None and self.expires_at <= now
 
+    def names(self, debt: Debt) -> bool:
+        """Whether it is from `belfry hold` and covers the debt, as far as the ledger alone can tell."""
+        labels = (debt.terms.label, debt.terms.handler.label)
+        names = {"all", debt.terms.notification, *labels, *(label.rpartition(" : ")[2] for label in labels)}
+        is_there = self.scope == debt.scope and self.host in (None, debt.host)
+        return self.origin == "command" and is_there and self.target in names
+
     def entry(self, status: str, time: float, **more: Any) -> Entry:
         """For the history."""
         about: dict[str, Any] = {"user": self.given_by, "playbook": "", "until": self.expires_at, **more}

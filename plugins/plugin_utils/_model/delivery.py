@@ -19,6 +19,10 @@ class DeliveryRequest(NamedTuple):
     skip_tags: frozenset[str] = frozenset()
     # `--yes`
     is_confirmed: bool = False
+    run: tuple[str, ...] = ()
+    only_held: bool = False
+    # A number of hosts, or a share such as `25%`.
+    serial: str = ""
 
 
 class DeliveryFacts(NamedTuple):

@@ -16,6 +16,7 @@ from .._ledger.holds import StandingHold
 from .._model.reasons import Reason, reason
 from .._model.text import Line, host_list
 from .._replay.decision import Condition, Keep
+from .holds import hold_fields
 from .plain import clock_time
 from .reasons import cause_of, has_advice
 from .rows import Row, Story
@@ -56,14 +57,17 @@ def held_by(debt: Debt, holds: Iterable[StandingHold]) -> str:
     given = [hold for hold in holds if hold.debt == debt.row and hold.given_by]
     hold = min(given, key=lambda each: each.given_at, default=None)
     if hold is None:
-        return f"{since(debt)} by `belfry_hold`{whose_run(debt)}"
+        return since(debt) + whose_run(debt)
     return f"held by {hold.given_by} since {clock_time(hold.given_at, time.time())}, from the command line"
 
 
-def account_of(debt: Debt, keep: Keep | None, holds: Iterable[StandingHold] = (), in_delivery: bool = False) -> Account:
+def account_of(debt: Debt, keep: Keep | None, holds: Sequence[StandingHold] = (), in_delivery: bool = False) -> Account:
     """How the debt came to be owed, and what the forecast `keep` has against paying it in the usual way."""
     is_held = debt.state is State.HELD
     causes = [] if debt.why == HELD_AT_A_FLUSH else [cause_of(debt.why)]
+    if binding := next((hold for hold in holds if hold.names(debt)), None):
+        why = reason("hold_binds_delivery", **hold_fields(binding))
+        return Account("; ".join([*causes, cause_of(why)]), why)
     causes += [held_by(debt, holds)] if is_held else []
     if keep is not None and not a_rerun_delivers(debt, keep, in_delivery):
         causes = [] if keep.reason.code in _TELLS_THE_STORY else causes

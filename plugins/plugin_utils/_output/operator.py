@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
 
-from .._ledger.debt import Debt, by_id
+from .._ledger.debt import Debt, by_relay
 from .._ledger.holds import StandingHold
 from .._model.errors import BelfryError
 from .._model.near_misses import closest
@@ -28,7 +28,7 @@ def hint_for(target: str, names: Collection[str]) -> str:
 
 
 def about_debts(code: str, debts: Collection[Debt], in_full: bool) -> list[Line]:
-    hosts, handlers = sorted({debt.host for debt in debts}), (debt.terms.handler.label for debt in debts)
+    hosts, handlers = sorted({debt.host for debt in debts}), (debt.terms.label for debt in debts)
     why = reason(code, hosts=host_list(hosts, in_full), handlers=quoted(handlers)) if debts else None
     return [Line(sentence(why), "warning")] if why else []
 
@@ -53,7 +53,7 @@ def released_lines(holds: Sequence[StandingHold], checking: bool, in_full: bool)
 
 def moved(debts: Collection[Debt], holds: Collection[StandingHold]) -> str:
     distinct = {hold._replace(debt=None) for hold in holds}
-    return f"{counted(len(by_id(debts)), 'debt')} and {counted(len(distinct), 'hold')}"
+    return f"{counted(len(by_relay(debts)), 'debt')} and {counted(len(distinct), 'hold')}"
 
 
 def departed_lines(hosts: Collection[str], in_full: bool) -> list[Line]:

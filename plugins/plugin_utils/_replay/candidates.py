@@ -159,6 +159,21 @@ class ReplayCandidates:
         found.is_held_now = self._holds.is_held(host, handler, (each.handler for each in others))
         found.is_held = found.is_held_now or (was_held and not joins_a_change)
         found.objections = list(self._objections(found, others, notified))
+        if self._run.delivery and (why := self._holds.given_by_command(host, [handler, *found.needs])):
+            found.objections.insert(0, Keep(Condition.UNOPPOSED, why))
+            found.is_forced = False
+        if debt.is_on_demand:
+            found.unpassed = ()
+            found.objections += self._against_a_demand(found, others)
+
+    def _against_a_demand(self, found: PlayCandidate, others: list[PlayCandidate]) -> Iterator[Keep]:
+        """A handler that runs on demand also applies each change that it, or what runs with it, is owed for."""
+        running = {found.handler, *found.needs, *found.sets_off}
+        for each in (each for each in others if each.handler in running and not each.is_forced):
+            if each.debt.is_in_use:
+                yield Keep(Condition.UNOPPOSED, reason("in_use"))
+            for stop in self.passed.unpassed(each.debt):
+                yield Keep(Condition.PAST_THE_STOP, reason("run_behind_a_stop", task=stop.name, id=each.debt.id))
 
     def _objections(
         self, found: PlayCandidate, others: list[PlayCandidate], notified: Collection[Handler]

@@ -24,9 +24,12 @@ class Holds(Protocol):
 
     def covers_name(self, host: str, name: str) -> bool: ...
 
+    def given_by_command(self, host: str, handlers: Sequence[Handler]) -> Reason | None: ...
+
 
 class Delivery(Protocol):
     is_confirmed: bool
+    is_narrowed: bool
 
     def is_chosen(self, debt: Debt) -> bool: ...
 

@@ -171,9 +171,11 @@ def _objections(candidate: Candidate, situation: Situation) -> Iterator[Keep]:
     if debt.is_uncertain and not options.replay_in_doubt:
         yield Keep(Condition.CERTAIN, reason("task_in_doubt" if debt.in_doubt else "handler_in_doubt", task=task))
 
-    if profile.barred and not (profile.barred == "reboot" and candidate.is_named):
+    # These settings are against running a handler unasked, and `deliver --run` asks for it.
+    is_wanted = debt.is_on_demand and profile.barred != "notifies_itself"
+    if profile.barred and not (is_wanted or (profile.barred == "reboot" and candidate.is_named)):
         yield Keep(Condition.UNOPPOSED, reason(profile.barred))
-    if options.replay == "never":
+    if options.replay == "never" and not is_wanted:
         yield Keep(Condition.UNOPPOSED, reason("replay_is_off"))
     if debt.has_expired(options.max_age, situation.now):
         yield Keep(Condition.UNOPPOSED, reason("expired"))

@@ -52,6 +52,7 @@ class Replays:
         self.sent.add(debt)
         for handler in dict.fromkeys((*companions.ahead, candidate.handler, *companions.behind)):
             step = candidate.task or Step("", task.name, "", Place(task.file, task.line))
+            step = Step("", "belfry deliver --run", "", Place("", 0)) if debt.is_on_demand else step
             notification = replay.waiting[handler] = self._tracker.notification(step, "", "replayed")
             notification.shown, notification.timing = debt.terms.notification, "delayed"
             notification.source, notification.target, notification.handler = debt.host, debt.host, handler

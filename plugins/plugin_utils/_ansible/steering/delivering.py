@@ -1,6 +1,7 @@
 """Turns a run into a delivery: only the hosts that are owed something, and no task that changes one."""
 
 import os
+from collections.abc import Iterator
 from typing import Any
 
 from ansible.executor.playbook_executor import PlaybookExecutor
@@ -8,6 +9,7 @@ from ansible.playbook.handler import Handler
 from ansible.playbook.task import Task
 from ansible.plugins.strategy import StrategyBase
 
+from ..._features.deliver.pacing import Pacing
 from ..._features.deliver.plan import DeliveryPlan
 from ..._features.deliver.tasks import treatment_of
 from ..._model.delivery import DeliveryRequest
@@ -18,6 +20,22 @@ from ..following.core_play import DROPPED
 from ..following.follower import Follower
 from ..private_names import lacking_to_deliver
 from .noop_tasks import add_noop_at_end, make_a_noop
+
+
+class _PacedBatches(list[Any]):
+    """Core asks for each batch when the one before it has ended, whatever the strategy."""
+
+    def __init__(self, batches: list[Any], pacing: Pacing) -> None:
+        super().__init__(pacing.split(batches))
+        self._pacing = pacing
+        pacing.left.update(name_of(host) for batch in batches for host in batch)
+
+    def __iter__(self) -> Iterator[Any]:
+        for batch in super().__iter__():
+            if self._pacing.failed:
+                return
+            self._pacing.left.difference_update(map(name_of, batch))
+            yield batch
 
 
 def deliver_only(request: DeliveryRequest, plan: DeliveryPlan, follower: Follower) -> None:
@@ -44,7 +62,8 @@ def deliver_only(request: DeliveryRequest, plan: DeliveryPlan, follower: Followe
         wanted = plan.visits(text(play._uuid), [name_of(host) for batch in batches for host in batch])
         for section in ("tasks", "post_tasks"):
             DROPPED[add_noop_at_end(play, section)] = None
-        return [some for batch in batches if (some := [host for host in batch if host.name in wanted])]
+        batches = [some for batch in batches if (some := [host for host in batch if host.name in wanted])]
+        return _PacedBatches(batches, plan.pacing) if plan.pacing else batches
 
     def execute_meta(stock: Any, self: Any, task: Any, play_context: Any, iterator: Any, target_host: Any) -> Any:
         outer, plan.meta_host = plan.meta_host, name_of(target_host)

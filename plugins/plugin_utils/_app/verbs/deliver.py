@@ -19,8 +19,8 @@ _HOSTS_FAILED = (2, 3, 4, 6, 8, 10, 12, 14)
 def deliver(words: Sequence[str], **given: Any) -> int:
     """Runs `ansible-playbook` with `words`, and with tags that select no task. Returns the command's exit code."""
     launch = read_launch(words)
-    if not all(each.strip() for each in (*given["only"], *given["force"])):
-        raise BelfryError("--only and --force cannot be empty")
+    if not all(each.strip() for each in (*given["only"], *given["force"], *given["run"])) or given["serial"] == "":
+        raise BelfryError("--only, --force, --run and --serial cannot be empty")
     copy = copy_for(launch.playbooks)
     if copy is None:
         raise BelfryError("Ansible would not find belfry.handlers; install it with ansible-galaxy. Nothing has run")
@@ -61,10 +61,20 @@ def _never_rendered(value: object) -> object:
 VERB = Verb(
     deliver,
     "It takes any flag of ansible-playbook. Give the inventory and the variables of the run that left the debt.",
-    examples=("site.yml -i prod --check", "site.yml -i prod -l db1", "site.yml -i prod --only 'restart postgres'"),
+    examples=(
+        "site.yml -i prod --check",
+        "site.yml -i prod -l db1",
+        "site.yml -i prod --only 'restart postgres'",
+        "site.yml -i prod --run 'restart app' --serial 25%",
+    ),
     arguments=(
         Argument("only", "Only this debt, handler or topic.", "names", "ID-OR-TARGET"),
         Argument("force", "Deliver this debt although the ledger would keep it.", "words", "ID"),
+        Argument("held", "Only what was held.", "switch"),
+        Argument("run", "Run this handler or topic although nothing is owed.", "names", "TARGET"),
+        Argument(
+            "serial", "Take this many hosts at a time, such as `2` or `25%`, and stop at a failure.", metavar="SIZE"
+        ),
         Argument("yes", "Drop the undecided tasks, for this run only.", "switch"),
         # Ansible must never get these as flags, and it would take the singular for an abbreviation.
         Argument("tags", "The run's tags, which start no task here.", "words", aliases=("-t", "--tag")),

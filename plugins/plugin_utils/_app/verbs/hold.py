@@ -67,7 +67,7 @@ def _read_time(given: str, now: float, flag: str) -> float:
 
 
 def _checked_targets(caller: Caller, playbook: str, given: Sequence[str]) -> list[str]:
-    with closing(read_project(caller.variable_manager, [playbook], Selection((), (), "", "--limit"))) as parts:
+    with closing(read_project(caller.variable_manager, [playbook], Selection((), (), "", "--limit"), {})) as parts:
         plays: list[Outline] = [part.outline for part in parts if isinstance(part, Part) and part.outline]
     handlers = [handler for play in plays for handler in play.handlers]
     # A name that is still a template is not what a run will call the handler.

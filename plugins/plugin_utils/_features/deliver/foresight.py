@@ -25,6 +25,11 @@ def foresee(run: Context, plan: DeliveryPlan, candidates: ReplayCandidates, host
     for each in here:
         each.is_ready = True
         each.unpassed = tuple(stop for stop in each.unpassed if not may_pass(stop))
+        if each.debt.is_on_demand:
+            stops = [stop for other in here for stop in other.debt.evidence.failed_at]
+            each.objections = [
+                k for k in each.objections if k.reason.code != "run_behind_a_stop" or not all(map(may_pass, stops))
+            ]
         settled = [d for d in each.differences if d.of_place or not plan.may_yet_change(d.variable, host)]
         each.difference = settled[0].reason if settled and each.difference else None
         if why := plan.objection(each.debt, [each.handler, *each.needs], each.task, settled):

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 
-from ..._ledger.debt import Debt, DebtKey, with_their_relays
+from ..._ledger.debt import Debt, DebtKey, State, with_their_relays
 from ..._model import events
 from ..._model.delivery import DeliveryRequest
 from ..._model.errors import BelfryError
@@ -16,6 +16,8 @@ from ..._model.resolver import names_of
 from ..._model.text import counted
 from ..._replay.same_act import Difference
 from ..._steps.modules import module_of, short_module_name
+from .on_demand import OnDemand
+from .pacing import Pacing
 from .positions import Positions
 from .tasks import changes_nothing, facts, treatment_of
 from .variables import reads_on
@@ -29,7 +31,10 @@ Foresee = Callable[[str], Mapping[Debt, Reason | None]]
 class DeliveryPlan:
     def __init__(self, request: DeliveryRequest, debts: list[Debt]) -> None:
         self._request, self._debts = request, debts
-        self.is_confirmed, self.is_narrowed = request.is_confirmed, bool(request.only)
+        self.is_confirmed, self.is_narrowed = request.is_confirmed, bool(request.only or request.run)
+        self.pacing = Pacing(request.serial) if request.serial else None
+        self.on_demand: OnDemand | None = None
+        self._held = {debt.act for debt in debts if debt.state is State.HELD}
         self._plays: list[Outline] = []
         self._only: list[str] = []
         self._indebted: set[str] = set()
@@ -63,24 +68,45 @@ class DeliveryPlan:
         self._only = [*with_their_relays(self._only, self._debts)]
         self._request = self._request._replace(force=(*with_their_relays(self._request.force, self._debts),))
         self._indebted = {debt.host for debt in self._debts if self.is_chosen(debt)}
+        if self._request.run:
+            self.on_demand = OnDemand(self._request.run, plays)
+            self._indebted |= self.on_demand.hosts
+
+    def add(self, debts: list[Debt]) -> None:
+        self._debts += debts
 
     def is_asked_for(self, debt: Debt) -> bool:
+        if debt.is_on_demand:
+            return True
         owed, labels = debt.terms.handler, (debt.terms.handler.label, debt.terms.label)
         handlers = (handler for play in self._plays for handler in play.handlers if handler.label in labels)
         by_topic = any(target in ("all", *names_of(handler)) for handler in handlers for target in self._only)
         return by_topic or not {*debt.ids, owed.name, owed.label}.isdisjoint(self._only)
 
     def is_chosen(self, debt: Debt) -> bool:
-        return not self._only or self.is_forced(debt) or self.is_asked_for(debt)
+        if debt.is_on_demand or self.is_forced(debt):
+            return True
+        if self._request.only_held and debt.state is not State.HELD and debt.act not in self._held:
+            return False
+        return self.is_asked_for(debt) if self._only else self._request.only_held or not self._request.run
 
     def is_forced(self, debt: Debt) -> bool:
         return not debt.ids.isdisjoint(self._request.force)
+
+    def has_fallen_short(self, is_real: bool) -> bool:
+        """`--check` passes whatever it foresees, unless a target of `--run` has no host at all."""
+        demand = self.on_demand
+        if not is_real:
+            return bool(demand and demand.without_a_host)
+        return bool((self.pacing and self.pacing.failed) or (demand and demand.has_fallen_short))
 
     def visits(self, play_uid: str, hosts: list[str]) -> set[str]:
         """A play that adds hosts, or is the controller's own, may be what leads to the others."""
         tasks = [task for play in self._plays if play.uid == play_uid for task in play.tasks if task.runs]
         leads_on = hosts in _CONTROLLER or any(short_module_name(task.action) == "add_host" for task in tasks)
-        return set(hosts) if leads_on and self._indebted else self._indebted.intersection(hosts)
+        if self.on_demand and self.on_demand.has_any_in(play_uid):
+            self._indebted.update(hosts)
+        return set(hosts) if leads_on and (self._indebted or self.on_demand) else self._indebted.intersection(hosts)
 
     def play_begins(self, play: RunningPlay, foresee: Foresee) -> None:
         self._carried |= {host: walk.found for host, walk in self._walks.items()}
@@ -95,6 +121,10 @@ class DeliveryPlan:
         return self._walks[host]
 
     def orders_for(self, event: events.Event) -> list[events.Event]:
+        if self.pacing:
+            self.pacing.hear(event)
+        if self.on_demand:
+            self.on_demand.hear(event)
         hosts = [self.meta_host] if self.meta_host else list(self._play.hosts)
         match event:
             case events.StepDropped(step=None):

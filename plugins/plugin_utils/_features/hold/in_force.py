@@ -47,6 +47,10 @@ class Cause(NamedTuple):
     # The hold is not as it should be, so the run exits 2 if this keeps a handler back.
     problem: Reason | None = None
 
+    @property
+    def is_from_command(self) -> bool:
+        return self.standing is not None and self.standing.origin == "command"
+
 
 Named = dict[Cause, set[Handler]]
 
@@ -82,7 +86,8 @@ class Holds:
         self._named: dict[str, Named] = {}
         self._delegates: dict[tuple[str, Handler], list[str] | None] = {}
         self._held: dict[str, set[Handler]] = defaultdict(set)
-        self._delivered: dict[str, set[Handler]] = defaultdict(set)
+        # By host, and by whether the operator named them.
+        self._delivered: dict[tuple[str, bool], set[Handler]] = defaultdict(set)
         # The included handlers that were stopped part of the way.
         self._halted: set[tuple[str, Handler]] = set()
 
@@ -102,17 +107,27 @@ class Holds:
         return self._named[host]
 
     def _is_lifted(self, cause: Cause, host: str) -> bool:
-        """A delivery goes through the holds on its handlers, also once they have run, for what they set off."""
-        delivery = self._run.delivery
-        chosen = (debt for debt in self._run.ledger.old(host) if delivery and delivery.is_chosen(debt))
-        self._delivered[host] |= {handler for debt in chosen for handler in self._candidates.handlers_of(debt)}
-        return any(covers(cause.target, handler) for handler in self._delivered[host])
+        """A delivery goes through the holds on its handlers, also once they have run, for what they set off.
+
+        It goes through one from `belfry hold` only for a handler that the operator has named.
+        """
+        if not (delivery := self._run.delivery):
+            return False
+        if not (cause.is_from_command or delivery.is_narrowed):
+            return True
+        passes = delivery.is_asked_for if cause.is_from_command else delivery.is_chosen
+        chosen = filter(passes, self._run.ledger.old(host))
+        delivered = self._delivered[host, cause.is_from_command]
+        delivered |= {handler for debt in chosen for handler in self._candidates.handlers_of(debt)}
+        return any(covers(cause.target, handler) for handler in delivered)
 
     def _read(self, host: str) -> Iterator[tuple[Cause, Iterable[Handler]]]:
         handlers = self._play.table.handlers
         for hold in self._run.ledger.holds_of_others.get(host, []) + self._run.ledger.holds_of_others.get(None, []):
             yield Cause(hold.target, standing=hold), [each for each in handlers if covers(hold.target, each)]
             yield from self._under_new_names(hold)
+        if self._run.delivery and not self._run.delivery.is_narrowed:
+            return
         settings = [*self._sources.settings(host), *self._lasting.set_by_tasks.get(host, ())]
         if host not in self._play.outline.hosts:
             own_plays = (play for play in self._run.plays if host in (play.all_hosts or ()))
@@ -184,7 +199,7 @@ class Holds:
         table, candidates = self._play.table, self._candidates
         return {
             handler
-            for debt in (() if self._run.delivery else self._run.ledger.old(host))
+            for debt in self._run.ledger.old(host)
             for first in named.intersection(table.reached_by([candidates.names.notified_name(debt)]))
             for handler in candidates.handlers_of(debt)
             if handler in relations_in(table).set_off_by(first)
@@ -196,7 +211,8 @@ class Holds:
             return []
         notified = self._pending(host, {each for some in named.values() for each in some})
         if handler not in notified:
-            named = {cause: some | self._owed_after(host, some).difference(notified) for cause, some in named.items()}
+            for cause in [each for each in named if each.is_from_command or not self._run.delivery]:
+                named[cause] = named[cause] | self._owed_after(host, named[cause]).difference(notified)
         pending = dict.fromkeys((handler, *beside, *notified))
         nearby = {*relations.table.with_chains(pending), *relations.sequence_of(handler)}
         for other in nearby.intersection(relations.delegating):

@@ -76,6 +76,8 @@ class HostDebts:
     def _is_doubt_of(self, debt: Debt, step: Step, now: Fingerprint) -> bool:
         """Whether this task was cut off, and would then have written the same files as now."""
         then = debt.evidence.sources
+        if debt.evidence.salt:
+            now = self._candidates.fingerprinter.like(debt).of_path(step, debt.host)
         if not (debt.in_doubt and debt.evidence.run_began and then) or debt.is_in_use or then.code != now.code:
             return False
         return self._candidates.is_task_of(debt, step) and not self._candidates.same_act.differences(then, now)
@@ -181,6 +183,9 @@ class HostDebts:
         for debt in {each.terms: each for each in self._paid.get((died.host, died.started), ())}.values():
             # In a rollout it stays half done, so that a rerun does not go on to the other hosts.
             evidence = replace(debt.evidence, failed_at=(), position=None, handler_cut_off=False, units=units)
+            if debt.is_on_demand:
+                fingerprint = self._candidates.fingerprinter.fingerprint(died.handler, died.host)
+                evidence = replace(evidence, fingerprint=fingerprint)
             self._ledger.give_up(self._ledger.add(died.host, debt.terms, evidence, State.DIED), reason=why)
 
     def died_earlier(self, hosts: Collection[str]) -> dict[Debt, Handler]:

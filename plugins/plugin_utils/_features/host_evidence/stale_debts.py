@@ -33,5 +33,5 @@ def record(ledger: LedgerCache, names: Names, fingerprinter: Fingerprinter, host
 def _covers(old: Debt, new: Debt) -> bool:
     """A debt for other files would not do, since it is settled once the unit has loaded those."""
     has_its_paths = not old.evidence.paths or set(old.evidence.paths) >= set(new.evidence.paths or [""])
-    is_same = old.id == new.id and old.terms.task.key == new.terms.task.key
+    is_same = old.act == new.act and old.terms.task.key == new.terms.task.key
     return is_same and has_its_paths and not old.is_uncertain and old.state is not State.PARKED

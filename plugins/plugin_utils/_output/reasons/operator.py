@@ -7,7 +7,7 @@ WORDS = {
     "hold_given": ("`{target}` is held on {hosts} by {user} since {time}, {until}{note}", ""),
     "hold_binds_delivery": (
         "{user} has held `{target}` {until}{note}",
-        "to run it all the same, name it with `--only`, or end the hold with `belfry release`",
+        "wait for the hold to end, or ask {user}. To run it in spite of the hold: {deliver_named}",
     ),
     "hold_needs_arguments": ("give the playbook, and the handlers or topics to hold", ""),
     "hold_target_unknown": ("`{target}` is no handler or topic of {playbook}. " + _NOT_HELD + ". {hint}", ""),
@@ -68,8 +68,11 @@ WORDS = {
     "run_skipped": ("its own `when` skipped it", ""),
     "run_behind_a_stop": (
         'an earlier run left a change here that has not passed "{task}"',
-        "run the playbook until that task passes, or deliver with `--force {id}`",
+        "run the playbook until that task passes. To run it all the same, deliver with `--force {id}`",
     ),
-    "serial_halted": ("the delivery stopped when {hosts} failed", "mend that, and deliver again"),
+    "serial_halted": (
+        "The delivery stopped when {hosts} failed, and did not go on to {left}",
+        "mend that, and deliver again",
+    ),
     "serial_bad_size": ("`--serial` is `{given}`, but it takes a number of hosts from 1, or a share such as `25%`", ""),
 }

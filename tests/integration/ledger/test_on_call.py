@@ -1,0 +1,179 @@
+"""What a team on call does between runs: standing holds, restarts on demand, imports and renames."""
+
+import json
+import shutil
+import subprocess
+import time
+
+import pytest
+from harness import LEDGER, ROOT, TRACE, change, handler, mark, play, wait_for
+from steps import breakdown, edit, flush, gate, on, reach, release
+
+pytestmark = pytest.mark.slow(every=4)
+
+FIRST = ("-e", "first=1")
+UNDECIDED = {"name": "migrate", "command": "true"}
+
+
+class Team:
+    def __init__(self, project, ledger, scope="prod", hosts="h1,h2,"):
+        self.project, self.hosts = project, hosts
+        self.env = {"ANSIBLE_BELFRY_LEDGER": str(ledger), "ANSIBLE_BELFRY_SCOPE": scope}
+
+    def settings(self, user):
+        return {"callbacks": (TRACE, LEDGER), "inventory": self.hosts, "env": self.env | {"SUDO_USER": user}}
+
+    def run(self, *args, user="ana", **more):
+        return self.project.run(*args, **self.settings(user), **more)
+
+    def belfry(self, *args, user="ana", rc=0):
+        run = self.project.command(*args, "-i", self.hosts, env=self.env | {"SUDO_USER": user})
+        assert run.rc == rc, run
+        return run
+
+    def deliver(self, *args, **more):
+        return self.belfry("deliver", "site.yml", "-c", "local", *args, **more)
+
+    def owed(self):
+        return json.loads(self.belfry("owed", "--format", "json").stdout)
+
+    def history(self, *args):
+        return json.loads(self.belfry("history", "--format", "json", *args).stdout)["history"][::-1]
+
+
+@pytest.fixture
+def team(project):
+    return Team(project, project.scratch / "team.db")
+
+
+def test_a_hold_binds_colleagues_and_deliveries_until_it_is_released(project, team):
+    project.site(play([edit("conf", ["restart", "other"])], [handler("restart"), handler("other")]))
+    assert "Did you mean `restart`?" in team.belfry("hold", "site.yml", "restrat", rc=1).stderr
+    team.belfry("hold", "site.yml", "other", "--check")
+    team.belfry("hold", "site.yml", "restart", "--until", "2d", "--reason", "month-end")
+    run = team.run(*FIRST, user="bob")
+    assert run.rc == 0 and run.timeline() == ["other"]
+    assert "by ana" in run.recap and "month-end" in run.recap and "until" in run.recap
+    kept = team.deliver(rc=2)
+    assert kept.timeline() == [] and "month-end" in kept.recap
+    assert team.deliver("--only", "restart", "-l", "h1", user="cy").timeline() == ["restart"]
+    assert "Still owed on h2" in team.belfry("release", "restart", user="cy").stdout
+    assert team.run().timeline("h2") == []
+    assert team.deliver("--held").timeline("h2") == ["restart"]
+    history = team.history("-l", "h1", "--handler", "restart")
+    assert [(each["status"], each["user"]) for each in history] == [
+        *(("hold_set", "ana"), ("held", "bob"), ("ran", "cy"), ("hold_ended", "cy"))
+    ]
+    assert history[2]["notifiers"][0]["user"] == "bob"
+
+
+def test_a_hold_ends_at_its_time_and_is_a_playbook_too(project, team):
+    project.site(play([change("conf", "restart")], [handler("restart")]))
+    settings = team.settings("ana")
+    assert project.tool("hold", settings=settings, playbook="site.yml", target="restart", until="1s", reason="").rc == 0
+    end = time.time() + 1
+    wait_for(lambda: time.time() > end)
+    assert team.run().timeline() == ["restart"]
+    assert [each["status"] for each in team.history("-l", "h1")] == ["hold_set", "hold_ended", "ran"]
+    assert "no time in the future" in team.belfry("hold", "site.yml", "restart", "--until", "2001-01-01", rc=1).stderr
+
+
+def test_a_handler_runs_on_demand_with_its_guard_between_its_drain_and_undrain(project, team):
+    needed = {"vars": {"belfry_needed": True}}
+    tasks = [mark("drain", **needed), edit("conf", "restart", register="conf"), flush(), mark("undrain", **needed)]
+    handlers = [handler("test", vars={"belfry_guards": "restart"}), handler("restart", when="conf is changed")]
+    project.site(play([*tasks, UNDECIDED], handlers))
+    refused = team.deliver("--run", "restart", rc=2)
+    assert refused.timeline() == [] and "migrate" in refused.recap
+    assert "would run" in team.deliver("--run", "restart", "--yes", "--check").recap
+    team.belfry("hold", "site.yml", "restart")
+    run = team.deliver("--run", "restart", "--yes", "-l", "h1")
+    assert run.timeline() == ["@drain", "test", "restart", "@undrain"] and run.timeline("h2") == []
+    assert team.owed()["owed"] == []
+
+
+def test_a_demand_that_would_do_nothing_or_apply_an_untested_change_fails(project, team):
+    project.site(play([edit("conf", "restart"), UNDECIDED | {"command": "false"}], [handler("restart")], hosts="h1"))
+    assert "Did you mean `restart`?" in team.deliver("--run", "restrat", rc=1).stderr
+    assert "limit is empty" in team.deliver("--run", "restart", "-l", "", rc=1).stderr
+    assert "nothing was run" in team.deliver("--run", "restart", "-l", "h2", rc=2).recap
+    team.run(*FIRST)
+    refused = team.deliver("--run", "restart", "--yes", rc=2)
+    assert refused.timeline() == [] and 'has not passed "migrate"' in refused.recap
+
+
+@pytest.mark.parametrize("strategy", ["linear", "free", "belfry.handlers.linear"])
+def test_a_paced_delivery_halts_at_the_first_failure(project, team, strategy):
+    team.hosts = "h1,h2,h3,h4,h5,"
+    restart = handler("restart", failed_when=on("h3"))
+    project.site(play([edit("conf", "restart")], [restart], strategy=strategy))
+    run = team.deliver("--run", "restart", "--serial", "2", rc=2)
+    assert [run.timeline(host) for host in ("h1", "h2", "h4", "h5")] == [["restart"]] * 3 + [[]]
+    assert "stopped when h3 failed, and did not go on to h5" in run.recap
+
+
+def test_an_id_lasts_as_long_as_its_debt_and_is_never_used_again(project, team):
+    team.hosts = "old,"
+    project.site(play([edit("conf", "restart"), breakdown()], [handler("restart")]))
+    team.run(*FIRST)
+    (first,) = team.owed()["owed"]
+    team.run(*FIRST)
+    team.hosts = "new,"
+    assert "belfry rename old" in team.deliver().recap
+    team.belfry("rename", "old", "nwe", rc=1)
+    team.belfry("rename", "old", "new")
+    assert [(each["id"], each["host"]) for each in team.owed()["owed"]] == [(first["id"], "new")]
+    assert team.run().timeline("new") == ["restart"]
+    team.run(*FIRST)
+    team.belfry("forget", first["id"], rc=1)
+    team.belfry("forget", "--all", "--reason", "by hand", user="bob")
+    last = team.history()[-1]
+    assert (last["status"], last["user"], last["note"]) == ("forgotten", "bob", "by hand")
+
+
+def test_an_imported_debt_is_paid_once_and_only_with_the_same_values(project, ledger):
+    source = project.scratch / "laptop.db"
+    laptop, team = Team(project, source, "laptop"), Team(project, ledger.location)
+    restart = {"name": "restart", "debug": {"msg": "RAN {{ unit }}"}}
+    project.site(play([edit("conf", "restart"), breakdown()], [restart, handler("other")], vars={"unit": "shop"}))
+    laptop.run(*FIRST)
+    laptop.belfry("hold", "site.yml", "other")
+    before = source.read_bytes()
+    assert "--from-scope laptop" in team.belfry("import", str(source), rc=1).stderr
+    team.belfry("import", str(source), "--from-scope", "laptop")
+    assert team.run("-e", "unit=blog").timeline() == []
+    assert team.run().timeline() == ["shop"]
+    assert project.tool("release", settings=team.settings("ana"), target="other").rc == 0
+    assert "nothing new" in team.belfry("import", str(source), "--from-scope", "laptop").stdout
+    assert source.read_bytes() == before
+
+
+def test_an_import_leaves_the_debts_of_a_live_run(project, team):
+    laptop = Team(project, project.scratch / "laptop.db", hosts="h1,")
+    project.site(play([edit("conf", "restart"), gate("wait")], [handler("restart")]))
+    process = project.start(*FIRST, **laptop.settings("ana"))
+    try:
+        reach(project, "wait")
+        assert "a run is still going" in team.belfry("import", str(project.scratch / "laptop.db"), rc=2).stdout
+    finally:
+        release(project, "wait")
+        project.finish(process)
+    assert team.owed()["owed"] == []
+
+
+@pytest.mark.parametrize("release", ["0.1.1", "0.2.0"])
+def test_a_ledger_of_an_older_release_is_imported_with_its_ids(project, team, release):
+    fixture = ROOT / "tests" / "fixtures" / f"ledger-{release}"
+    source, shown = shutil.copy(fixture / "ledger.db", project.scratch), json.loads((fixture / "owed.json").read_text())
+    team.belfry("import", source, "--from-scope", shown["scope"])
+    assert {each["id"] for each in team.owed()["owed"]} == {each["id"] for each in shown["owed"]} != set()
+
+
+def test_the_history_tells_of_uncommitted_changes(project, team):
+    project.site(play([change("conf", "restart")], [handler("restart")]))
+    for words in ("init", "add .", "-c user.name=a -c user.email=a@example.org commit -m a"):
+        subprocess.run(["git", *words.split()], cwd=project.path, check=True, capture_output=True)
+    team.run()
+    project.site(play([change("new conf", "restart")], [handler("restart")]))
+    team.run()
+    assert [each["uncommitted"] for each in team.history("-l", "h1")] == [False, True]
