@@ -74,7 +74,9 @@ class Machine:
 
     def site(self, *plays, manager="systemd"):
         variables = Path(self.playbook).parent / "group_vars/all.yml"
-        self.project.write(variables, {"belfry_service_manager": manager} if manager else {})
+        self.project.write(
+            variables, {"belfry_service_verify": 0} | ({"belfry_service_manager": manager} if manager else {})
+        )
         environment = {"environment": {"HOST": "{{ inventory_hostname }}"}}
         self.project.write(self.playbook, [environment | each for each in plays])
 

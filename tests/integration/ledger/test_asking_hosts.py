@@ -144,7 +144,8 @@ def test_every_item_of_a_loop_must_have_been_loaded(estate):
         assert estate.run().outcomes() == [outcome]
 
 
-@pytest.mark.parametrize("strategy", ["linear", pytest.param("free", marks=pytest.mark.slow)])
+@pytest.mark.slow(every=2)
+@pytest.mark.parametrize("strategy", ["linear", "free"])
 def test_a_unit_that_died_stays_owed_until_it_is_up_and_changes_no_count(estate, strategy):
     estate.site(vars={"text": "{{ 'typo' if inventory_hostname == 'h1' else 'good' }}"})
     run = estate.run(inventory="h1,h2,", strategy=strategy)
@@ -180,7 +181,6 @@ def test_a_delivery_or_a_new_change_pays_for_a_unit_that_died(estate):
     assert "0 still owed" in run.recap
 
 
-@pytest.mark.slow(every=2)
 def test_a_replay_is_verified_at_once(estate):
     estate.site(vars={"text": "typo"})
     estate.lose()
@@ -261,7 +261,8 @@ def test_a_rollout_halts_when_an_earlier_batch_has_died_since(estate, more):
     assert run.outcomes("h1") == [RAN, DIED], run
     assert run.outcomes("h3") == [("restart", "lost", "rollout_halted")]
     assert len(estate.lines()) == 2
-    assert re.search(r"OWED +restart +h1 +app did not stay up", run.recap)
+    assert re.search(r"DIED +restart +h1 +app did not stay up", run.recap)
+    assert "2 still owed" in run.recap
     estate.run(rc=2, inventory="h1,h2,h3,", strategy=LINEAR)
     assert not estate.lines()
 
@@ -283,7 +284,7 @@ def test_the_service_role_verifies_and_undrains_a_host_that_has_loaded(estate):
 
 
 @pytest.mark.slow(every=3)
-@pytest.mark.parametrize("case", ["written", "untouched", "other path"])
+@pytest.mark.parametrize("case", ["untouched", "written", "other path"])
 def test_a_doubt_is_decided_by_the_time_of_its_file(estate, case):
     """The run is killed while the task waits for its lookup, which is before or after the test writes the file."""
     config, started = estate.state / "h1.conf", estate.state / "started"

@@ -19,7 +19,8 @@ from .verdicts import changed_since, has_died, has_loaded
 
 StepResult = dict[str, Any]
 _SYSTEMD = ("auto", "systemd", "systemd_service")
-_SERVICE_COMMAND = re.compile(r"(^|[\s/])(systemctl|service)\s")
+# A program of that name in another folder may manage other services than those that a probe sees.
+_SERVICE_COMMAND = re.compile(r"""(^|[\s;&"'])((/usr)?/s?bin/)?(systemctl|service)["']?\s""")
 
 
 class Reply(NamedTuple):
