@@ -336,3 +336,6 @@ class Replayed(Event):
     action: str
     in_doubt: bool
     why: str | None = None
+    # For `notified`: the debt's task, and the names of the tasks that the host had stopped at.
+    task: Step | None = None
+    stops: tuple[str, ...] = ()

@@ -1,6 +1,7 @@
 """Keeps a host's replays in step with the decision, from a debt's turn until its handler starts."""
 
 import time
+from dataclasses import replace
 
 from .._ledger.debt import Debt, State
 from .._model import events
@@ -152,7 +153,8 @@ class ReplayScheduler:
                 self._verdicts.would_deliver[debt] = None
             elif debt not in sent:
                 self._replays.send(each, verdict.spares_the_run)
-                self._tracker.emit(replayed(debt, "notified"))
+                stops = tuple(stop.name for stop in debt.evidence.failed_at)
+                self._tracker.emit(replace(replayed(debt, "notified"), task=each.task, stops=stops))
 
     def _note_kept(self, candidate: PlayCandidate, keep: Keep) -> None:
         debt = candidate.debt

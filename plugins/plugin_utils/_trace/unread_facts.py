@@ -58,9 +58,10 @@ class _Host:
     flags: dict[str, Handler] = field(default_factory=dict)
     # By the name of its result, each task that has really changed the host.
     changes: dict[str, Step] = field(default_factory=dict)
-    # The same for the tasks whose handlers are being replayed, and the last task that has reported.
-    replayed: dict[str, Step] = field(default_factory=dict)
-    last: Step | None = None
+    # In this play, each task that was skipped for lack of a change: its index, and the result that it waited for.
+    skipped: list[tuple[int, Step, str]] = field(default_factory=list)
+    # By the name of its result, each task whose handlers are replayed, and the index at which the host had stopped.
+    replayed: dict[str, tuple[Step, int]] = field(default_factory=dict)
     # The tasks that it has finished since a fact was set. They go by place, since an include makes new records.
     done: set[Place] = field(default_factory=set)
     unread: dict[Place, _Unread] = field(default_factory=dict)
@@ -97,11 +98,8 @@ class FlagWatch:
         elif isinstance(event, events.StepFinished):
             self._finish(event, outline)
             self._note_change(event, outline)
-        elif isinstance(event, events.Notified) and event.notification.result == "replayed":
-            host, task = self._hosts[event.host], event.notification.step
-            # A replay that begins right at its task was not waiting for a failed task, so no later task was lost.
-            if host.last is not task:
-                host.replayed |= dict.fromkeys(task.registers - host.changes.keys(), task)
+        elif isinstance(event, events.Replayed) and event.task and event.task.registers:
+            self._note_replay(self._hosts[event.host], event.task, event.stops, outline)
         elif isinstance(event, events.Outcome) and event.status == "ran" and not event.simulated:
             if facts := _facts_of(event):
                 host = self._hosts[event.host]
@@ -114,6 +112,21 @@ class FlagWatch:
             # A host that began no task here had failed in an earlier play.
             for host in (self._hosts[name] for name in self._batch if self._hosts[name].position < 0):
                 self._stop(host, outline, 0)
+            for name in self._batch:
+                self._note_skipped(name, outline)
+
+    def _note_replay(self, host: _Host, task: Step, stops: tuple[str, ...], outline: Outline) -> None:
+        stopped = [index for index, step in enumerate(outline.tasks) if (step.source_name or step.action) in stops]
+        if stopped:
+            host.replayed |= dict.fromkeys(task.registers, (task, max(stopped)))
+
+    def _note_skipped(self, name: str, outline: Outline) -> None:
+        """A task that stands before the stop has run in the failed run, so only those behind it are lost."""
+        host = self._hosts[name]
+        for index, step, result in host.skipped:
+            if result in host.replayed and index > host.replayed[result][1]:
+                self._skipped[host.replayed[result][0], step, outline].append(name)
+        host.skipped, host.replayed = [], {}
 
     def _begin_play(self, outline: Outline, hosts: list[str]) -> None:
         if outline is not self._outline:
@@ -153,15 +166,12 @@ class FlagWatch:
         host, step, result = self._hosts[event.host], event.step, event.result
         if step.in_handlers:
             return
-        host.last = step
-        for condition in result.false_conditions if host.replayed and _awaited(step) and _acts(step) else ():
-            for name in awaited_results(condition.expression) & host.replayed.keys():
-                self._skipped[host.replayed[name], step, outline].append(event.host)
+        for condition in result.false_conditions if _acts(step) and _awaited(step) else ():
+            host.skipped += [(host.position, step, name) for name in awaited_results(condition.expression)]
         # A rerun repeats a task that always changes, and then the waiting task runs too.
         is_change = result.status == "ok" and result.changed and not (result.simulated or step.effects.always_changes)
         for name in step.sets:
             host.changes.pop(name, None)
-            host.replayed.pop(name, None)
         if is_change and step.registers:
             host.changes |= dict.fromkeys(step.registers, step)
             host.done -= {task.place for _index, task, reads in self._readers_in(outline) if reads & step.registers}

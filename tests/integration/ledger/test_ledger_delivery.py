@@ -44,7 +44,8 @@ def test_a_debt_stays_unless_its_task_comes_round_and_its_handler_succeeds(proje
     assert [host for host in hosts for _ran in second.timeline(host)] == ["changed_again"]
     assert sqlite.owed() == {f"{host} restart" for host in hosts[1:] if host != "replay_skipped"}
     for story in (
-        'task_failed, task_skipped +"write" did not succeed',
+        'task_failed +"write" did not succeed',
+        'task_skipped +"write" did not succeed',
         "replay_failed +its replay did not succeed: failed at",
         "fails_later +its replay did not succeed: host failed",
     ):

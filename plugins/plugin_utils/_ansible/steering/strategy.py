@@ -13,15 +13,15 @@ from ..._check.review import Review
 from ..._features.rolling.declared import mentions_rolling
 from ..._model.dispatch import Guard
 from ..._model.options import Options, read_word
+from ..._model.reasons import Reason, reason
 from ..._output.diagnostics import tally
+from ..._output.reasons import sentence
 from ..environment import argument
 from ..following.callback import FollowingCallback
 from ..following.follower import Follower
 from ..private_names import lacking_to_steer
 from .after_failure import StopAfterFailure, has_a_size
 from .play_steering import PlaySteering
-
-_WAYS_OUT = "fix it, or see `belfry_ignore` and `fail_on`"
 
 if TYPE_CHECKING:
     Base = Any
@@ -49,11 +49,11 @@ class SteeringStrategy(Base):  # type: ignore[misc]
             return self._tqm.RUN_FAILED_BREAK_PLAY
         if problem := lacking_to_steer(self, iterator, not isinstance(self, free.StrategyModule)):
             if has_a_size(play):
-                return self._refuse(iterator, f"{problem}, so this play cannot roll")
+                return self._refuse(iterator, reason("core_cannot_roll", problem=problem))
             if self._parts.options.fail_on != "never":
-                follower.terminal.error(f"{problem}. Use a stock strategy, or set `fail_on = never`.")
+                follower.terminal.error(sentence(reason("core_cannot_steer", problem=problem)))
                 return self._tqm.RUN_FAILED_BREAK_PLAY
-            follower.terminal.warn(f"{problem}. This play runs unchecked.")
+            follower.terminal.warn(sentence(reason("play_unchecked", problem=problem)))
             return super().run(iterator, play_context)
         with follower.guarded():
             if not follower.has_callback:
@@ -74,16 +74,17 @@ class SteeringStrategy(Base):  # type: ignore[misc]
         result = self._run_steered(iterator, play_context, steering)
         if stop.must_stop():
             waiting = ", ".join(host.name for host in self.get_hosts_left(iterator) if stop.has_pending_handlers(host))
-            why = "after that failure the play's declarations cannot be honoured, so nothing more starts"
-            return self._halt(iterator, f"{why}. Notified handlers have not run on {waiting}" if waiting else why)
+            return self._halt(
+                iterator, reason("steering_lost_with_pending" if waiting else "steering_lost", hosts=waiting)
+            )
         if steering and (gates := steering.flushes.gates):
             if gates.obstacle:
-                return self._halt(iterator, f"refused: {gates.obstacle}")
+                return self._halt(iterator, reason("rollout_refused", obstacle=gates.obstacle))
             if host := gates.halted_at:
-                return self._halt(iterator, f"the rollout has halted at {host}, so no later batch or play starts")
+                return self._halt(iterator, reason("rollout_halted", host=host))
         if review and not guard.failed and (stopping := review.stopping(review.view.outline)):
             rules = ", ".join(dict.fromkeys(finding.rule for finding in stopping))
-            return self._refuse(iterator, f"the run has revealed {rules}; {_WAYS_OUT}")
+            return self._refuse(iterator, reason("findings_revealed", rules=rules))
         return result
 
     def _run_steered(self, iterator: Any, play_context: Any, steering: PlaySteering | None) -> Any:
@@ -117,35 +118,35 @@ class SteeringStrategy(Base):  # type: ignore[misc]
             if hasattr(callback, "_is_lockstep"):
                 vars(callback)["_is_lockstep"] = play.strategy == "linear"
 
-    def _refuse(self, iterator: Any, why: str) -> Any:
-        self._parts.follower.refuse(why)
+    def _refuse(self, iterator: Any, why: Reason) -> Any:
+        self._parts.follower.refuse(sentence(why))
         # After `end_play`, core would disregard the result and start the next play.
         iterator.end_play = False
         return self._tqm.RUN_FAILED_BREAK_PLAY
 
-    def _halt(self, iterator: Any, why: str) -> Any:
-        self._parts.follower.halt(why)
+    def _halt(self, iterator: Any, why: Reason) -> Any:
+        self._parts.follower.halt(sentence(why))
         # Core goes on to the play's next `serial` batch unless every host of this one has failed.
         self._tqm._failed_hosts.update({host.name: True for host in self.get_hosts_left(iterator)})
         iterator.end_play = False
         return self._tqm.RUN_FAILED_BREAK_PLAY
 
 
-def _why_not_to_start(review: Review) -> str | None:
+def _why_not_to_start(review: Review) -> Reason | None:
     if review.config_errors:
-        return "its configuration is wrong, as said above"
+        return reason("configuration_wrong")
     for outline in filter(mentions_rolling, review.outlines):
         from ..._features.rolling.obstacles import first_obstacle
 
         will_run = outline.unreached != "no_host" or outline.uid == review.view.outline.uid
         if will_run and (obstacle := first_obstacle(outline, review.checker.options.for_play(outline.options).order)):
-            return f"{obstacle}. No task of this play has run"
+            return reason("play_cannot_roll", obstacle=obstacle)
     if stopping := review.stopping(review.view.outline, and_later=True):
         found = tally({finding.cause: finding for finding in stopping}.values())
-        return f"{found} above. No task of this play has run; {_WAYS_OUT}"
+        return reason("findings_ahead", found=found)
     ours = (step for outline in review.outlines if outline.has_our_strategy for step in outline.tasks)
     if argument("step") and (timed := next((s for s in ours if s.runs and s.declared.times("before")), None)):
-        return f"with --step, the `before` handlers of {timed.place} would run before you are asked about the task"
+        return reason("before_under_step", place=timed.place)
     return None
 
 
