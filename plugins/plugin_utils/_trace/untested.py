@@ -36,7 +36,7 @@ class Untested:
         if not (step.notify or step.sets or step.includes):
             return
         is_skipped = result.status == "skipped"
-        conditions = [each.expression for each in result.false_conditions] if is_skipped else step.gates
+        conditions = [each.expression for each in result.false_conditions] or step.gates
         cause = step if is_skipped and result.skip_reason == "check_mode" else self.rests_on(host, step, conditions)
         for name in step.sets:
             self._unknown[host].pop(name, None)

@@ -80,9 +80,10 @@ def test_check_mode_says_what_it_cannot_foresee(project):
 @pytest.mark.parametrize(("is_lost", "more"), [(True, {}), (False, {"check_mode": True})])
 def test_a_task_that_waits_for_a_change(project, sqlite, is_lost, more):
     waiting = {"name": "clear", "raw": "true", "when": "written is changed"}
-    project.site(play([WRITE | {"register": "written"} | more, BREAK, waiting], [handler("restart")]))
-    assert ("`clear` is lost on h1" in sqlite.first(**ONE).stderr) == is_lost
-    assert ("`clear` was skipped on h1" in sqlite.run(**ONE).stderr) == is_lost
+    tasks = [WRITE | {"register": "written"} | more, waiting | {"name": "in time"}, BREAK, waiting]
+    project.site(play(tasks, [handler("restart")]))
+    assert re.findall("`(.*?)` is lost on h1", sqlite.first(**ONE).stderr) == ["clear"] * is_lost
+    assert re.findall("`(.*?)` was skipped on h1", sqlite.run(**ONE).stderr) == ["clear"] * is_lost
 
 
 def test_an_unchanged_warning_is_only_counted(project):

@@ -167,7 +167,8 @@ class Describer:
             step.path_sources = tuple(strings_in(plain([[task.args.get(key) for key in PATH_ARGUMENTS], task.loop])))
         if (entries or step.in_handlers) and (around := parents.ignored_around(task)):
             step.declared = replace(step.declared, ignore=step.declared.ignore + around)
-        if entries or declared or step.in_handlers or step.meta or step.includes:
+        may_await_a_change = any("change" in text(each) for each in as_list(task.when))
+        if entries or declared or step.in_handlers or step.meta or step.includes or may_await_a_change:
             step.conditions = parents.conditions_of(task)
         if self.has_hold or delivery_request():
             from .delivery import facts_of
