@@ -32,11 +32,13 @@ _NOT_READ = re.compile(
 _MORE_CONFIG = re.compile(r"/([^/]+[._]d|\w+-(enabled|available)|vhosts?|snippets|ssl|tls|certs|pki|keys)$")
 _CERTIFICATE = re.compile(r"\.(crt|cer|cert|pem|key|jks|p12|pfx|keytab)$|\{\{[^/]*(cert|key|crt)[^/]*\}\}$")
 _CONFIG = re.compile(r"\.(conf|cfg|cnf|ini|ya?ml|toml|json|hcl|properties|xml)$")
-# Paths that belong to the service of that name by convention.
+# Paths that by convention belong to the service which the group names.
 _OWN_PATH = re.compile(
-    r"/etc/(?:(?:default|sysconfig)/([^/]+)|([^/]+)(?:/\2)?\.(?:conf|cfg|ini|ya?ml|toml)"
+    r"(?:/usr/local)?/etc/(?:(?:default|sysconfig)/([^/]+)|([^/]+)\.(?:conf|cfg|ini|ya?ml|toml)"
+    r"|([^/]+)/(?:[^/]+/)*(?:\3d?|main|config|daemon)(?:_config|\.(?:conf|cfg|cf|ini|ya?ml|toml|json))"
     r"|([^/]+)/(?:conf\.d|\w+-enabled)/[^/]+)"
 )
+COMPOSE_FILE = re.compile(r"(docker-|podman-)?compose([.-].+)?\.ya?ml")
 # A new release changes such a path, and with it the file that names the path.
 _VERSIONED = re.compile(r"\d\.\d|version|release")
 
@@ -117,9 +119,23 @@ class Readers:
             yield from self._of_supply(step, supply)
         for write in filter(_may_be_config, writes):
             yield from (each for key in _locations(step, write) for each in self._siblings.get(key, ()))
-            if match := _OWN_PATH.fullmatch(write.path):
-                unit = Unit(match[match.lastindex or 0], step.traits.delegate)
-                yield from (Evidence("convention", each) for each in self.handlers_of(step, unit, "restart", "reload"))
+            yield from (Evidence("convention", handler) for handler in self._owners_of(step, write.path))
+
+    def _owners_of(self, step: Step, path: str) -> Iterator[Handler]:
+        """The handlers of the service that a path belongs to, going by the path alone."""
+        if COMPOSE_FILE.fullmatch(basename(path)):
+            yield from self._bringing_up(dirname(path))
+        elif (match := _OWN_PATH.fullmatch(path)) and not path.endswith("/ssh_config"):
+            name = match[match.lastindex or 0]
+            for unit in (name, f"{name}d", f"{name}-server"):
+                yield from self.handlers_of(step, Unit(unit, step.traits.delegate), "restart", "reload")
+
+    def _bringing_up(self, name: str) -> Iterator[Handler]:
+        """The handlers that make the containers of this project or image anew."""
+        for handler in self._view.table.handlers if name else ():
+            acts = (act for part in handler.parts for act in part.traits.containers if act.verb == "up")
+            if any(name in (act.project, act.image) for act in acts):
+                yield handler
 
     def handlers_of(self, step: Step, unit: Unit, *verbs: str) -> list[Handler]:
         """The handlers that do one of the verbs to the unit. Those of the task's own role come first."""
@@ -195,10 +211,7 @@ class Readers:
             inside = (each for each in inside if not _VERSIONED.search(each[0].name))
             yield from self._through(step, (("program", by, its) for _to, by, its in inside))
         elif kind in ("image", "project"):
-            for handler in self._view.table.handlers:
-                acts = (act for part in handler.parts for act in part.traits.containers if act.verb == "up")
-                if any(name in (act.project, act.image) for act in acts):
-                    yield Evidence("image", handler)
+            yield from (Evidence("image", handler) for handler in self._bringing_up(name))
             runs = (each for each in self.references if each[0].kind in ("image", "argument"))
             yield from self._through(step, (("image", by, its) for to, by, its in runs if image_name(to.name) == name))
 
@@ -211,6 +224,8 @@ def _kind_of_use(reference: Reference, write: Write) -> Kind | None:
         return "include" if (is_pattern or name.rstrip("/") == dirname(path)) and _may_be_config(write) else None
     if write.kind == "link" and kind in ("program", "folder"):
         return "program" if f"{name}/".startswith(f"{path}/") and not _VERSIONED.search(name) else None
+    if kind == "certificate" and name == f"{dirname(path)}/" and not _SHARED.fullmatch(dirname(path)):
+        name = path
     if name != path or write.kind != "file":
         return None
     if kind in ("certificate", "argument") and _CERTIFICATE.search(path):

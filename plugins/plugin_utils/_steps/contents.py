@@ -22,6 +22,8 @@ _LINES = {
     "certificate": r"(?=.*(?i:ssl|tls|cert|crt|pem|\.key|key_?file|keystore|truststore|keytab))(.+)",
 }
 _KINDS = re.compile("|".join(f"(?:{line})" for line in _LINES.values()))
+_CONTINUED = re.compile(r"\\\n|\{%.*?%\}")
+_ENV_FILES = re.compile(r"env_file:(?:\n *- .*)+")
 _ONESHOT = re.compile(r"^\s*Type *= *oneshot", re.MULTILINE)
 _OF_THE_PROCESS = re.compile(r"^\s*(ExecStart|Environment\w*|Limit\w+|User|Group|WorkingDirectory) *=", re.MULTILINE)
 
@@ -47,9 +49,13 @@ def content_of(text: str, path: str, values: Mapping[str, Any]) -> Content:
 
 @lru_cache(maxsize=1024)
 def _words_in(text: str) -> list[tuple[Any, str]]:
-    lines = (line.strip() for line in re.sub(r"\\\n|\{%.*?%\}", " ", text).splitlines())
+    lines = (line.strip() for line in _CONTINUED.sub(" ", _ENV_FILES.sub(_on_one_line, text)).splitlines())
     found = (pair for line in lines if not line.startswith(("#", ";", "//", "{#")) for pair in _words_of(line))
     return list(dict.fromkeys(found))[:_MOST_WORDS]
+
+
+def _on_one_line(items: re.Match[str]) -> str:
+    return re.sub(r"\n *- ", " ", items[0])
 
 
 def _words_of(line: str) -> Iterator[tuple[str, str]]:

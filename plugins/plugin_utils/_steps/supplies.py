@@ -25,7 +25,7 @@ def has_supplies(action: str, args: Mapping[str, Any]) -> bool:
     """A quick test of whether `supplies_of` can find anything."""
     family = module_of(action).family
     if family == "command":
-        return "compose" in command_line(args)
+        return bool(re.search(r"(docker|podman)([ -]compose\b|.* (pull|run) )", command_line(args)))
     return family == "package" or bool(_MODULES.fullmatch(action.rpartition(".")[2]))
 
 
@@ -45,7 +45,7 @@ def supplies_of(
         if family == "package":
             found += _packages(module, given)
         elif family == "command":
-            found += _compose_commands(given)
+            found += _container_commands(given)
         else:
             found += _containers(module, given) if module.startswith(("docker", "podman")) else _releases(module, given)
     return {
@@ -71,7 +71,11 @@ def _readable(value: Any, scope: Mapping[str, Any]) -> Any:
 
 def _packages(module: str, args: Mapping[str, Any]) -> Iterator[Supply]:
     state, names = args.get("state"), args.get("name") or args.get("pkg") or args.get("package") or args.get("deb")
-    if state in ("absent", "removed") or not names:
+    if state in ("absent", "removed"):
+        return
+    if args.get("virtualenv") and (args.get("requirements") or args.get("version") or state == "latest"):
+        yield Supply("folder", plain_path(str(args["virtualenv"])).rstrip("/"))
+    if not names:
         return
     for name in map(squeeze, names if isinstance(names, list) else squeeze(str(names)).split(",")):
         name = re.sub(r"_.*", "", basename(name)) if name.endswith(".deb") else basename(name.strip())
@@ -103,20 +107,26 @@ def _containers(module: str, args: Mapping[str, Any]) -> Iterator[Supply | Conta
         name = image_name(str(args.get("name")) + (f":{args['tag']}" if args.get("tag") else ""))
         is_forced = literal_boolean(args.get("force_source") or args.get("force"))
         pulls_again = is_forced or (module.endswith("pull") and args.get("pull") != "not_present")
-        # Where the tag is a version, a new one also changes the file that names the image.
-        yield from [Supply("image", name)] if pulls_again and not re.search(r":(v?\d|\{\{)[^/]*$", name) else []
+        yield from _pulled(name) if pulls_again else []
+
+
+def _pulled(image: str) -> list[Supply]:
+    # Where the tag is a version, a new one also changes the file that names the image.
+    return [] if re.search(r":(v?\d|\{\{)[^/]*$", image) else [Supply("image", image)]
 
 
 def image_name(image: str) -> str:
     return squeeze(image).removeprefix("docker.io/").removeprefix("library/").removesuffix(":latest")
 
 
-def _compose_commands(args: Mapping[str, Any]) -> Iterator[Supply | ContainerAct]:
+def _container_commands(args: Mapping[str, Any]) -> Iterator[Supply | ContainerAct]:
     folder = str(args.get("chdir") or "")
     line = squeeze(command_line(args)).replace('"', "").replace("\\\n", " ")
     for command in filter(None, (" ".join(each.split()) for each in re.split(r"&&|[;\n]", line))):
         if command.startswith("cd "):
             folder = command[3:]
+        elif match := re.fullmatch(r"(?:sudo )?(?:docker|podman)(?: image)? pull (\S+)", command):
+            yield from _pulled(image_name(match[1]))
         elif (match := _COMPOSE.fullmatch(command)) and match[2] in ("pull", "restart", "up"):
             file = re.search(r"(?:-f|--file)[ =](\S+)", match[1])
             path = dirname(file[1]) if file else ""

@@ -6,15 +6,14 @@ from posixpath import basename, dirname
 
 from ..._model.effects import Unit
 from ..._model.findings import Finding, mention
-from ..._model.records import Handler, Step
+from ..._model.records import Handler
 from ..._model.traits import Write
-from ..readers import Readers, is_applied_by_a_task
+from ..readers import COMPOSE_FILE, Readers, is_applied_by_a_task
 from ..rule import Rule
 from ..view import PlayView, Sender, likely_acts_of
 
 RULE = Rule("ineffective-handler", "warning", "A handler cannot apply the change that notifies it")
 
-_COMPOSE_FILE = re.compile(r"(docker-|podman-)?compose([.-].+)?\.ya?ml")
 # The handler, what is wrong with it, and the advice.
 _Fault = tuple[Handler, str, str]
 
@@ -48,7 +47,7 @@ def _work_of(sender: Sender) -> list[Handler]:
 
 
 def _is_applied_otherwise(view: PlayView, sender: Sender, handlers: list[Handler]) -> bool:
-    step: Step = sender.step
+    step = sender.step
     is_read = any(name in gate for name in step.registers for each in view.outline.steps for gate in each.gates)
     return is_read or is_applied_by_a_task(view, step, handlers)
 
@@ -67,7 +66,7 @@ def _is_environment(write: Write, readers: Readers, unit: Unit | None) -> bool:
 def _compose_restarts(write: Write, handlers: list[Handler], readers: Readers) -> Iterator[_Fault]:
     if all({act.verb for act in each.traits.containers} == {"restart"} for each in handlers):
         projects = {act.project for each in handlers for act in each.traits.containers}
-        is_compose_file = dirname(write.path) in projects and _COMPOSE_FILE.fullmatch(basename(write.path))
+        is_compose_file = dirname(write.path) in projects and COMPOSE_FILE.fullmatch(basename(write.path))
         if is_compose_file or _is_environment(write, readers, None):
             fault = "a compose restart keeps the containers' old image, ports and environment"
             yield handlers[0], fault, "use `state: present` or `docker compose up -d`, which makes them anew"

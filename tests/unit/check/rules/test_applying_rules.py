@@ -41,6 +41,10 @@ def severities(rule, tasks, *handlers):
         ("", "/etc/app/sites-enabled/shop", ["note"]),
         ("", "/etc/default/app", ["note"]),
         ("", "/etc/default/grub", []),
+        ("", "/etc/app/15/main/app.conf", ["note"]),
+        ("", "/etc/app/15/main/client.conf", []),
+        ("bind :443 ssl crt /srv/pem/", "/srv/pem/a.pem", ["warning"]),
+        ("env_file:\n  - ./env/web\n  - b", "/etc/app/env/web", ["warning"]),
     ],
 )
 def test_missing_notify_for_what_a_config_uses(line, path, expected):
@@ -75,6 +79,7 @@ def test_evidence_from_another_role_gives_a_note():
         (task("get_url", dest="/opt/app/run", mode="0755"), ["note"]),
         (task("git", dest="/opt/app"), ["note"]),
         (task("git", dest="/opt/application"), []),
+        (task("pip", requirements="r.txt", virtualenv="/opt/app"), ["note"]),
         (task("unarchive", dest="/opt/app", creates="/opt/app/run"), []),
         (task("file", path="/opt/app", state="link"), ["note"]),
         (task("dnf", name="app-{{ app_version }}"), ["note"]),
@@ -115,6 +120,9 @@ PULL = task(f"{COMPOSE}_pull", project_src="/opt/shop")
     ("tasks", "fires"),
     [
         ([PULL], True),
+        ([write("/opt/shop/compose.yml")], True),
+        ([task("command", cmd="docker pull web")], True),
+        ([task("command", cmd="docker pull web:1.2")], False),
         ([task("shell", cmd="cd /opt/shop && docker compose pull")], True),
         ([task("docker_image", name="web", source="pull", force_source=True)], True),
         ([task("docker_image", name="web", source="pull")], False),
