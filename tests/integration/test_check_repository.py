@@ -170,6 +170,10 @@ CASES = {
         | {"group_vars/all.yml": {"unit": "app"}},
         [],
     ),
+    "rejected-value": (
+        site([change("A", "restart app")], [{"name": "restart app", "ansible.builtin.service": {"state": "restart"}}]),
+        [("warning", "impossible-handler", "restart app")],
+    ),
     "missing-import": (site([{"import_tasks": "gone.yml"}]), [broken("site.yml")]),
     "imports-itself": (
         {**site([{"import_tasks": "a.yml"}]), "a.yml": [{"import_tasks": "a.yml"}] * 2},

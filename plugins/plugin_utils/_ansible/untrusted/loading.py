@@ -82,7 +82,8 @@ def _add_unless_linked_out(add: Any, loader: Any, folder: str, *args: Any, **kwa
 
 def _drop_import_redirections(collection_name: str, collection_path: str) -> None:
     """With these, a collection's `runtime.yml` could have any installed Python module imported."""
-    if guard.distrusts(collection_path):
+    # Core's own collection has an empty path, which would pass for the working directory.
+    if collection_name != "ansible.builtin" and guard.distrusts(collection_path):
         sys.modules[f"ansible_collections.{collection_name}"]._collection_meta.pop("import_redirection", None)
 
 
