@@ -52,7 +52,9 @@ def hold_notice(play: RunningPlay, told: set[Place], terminal: Terminal) -> Hold
     )
 
 
-def recap_lines(plan: DeliveryPlan, would_deliver: Collection[Debt], checking: bool, verbose: bool) -> list[Line]:
+def recap_lines(
+    plan: DeliveryPlan, would_deliver: Collection[Debt], checking: bool, tracing: bool, verbose: bool
+) -> list[Line]:
     going = [*would_deliver, *(plan.on_demand.would_run if plan.on_demand else ())]
     planned = wording.plan_lines(plan, going, verbose) if checking else []
-    return [*demand_lines(plan, verbose), *planned, *wording.undecided_lines(plan, checking, verbose)]
+    return [*demand_lines(plan, tracing, verbose), *planned, *wording.undecided_lines(plan, checking, verbose)]

@@ -168,7 +168,9 @@ class LedgerListener:
         if self._delivery:
             from .ledger_delivery import recap_lines
 
-            lines += recap_lines(self._delivery, self._verdicts.would_deliver, self._checking, self._terminal.verbose)
+            lines += recap_lines(
+                self._delivery, self._verdicts.would_deliver, self._checking, tracing, self._terminal.verbose
+            )
         return Closing(rows, [*lines, *wording.owed_elsewhere(self._elsewhere), *recap.failure_lines()])
 
     @property

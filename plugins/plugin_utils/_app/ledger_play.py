@@ -80,7 +80,8 @@ class LedgerPlay:
         if self._delivery:
             for order in self._delivery.orders_for(event):
                 self._tracker.emit(order)
-        self._history.hear(event)
+        if not isinstance(event, events.Outcome):
+            self._history.hear(event)
         recorder, scheduler, features = self._recorder, self._scheduler, self._features
         match event:
             case events.StepStarted():
@@ -175,6 +176,7 @@ class LedgerPlay:
             debts += self._settler.outcome(outcome, self._recorder.failed_guard(outcome))
         if is_real and (outcome.has_run or (outcome.cause and outcome.cause.kind == "ignored")):
             self._splits.handler_ran(outcome, debts)
+        self._history.handler_ended(outcome, debts)
         self._features.handler_ended(outcome, debts)
         # The losses at the end of a play share one commit.
         if outcome.status != "lost" or outcome.started:

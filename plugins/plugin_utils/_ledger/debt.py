@@ -39,7 +39,7 @@ class State(str, Enum):
     FAILING = "failing"
     # It has run and must not repeat, so it is only reported.
     PARKED = "parked"
-    # `belfry_hold` has kept it back. It never expires, and only `deliver` replays it.
+    # A hold has kept it back. It never expires, and only `deliver` replays it.
     HELD = "held"
     # It has run, and its unit was then found dead. Another restart would not help, so only `deliver` replays it.
     DIED = "died"

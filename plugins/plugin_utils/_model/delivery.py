@@ -6,6 +6,8 @@ from .inputs import Reads
 
 # The tag that makes a run a delivery.
 TAG = "belfry_deliver"
+# In the place of the notifying task, for a handler that runs on demand.
+ON_DEMAND = "belfry deliver --run"
 
 # Names a task both when it is read ahead and when it runs: the uid of the outermost dynamic include around it, then
 # the place of each further include and its own. Outside any include, it is the task's own uid.

@@ -3,6 +3,7 @@
 import re
 
 from .._model.causes import kind_of, reason_of
+from .._model.delivery import ON_DEMAND
 from .._model.events import Outcome
 from .._model.payloads import payloads_of
 from .._model.resolver import Match
@@ -122,7 +123,8 @@ def chain(notification: Notification, handler_name: str) -> str:
         if current.shown.rpartition(" : ")[2] != handler_name and current.result != "replayed":
             links.append(current.shown)
         handler_name = current.step.title
-        links.append(handler_name + (" (owed from an earlier run)" if current.result == "replayed" else ""))
+        is_owed = current.result == "replayed" and handler_name != ON_DEMAND
+        links.append(handler_name + (" (owed from an earlier run)" if is_owed else ""))
         current = current.run.notifications[0] if current.run and current.run.notifications else None
     return " <- ".join(links + (["...", notification.roots[0].step.title] if current else []))
 

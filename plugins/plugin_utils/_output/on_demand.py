@@ -8,10 +8,13 @@ from .._model.text import Line, columns, host_list
 from .reasons import sentence
 
 
-def demand_lines(plan: DeliveryPlan, in_full: bool) -> list[Line]:
+def demand_lines(plan: DeliveryPlan, tracing: bool, in_full: bool) -> list[Line]:
+    """With `tracing`, the recap's table has already told of each handler that has had an outcome."""
     demand, pacing, lines = plan.on_demand, plan.pacing, []
     hosts: dict[tuple[str, str, str], list[str]] = defaultdict(list)
     for each in demand.answers if demand else ():
+        if tracing and each.status in ("ran", "failed", "skipped"):
+            continue
         status = each.status.upper() if each.status in ("failed", "not run") else each.status
         hosts[status, each.label, sentence(each.why) if each.why else "asked for with --run"].append(each.host)
     rows = [(status, label, host_list(names, in_full), why) for (status, label, why), names in hosts.items()]

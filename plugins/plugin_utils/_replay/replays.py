@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from .._ledger.cache import LedgerCache
 from .._ledger.debt import Debt
 from .._model import events
+from .._model.delivery import ON_DEMAND
 from .._model.orders import Arm, Withdraw
 from .._model.records import Handler, Place, Step
 from .._model.results import Notification, Payload
@@ -52,7 +53,7 @@ class Replays:
         self.sent.add(debt)
         for handler in dict.fromkeys((*companions.ahead, candidate.handler, *companions.behind)):
             step = candidate.task or Step("", task.name, "", Place(task.file, task.line))
-            step = Step("", "belfry deliver --run", "", Place("", 0)) if debt.is_on_demand else step
+            step = Step("", ON_DEMAND, "", Place("", 0)) if debt.is_on_demand else step
             notification = replay.waiting[handler] = self._tracker.notification(step, "", "replayed")
             notification.shown, notification.timing = debt.terms.notification, "delayed"
             notification.source, notification.target, notification.handler = debt.host, debt.host, handler

@@ -158,7 +158,7 @@ class ReplayScheduler:
 
     def _note_kept(self, candidate: PlayCandidate, keep: Keep) -> None:
         debt = candidate.debt
-        if candidate.is_ready:
+        if candidate.is_ready and (candidate.is_chosen or keep.reason.code != "waits_for_its_task"):
             self._verdicts.kept[debt] = keep
             self._verdicts.would_deliver.pop(debt, None)
             if candidate.is_held_now and not (self._pretends or debt.is_in_use or debt.state is State.HELD):

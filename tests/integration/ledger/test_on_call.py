@@ -102,6 +102,16 @@ def test_a_demand_that_would_do_nothing_or_apply_an_untested_change_fails(projec
     assert refused.timeline() == [] and 'has not passed "migrate"' in refused.recap
 
 
+def test_a_demand_pays_what_is_owed_and_the_history_says_whose_change_that_was(project, team):
+    team.hosts = "h1,"
+    project.site(play([edit("conf", "restart")], [handler("restart")]))
+    team.run(*FIRST, "-e", "belfry_hold=restart", user="bob")
+    assert "1 would be delivered" in team.deliver("--run", "restart", "--check").recap
+    assert team.deliver("--run", "restart").timeline() == ["restart"]
+    notifiers = team.history()[-1]["notifiers"]
+    assert [(each["task"], each.get("user")) for each in notifiers] == [("belfry deliver --run", None), ("conf", "bob")]
+
+
 @pytest.mark.parametrize("strategy", ["linear", "free", "belfry.handlers.linear"])
 def test_a_paced_delivery_halts_at_the_first_failure(project, team, strategy):
     team.hosts = "h1,h2,h3,h4,h5,"

@@ -75,7 +75,7 @@ class OnDemand:
 
     def play_begins(self, run: Context, candidates: ReplayCandidates) -> list[Debt]:
         play, names, prints = candidates.play, candidates.names, candidates.fingerprinter
-        self._debts, self._outcomes, self._key_of = {}, {}, candidates.key_of
+        self._debts, self._outcomes, self._candidates = {}, {}, candidates
         self._relays = RelayFolder(lambda: play.table)
         for demand in self._demands.get(play.outline.uid, ()):
             handler = demand.handler
@@ -98,17 +98,32 @@ class OnDemand:
         own = [event] if isinstance(event, events.Outcome) else []
         for outcome in (*own, *(each.outcome for each in self._relays.hear(event))) if self._debts else ():
             if outcome.status != "not_notified":
-                self._outcomes[outcome.host, self._key_of(outcome.handler)] = outcome
+                self._outcomes[outcome.host, self._candidates.key_of(outcome.handler)] = outcome
 
     def play_ends(self, run: Context) -> None:
         verdicts = run.verdicts
         for debt, target in self._debts.items():
             self.answers.append(Answer(target, debt.terms.handler.label, debt.host, *self._result(debt, run)))
             run.ledger.standing[debt.host] = [each for each in run.ledger.standing[debt.host] if each is not debt]
-            self.would_run += [debt] if debt in verdicts.would_deliver else []
+            if debt in verdicts.would_deliver:
+                self.would_run.append(debt)
+                for owed in self._settled_with(debt, run):
+                    verdicts.kept.pop(owed, None)
+                    verdicts.would_deliver[owed] = None
             for by_debt in (verdicts.kept, verdicts.tried, verdicts.would_deliver):
                 by_debt.pop(debt, None)
         verdicts.delivered[:] = [debt for debt in verdicts.delivered if not debt.is_on_demand]
+
+    def _settled_with(self, demanded: Debt, run: Context) -> list[Debt]:
+        """For --check: the debts that the handler would pay as it runs."""
+        candidates = self._candidates
+        return [
+            debt
+            for handler in candidates.handlers_of(demanded)[:1]
+            for debt in run.ledger.old(demanded.host)
+            if handler in candidates.handlers_of(debt) and not candidates.hands_payloads_to(debt, handler)
+            if not any(each.acting for each in candidates.same_act.compare(debt, handler))
+        ]
 
     def _result(self, debt: Debt, run: Context) -> tuple[Status, Reason | None]:
         outcome, keep = self._outcomes.get((debt.host, debt.terms.handler.key)), run.verdicts.kept.get(debt)

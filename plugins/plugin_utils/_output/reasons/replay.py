@@ -15,7 +15,7 @@ WORDS: dict[str, tuple[str, str]] = {
     "run_ended": ("its run ended before the handler did", ""),
     "run_is_going": ("its run is still going", ""),
     "task_cut_off": ('in doubt: "{task}" started and never reported', ""),
-    "held": ("`belfry_hold` kept it back", ""),
+    "held": ("a hold kept it back", ""),
     "no_handler_answers": ("no handler answers its `notify`", "correct the name and run again"),
     "replay_skipped_a_step": ('its replay skipped the step "{step}"', ""),
     # The usual ways to pay it.
