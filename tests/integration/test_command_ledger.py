@@ -76,7 +76,7 @@ def test_forget(project, store, each_state):
     assert (project.tool("owed", forget="expired").rc, left(store)) == (0, ["a", "b", "c", "e"])
     assert (project.command("forget", "--expired", "--all-scopes").rc, left(store)) == (0, ["a", "b", "c"])
     listing = project.command("owed", "-l", "h1").stdout
-    assert "forget" not in listing
+    assert "belfry forget" not in listing
     assert (project.command("forget", *re.findall(r"\[(\w{8})\]", listing)).rc, left(store)) == (0, ["c"])
 
 

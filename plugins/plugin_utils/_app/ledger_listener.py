@@ -26,7 +26,7 @@ from .._model.options import Options
 from .._model.reasons import reason
 from .._model.records import Place
 from .._output import debts as wording
-from .._output.reasons import cause_of, sentence
+from .._output.reasons import sentence
 from .._output.rows import table
 from .._replay.context import Context
 from .._replay.fingerprinter import Fingerprinter
@@ -154,7 +154,7 @@ class LedgerListener:
 
     def _announce(self) -> None:
         terminal = self._terminal
-        if rows := wording.debt_rows(self._standing(), lambda debt: wording.Account(cause_of(debt.why))):
+        if rows := wording.debt_rows(self._standing(), lambda debt: wording.as_it_stands(debt, self._ledger.holds)):
             terminal.show([terminal.banner("HANDLERS OWED FROM EARLIER RUNS"), *table(rows, terminal.verbose)])
 
     def closing(self, tracing: bool, failed_host: str) -> Closing:

@@ -41,6 +41,13 @@ def _not_tested(step: Step, cause: Step) -> str:
     return f'if "{step.title}" changes, which depends on "{cause.title}", a task that check mode skipped'
 
 
+def _failed_in_check_mode(outcome: Outcome) -> str:
+    step = outcome.cause.step if outcome.cause else None
+    if outcome.reason == "unreachable" or step is None:
+        return f"(not tested: {explanations.why(outcome)})"
+    return f'(not tested: "{step.title}" failed in check mode, perhaps only because no change was really made)'
+
+
 class Recap:
     def __init__(self, verbose: bool) -> None:
         self.verbose = verbose
@@ -137,7 +144,7 @@ class Recap:
         kind, why = _kind(outcome), explanations.why(outcome)
         cause = explanations.notified_by(outcome, None if self.verbose else 2)
         if kind == "may_run":
-            parts = [cause, f"(check mode: {why}. That may be only because the change was not really made)"]
+            parts = [cause, _failed_in_check_mode(outcome)]
         elif doubt := self._doubt_of(outcome):
             kind, parts = "may_run", [cause, f"({doubt})"]
         elif kind == "would_run" and outcome.reason == "check_mode":
