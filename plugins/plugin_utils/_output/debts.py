@@ -80,7 +80,7 @@ def account_of(debt: Debt, keep: Keep | None, holds: Sequence[StandingHold] = ()
     return Account("; ".join(causes), reason("deliver_held_with_variables" if had_variables else "deliver_held"))
 
 
-def as_it_stands(debt: Debt, holds: Iterable[StandingHold]) -> Account:
+def as_it_stands(debt: Debt, holds: Sequence[StandingHold]) -> Account:
     """For the start of a run, which has yet to show what the next step is."""
     return Account(account_of(debt, None, holds).text)
 
