@@ -89,6 +89,10 @@ LEFT = {
         "restart-revives-stopped",
         site([CONFIG, {**STATE, "vars": {"state": "stopped"}}], [RESTART], vars={"state": "started"}),
     ),
+    "also-enables": (
+        "restart-revives-stopped",
+        site([CONFIG, STATE], [{**RESTART, "service": {**RESTART["service"], "enabled": True}}]),
+    ),
     "conditional-stop": ("restart-revives-stopped", site([CONFIG, {**STATE, "when": "managed"}], [RESTART])),
     "listener": (
         "shadowed-handler",

@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from .._ansible.reading.parts import Selection
 from .._check.fixes.plan import Edit
 from .._check.fixes.tree import Tree
-from .._check.fixes.trial import Checked, Trial
+from .._check.fixes.trial import Checked, Trial, identity
 from .._model.findings import Finding
 from .._output import fixes
 from .._output.check_report import CheckReport
@@ -19,6 +19,7 @@ Reader = Callable[[Sequence[str], Selection, dict[str, str]], Checked]
 class Fixing:
     def __init__(self, tree: Tree, found: Checked) -> None:
         self._tree, self._found, self._trial = tree, found, Trial(tree)
+        self._fixable = found.fixable()
         self.patch = ""
         # The fixes that are on disk, and the files that could not be written.
         self.made: list[tuple[Finding, Edit]] = []
@@ -30,6 +31,8 @@ class Fixing:
         paths = [*names, *(each for each in tree.projects if each not in map(os.path.realpath, names))]
         is_whole = len(paths) == len(names) and not any((selection.tags, selection.skip_tags, selection.limit))
         self._trial.run(lambda drafts: read(paths, everything, drafts), self._found, is_whole)
+        proven = {(identity(finding), edit.description) for finding, edit in self._trial.made}
+        self._fixable = [(each, edit) for each, edit in self._fixable if (identity(each), edit.description) in proven]
         drafts = sorted(self._trial.drafts.items())
         self.patch = "".join(patch(tree.shown(file), tree.original(file), text) for file, text in drafts)
 
@@ -46,7 +49,7 @@ class Fixing:
         return bool(written)
 
     def add_to(self, report: CheckReport, flag: str) -> None:
-        fixable = [] if self.made else [each for each in self._found.fixable() if not self._trial.why_left(each[0])]
+        fixable = [] if self.made else self._fixable
         left = [(finding, why) for finding in report.findings if (why := self._trial.why_left(finding))]
         report.edits = {finding.cause: edit for finding, edit in fixable}
         report.about_fixes = fixes.fixed(self.made) + fixes.fixable(fixable, flag) + fixes.left(left)

@@ -18,14 +18,9 @@ def add_keyword(source: Source, step: Step, key: str, value: str) -> Splice:
 
 def add_argument(source: Source, step: Step, key: str, value: str) -> Splice:
     """Adds an argument of the module, to its mapping or to its `key=value` text."""
-    task = source.step(step)
-    arguments = _arguments(task, step)
+    arguments = _arguments(source.step(step), step)
     # The module also takes the name with a hyphen.
-    spellings = {key, key.replace("_", "-")}
-    more = value_of(task, "args")
-    if more and (isinstance(more, ScalarNode) or spellings & keys_of(more)):
-        raise CannotFixError(f"`args` may already set `{key}`")
-    if spellings & (keys_of(arguments) | _pairs(arguments).keys()):
+    if {key, key.replace("_", "-")} & argument_names(source, step):
         raise CannotFixError(f"`{key}` is already set")
     if isinstance(arguments, MappingNode):
         return _add_key(source, arguments, key, value)
@@ -34,6 +29,14 @@ def add_argument(source: Source, step: Step, key: str, value: str) -> Splice:
     end = source.end_of(arguments) - (getattr(arguments, "style", None) in ("'", '"'))
     added, old = f" {key}={value}", arguments.value.rstrip("\n")
     return source.splice(end, end, added, arguments, old + added + arguments.value[len(old) :])
+
+
+def argument_names(source: Source, step: Step) -> set[str]:
+    task = source.step(step)
+    arguments, more = _arguments(task, step), value_of(task, "args")
+    if isinstance(more, ScalarNode):
+        raise CannotFixError("its `args` are not written out")
+    return {*keys_of(arguments), *_pairs(arguments), *(keys_of(more) if more else ())}
 
 
 def argument_of(source: Source, step: Step, key: str) -> str:

@@ -52,11 +52,12 @@ class _Composer(yaml.SafeLoader):
 
 def _compose(text: str) -> Node:
     try:
-        root: Node | None = yaml.compose(text, _Composer)
+        # Ansible's parser takes a tab between words, and this one does not. A space keeps every position.
+        root: Node | None = yaml.compose(text.replace("\t", " "), _Composer)
     except (yaml.YAMLError, RecursionError):
         root = None
     if root is None:
-        raise CannotFixError("the edited file would not load")
+        raise CannotFixError("the file's YAML does not allow a safe edit there")
     return root
 
 

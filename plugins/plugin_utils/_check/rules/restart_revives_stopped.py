@@ -8,7 +8,7 @@ from ..._model.findings import Finding, mention
 from ..._model.records import Handler, Step
 from ..._templates.conditions import terms_of
 from ..._templates.scanner import variables_in_expression
-from ..fixes.edits import add_condition, argument_of
+from ..fixes.edits import add_condition, argument_names, argument_of
 from ..fixes.fix import Fix, Opener, handler_in, spot, step_in
 from ..fixes.source import CannotFixError, Splice
 from ..rule import Rule
@@ -99,6 +99,8 @@ def fixes(finding: Finding, view: PlayView) -> Iterator[Fix]:
         state = re.fullmatch(r"\{\{\s*([^{}\n]+?)\s*\}\}", argument_of(source_of(stop), stop, "state"))
         if not state or re.search(r"\b(omit|lookup|query|q)\b", state[1]):
             raise CannotFixError("the task's `state` is not one plain expression")
+        if {"enabled", "masked"} & argument_names(source_of(handler), handler):
+            raise CannotFixError("the handler also decides whether the service starts at boot")
         value = state[1] if re.fullmatch(r"[\w.]+", state[1]) else f"({state[1]})"
         return add_condition(source_of(handler), handler, f"{value} != 'stopped'")
 

@@ -45,6 +45,7 @@ def move(name, past):
 VAULTED = "  x: !vault |\n    $ANSIBLE_VAULT;1.1;AES256\n    3333\n"
 # The edit, and the text with what goes in ⟦⟧ and what comes in ⟪⟫.
 EDITS = [
+    (become, "- name: A\t# c\n  x:\t1\t\n⟪  become: true\n⟫"),
     (become, "- name: A  # é\n  x: 'y'  # z\n⟪  become: true\n⟫\n# next\n- name: B\n"),
     (become, "-\n    name: A\n    x:\n      y: 1\n      # z: 2\n⟪    become: true\n⟫"),
     (become, "- name: A\n  debug:\n⟪  become: true\n⟫"),
