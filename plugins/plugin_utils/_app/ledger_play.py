@@ -106,6 +106,7 @@ class LedgerPlay:
             case events.StepFinished():
                 self._step_finished(event)
             case events.Outcome(status="died"):
+                self._history.handler_ended(event, [])
                 features.handler_ended(event, [])
                 self._ledger.commit()
             case events.Outcome() if event.status != "not_notified":

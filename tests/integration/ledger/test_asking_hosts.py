@@ -244,6 +244,23 @@ def test_the_probe_goes_where_the_handler_went_and_as_its_user(estate):
 
 
 @pytest.mark.slow
+def test_a_probe_whose_become_is_refused_changes_nothing(estate):
+    refuses = (
+        '[ -e "$STATE/log" ] && { echo refused >> "$STATE/probes"; echo "sudo: a password is required" >&2; exit 1; }'
+    )
+    sudo = estate.project.write(
+        "bin/fake-sudo", f'#!/bin/sh\n{refuses}\nwhile [ "$1" != -u ]; do shift; done; shift 2; exec "$@"'
+    )
+    sudo.chmod(0o755)
+    restart = RESTART | {"become": True, "become_user": "nobody"}
+    estate.site([WRITE], [restart], vars={"ansible_become_exe": str(sudo), "text": "typo"}, any_errors_fatal=True)
+    run = estate.run()
+    assert (run.outcomes(), estate.lines("probes")) == ([RAN], ["refused"])
+    assert "password" not in run.output
+    assert "failed=0" in counts(run)[0]
+
+
+@pytest.mark.slow
 def test_a_step_of_an_included_handler_is_looked_at(estate):
     estate.project.write("steps.yml", [RESTART | {"name": "step", "when": "text is defined", "register": "done"}])
     estate.site(handlers=[{"name": "restart", "include_tasks": "steps.yml"}], vars={"text": "typo"})
