@@ -6,7 +6,7 @@ WORDS = {
     # belfry hold and belfry release
     "hold_given": ("`{target}` is held on {hosts} by {user} since {time}, {until}{note}", ""),
     "hold_binds_delivery": (
-        "{user} has held `{target}` {until}{note}",
+        "held by {user} since {time}, {until}{note}",
         "wait for the hold to end, or ask {user}. To run it in spite of the hold: {deliver_named}",
     ),
     "hold_needs_arguments": ("give the playbook, and the handlers or topics to hold", ""),
