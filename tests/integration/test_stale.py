@@ -133,6 +133,7 @@ def test_it_finds_each_unit_through_an_unchanged_playbook_and_changes_nothing(es
     assert (estate.etc / "plain").read_text() == ""
 
 
+@pytest.mark.slow(every=2)
 def test_what_is_recorded_is_held_once_and_a_delivery_pays_it(estate):
     estate.unit("app")
     estate.unit("other", is_stale=False)
@@ -141,7 +142,7 @@ def test_what_is_recorded_is_held_once_and_a_delivery_pays_it(estate):
     handlers = [test, restart("{{ unit }}"), restart("other")]
     estate.project.site(play(tasks, handlers, vars={"unit": "app"}))
     assert 'Would hold "restart app" on h1' in estate.command("stale", "--record", "--check").stdout
-    assert not (estate.project.scratch / "home/belfry").exists()
+    assert estate.owed() == []
     for _again in range(2):
         estate.command("stale", "--record")
     assert estate.owed() == [("restart app", "held"), ("test config", "held")]
@@ -150,7 +151,6 @@ def test_what_is_recorded_is_held_once_and_a_delivery_pays_it(estate):
     assert estate.owed() == []
 
 
-@pytest.mark.slow(every=2)
 def test_a_delivery_pays_what_was_recorded_for_the_service_role_and_an_included_role(estate):
     estate.unit("shop")
     estate.unit("app")
@@ -212,3 +212,12 @@ def test_nothing_is_fresh_where_an_include_could_not_be_followed(estate):
     tasks = [write("app"), {"command": "true", "register": "out"}, {"include_tasks": "{{ out.stdout }}.yml"}]
     estate.project.site(play(tasks, [restart("app")], gather_facts=True, gather_subset=["!all", "!min"]))
     assert [(each["verdict"], each["reason"]) for each in estate.report()["services"]] == [("unknown", "not_followed")]
+
+
+@pytest.mark.slow(every=2)
+def test_a_report_that_is_cut_short_or_of_no_host_is_an_error(estate):
+    estate.unit("app", is_stale=False)
+    estate.project.site(play([write("app"), {"include_tasks": "missing.yml"}], [restart("app")], hosts="h1"))
+    run = estate.command("stale", rc=1)
+    assert run.stdout.startswith("unknown") and "could not load an include on h1" in run.stderr
+    assert "nothing was asked" in estate.command("stale", rc=1, hosts="h2,").stderr

@@ -4,5 +4,7 @@
   gather_facts: false
   tasks:
     - name: Set the traps
-      ansible.builtin.script: traps
+      ansible.builtin.command:
+        cmd: bash -s
+        stdin: "{{ lookup('ansible.builtin.file', 'traps') }}"
       changed_when: true

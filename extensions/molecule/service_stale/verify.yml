@@ -30,7 +30,7 @@
         - name: Each unit has the verdict that it should
           ansible.builtin.assert:
             that: found.verdict ~ ' ' ~ found.reason == item.value.want
-            fail_msg: "{{ found }}"
+            fail_msg: "{{ item.key }}: {{ found.verdict }} {{ found.reason }}"
             quiet: true
           vars:
             found: "{{ (before.stdout | from_json).services | selectattr('unit', '==', item.key) | first }}"
@@ -59,7 +59,7 @@
           - watched.units.looping.interrupted
           - watched.units.dying.active_state == 'failed'
           - watched.units.recovered.active_state == 'active' and not watched.units.recovered.interrupted
-        fail_msg: "{{ [stale_before, stale_after, watched.units] }}"
+        fail_msg: "Found {{ [stale_before, stale_after, watched.units] }}"
       vars:
         stale_before: "{{ (before.stdout | from_json).services | selectattr('verdict', '==', 'stale') | map(attribute='unit') }}"
         stale_after: "{{ (after.stdout | from_json).services | selectattr('verdict', '==', 'stale') | map(attribute='unit') }}"

@@ -63,6 +63,8 @@ class StaleRun:
     def report(self) -> int:
         """Returns the exit code."""
         survey, output = self._survey, self._given["output"]
+        if not self.surveyor.has_had_a_host:
+            raise BelfryError("no play has run on any host, so nothing was asked")
         terminal = Terminal(aside=True if self._format != "text" and not output else None)
         caller = Caller(terminal, lambda text: print(text, end="", flush=True), dict, False, True)
         is_checking = bool(environment.argument("check"))
@@ -75,10 +77,17 @@ class StaleRun:
             caller.publish(json.dumps(wording.stale_document(survey, self._scope.name), indent=2) + "\n", output)
         elif output:
             caller.publish(as_text([*wording.stale_lines(survey, True), *closing]), output)
-        return 2 if self._given["exit_code"] and any(each.verdict.state == "stale" for each in survey.services) else 0
+        if lost := list(self.surveyor.lost_hosts):
+            terminal.error(wording.cut_short(lost))
+        is_stale = any(each.verdict.state == "stale" for each in survey.services)
+        return 2 if self._given["exit_code"] and is_stale else 1 if lost else 0
 
     def _report_and_fail(self) -> None:
-        if code := self.report():
+        try:
+            code = self.report()
+        except BelfryError as error:
+            _stop(str(error))
+        if code:
             fail_at_exit(code)
 
 
@@ -90,11 +99,11 @@ def start_from_variables(arguments: tuple[Argument, ...]) -> None:
         skipped = {*environment.argument("skip_tags")} - {"always"} | {*read_words(given["skip_tags"])}
         StaleRun(given, reports_each_playbook=True).surveyor.take_over((tags, skipped))
     except BelfryError as error:
-        _stop(error)
+        _stop(f"{error}. No task has run.")
 
 
-def _stop(error: BelfryError) -> NoReturn:
-    Terminal().error(f"{error}. No task has run.")
+def _stop(why: str) -> NoReturn:
+    Terminal().error(why)
     # Core would turn any exception into a warning.
     sys.exit(1)
 

@@ -78,6 +78,11 @@ def recorded_lines(survey: Survey, is_recording: bool, is_checking: bool, in_ful
     return lines
 
 
+def cut_short(hosts: Sequence[str]) -> str:
+    failed = f"Ansible could not load an include on {host_list(hosts, False)}"
+    return f"{failed}, so the report may lack later tasks, plays and batches"
+
+
 def stale_document(survey: Survey, scope: str) -> dict[str, Any]:
     return {
         "format": 1,

@@ -46,6 +46,9 @@ class Surveyor:
     def __init__(self, judge: Judge, playbook_ended: Callable[[], None] | None) -> None:
         self.follower = Follower(Dispatcher(), Terminal(aside=True), _NoListeners())
         self.playbook = ""
+        self.has_had_a_host = False
+        # Core has taken these out of the run, as it does when it cannot load an include.
+        self.lost_hosts: set[str] = set()
         self._judge, self._playbook_ended = judge, playbook_ended
         self._unknown: dict[str, set[str]] = defaultdict(set)
         self._unreachable: set[str] = set()
@@ -106,6 +109,7 @@ class Surveyor:
         elif event == "v2_playbook_on_stats":
             self._end_play()
             self.follower.end_run()
+            self.lost_hosts |= set(map(text, args[0].failures))
             if self._playbook_ended:
                 self._playbook_ended()
         elif event in ("v2_runner_on_failed", "v2_runner_on_unreachable") and self._batch:
@@ -128,6 +132,7 @@ class Surveyor:
         # Another strategy might start a task without passing through `_queue_task`.
         play.strategy, play.max_fail_percentage, play.any_errors_fatal = "ansible.builtin.linear", None, False
         if followed := self.follower.followed:
+            self.has_had_a_host = True
             self._batch = SurveyedPlay(followed.play, self._unknown, self._unreachable, self._judge)
             if play._uuid in self._ended_plays:
                 self._batch.ended.update(followed.play.hosts)
