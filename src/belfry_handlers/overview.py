@@ -18,7 +18,8 @@ examples:
 exit codes:
   0  all is well
   1  the command could not do its job
-  2  findings, debts under --exit-code, or a delivery that failed or left a debt
+  2  findings, debts or stale services under --exit-code, or a delivery that
+     failed or left a debt
 
 `belfry VERB --help` says more. Settings come from ansible.cfg, as for a run."""
 
