@@ -46,11 +46,11 @@ class LedgerRecap:
         if kept and debt in verdicts.tried and not kept.condition:
             return wording.tried_in_vain(debt, kept, usual)
         if kept:
-            return wording.kept_by_this_run(debt, kept, self._checking)
+            return wording.kept_by_this_run(debt, kept, self._checking, holds)
         if debt.process == self._ledger.process or not (is_chosen if delivery else debt.state is not State.HELD):
             return usual
         if keep and keep.condition is not Condition.PAST_THE_STOP:
-            return wording.kept_by_this_run(debt, keep, self._checking)
+            return wording.kept_by_this_run(debt, keep, self._checking, holds)
         if debt.host == UNSEEN_HOSTS:
             return usual
         return wording.not_reached(debt, self._why_not_reached(debt, is_stopped=keep is not None), holds)

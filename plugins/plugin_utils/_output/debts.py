@@ -106,9 +106,10 @@ def whose_run(debt: Debt) -> str:
     return f", when {author.user} ran {debt.terms.playbook} {_flags(author)}".rstrip() + job
 
 
-def kept_by_this_run(debt: Debt, keep: Keep, checking: bool) -> Account:
+def kept_by_this_run(debt: Debt, keep: Keep, checking: bool, holds: Iterable[StandingHold]) -> Account:
     lead = "a real run would keep it: " if checking else ""
-    return Account(f"{lead}{cause_of(keep.reason)}; {since(debt)}", keep.reason)
+    age = held_by(debt, holds) if debt.state is State.HELD else since(debt)
+    return Account(f"{lead}{cause_of(keep.reason)}; {age}", keep.reason)
 
 
 def not_reached(debt: Debt, why: Reason, holds: Iterable[StandingHold]) -> Account:

@@ -93,7 +93,7 @@ def test_a_handler_or_a_guard_that_needs_a_dropped_result_is_kept(project, sqlit
     sqlite.first(*HOLD)
     run = sqlite.run(*DELIVER)
     assert (run.rc, run.of("outcome", status="ran")) == (2, [])
-    assert re.search(r'h1 +it needs the result of "probe".*\n.*belfry_needed', run.recap)
+    assert re.search(r'h1 +it needs the result of "probe".*belfry_needed', run.recap, re.DOTALL)
     assert re.search(r'h2 .* needs the result of "ask"', run.recap)
     site(vars={"belfry_needed": True})
     assert timelines(sqlite.run(*DELIVER), ["h1", "h2"]) == {"h1": ["7"], "h2": ["restart"]}
