@@ -1,4 +1,5 @@
 # GNU General Public License v3.0 or later (see COPYING)
+import json
 import os
 import shlex
 import shutil
@@ -15,21 +16,24 @@ from ..plugin_utils._model.errors import BelfryError
 from ..plugin_utils._model.text import Line
 
 _PROJECT = Path(__file__).parents[2] / "playbooks" / "tour"
-# What to say, the extra arguments, and the exit code that the run should have.
-_ACTS: tuple[tuple[str, list[str], int], ...] = (
+# What to say, the hosts' variables at that time, the extra arguments, and the exit code that the run should have.
+_ACTS: tuple[tuple[str, dict[str, object], list[str], int], ...] = (
     (
-        "A certificate changes on three hosts, and its topic reaches two roles. Then web2 fails.",
-        ["-e", "full_disk=web2"],
+        "A certificate changes on three hosts, and notifies handlers in two roles. Then web2 fails with a full disk.",
+        {"full_disk": "web2"},
+        [],
         2,
     ),
-    ("The disk is cleared. The certificate no longer changes, yet web2 gets the reloads that it is owed.", [], 0),
+    ("The disk is cleared. The certificate no longer changes, yet web2 gets the reloads that it is owed.", {}, [], 0),
     (
         "The certificate changes again, in office hours. php-fpm is reloaded, and nginx's reload is held.",
-        ["-e", "serial_number=2", "-e", 'belfry_hold="Reload nginx"'],
+        {"serial_number": 2},
+        ["-e", 'belfry_hold="Reload nginx"'],
         0,
     ),
     (
         "That night, the held reloads run and no task changes a host. `belfry deliver site.yml` does the same.",
+        {"serial_number": 2},
         ["--tags", "belfry_deliver", "--skip-tags", "always"],
         0,
     ),
@@ -51,7 +55,9 @@ class ActionModule(ControllerAction):
                 "ANSIBLE_FORCE_COLOR": str(terminal.has_colour),
                 "ANSIBLE_PYTHON_INTERPRETER": sys.executable,
             }
-            for number, (story, extra, expected) in enumerate(_ACTS, 1):
+            os.mkdir(os.path.join(project, "group_vars"))
+            for number, (story, state, extra, expected) in enumerate(_ACTS, 1):
+                Path(project, "group_vars", "web.json").write_text(json.dumps(state), encoding="utf-8")
                 typed = Line(f"$ ansible-playbook {shlex.join(['site.yml', *extra])}")
                 terminal.show([terminal.banner(f"DEMO, RUN {number} OF {len(_ACTS)}"), Line(story), typed])
                 command = [sys.executable, "-m", "ansible.cli.playbook", "site.yml", *extra]
