@@ -1,71 +1,76 @@
-"""Runs `belfry check` with no set-up on public projects, and sets its errors and warnings against verdicts.csv."""
+"""Runs `belfry check` with no set-up on ten public repositories, and sets its findings against verdicts.csv."""
 
+import argparse
 import csv
 import json
+import random
 import tempfile
 from collections import Counter
 from pathlib import Path
 
-from corpus import PINNED, open_corpus, parser
 from repositories import check, export
 
 COMMITS = {
-    "confluentinc/cp-ansible": "84f6eab51",
-    "kubernetes-sigs/kubespray": "46dbdd399",
-    "nodejs/build": "d5764b2f",
-    "ansible-collections/ansible-consul": "8e1b4d0",
-    "ansible-lockdown/UBUNTU22-CIS": "0d51b7c",
+    "ANXS/postgresql": "f584098c83",
+    "Icinga/ansible-collection-icinga": "e326d3c999",
+    "NETWAYS/ansible-collection-elasticstack": "558a938716",
+    "ansible-community/ansible-nomad": "a0f567ef40",
+    "galaxyproject/ansible-galaxy": "cd835d7788",
+    "lablabs/ansible-role-rke2": "4f66066608",
+    "mastodon/mastodon-ansible": "c41f723913",
+    "sovereign/sovereign": "9fd5ff5a6d",
+    "trailofbits/algo": "f6931db170",
+    "wazuh/wazuh-ansible": "26b23f4267",
 }
+SEED = 27
+SAMPLED_NOTES = 25
 
 
-def report_of(project, arguments):
-    if project in PINNED:
-        with open_corpus(arguments) as corpus:
-            return check(corpus.folder / project)
+def report_of(project, clones, reports):
+    name = project.partition("/")[2]
+    kept = reports and reports / f"{name}.json"
+    if kept and kept.exists():
+        return json.loads(kept.read_text())
     with tempfile.TemporaryDirectory(prefix="belfry-precision-") as scratch:
-        folder = Path(scratch, project.partition("/")[2])
-        export(project, COMMITS[project], arguments.clones, folder)
-        return check(folder)
+        export(project, COMMITS[project], clones, Path(scratch, name))
+        report = check(Path(scratch, name))
+    if kept:
+        kept.write_text(json.dumps(report))
+    return report
 
 
-def verdict_of(project, finding, verdicts):
-    """A row covers the findings of its rule whose `file:line` holds its place."""
-    place = f"{finding['file']}:{finding['line']}"
-    rows = (row for row in verdicts if (row["project"], row["rule"]) == (project, finding["rule"]))
-    return next((row["verdict"] for row in rows if row["place"] in place), "unlabelled")
-
-
-def unjudged(report):
-    """How many notifying tasks only a run can settle."""
-    places = report["unchecked"]["templated_notifies"] + report["unchecked"]["notifies_after_dynamic_includes"]
-    return len({(place["file"], place["line"]) for place in places})
+def to_judge(findings):
+    """Every error and warning, and a sample of the notes that the text report prints."""
+    notes = sorted(each for each in findings if each[0] == "note" and each[2] != "unchecked")
+    sample = random.Random(SEED).sample(notes, min(SAMPLED_NOTES, len(notes)))
+    return [each for each in findings if each[0] != "note"] + sample
 
 
 def main():
-    options = parser(__doc__)
+    options = argparse.ArgumentParser(description=__doc__)
     options.add_argument("--clones", type=Path, required=True, help="holds OWNER/NAME; what it lacks is cloned")
     options.add_argument("--reports", type=Path, help="keep the JSON reports here, and reuse those that it holds")
-    options.add_argument("projects", nargs="*", default=[*PINNED, *COMMITS], help="only these")
     arguments = options.parse_args()
     with Path(__file__).with_name("verdicts.csv").open(encoding="utf-8") as file:
-        verdicts = list(csv.DictReader(file))
-    total = Counter()
-    for project in arguments.projects:
-        kept = arguments.reports and arguments.reports / f"{project.rpartition('/')[2]}.json"
-        report = json.loads(kept.read_text()) if kept and kept.exists() else report_of(project, arguments)
-        if kept:
-            kept.write_text(json.dumps(report))
-        counts = Counter()
-        for finding in report["findings"]:
-            verdict = "" if finding["severity"] == "note" else verdict_of(project, finding, verdicts)
-            counts[finding["severity"], finding["rule"], verdict] += 1
-            if verdict == "unlabelled":
-                print(f"unlabelled {finding['rule']} at {finding['file']}:{finding['line']}: {finding['message']}")
-        print(f"== {project}: {report['checked']}, {unjudged(report)} unjudged")
+        verdicts = {(row["project"], row["rule"], row["place"]): row["verdict"] for row in csv.DictReader(file)}
+    findings = []
+    for project in COMMITS:
+        report = report_of(project, arguments.clones, arguments.reports)
+        print(project, report["checked"], dict(Counter(each["severity"] for each in report["findings"])), flush=True)
+        findings += [
+            (each["severity"], project, each["rule"], each["file"], each["line"]) for each in report["findings"]
+        ]
+    by_rule, total = Counter(), Counter()
+    for severity, project, rule, file, line in to_judge(findings):
+        verdict = verdicts.get((project, rule, f"{file}:{line}"), "unlabelled")
+        if verdict == "unlabelled":
+            print(f"unlabelled {rule} in {project} at {file}:{line}")
+        by_rule[severity, rule, verdict] += 1
+        total[severity, verdict] += 1
+    for counts in (by_rule, total):
+        print()
         for key, count in sorted(counts.items()):
             print(f"{count:5}", *key)
-            total[key[0], key[2]] += count
-    print("== all:", ", ".join(f"{count} {severity} {verdict}" for (severity, verdict), count in sorted(total.items())))
 
 
 if __name__ == "__main__":
