@@ -148,7 +148,7 @@ def test_ansible_doc_shows_the_parameters_of_the_guide(project):
     command = [project.bin / "ansible-doc", "-t", "role", ROLE]
     shown = subprocess.run(command, env=project.env, stdin=subprocess.DEVNULL, capture_output=True, text=True).stdout
     in_guide = re.findall(r"^\| `(belfry_service\w*)`", (ROOT / "docs" / "service-role.md").read_text(), re.M)
-    assert len(in_guide) == 15
+    assert len(in_guide) == 16
     assert set(re.findall(r"belfry_service\w*", shown)) == set(in_guide)
 
 
