@@ -20,7 +20,7 @@ from harness import ROOT
 
 ADAPTER = ROOT / "plugins" / "plugin_utils" / "_ansible"
 # A method of an argparse parser, and a documented setting of Python.
-NOT_OF_CORE = {"cli.parser.error", "sys.dont_write_bytecode"}
+NOT_OF_CORE = {"cli.parser.error", "parser.error", "sys.dont_write_bytecode"}
 STRATEGIES = (linear.StrategyModule, free.StrategyModule)
 OWNERS = (*STRATEGIES, CLI, PlayIterator, PlaybookExecutor, TaskQueueManager, DataLoader, Display, VariableManager)
 
