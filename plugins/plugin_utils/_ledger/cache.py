@@ -10,7 +10,8 @@ from .._model.errors import BelfryError
 from .._model.reasons import Reason
 from .._model.scope import Scope
 from .author import Author
-from .debt import Debt, DebtKey, Evidence, State, Transition, digest, next_state
+from .debt import Debt, DebtKey, State, Transition, digest, next_state
+from .evidence import Evidence
 from .history import Entry
 from .holds import StandingHold
 from .other_runs import current_debts

@@ -1,20 +1,16 @@
-"""A debt: what is owed, what is known of the lost act, and the one state that it is in."""
+"""A debt: what is owed, to which host, and the one state that it is in."""
 
 import hashlib
 import json
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field, replace
+from collections.abc import Iterable
+from dataclasses import dataclass, field
 from enum import Enum
 from functools import cached_property
 from typing import Any, Literal, NamedTuple
 
-from .._model.effects import Unit
-from .._model.payloads import distinct
 from .._model.reasons import Reason, reason
-from .._model.results import Payload
-from .author import Author
-from .fingerprint import Fingerprint
+from .evidence import Evidence
 
 HELD_AT_A_FLUSH = reason("held")
 # In the place of a host, for a `belfry_notify` whose hosts its run could not tell.
@@ -119,167 +115,6 @@ class DebtKey:
         data: dict[str, Any] = {key: value for key, value in json.loads(text).items() if key in cls.__annotations__}
         data |= {step: Identity(*(data[step][key] for key in Identity._fields)) for step in ("handler", "task")}
         return cls(**data)
-
-
-class Stop(NamedTuple):
-    """A task that the host stopped at. Releases before 0.3 kept only its name and its module."""
-
-    name: str
-    action: str
-    # The keys of the task and of its play, and where the task is written.
-    key: str = ""
-    play: str = ""
-    file: str = ""
-    line: int = 0
-    # For a task in a `rescue`: `KEY:NTH` of each task whose failure led there, with spaces. A pass of any is enough.
-    rescues: str = ""
-    # How often the host had come to it in the play. A looped include or a second use of a role repeats a task.
-    nth: int = 1
-
-
-class RanWithout(NamedTuple):
-    """A handler that belongs with the owed one, and has run without it."""
-
-    key: str
-    label: str
-    # It comes before the owed one, as a drain does.
-    is_earlier: bool
-    # It comes later, and is known to be safe to run once more behind the owed one.
-    runs_again: bool = False
-
-
-# `independent` may run when the rest of its loss stays. So may a `prerequisite`, which is a config test, an
-# `assert` or a daemon-reload, but later handlers need it first. `dependent` is every other handler.
-Role = Literal["independent", "prerequisite", "dependent"]
-
-
-class Profile(NamedTuple):
-    """What the decision needs to know of a handler. It is stored, so that `owed` can decide without the playbook."""
-
-    role: Role = "dependent"
-    # Its position in a flush.
-    rank: int = 0
-    # It has `belfry_replay: always`.
-    is_vouched_for: bool = False
-    # The code of the reason why no ordinary run replays it.
-    barred: str = ""
-
-    @property
-    def goes_alone(self) -> bool:
-        return self.role != "dependent" or self.is_vouched_for
-
-
-@dataclass(frozen=True, eq=False)
-class Evidence:
-    """What is known of the lost act and of its circumstances."""
-
-    # Of the handler or, if the terms are unresolved, of the notify. A debt of schema 1 has none.
-    fingerprint: Fingerprint | None = None
-    # For unresolved terms: by their keys, the handlers that the notify may turn out to name.
-    candidates: Mapping[str, Fingerprint] = field(default_factory=dict)
-    # Releases before 0.3 kept none.
-    profile: Profile | None = None
-    # The tasks that the host stopped at, and that have not passed since.
-    failed_at: tuple[Stop, ...] = ()
-    # The task that its run is at on this host. One debt carries it for all those of the run, to save writes.
-    position: Stop | None = None
-    ran_without: tuple[RanWithout, ...] = ()
-    # Its handler has been tried, so some of its steps may have done their work.
-    has_begun: bool = False
-    # Its handler began and never reported, and may not be safe to repeat.
-    handler_cut_off: bool = False
-    # A rollout had begun its sequence on the host.
-    half_done: bool = False
-    # The keys of the members of its sequence that had begun.
-    ran_with: tuple[str, ...] = ()
-    # As JSON, and why there were more than these.
-    payloads: tuple[str, ...] = ()
-    gap: Literal["", "no_log", "cut_off", "suspected"] = ""
-    # For a task that was cut off, of the variables that its payloads come from or, with none, its path.
-    sources: Fingerprint | None = None
-    # The hosts whose `belfry_notify` it comes from. It named the handler outright, so no fingerprint must match.
-    asked_by: tuple[str, ...] = ()
-    # For a request that was owed to `UNSEEN_HOSTS`: their pattern, and those that have had a debt of their own since.
-    pattern: str = ""
-    passed_to: tuple[str, ...] = ()
-    # The files that its task changed on the host, as rendered. Empty if any of its changes has no known path.
-    paths: tuple[str, ...] = ()
-    # The systemd units that its handler acts on, as rendered, where a run has seen them. `context` is "user" or empty.
-    units: tuple[Unit, ...] = ()
-    # Releases before 0.3 kept none.
-    author: Author | None = None
-    # For an imported debt, the salt that its digests were made with.
-    salt: str = ""
-    # For a task that was cut off: when its run began, to compare with its file's time.
-    run_began: float = 0
-
-    @property
-    def is_mid_sequence(self) -> bool:
-        """Its sequence has begun on the host, and must be finished."""
-        return self.half_done or bool(self.ran_with)
-
-    def carrying(self, payloads: Iterable[Payload]) -> "Evidence":
-        if not (given := distinct(payloads)):
-            return self
-        gap = "no_log" if any(each.is_secret for each in given) else self.gap
-        return replace(self, payloads=tuple(each.text for each in given if not each.is_secret), gap=gap)
-
-    @cached_property
-    def text(self) -> str:
-        data = {
-            "fingerprint": self.fingerprint and self.fingerprint.as_data(),
-            "candidates": {key: each.as_data(self.fingerprint) for key, each in self.candidates.items()},
-            "profile": self.profile,
-            "failed_at": self.failed_at,
-            "position": self.position,
-            "ran_without": self.ran_without,
-            "has_begun": self.has_begun,
-            "handler_cut_off": self.handler_cut_off,
-            "half_done": self.half_done,
-            "ran_with": self.ran_with,
-            "payloads": self.payloads,
-            "gap": self.gap,
-            "sources": self.sources and self.sources.as_data(),
-            "asked_by": self.asked_by,
-            "pattern": self.pattern,
-            "passed_to": self.passed_to,
-            "paths": self.paths,
-            "units": self.units,
-            "author": self.author,
-            "salt": self.salt,
-            "run_began": self.run_began,
-        }
-        return json.dumps({key: value for key, value in data.items() if value})
-
-    @classmethod
-    def parse(cls, text: str) -> "Evidence":
-        data = json.loads(text or "{}")
-        return cls(
-            Fingerprint.from_data(data["fingerprint"]) if "fingerprint" in data else None,
-            {
-                key: Fingerprint.from_data(each, data.get("fingerprint"))
-                for key, each in data.get("candidates", {}).items()
-            },
-            Profile(*data["profile"]) if "profile" in data else None,
-            tuple(Stop(*each) for each in data.get("failed_at", ())),
-            Stop(*data["position"]) if "position" in data else None,
-            tuple(RanWithout(*each) for each in data.get("ran_without", ())),
-            data.get("has_begun", False),
-            data.get("handler_cut_off", False),
-            data.get("half_done", False),
-            tuple(data.get("ran_with", ())),
-            tuple(data.get("payloads", ())),
-            data.get("gap", ""),
-            Fingerprint.from_data(data["sources"]) if "sources" in data else None,
-            tuple(data.get("asked_by", ())),
-            data.get("pattern", ""),
-            tuple(data.get("passed_to", ())),
-            tuple(data.get("paths", ())),
-            tuple(Unit(*each) for each in data.get("units", ())),
-            Author.parse(data["author"]) if "author" in data else None,
-            data.get("salt", ""),
-            data.get("run_began", 0),
-        )
 
 
 @dataclass(eq=False, slots=True)

@@ -6,7 +6,8 @@ from dataclasses import dataclass, field, replace
 from functools import cache
 
 from .._model.scope import Scope
-from .debt import Debt, Evidence, digest
+from .debt import Debt, digest
+from .evidence import Evidence
 from .history import Entry
 from .holds import StandingHold
 from .schema import new_rows

@@ -7,7 +7,8 @@ from itertools import count
 from typing import Any
 
 from .._model.reasons import Reason
-from .debt import Debt, DebtKey, Evidence, State
+from .debt import Debt, DebtKey, State
+from .evidence import Evidence
 
 VERSION = 3
 COLUMNS = (

@@ -3,7 +3,8 @@
 from collections.abc import Callable, Collection, Iterable
 from typing import NamedTuple
 
-from .._ledger.debt import Debt, RanWithout, State
+from .._ledger.debt import Debt, State
+from .._ledger.evidence import RanWithout
 from .._model.records import Handler
 from .._model.templates import is_template
 from .relations import (

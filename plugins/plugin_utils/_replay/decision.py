@@ -10,7 +10,8 @@ from dataclasses import dataclass, field
 from enum import IntEnum
 from typing import NamedTuple
 
-from .._ledger.debt import Debt, Profile, RanWithout, State, Stop
+from .._ledger.debt import Debt, State
+from .._ledger.evidence import Profile, RanWithout, Stop
 from .._model.options import Options
 from .._model.reasons import Reason, reason
 from .._model.text import listed

@@ -2,7 +2,8 @@
 
 from dataclasses import replace
 
-from .._ledger.debt import Debt, DebtKey, Evidence, State
+from .._ledger.debt import Debt, DebtKey, State
+from .._ledger.evidence import Evidence
 from .._model import events
 from .._model.reasons import reason
 from .._model.records import Handler, Step

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from contextlib import suppress
 from typing import Any
 
-from .._ledger.debt import Profile
+from .._ledger.evidence import Profile
 from .._model.errors import BelfryError
 from .._model.records import Handler
 from .._steps.reboots import looks_like_reboot

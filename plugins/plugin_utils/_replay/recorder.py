@@ -6,7 +6,8 @@ from dataclasses import replace
 from typing import Any, NamedTuple
 
 from .._ledger.cache import LedgerCache
-from .._ledger.debt import HELD_AT_A_FLUSH, Debt, DebtKey, Evidence, Identity, Profile, State, Transition
+from .._ledger.debt import HELD_AT_A_FLUSH, Debt, DebtKey, Identity, State, Transition
+from .._ledger.evidence import Evidence, Profile
 from .._ledger.fingerprint import Fingerprint
 from .._model import events
 from .._model.causes import reason_of

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 from functools import cache, cached_property, lru_cache
 
-from .._ledger.debt import Role
+from .._ledger.evidence import Role
 from .._model.effects import Act, Kind
 from .._model.records import Handler, Step
 from .._model.resolver import HandlerTable, spellings

@@ -5,7 +5,8 @@ from collections.abc import Collection
 from dataclasses import replace
 
 from .._ledger.cache import LedgerCache
-from .._ledger.debt import Debt, Stop
+from .._ledger.debt import Debt
+from .._ledger.evidence import Stop
 from .._model import events
 from .._model.records import Place, Step
 from .matching import Names

@@ -6,7 +6,8 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
-from .._ledger.debt import Debt, Stop
+from .._ledger.debt import Debt
+from .._ledger.evidence import Stop
 from .._model.inputs import Path, merged
 from .._model.records import Outline, Place, Step
 from .._model.results import Result

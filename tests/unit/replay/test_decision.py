@@ -7,13 +7,15 @@ from ansible_collections.belfry.handlers.plugins.plugin_utils._ledger.debt impor
     HELD_AT_A_FLUSH,
     Debt,
     DebtKey,
-    Evidence,
     Identity,
+    State,
+    next_state,
+)
+from ansible_collections.belfry.handlers.plugins.plugin_utils._ledger.evidence import (
+    Evidence,
     Profile,
     RanWithout,
-    State,
     Stop,
-    next_state,
 )
 from ansible_collections.belfry.handlers.plugins.plugin_utils._model.options import Options
 from ansible_collections.belfry.handlers.plugins.plugin_utils._model.reasons import reason

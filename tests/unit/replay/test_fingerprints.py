@@ -2,7 +2,7 @@
 
 import pytest
 from ansible_collections.belfry.handlers.plugins.plugin_utils._ansible.operator import repository_of
-from ansible_collections.belfry.handlers.plugins.plugin_utils._ledger.debt import Evidence
+from ansible_collections.belfry.handlers.plugins.plugin_utils._ledger.evidence import Evidence
 from ansible_collections.belfry.handlers.plugins.plugin_utils._ledger.fingerprint import Fingerprint
 from ansible_collections.belfry.handlers.plugins.plugin_utils._model.play import RunningPlay
 from ansible_collections.belfry.handlers.plugins.plugin_utils._model.records import Outline, Place

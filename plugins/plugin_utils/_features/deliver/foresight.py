@@ -2,7 +2,8 @@
 
 import time
 
-from ..._ledger.debt import Debt, Stop
+from ..._ledger.debt import Debt
+from ..._ledger.evidence import Stop
 from ..._model.reasons import Reason
 from ..._replay.candidates import PlayCandidate, ReplayCandidates
 from ..._replay.context import Context

@@ -8,7 +8,8 @@ import time
 from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
-from ..._ledger.debt import Debt, Evidence, State
+from ..._ledger.debt import Debt, State
+from ..._ledger.evidence import Evidence
 from ..._ledger.fingerprint import Fingerprint
 from ..._model import events
 from ..._model.causes import reason_of

@@ -3,7 +3,8 @@
 from collections.abc import Iterable
 
 from ..._ledger.cache import LedgerCache
-from ..._ledger.debt import Debt, Evidence, State
+from ..._ledger.debt import Debt, State
+from ..._ledger.evidence import Evidence
 from ..._model.effects import Unit
 from ..._model.reasons import reason
 from ..._replay.fingerprinter import Fingerprinter

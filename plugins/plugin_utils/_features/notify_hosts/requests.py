@@ -4,7 +4,8 @@ from collections import defaultdict
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
-from ..._ledger.debt import UNSEEN_HOSTS, Debt, Evidence, State, key_of_an_ask
+from ..._ledger.debt import UNSEEN_HOSTS, Debt, State, key_of_an_ask
+from ..._ledger.evidence import Evidence
 from ..._model import events
 from ..._model.declarations import Address
 from ..._model.orders import Arm, MarkSections
