@@ -47,7 +47,7 @@ def undecided_lines(plan: DeliveryPlan, checking: bool, in_full: bool) -> list[L
         Line("UNDECIDED: a delivery cannot tell whether the handlers need these tasks, likeliest first:", "warning"),
         *_task_lines(tasks, in_full),
         *map(Line, _WHAT_TO_ADD),
-        Line("To drop them all for one run, give `belfry deliver` the flag --yes."),
+        Line("To leave out all these tasks for one run, give `belfry deliver` the flag --yes."),
     ]
 
 

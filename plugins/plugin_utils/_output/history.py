@@ -22,7 +22,10 @@ def history_lines(entries: Sequence[Entry], scope: str, in_full: bool) -> list[L
     if not entries:
         return [Line(f"No history matches in the scope {scope}.")]
     rows = columns([_row(entry, in_full) for entry in entries])
-    return [Line(row, _STYLES.get(entry.status)) for entry, row in zip(entries, rows, strict=True)]
+    lines = [Line(row, _STYLES.get(entry.status)) for entry, row in zip(entries, rows, strict=True)]
+    if any(entry.status == "lost" for entry in entries):
+        lines.append(Line("`lost` means that the handler did not run in that run. `belfry owed` lists what is left."))
+    return lines
 
 
 def _row(entry: Entry, in_full: bool) -> tuple[str, ...]:

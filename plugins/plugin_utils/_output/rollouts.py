@@ -65,6 +65,8 @@ class RolloutRecap:
         for (state, where), hosts in groups.items():
             names = host_list(hosts, self._verbose or len(hosts) <= _MOST_NAMED)
             lines.append(Line(f"  {labels[state]:<12} {names}{where}", "changed" if state == "done" else "error"))
+        if ("waiting", "") in groups:
+            lines.append(Line("  The hosts that were never begun have the change, and still wait for these handlers."))
         if rollout.halted and (code := _WAITS_FOR.get((cause := rollout.halted.cause).kind)):
             lines.append(Line(f"  {sentence(reason(code, host=cause.host, **dict(cause.details)))}", "error"))
         return lines

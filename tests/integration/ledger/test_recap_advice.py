@@ -82,7 +82,7 @@ def test_a_task_that_waits_for_a_change(project, sqlite, is_lost, more):
     waiting = {"name": "clear", "raw": "true", "when": "written is changed"}
     tasks = [WRITE | {"register": "written"} | more, waiting | {"name": "in time"}, BREAK, waiting]
     project.site(play(tasks, [handler("restart")]))
-    assert re.findall("`(.*?)` is lost on h1", sqlite.first(**ONE).stderr) == ["clear"] * is_lost
+    assert re.findall("`(.*?)` was not done on h1", sqlite.first(**ONE).stderr) == ["clear"] * is_lost
     assert re.findall("`(.*?)` was skipped on h1", sqlite.run(**ONE).stderr) == ["clear"] * is_lost
 
 

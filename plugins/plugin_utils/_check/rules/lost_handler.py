@@ -22,7 +22,7 @@ def observe(event: Outcome | FlagUnread, view: PlayView) -> Iterator[Finding]:
                 f"`{task}` was skipped on {hosts}, because `{source}` changed in the failed run and not in this one"
             )
         else:
-            message = f"`{task}` is lost on {hosts}: `{source}` changed, and the host stopped before `{task}` was done"
+            message = f"the task `{task}` was not done on {hosts}: `{source}` changed, and the host stopped before it"
         yield RULE.finding(
             message,
             mention("not done", event.step),

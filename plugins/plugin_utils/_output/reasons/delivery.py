@@ -3,7 +3,7 @@
 WORDS: dict[str, tuple[str, str]] = {
     "undecided_tasks": (
         "not run, because its play has {count} that it may depend on, such as a drain or a health check",
-        "set `belfry_needed` on the tasks below or, to run it without them: {deliver_yes}",
+        "set `belfry_needed` on the tasks below or, to run the handler now without those tasks: {deliver_yes}",
     ),
     "needed_not_understood": (
         "the `belfry_needed` on or around {task} is not understood",

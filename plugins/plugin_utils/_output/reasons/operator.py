@@ -7,7 +7,8 @@ WORDS = {
     "hold_given": ("`{target}` is held on {hosts} by {user} since {time}, {until}{note}", ""),
     "hold_binds_delivery": (
         "held by {user} since {time}, {until}{note}",
-        "wait for the hold to end, or ask {user}. To run it in spite of the hold: {deliver_named}",
+        "ask {user}, or wait and deliver it after the hold, whose end runs nothing. "
+        "To run it in spite of the hold: {deliver_named}",
     ),
     "hold_needs_arguments": ("give the playbook, and the handlers or topics to hold", ""),
     "hold_target_unknown": ("`{target}` is no handler or topic of {playbook}. " + _NOT_HELD + ". {hint}", ""),
