@@ -45,6 +45,8 @@ class HoldWatch:
         self._set_by_tasks: dict[str, list[HoldSetting]] = {}
         self._stopped: dict[str, list[Act]] = defaultdict(list)
         self._has_seen_a_hold = False
+        self._playbook = ""
+        self._warned: set[Reason] = set()
         self._end_batch()
 
     def _end_batch(self) -> None:
@@ -88,7 +90,23 @@ class HoldWatch:
         said = sentence(why)
         self._stop(f"{said}{'' if said.endswith('?') else '.'} {so_far}", 1 if why.code.endswith("recorded") else 2)
 
+    def _check_stored(self, so_far: str) -> None:
+        """A hold of `belfry hold` goes by name, so a renamed handler would escape it, in a delivery too."""
+        if not (holds := [each for each in self.ledger.holds if each.origin == "command"] if self.ledger else []):
+            return
+        from .._features.hold.elsewhere import is_handler_elsewhere
+        from .._features.hold.outdated import outdated_holds
+
+        is_in_project = cache(lambda target: is_handler_elsewhere(target, self._project(), None))
+        for why in outdated_holds(holds, self._playbook, self._follower.outlines, is_in_project):
+            if why.code == "hold_outdated":
+                self._refuse(why, so_far)
+            if why not in self._warned:
+                self._warned.add(why)
+                self._follower.terminal.warn(sentence(why))
+
     def _check(self, plays: Iterable[Outline], so_far: str) -> None:
+        self._check_stored(so_far)
         if not self.has_hold or environment.delivery_request():
             return
         from .._features.hold.mistakes import asks_for_a_hold, mistakes_in
@@ -116,6 +134,7 @@ class HoldWatch:
     def hear(self, event: events.Event) -> None:
         match event:
             case events.RunStarted():
+                self._playbook = event.playbook
                 self._check(event.outlines, "No task has run.")
             case events.PlayReread():
                 self._check([event.new], "No task of this play has run.")

@@ -14,6 +14,7 @@ from .._ansible import environment
 from .._ansible.compat import mask_secrets, name_of, plain
 from .._ansible.following.follower import Follower
 from .._ansible.operator import author_of_run, operator_of_run
+from .._ansible.reading.describe import Describer
 from .._ansible.steering.arming import carry_out
 from .._ledger.cache import LedgerCache
 from .._ledger.debt import UNSEEN_HOSTS, Debt, State
@@ -64,6 +65,7 @@ class LedgerListener:
         self._elsewhere = [each for each in store.other_scopes(scope.name, self._hosts) if each[0] != scope.former]
         self._holds, self._vanishing = holds, None
         self._ledger.read_holds()
+        Describer.has_stored_hold = any(hold.origin == "command" for hold in self._ledger.holds)
         is_file_in_a_job = isinstance(store, SqliteStore) and environment.is_in_a_job_container()
         if is_file_in_a_job and not outlives_container(Path(store.name).resolve()):
             self._vanishing = reason("ledger_will_vanish", path=store.name)
@@ -144,7 +146,7 @@ class LedgerListener:
         features = self._features, self._delivery, self._holds
         self._batch = LedgerPlay(self._run, tracker, names, fingerprinter, *features, self._checking or play.check_mode)
         self._hold_notice = None
-        if play.outline.holds and not self._delivery:
+        if (play.outline.holds or Describer.has_stored_hold) and not self._delivery:
             from .ledger_delivery import hold_notice
 
             self._hold_notice = hold_notice(play, self._undecided, self._terminal)

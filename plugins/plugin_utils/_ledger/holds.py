@@ -1,5 +1,6 @@
 """A hold that is stored in the ledger, and binds every run on it."""
 
+import json
 from collections.abc import Iterable
 from typing import Any, Literal, NamedTuple
 
@@ -21,6 +22,16 @@ class StandingHold(NamedTuple):
     debt: int | None = None
     expires_at: float | None = None
     note: str = ""
+    # A JSON object, as text.
+    details: str = "{}"
+
+    @property
+    def found_in(self) -> list[str]:
+        """Where `belfry hold` found the target."""
+        return list(json.loads(self.details).get("found_in", ()))
+
+    def with_found_in(self, places: Iterable[str]) -> "StandingHold":
+        return self._replace(details=json.dumps({"found_in": list(places)}))
 
     @property
     def id(self) -> int:

@@ -28,9 +28,11 @@ def hint_for(target: str, names: Collection[str]) -> str:
 
 
 def about_debts(code: str, debts: Collection[Debt], in_full: bool) -> list[Line]:
-    hosts, handlers = sorted({debt.host for debt in debts}), (debt.terms.label for debt in debts)
-    why = reason(code, hosts=host_list(hosts, in_full), handlers=quoted(handlers)) if debts else None
-    return [Line(sentence(why), "warning")] if why else []
+    hosts: dict[str, set[str]] = defaultdict(set)
+    for debt in debts:
+        hosts[debt.terms.label].add(debt.host)
+    each = [f"`{label}` ({host_list(sorted(hosts[label]), in_full)})" for label in sorted(hosts)]
+    return [Line(sentence(reason(code, debts=listed(each, len(each) if in_full else 10))), "warning")] if each else []
 
 
 def held_lines(holds: Sequence[StandingHold], ledger: str, checking: bool, in_full: bool) -> list[Line]:

@@ -57,7 +57,7 @@ def test_a_hold_binds_colleagues_and_deliveries_until_it_is_released(project, te
     kept = team.deliver(rc=2)
     assert kept.timeline() == [] and "month-end" in kept.recap
     assert team.deliver("--only", "restart", "-l", "h1", user="cy").timeline() == ["restart"]
-    assert "Still owed on h2" in team.belfry("release", "restart", user="cy").stdout
+    assert "Still owed: `restart` (h2);" in team.belfry("release", "restart", user="cy").stdout
     assert team.run().timeline("h2") == []
     assert team.deliver("--held").timeline("h2") == ["restart"]
     history = team.history("-l", "h1", "--handler", "restart")
@@ -76,6 +76,71 @@ def test_a_hold_ends_at_its_time_and_is_a_playbook_too(project, team):
     assert team.run().timeline() == ["restart"]
     assert [each["status"] for each in team.history("-l", "h1")] == ["hold_set", "hold_ended", "ran"]
     assert "no time in the future" in team.belfry("hold", "site.yml", "restart", "--until", "2001-01-01", rc=1).stderr
+
+
+def test_a_renamed_handler_does_not_escape_its_hold(project, team):
+    project.site(play([edit("conf", "restart")], [handler("restart")]))
+    team.belfry("hold", "site.yml", "restart", "-l", "h1")
+    project.site(play([edit("conf", "bounce")], [handler("bounce")]))
+    for run in (team.run(*FIRST), team.deliver("--run", "bounce", rc=2)):
+        assert run.rc == 2 and "ana holds `restart`" in run.stderr and "TASK [" not in run.stdout
+    assert team.run(*FIRST, "-l", "h2").timeline("h2") == ["bounce"]
+
+
+@pytest.mark.slow
+def test_a_hold_follows_its_role_into_other_playbooks_and_spares_runs_that_leave_the_role_out(project, team):
+    include = {"include_role": {"name": "app"}, "tags": "app"}
+    project.write("roles/app/tasks/main.yml", json.dumps([change("conf", "restart")]))
+    project.write("roles/app/handlers/main.yml", json.dumps([handler("restart")]))
+    project.write("other.yml", json.dumps([play([], [], name="other", roles=["app"])]))
+    project.site(play([include, mark("rest")], []))
+    team.belfry("hold", "site.yml", "restart")
+    spared = team.run("--skip-tags", "app")
+    assert spared.rc == 0 and "`belfry release`" not in spared.stderr
+    project.write("roles/app/tasks/main.yml", json.dumps([change("conf", "bounce")]))
+    project.write("roles/app/handlers/main.yml", json.dumps([handler("bounce")]))
+    stopped = team.run(playbook="other.yml")
+    assert stopped.rc == 2 and "ana holds `restart`" in stopped.stderr
+    project.site(play([change("conf", "bounce")], [handler("bounce")], name="rewritten"))
+    warned = team.run()
+    assert warned.rc == 0 and "ana gave a hold on `restart`" in warned.stderr
+
+
+@pytest.mark.slow
+def test_a_templated_name_that_renders_differently_is_not_taken_for_renamed(project, team):
+    restart = {"name": "restart {{ unit }}", "debug": {"msg": "RAN {{ unit }}"}}
+    project.site(play([change("conf", "restart {{ unit }}")], [restart], vars={"unit": "shop"}))
+    team.belfry("hold", "site.yml", "restart shop")
+    run = team.run("-e", "unit=blog")
+    assert run.rc == 0 and run.timeline() == ["blog"]
+
+
+@pytest.mark.slow
+def test_a_stored_hold_lists_the_undecided_tasks_and_its_release_says_where_each_handler_is_owed(project, team):
+    tasks = [change("conf", "restart"), change("site", "reload", when=on("h2")), UNDECIDED]
+    project.site(play(tasks, [handler("restart"), handler("reload")]))
+    team.belfry("hold", "site.yml", "all")
+    run = team.run()
+    assert "until you decide about these tasks" in run.stderr and "migrate" in run.stderr
+    assert "Still owed: `reload` (h2), `restart` (h1, h2);" in team.belfry("release", "all").stdout
+
+
+@pytest.mark.slow
+def test_the_playbooks_import_and_rename_carry_a_debt_and_a_hold(project, team):
+    laptop = Team(project, project.scratch / "laptop.db", "my laptop", "old,")
+    project.site(play([edit("conf", ["restart", "other"]), breakdown()], [handler("restart"), handler("other")]))
+    laptop.run(*FIRST)
+    laptop.belfry("hold", "site.yml", "other", "-l", "old")
+    team.hosts, source = "new,", str(project.scratch / "laptop.db")
+    settings = team.settings("ana")
+    refused = project.tool("import", settings=settings, source=source, from_scope="")
+    assert refused.rc != 0 and "belfry_from_scope" in refused.stdout + refused.stderr
+    assert project.tool("import", settings=settings, source=source, from_scope="my laptop").rc == 0
+    assert project.tool("rename", "--check", settings=settings, old_host="old", new_host="new").rc == 0
+    assert project.tool("rename", settings=settings, old_host="old", new_host="new").rc == 0
+    owed = team.owed()
+    assert [each["host"] for each in (*owed["owed"], *owed["holds"])] == ["new"] * 3
+    assert "other" not in team.run().timeline("new")
 
 
 def test_a_handler_runs_on_demand_with_its_guard_between_its_drain_and_undrain(project, team):

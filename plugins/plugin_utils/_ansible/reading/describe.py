@@ -51,6 +51,8 @@ class Describer:
 
     # Only the rules use a step's traits, so a run without rules turns this off.
     reads_traits = True
+    # Set by a run whose ledger has a hold of `belfry hold`, which no play shows.
+    has_stored_hold = False
 
     def __init__(self, play: Any, renderer: Renderer | None = None, has_hold: bool = False) -> None:
         self.has_hold = has_hold
@@ -170,7 +172,7 @@ class Describer:
         may_await_a_change = any("change" in text(each) for each in as_list(task.when))
         if entries or declared or step.in_handlers or step.meta or step.includes or may_await_a_change:
             step.conditions = parents.conditions_of(task)
-        if self.has_hold or delivery_request():
+        if self.has_hold or self.has_stored_hold or delivery_request():
             from .delivery import facts_of
 
             step.delivery = facts_of(task, lambda value: self._declared("belfry_needed", value, task))

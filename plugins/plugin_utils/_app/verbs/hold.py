@@ -12,6 +12,7 @@ from ..._ansible.caller import Caller
 from ..._ansible.operator import operator_of_run
 from ..._ansible.reading.ahead import read_project
 from ..._ansible.reading.parts import Part, Selection
+from ..._features.hold.outdated import where_found
 from ..._features.hold.targets import EVERYTHING, read_targets
 from ..._ledger.holds import StandingHold
 from ..._ledger.mounts import outlives_container
@@ -40,8 +41,8 @@ def hold(caller: Caller, *, playbook: str | None, target: Sequence[str], until: 
         within = caller.within_limit(store.indebted_hosts(scope))
         hosts: Sequence[str | None] = sorted(within) if within else [None]
         holds = [
-            StandingHold(scope, host, each, who["user"], now, "command", None, end, note or "")
-            for each in targets
+            StandingHold(scope, host, each, who["user"], now, "command", None, end, note or "").with_found_in(places)
+            for each, places in targets.items()
             for host in hosts
         ]
         # Anyone may change their own hold, but not cut a colleague's short.
@@ -66,7 +67,8 @@ def _read_time(given: str, now: float, flag: str) -> float:
     return end
 
 
-def _checked_targets(caller: Caller, playbook: str, given: Sequence[str]) -> list[str]:
+def _checked_targets(caller: Caller, playbook: str, given: Sequence[str]) -> dict[str, tuple[str, ...]]:
+    """Each with where it was found."""
     with closing(read_project(caller.variable_manager, [playbook], Selection((), (), "", "--limit"), {})) as parts:
         plays: list[Outline] = [part.outline for part in parts if isinstance(part, Part) and part.outline]
     handlers = [handler for play in plays for handler in play.handlers]
@@ -81,7 +83,7 @@ def _checked_targets(caller: Caller, playbook: str, given: Sequence[str]) -> lis
             unread = "" if is_whole else "Part of it could not be read, as `belfry check` shows; -i or -e may help. "
             hint = unread + hint_for(target, names)
             raise refusal("hold_target_unknown", target=target, playbook=os.path.basename(playbook), hint=hint)
-    return targets
+    return {target: where_found(target, playbook, plays) for target in targets}
 
 
 VERB = Verb(

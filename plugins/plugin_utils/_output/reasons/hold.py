@@ -3,6 +3,7 @@
 _WHERE_IT_BELONGS = "set it with -e, on the play or in the inventory"
 _LASTING_LEDGER = "set `ledger` to a PostgreSQL URL, or to a file in a mounted folder that is kept"
 _DELIVER = "`belfry deliver` runs what was held"
+_HOLD_AGAIN = "if it has a new name, hold that with `belfry hold`. Then end the old hold with `belfry release`"
 
 WORDS = {
     "hold_stands": ("`{target}` is held on {hosts} by {user} since {time}, from the command line", ""),
@@ -39,6 +40,15 @@ WORDS = {
     "hold_on_a_start": (
         '"{task}" ({place}) stops a service, and a hold covers `{handler}`, which would start it again',
         "leave that task out of this run",
+    ),
+    "hold_outdated": (
+        "{user} holds `{target}`, which is no longer a handler or topic here, so a renamed handler would run",
+        _HOLD_AGAIN,
+    ),
+    # This is a warning.
+    "hold_may_be_outdated": (
+        "{user} gave a hold on `{target}` for a playbook of this name, but it matches no handler that this run has yet",
+        _HOLD_AGAIN,
     ),
     # These keep a handler back, and the run exits 2.
     "hold_unreadable": ("`belfry_hold` cannot be read ({error}), so handlers are held that it may not mean", _DELIVER),

@@ -27,7 +27,7 @@ WORDS = {
         "release it without a limit, and first hold it with a limit on the hosts that must wait",
     ),
     "released_still_owed": (
-        "Nothing was restarted. Still owed on {hosts}: {handlers}",
+        "Nothing was restarted. Still owed: {debts}",
         "`belfry deliver` with `--held` runs what was held",
     ),
     "empty_limit": ("the limit is empty, which Ansible takes for every host", "name the hosts, or leave it out"),
@@ -56,7 +56,7 @@ WORDS = {
     ),
     "import_left_scopes": ("Not imported, since they may be other inventories: {others}", "to bring one, add {flag}"),
     "import_during_a_run": (
-        "Not imported, since a run is still going: {handlers} on {hosts}",
+        "Not imported, since a run is still going: {debts}",
         "import again when it has ended",
     ),
     # belfry deliver --run and --serial
