@@ -98,7 +98,14 @@ class HoldWatch:
         from .._features.hold.outdated import outdated_holds
 
         is_in_project = cache(lambda target: is_handler_elsewhere(target, self._project(), None))
-        for why in outdated_holds(holds, self._playbook, self._follower.outlines, is_in_project):
+        found = [*outdated_holds(holds, self._playbook, self._follower.outlines, is_in_project)]
+        # A slice of an AWX job has only part of the inventory.
+        if (inventory := self._follower.inventory) and not environment.may_be_awx_slice():
+            absent = (
+                each for each in holds if each.host not in (None, "localhost") and each.host not in inventory.hosts
+            )
+            found += [reason("hold_on_an_absent_host", target=h.target, user=h.given_by, host=h.host) for h in absent]
+        for why in found:
             if why.code == "hold_outdated":
                 self._refuse(why, so_far)
             if why not in self._warned:

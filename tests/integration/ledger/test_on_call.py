@@ -78,13 +78,24 @@ def test_a_hold_ends_at_its_time_and_is_a_playbook_too(project, team):
     assert "no time in the future" in team.belfry("hold", "site.yml", "restart", "--until", "2001-01-01", rc=1).stderr
 
 
+@pytest.mark.slow(every=1)
 def test_a_renamed_handler_does_not_escape_its_hold(project, team):
     project.site(play([edit("conf", "restart")], [handler("restart")]))
     team.belfry("hold", "site.yml", "restart", "-l", "h1")
     project.site(play([edit("conf", "bounce")], [handler("bounce")]))
-    for run in (team.run(*FIRST), team.deliver("--run", "bounce", rc=2)):
-        assert run.rc == 2 and "ana holds `restart`" in run.stderr and "TASK [" not in run.stdout
-    assert team.run(*FIRST, "-l", "h2").timeline("h2") == ["bounce"]
+    run = team.run(*FIRST)
+    assert run.rc == 2 and "ana holds `restart`" in run.stderr and "TASK [" not in run.stdout
+
+
+@pytest.mark.slow
+def test_an_outdated_hold_stops_a_delivery_but_only_warns_where_its_host_is_absent(project, team):
+    project.site(play([edit("conf", "restart")], [handler("restart")]))
+    team.belfry("hold", "site.yml", "restart", "-l", "h1")
+    project.site(play([edit("conf", "bounce")], [handler("bounce")]))
+    assert "ana holds `restart`" in team.deliver("--run", "bounce", rc=2).stderr
+    team.hosts = "h2,"
+    run = team.run(*FIRST)
+    assert run.timeline("h2") == ["bounce"] and "belfry rename h1" in " ".join(run.stderr.split())
 
 
 @pytest.mark.slow
@@ -185,6 +196,29 @@ def test_a_paced_delivery_halts_at_the_first_failure(project, team, strategy):
     run = team.deliver("--run", "restart", "--serial", "2", rc=2)
     assert [run.timeline(host) for host in ("h1", "h2", "h4", "h5")] == [["restart"]] * 3 + [[]]
     assert "stopped when h3 failed, and did not go on to h5" in run.recap
+
+
+@pytest.mark.slow
+def test_a_paced_delivery_halts_at_a_handler_that_has_failed_before(project, team):
+    project.site(play([edit("conf", "restart")], [handler("restart", failed_when=True)]))
+    team.run(*FIRST)
+    team.run()
+    run = team.deliver("--serial", "1", rc=2)
+    assert "stopped when h1 failed, and did not go on to h2" in run.recap
+
+
+@pytest.mark.slow
+def test_naming_one_handler_takes_no_other_through_a_hold(project, team):
+    team.hosts = "h1,"
+    app = handler("app", changed_when=True, notify="warm")
+    handlers = [handler("test", vars={"belfry_guards": "app"}), app, handler("warm"), handler("db")]
+    project.site(play([edit("conf", "app"), edit("tuning", "db")], handlers))
+    team.belfry("hold", "site.yml", "all")
+    team.run(*FIRST)
+    (db,) = (each["id"] for each in team.owed()["owed"] if each["handler"] == "db")
+    for flags in (("--run", "app", "--held"), ("--only", "app", "--force", db)):
+        assert "db" not in team.deliver(*flags, rc=2).timeline()
+    assert team.deliver("--run", "app").timeline() == ["test", "app", "warm"]
 
 
 def test_an_id_lasts_as_long_as_its_debt_and_is_never_used_again(project, team):

@@ -23,7 +23,7 @@ from ..._replay.context import Context
 from ..._replay.recorder import Recorder
 from ..._replay.relations import relations_in, starts_what_stopped
 from .renamed import successors
-from .targets import EVERYTHING, covers, held_with, read_targets
+from .targets import EVERYTHING, covers, held_with, needed_by, read_targets
 
 
 class Sources(Protocol):
@@ -103,23 +103,31 @@ class Holds:
             named: Named = defaultdict(set)
             for cause, handlers in self._read(host):
                 named[cause].update(handlers)
-            self._named[host] = {cause: some for cause, some in named.items() if not self._is_lifted(cause, host)}
+            for cause in [*named]:
+                if passing := self._passing(cause, host):
+                    named[cause] -= passing
+                    if not named[cause]:
+                        del named[cause]
+            self._named[host] = dict(named)
         return self._named[host]
 
-    def _is_lifted(self, cause: Cause, host: str) -> bool:
+    def _passing(self, cause: Cause, host: str) -> set[Handler]:
         """A delivery goes through the holds on its handlers, also once they have run, for what they set off.
 
-        It goes through one from `belfry hold` only for a handler that the operator has named.
+        It goes through one from `belfry hold` only for a handler that the operator has named, and what that needs.
         """
         if not (delivery := self._run.delivery):
-            return False
+            return set()
+        table = self._play.table
         if not (cause.is_from_command or delivery.is_narrowed):
-            return True
+            return set(table.handlers)
         passes = delivery.is_asked_for if cause.is_from_command else delivery.is_chosen
         chosen = filter(passes, self._run.ledger.old(host))
         delivered = self._delivered[host, cause.is_from_command]
         delivered |= {handler for debt in chosen for handler in self._candidates.handlers_of(debt)}
-        return any(covers(cause.target, handler) for handler in delivered)
+        if not any(covers(cause.target, handler) for handler in delivered):
+            return set()
+        return needed_by(delivered, relations_in(table)) if cause.is_from_command else set(table.handlers)
 
     def _read(self, host: str) -> Iterator[tuple[Cause, Iterable[Handler]]]:
         handlers = self._play.table.handlers
@@ -217,7 +225,7 @@ class Holds:
         nearby = {*relations.table.with_chains(pending), *relations.sequence_of(handler)}
         for other in nearby.intersection(relations.delegating):
             for cause in self._causes_on(self._delegates_of(host, other), other):
-                if not self._is_lifted(cause, host):
+                if other not in self._passing(cause, host):
                     named[cause] = {other, *named.get(cause, ())}
         if handler not in held_with((each for some in named.values() for each in some), relations, pending):
             return []
@@ -268,7 +276,7 @@ class Holds:
                 return
             delegates = self._sources.delegates(step, host, step)
             causes = self._causes_on(delegates and [name for name in delegates if name != host], run.handler)
-            if all(self._is_lifted(cause, host) for cause in causes):
+            if all(run.handler in self._passing(cause, host) for cause in causes):
                 return
             self._halted.add((host, run.handler))
             self._lasting.report(reason("hold_met_in_an_include", handler=run.handler.label, host=host))

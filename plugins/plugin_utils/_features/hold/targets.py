@@ -35,6 +35,16 @@ def read_targets(value: object, handlers: Iterable[Handler]) -> tuple[str, ...]:
     return tuple(EVERYTHING if part.lower() == EVERYTHING else part for part in parts if part)
 
 
+def needed_by(named: Iterable[Handler], relations: Relations) -> set[Handler]:
+    """These handlers, what they set off, their sequences and guards, and any known config test or daemon reload."""
+    table = relations.table
+    found = {member for handler in named for member in (*relations.act_of(handler), *relations.sequence_of(handler))}
+    found = set(table.with_chains(found))
+    found.update(*(relations.guards_of(each) + relations.setters_of(each) for each in found))
+    found = set(map(table.latest, table.with_chains(found)))
+    return {each for each in table.handlers if table.latest(each) in found or relations.role_of(each) == "prerequisite"}
+
+
 def held_with(named: Iterable[Handler], relations: Relations, pending: Collection[Handler]) -> set[Handler]:
     """These handlers, the rest of their sequences, and each known stop or start that must not run alone."""
     held, chain = set(named), relations.table.with_chains

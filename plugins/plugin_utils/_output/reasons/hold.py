@@ -45,7 +45,11 @@ WORDS = {
         "{user} holds `{target}`, which is no longer a handler or topic here, so a renamed handler would run",
         _HOLD_AGAIN,
     ),
-    # This is a warning.
+    # These are warnings.
+    "hold_on_an_absent_host": (
+        "{user} holds `{target}` on {host}, which this inventory does not have, so the hold stops nothing here",
+        "if the host has a new name, stop this run, and run `belfry rename {host} NEW-NAME`",
+    ),
     "hold_may_be_outdated": (
         "{user} gave a hold on `{target}` for a playbook of this name, but it matches no handler that this run has yet",
         _HOLD_AGAIN,
