@@ -151,6 +151,20 @@ def test_what_is_recorded_is_held_once_and_a_delivery_pays_it(estate):
     assert estate.owed() == []
 
 
+@pytest.mark.slow
+def test_a_debt_that_has_expired_does_not_stand_in_for_a_recorded_one(estate):
+    estate.unit("app")
+    fail = {"name": "Fail", "fail": {}, "when": "broken is defined"}
+    estate.project.site(play([write("app"), fail], [restart("app")], vars={"belfry_verify": False}))
+    assert estate.project.run("-e", "broken=1", callbacks=(LEDGER,), inventory="h1,").rc == 2
+    estate.project.env |= {"ANSIBLE_BELFRY_MAX_AGE": "1s"}
+    time.sleep(1)
+    estate.command("stale", "--record")
+    estate.command("deliver")
+    assert estate.log == ["restart app"]
+    assert estate.owed() == []
+
+
 def test_a_delivery_pays_what_was_recorded_for_the_service_role_and_an_included_role(estate):
     estate.unit("shop")
     estate.unit("app")

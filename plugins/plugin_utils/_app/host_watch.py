@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
 from .._ansible import environment
@@ -10,8 +11,11 @@ from .._ansible.following.followed_play import FollowedPlay
 from .._ansible.following.follower import Follower
 from .._ansible.following.results import has_own_connection
 from .._model import events
+from .._model.declarations import read_watch
 from .._model.errors import required
 from .._model.orders import NextBatch
+from .._model.probes import SERVICE_ROLE
+from .._model.reasons import reason
 from .._model.records import Step
 from .._output.reasons import sentence
 
@@ -31,6 +35,7 @@ class HostWatch:
         # Core's task for each step that has restarted something. It outlives its `serial` batch.
         self._tasks: dict[Step, Any] = {}
         self._in_a_rollout: set[str] = set()
+        self._has_warned = False
 
     @property
     def _debts(self) -> HostDebts | None:
@@ -70,6 +75,7 @@ class HostWatch:
             return debts.doubt_inquiry(event.host) if debts else None
         # `trace` alone sends no probe.
         if not (self._ledger or followed.tracker.obeys_declarations):
+            self._warn_if_declared(event, followed)
             return None
         from .._features.host_evidence.inquiries import RestartInquiry
         from .._features.host_evidence.restarts import Restarts
@@ -80,6 +86,18 @@ class HostWatch:
         paths = debts.paths_to_check(event) if debts and not has_own_connection(self._tasks[step]) else ()
         is_ours = is_replay or event.host in self._in_a_rollout
         return RestartInquiry(sentence, paths, is_ours, step.no_log or run.handler.no_log)
+
+    def _warn_if_declared(self, event: events.StepStarted, followed: FollowedPlay) -> None:
+        step = event.step
+        # The role sets `belfry_verify` whether or not its user has asked for that.
+        if self._has_warned or (step.role and step.role.fqcn == SERVICE_ROLE):
+            return
+        declared = followed.play.variables(step, event.host).get("belfry_verify")
+        with suppress(ValueError):
+            if declared is None or read_watch(declared) is None:
+                return
+        self._has_warned = True
+        self._follower.terminal.warn(sentence(reason("cannot_verify", handler=step.label)))
 
     def _load_prober(self) -> Prober:
         if self._prober is None:

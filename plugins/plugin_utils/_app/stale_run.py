@@ -47,11 +47,12 @@ class StaleRun:
         if not (owing and self._given["record"]):
             return
         if not environment.argument("check"):
-            store = choose_store(environment.configured_options(), self._scope)
+            options = environment.configured_options()
+            store = choose_store(options, self._scope)
             ledger = LedgerCache(store, self._scope, alarm=lambda _message: None)
             try:
                 names = Names(play, self.surveyor.playbook, mask_secrets)
-                record(ledger, names, Fingerprinter(play, ledger.store.salt, plain), host.host, owing)
+                record(ledger, names, Fingerprinter(play, ledger.store.salt, plain), host.host, owing, options.max_age)
             finally:
                 # A worker must not inherit an open connection.
                 ledger.store.end_run()

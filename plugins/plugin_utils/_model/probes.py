@@ -7,6 +7,8 @@ from typing import NamedTuple
 
 from .effects import Unit
 
+SERVICE_ROLE = "belfry.handlers.service"
+
 
 class Death(NamedTuple):
     """A unit that has failed or is in a crash loop."""

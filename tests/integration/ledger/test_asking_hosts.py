@@ -324,3 +324,63 @@ def test_a_doubt_is_decided_by_the_time_of_its_file(estate, case):
     assert estate.lines() == (["h1 start app"] if case == "written" else []), run
     assert ("was cut off before it changed its file" in run.recap) == (case == "untouched"), run
     assert ("1 still owed" in run.recap) == (case == "other path")
+
+
+@pytest.mark.slow
+def test_a_restart_that_follows_from_another_restart_is_not_left_out(estate):
+    first = {"name": "first", "systemd": {"name": "db", "state": "restarted"}, "notify": "restart"}
+    estate.site([WRITE | {"notify": "first"}, FAIL], [first, RESTART], vars={"belfry_verify": False})
+    estate.lose()
+    estate.by_hand()
+    estate.run()
+    assert estate.lines() == ["h1 start db", "h1 restart app"]
+
+
+@pytest.mark.slow
+def test_a_restart_is_not_left_out_for_a_start_from_before_an_earlier_handler_ran(estate):
+    start = {"systemd": {"name": "app", "state": "started"}}
+    build = {"name": "build", "command": "true"}
+    estate.site([WRITE | {"notify": ["build", "restart"]}, start], [build, RESTART], vars={"belfry_verify": False})
+    estate.run("-e", "belfry_hold=restart")
+    assert estate.lines() == ["h1 start app"]
+    delivery = estate.project.command("deliver", "site.yml", "-i", "h1,", "--yes", env={"ANSIBLE_TRANSPORT": "local"})
+    assert estate.lines() == ["h1 start app", "h1 restart app"], delivery
+
+
+@pytest.mark.slow
+def test_an_opaque_step_of_a_sequence_may_have_built_what_the_restart_loads(estate):
+    sequence = {"vars": {"belfry_sequence": "deploy"}}
+    handlers = [{"name": "build", "command": "true"} | sequence, RESTART | sequence]
+    estate.site([WRITE | {"notify": ["build", "restart"]}, FAIL], handlers, vars={"belfry_verify": False})
+    estate.lose()
+    estate.by_hand()
+    estate.run()
+    assert estate.lines() == ["h1 restart app"]
+
+
+@pytest.mark.slow
+def test_a_doubt_is_not_dropped_for_another_file_in_the_same_folder(estate):
+    started = estate.state / "started"
+    waits = f"touch {started}; while [ -e {started} ]; do sleep 0.1; done; false"
+    source = "{{ lookup('pipe', '" + waits + "') if cut is defined else 'other' }}"
+    estate.site([WRITE | {"copy": {"src": source, "dest": "{{ state }}/"}}])
+    estate.project.write("other", "same")
+    (estate.state / "other").write_bytes((estate.project.path / "other").read_bytes())
+    time.sleep(2.2)
+    process = estate.project.start("-e", "cut=1", callbacks=(LEDGER,), inventory="h1,")
+    wait_for(started.exists)
+    process.terminate()
+    process.wait()
+    started.unlink()
+    run = estate.run()
+    assert "changed=0" in counts(run)[0]
+    assert "1 still owed" in run.recap, run
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("value", [5, False])
+def test_trace_alone_says_that_it_does_not_verify(estate, value):
+    estate.site([WRITE], vars={"belfry_verify": value})
+    run = estate.run(callbacks=(TRACE,), inventory="h1,h2,")
+    assert run.output.count("does not check that its service stays up") == bool(value), run
+    assert not estate.lines("probes")

@@ -11,11 +11,12 @@ from ..._ledger.fingerprint import Fingerprint
 from ..._model import events
 from ..._model.causes import reason_of
 from ..._model.nested import written_out
+from ..._model.probes import SERVICE_ROLE
 from ..._model.reasons import reason
 from ..._model.records import Handler, Step
 from ..._model.results import Notification, Result, Run
 from ..._replay.parts import PlayParts
-from ..._replay.relations import CHANGES_NOTHING, is_independent, kinds_of
+from ..._replay.relations import CHANGES_NOTHING, kinds_of
 from ..._replay.same_act import unprovable
 from ..._templates.scanner import reads_in
 from .inquiries import DoubtInquiry, scope_of
@@ -23,8 +24,10 @@ from .restarts import AskAll, Request
 from .verdicts import has_loaded, is_up
 
 Paths = tuple[str, ...]
-# A handler that does no more than this changes no file that the next one has to load.
-_WRITES_NOTHING = CHANGES_NOTHING | {"test", "daemon-reload", "restart", "reload", "start"}
+# A handler that does no more than this only passes its task's change on to the handlers that it notifies.
+_PASSES_ON = CHANGES_NOTHING | {"test", "daemon-reload"}
+# One that does no more than this changes no file that the next one has to load.
+_WRITES_NOTHING = _PASSES_ON | {"restart", "reload", "start"}
 
 
 def _joined(all_paths: Iterable[Paths]) -> Paths:
@@ -63,8 +66,10 @@ class HostDebts:
         host, step = event.host, event.step
         for by_host in (self._sources, self._doubts, self._carried, self._sent):
             by_host.pop(host, None)
-        if event.run and step.notify and kinds_of(event.run.handler) <= _WRITES_NOTHING:
+        if event.run and step.notify and kinds_of(event.run.handler) <= _PASSES_ON:
             self._carried[host] = self._paths_behind(host, event.run)
+        if event.run and not (event.simulated or kinds_of(event.run.handler) <= _WRITES_NOTHING):
+            self._forget_paths(host, event.run)
         if not step.path_sources or step.no_log or step.in_handlers or event.simulated:
             return
         self._sources[host] = now = self._candidates.fingerprinter.of_path(step, host)
@@ -72,6 +77,18 @@ class HostDebts:
             for doubt in self._recorder.written_ahead(host):
                 self._ledger.amend(doubt, replace(doubt.evidence, sources=now, run_began=self._parts.run.began))
             self._doubts[host] = [debt for debt in self._ledger.old(host) if self._is_doubt_of(debt, step, now)]
+
+    def _forget_paths(self, host: str, run: Run) -> None:
+        """This handler may write anything, so the task's files no longer tell all that its other handlers must load."""
+        causes = [replay.candidate.debt for replay in self._parts.replays.behind(run.notifications)]
+        tasks = {debt.terms.task for debt in (*causes, *self._recorder.pending_for(host, [run.handler]))}
+        keys = {task.key for task in tasks}
+        owed = [each for task in tasks for each in self._recorder.pending_of_task(host, task)]
+        for debt in (each for each in self._ledger.standing.get(host, ()) if each.terms.task.key in keys):
+            owed += ((debt, handler) for handler in self._candidates.handlers_of(debt))
+        for debt, handler in owed:
+            if debt.evidence.paths and not _are_of_one_service(run.handler, handler):
+                self._ledger.amend(debt, replace(debt.evidence, paths=()))
 
     def _is_doubt_of(self, debt: Debt, step: Step, now: Fingerprint) -> bool:
         """Whether this task was cut off, and would then have written the same files as now."""
@@ -151,7 +168,7 @@ class HostDebts:
         is_forced = any(each.candidate.is_forced for each in self._parts.replays.behind(run.notifications))
         if is_forced or any(root.result != "replayed" for root in run.origins):
             return ()
-        if not all(_is_a_drain_for(each, run.handler) for each in self._writers[host]):
+        if not all(_are_of_one_service(each, run.handler) for each in self._writers[host]):
             return ()
         return self._paths_behind(host, run)
 
@@ -167,7 +184,7 @@ class HostDebts:
         elif outcome.has_run:
             if outcome.probes:
                 self._paid[host, outcome.started] = debts
-            if replays and not (is_independent(outcome.handler) or kinds_of(outcome.handler) <= _WRITES_NOTHING):
+            if replays and not kinds_of(outcome.handler) <= _WRITES_NOTHING:
                 self._writers[host].append(outcome.handler)
         if outcome.death:
             # It is the restart that has failed, so a chain that led to it must not count as delivered.
@@ -219,10 +236,7 @@ def _arguments(debts: list[Debt]) -> dict[str, object]:
     return {"units": sorted({unit.name for unit in units}), "scope": scope_of(units), "paths": paths}
 
 
-def _is_a_drain_for(earlier: Handler, restart: Handler) -> bool:
-    """A declared sequence runs around a restart, unless a step of it is known to write a file."""
-    ours, theirs = restart.declared, earlier.declared
-    is_together = (ours.sequence and ours.sequence == theirs.sequence) or (
-        ours.rollout and ours.rollout == theirs.rollout
-    )
-    return bool(is_together) and not (kinds_of(earlier) == {"state"} and not earlier.includes)
+def _are_of_one_service(one: Handler, other: Handler) -> bool:
+    """The role's opaque steps are a config test, a drain and an undrain. One of any other sequence may be a build."""
+    is_together = one.declared.rollout and one.declared.rollout == other.declared.rollout
+    return bool(is_together) and all(each.role and each.role.fqcn == SERVICE_ROLE for each in (one, other))

@@ -151,6 +151,9 @@ class DoubtInquiry:
                 found = tuple(_has_changed(reply, path, *times) for times in self.doubts)
                 if None not in found or reply.offset is None:
                     break
+            if path != file_written(worker.args, {}):
+                # The task names a folder, so the cut-off run may have had another `src` and written another file.
+                found = tuple(each or None for each in found)
             worker.report(Probe(has_changed=found))
         return result
 

@@ -1,5 +1,6 @@
 """`belfry stale --record`: stores what a stale unit is owed, as a run that held the handler would have."""
 
+import time
 from collections.abc import Iterable
 
 from ..._ledger.cache import LedgerCache
@@ -13,7 +14,9 @@ from ..._replay.profiles import profile_of
 from .services import Owing
 
 
-def record(ledger: LedgerCache, names: Names, fingerprinter: Fingerprinter, host: str, owing: Iterable[Owing]) -> None:
+def record(
+    ledger: LedgerCache, names: Names, fingerprinter: Fingerprinter, host: str, owing: Iterable[Owing], max_age: float
+) -> None:
     ledger.read([host])
     for step, (notification, handler, uses), paths in owing:
         units = {Unit(use.unit, "user" if use.access.scope == "user" else "") for use in uses if use.handler is handler}
@@ -25,7 +28,7 @@ def record(ledger: LedgerCache, names: Names, fingerprinter: Fingerprinter, host
         )
         terms = names.terms(names.of(handler), step, notification)
         debt = ledger.add(host, terms, evidence, State.HELD, reason=reason("found_stale"))
-        if any(_covers(old, debt) for old in ledger.standing[host]):
+        if any(_covers(old, debt) and not old.has_expired(max_age, time.time()) for old in ledger.standing[host]):
             ledger.remove([debt])
     ledger.new_task()
     ledger.commit()
