@@ -72,7 +72,7 @@ def recorded_lines(survey: Survey, is_recording: bool, is_checking: bool, in_ful
     verb = "Would hold" if is_checking else "Held"
     lines = [Line(f'{verb} "{name}" on {host_list(list(hosts), in_full)}.') for name, hosts in survey.recorded.items()]
     if left := sorted({f"{each.unit} on {each.host}" for each in stale if not each.can_be_recorded}):
-        lines.append(Line(f"Not recorded, since no task's handler would mend it: {listed(left)}.", "warning"))
+        lines.append(Line(f"Not recorded, since no task's handlers are sure to mend it: {listed(left)}.", "warning"))
     if survey.recorded and not is_checking:
         lines.append(Line("To run what is held: `belfry deliver`, with the same playbook and inventory."))
     return lines

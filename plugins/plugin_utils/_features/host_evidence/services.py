@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from ..._model.reasons import Reason, reason
 from ..._model.records import Handler, Step
+from ..._replay.relations import is_independent
 from .evidence import Answer
 from .verdicts import WORST_FIRST, Verdict, verdict
 
@@ -141,11 +142,16 @@ def _causes(found: Verdict, pairs: Sequence[tuple[Change, Use]]) -> list[tuple[C
     """The tasks that a stale unit is owed a handler for, each with its file."""
     files = dict(found.files)
     causes = [(change, change.path) for change, _use in pairs if change.path and change.path in files]
-    restarting = [change for change, use in pairs if not use.only_reloads]
+    restarting = [change for change, use in pairs if not use.only_reloads and _only_known_handlers(change)]
     if found.why.code == "still_mapped" and restarting:
         # No task names a library, so take one that would restart the unit: by preference a package task.
         causes += [(min(restarting, key=lambda change: bool(change.path)), path) for path in files]
     return causes
+
+
+def _only_known_handlers(change: Change) -> bool:
+    """Any other handler may be a migration, which a library gives no cause for, or a drain, which the restart needs."""
+    return all(reach.uses or is_independent(reach.handler) for reach in change.reaches)
 
 
 def _owing(stale: Mapping[tuple[str, Access], list[tuple[Change, str]]]) -> list[Owing]:
