@@ -76,7 +76,7 @@ def run_generated(project, seed, *args, declares=False, drifts=False, rough=Fals
 
     must = pairs(e for e in troubled if any(map(is_surely_owed, e["notifiers"])))
     may = pairs(e for e in troubled if any(n.get("timing") != "before" for n in e["notifiers"]))
-    advised = pairs(e for e in troubled if "the ledger holds it" in e["advice"])
+    advised = pairs(e for e in troubled if "the ledger has it as owed" in e["advice"])
     assert must <= advised <= may
     assert owed <= advised <= owed | pairs(run.of("outcome", status="ran"))
     return run, owed
