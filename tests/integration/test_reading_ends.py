@@ -112,7 +112,7 @@ def test_the_child_ends_with_its_parent(project, number):
                 return {"stall": lambda _value: (pathlib.Path("stalled").touch(), time.sleep(600))}
     """)  # fmt: skip
     project.site(play([change("write", "restart")], [handler("{{ 1 | stall }}")]))
-    process = project.start_command("check", "site.yml")
+    process = project.start_command("check", "--trust", "site.yml")
     try:
         wait_for((project.path / "stalled").exists)
         assert living(process.pid) == 2
@@ -150,7 +150,7 @@ OUT_OF_MEMORY = "limits.watchdog._most_memory = limits._peak_megabytes() + 50; b
 @pytest.mark.parametrize(("body", "says"), [(OUT_OF_TIME, "seconds of CPU"), (OUT_OF_MEMORY, "MB of memory")])
 def test_check_reports_a_play_that_takes_too_much(project, body, says):
     with_a_filter(project, body)
-    assert says in json.dumps(checked(project, "site.yml"))
+    assert says in json.dumps(checked(project, "--trust", "site.yml"))
 
 
 @pytest.mark.slow(every=3)
