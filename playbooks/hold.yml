@@ -6,7 +6,7 @@
   vars_files:
     - vars/controller.yml
   tasks:
-    - name: Hold handlers  # noqa: run-once[task]
+    - name: Hold handlers  # noqa: run-once[task] jinja[spacing]
       belfry.handlers.hold:
         # Written by .ci/generate-verbs from the declarations in _app/verbs.
         playbook: "{{ belfry_playbook | default(omit) }}"

@@ -22,7 +22,7 @@ NEEDS = {
     "service_systemd": (*SSH, "/usr/lib/systemd/systemd", "/usr/bin/python3", "unshare", "nsenter", "setpriv", "pgrep"),
 }
 NEEDS["service_stale"] = (*NEEDS["service_systemd"], "/usr/sbin/nginx")
-SAMPLE = ("service_haproxy", "service_systemd")
+SAMPLE = ("service_systemd",)
 
 
 def own_cgroup():

@@ -165,6 +165,7 @@ def test_a_debt_that_has_expired_does_not_stand_in_for_a_recorded_one(estate):
     assert estate.owed() == []
 
 
+@pytest.mark.slow
 def test_a_delivery_pays_what_was_recorded_for_the_service_role_and_an_included_role(estate):
     estate.unit("shop")
     estate.unit("app")

@@ -116,7 +116,7 @@ def judge(story, ledger, run):
     return owed
 
 
-@pytest.mark.slow(every=10)
+@pytest.mark.slow(every=20)
 @pytest.mark.parametrize("features", PAIRS, ids="+".join)
 def test_the_promises_hold_for_each_pair(sqlite, features):
     story = Story(features)

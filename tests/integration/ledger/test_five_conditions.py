@@ -69,6 +69,7 @@ def test_a_task_that_a_run_leaves_out_has_not_passed(project, sqlite, logs):
     assert (sqlite.run(**ONE).rc, logs(), sqlite.owed()) == (0, {"h1": ["restart"]}, set())
 
 
+@pytest.mark.slow
 def test_a_failed_test_keeps_back_an_earlier_debt_whose_variables_were_set_by_then(project, sqlite, logs):
     validate = mark("validate", when="written is changed", failed_when="bad is defined")
     tasks = [edit("write", "restart", register="written"), validate, {"set_fact": {"unit": "app"}}]
@@ -80,6 +81,7 @@ def test_a_failed_test_keeps_back_an_earlier_debt_whose_variables_were_set_by_th
     assert ('stopped at "validate"' in sqlite.run(**ONE).recap, logs()) == (True, {})
 
 
+@pytest.mark.slow
 def test_a_task_that_has_passed_under_a_hold_lets_the_delivery_go(project, sqlite, logs):
     project.site(play([edit("write", "restart"), breakdown()], [tool("restart")]))
     sqlite.first("-e", "belfry_hold=all", **ONE)
@@ -116,6 +118,7 @@ def test_only_an_independent_handler_goes_without_the_rest_of_its_loss(project, 
     assert sqlite.owed() == {"opaque suspend", "opaque resume", "opaque reload"}
 
 
+@pytest.mark.slow
 def test_a_handler_does_not_run_once_another_change_has_run_its_partners(project, sqlite, logs):
     other = change("other", "{{ partners }}", tags=["never", "other"])
     tasks = [edit("write", ["drain", "upgrade", "undrain"]), breakdown(), other]

@@ -12,7 +12,7 @@ from collections import Counter
 import pytest
 from harness import LEDGER, LINEAR, interruptible, play
 
-pytestmark = pytest.mark.slow(every=2)
+pytestmark = pytest.mark.slow(every=4)
 
 HOSTS, SERVICES = ("h1", "h2"), ("a", "b")
 SIGNALS = (signal.SIGKILL, signal.SIGTERM, signal.SIGINT)

@@ -8,7 +8,7 @@ import pytest
 from harness import handler, play
 from steps import breakdown, edit
 
-pytestmark = pytest.mark.slow(every=3)
+pytestmark = pytest.mark.slow(every=6)
 
 ONE = {"inventory": "h1,"}
 DELIVER = ("--tags", "belfry_deliver", "--skip-tags", "always")

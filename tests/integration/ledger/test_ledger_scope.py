@@ -6,7 +6,7 @@ import pytest
 from harness import LEDGER, handler, mark, play
 from steps import breakdown, edit
 
-pytestmark = pytest.mark.slow(every=3)
+pytestmark = pytest.mark.slow(every=6)
 
 TASKS = [mark("began"), edit("write", "restart"), breakdown()]
 

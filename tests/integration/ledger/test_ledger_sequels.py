@@ -5,7 +5,7 @@ from harness import LEDGER, LINEAR, TRACE, change, handler, play
 from service_machine import ALL_ON, Machine, guarded, service
 from steps import breakdown, edit
 
-pytestmark = pytest.mark.slow(every=6)
+pytestmark = pytest.mark.slow(every=12)
 
 FIRST_RUN, CALLBACKS = ("-e", "first=1"), {"callbacks": (TRACE, LEDGER)}
 

@@ -4,7 +4,7 @@ import pytest
 from harness import LINEAR, handler, mark, play
 from steps import breakdown, edit, on
 
-pytestmark = pytest.mark.slow(every=7)
+pytestmark = pytest.mark.slow(every=14)
 
 
 @pytest.mark.parametrize("strategy", ["linear", "free", LINEAR, "belfry.handlers.free"])

@@ -6,7 +6,7 @@ import pytest
 from harness import LINEAR, handler, play
 from steps import FIRST, breakdown, edit, flush, on
 
-pytestmark = pytest.mark.slow(every=6)
+pytestmark = pytest.mark.slow(every=12)
 
 LOOP = edit("write", "restart", loop=[1, 2], failed_when=f"{FIRST} and item == 2 and {on('h1')}")
 STEPS = {

@@ -146,7 +146,7 @@ def test_an_older_run_that_is_connected_loses_the_columns_that_it_reads_and_clai
                 older_run.execute(f"SELECT {column} FROM belfry_debts")
 
 
-@pytest.mark.slow(every=3)
+@pytest.mark.slow(every=6)
 def test_listing_and_checking_change_nothing_and_a_rerun_pays_the_everyday_debts(old, release):
     before = contents(old)
     entries = listed(old, "owed")

@@ -9,7 +9,7 @@ import pytest
 from harness import LEDGER, ROOT, TRACE, change, handler, mark, play, wait_for
 from steps import breakdown, edit, flush, gate, on, reach, release
 
-pytestmark = pytest.mark.slow(every=4)
+pytestmark = pytest.mark.slow(every=8)
 
 FIRST = ("-e", "first=1")
 UNDECIDED = {"name": "migrate", "command": "true"}

@@ -1,5 +1,6 @@
 """Condition 2: only the very task that a host stopped at can pass for it. Each host has a story of its own."""
 
+import pytest
 from harness import handler, mark, play
 from steps import FIRST, breakdown, edit, flush, inventory, on, timelines
 
@@ -18,6 +19,7 @@ def unreadable(project, name, tasks, **more):
     return [probe, {"include_tasks": "{{ found.msg }}.yml", **more}]
 
 
+@pytest.mark.slow
 def test_a_pass_for_another_item_or_use_of_a_role_does_not_count(project, sqlite):
     # The spare host never fails, since a play in which all hosts fail ends the run.
     at_b = ["site == 'b'", "inventory_hostname != 'spare'"]
@@ -53,6 +55,7 @@ def test_a_pass_for_another_item_or_use_of_a_role_does_not_count(project, sqlite
     assert sqlite.run(inventory="shorter,").timeline("shorter") == ["@test", "restart"]
 
 
+@pytest.mark.slow
 def test_a_task_that_cannot_be_read_ahead_is_not_taken_for_gone(project, sqlite):
     early = {"name": "early", "assert": {"that": "down is not defined"}}
     hidden = unreadable(project, "hidden", [mark("test", failed_when=BAD, tags="test")], vars={"belfry_needed": False})
