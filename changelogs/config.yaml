@@ -14,8 +14,8 @@ output:
   - file: CHANGELOG.md
     format: md
 sections:
+  - [breaking_changes, Upgrade Steps]
   - [major_changes, Major Changes]
   - [minor_changes, Minor Changes]
-  - [breaking_changes, Upgrade Steps]
   - [bugfixes, Bugfixes]
   - [known_issues, Known Issues]
