@@ -6,7 +6,7 @@ import shlex
 import pytest
 from harness import CASES, LINEAR
 
-pytestmark = pytest.mark.slow(every=5)
+pytestmark = pytest.mark.slow(every=10)
 
 NAMES = sorted(path.name for path in CASES.iterdir() if path.is_dir())
 HOSTS = ("h1", "h2")

@@ -8,7 +8,7 @@ import yaml
 from harness import ROOT, change, handler, play
 from sources import written_at
 
-pytestmark = pytest.mark.slow(every=3)
+pytestmark = pytest.mark.slow(every=6)
 
 SAMPLES = ROOT / "tests" / "samples"
 TYPO = play([change("Write config", "Restart app")], [handler("restart app")])

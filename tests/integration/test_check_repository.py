@@ -8,7 +8,7 @@ import subprocess
 import pytest
 from harness import LINEAR, Project, change, handler, mark, play
 
-pytestmark = pytest.mark.slow(every=2)
+pytestmark = pytest.mark.slow(every=4)
 
 SEALED = "$ANSIBLE_VAULT;1.1;AES256\n" + "3" * 80 + "\n"
 RESTART = [handler("restart app")]

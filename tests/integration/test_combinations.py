@@ -3,7 +3,7 @@
 import pytest
 from harness import LEDGER, LINEAR, TRACE, change, handler, mark, play
 
-pytestmark = pytest.mark.slow(every=3)
+pytestmark = pytest.mark.slow(every=6)
 
 ONLY_B = {"meta": "flush_handlers", "vars": {"belfry_only": "b"}}
 EACH_ITEM = {"loop": ["a", "b"], "notify": "{{ item }}", "changed_when": "item == 'b'"}

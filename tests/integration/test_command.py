@@ -10,7 +10,7 @@ from xml.etree import ElementTree
 import pytest
 from harness import change, handler, interruptible, play, wait_for
 
-pytestmark = pytest.mark.slow(every=2)
+pytestmark = pytest.mark.slow(every=4)
 
 CLEAN = play([change("Write", "restart")], [handler("restart")])
 

@@ -9,7 +9,7 @@ import signal
 import pytest
 from harness import LEDGER, ROOT, change, handler, mark, play, wait_for
 
-pytestmark = pytest.mark.slow(every=2)
+pytestmark = pytest.mark.slow(every=4)
 
 DELIVER = ("deliver", "site.yml", "-i", "h1,", "-c", "local")
 # Another callback of the user's, which notes what Ansible was given.

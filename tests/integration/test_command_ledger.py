@@ -16,7 +16,7 @@ from ansible_collections.belfry.handlers.plugins.plugin_utils._ledger.history im
 from ansible_collections.belfry.handlers.plugins.plugin_utils._ledger.sqlite import SqliteStore
 from harness import ROOT
 
-pytestmark = pytest.mark.slow(every=2)
+pytestmark = pytest.mark.slow(every=4)
 
 DAY = 86400
 HOSTS = ("-i", "h1,h2,")

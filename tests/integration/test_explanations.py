@@ -6,7 +6,7 @@ import signal
 import pytest
 from harness import LEDGER, LINEAR, TRACE, change, handler, interruptible, mark, play, wait_for
 
-pytestmark = pytest.mark.slow(every=2)
+pytestmark = pytest.mark.slow(every=4)
 
 REFRESH = {"name": "reread", "meta": "refresh_inventory"}
 

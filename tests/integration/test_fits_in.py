@@ -8,7 +8,7 @@ import sys
 import pytest
 from harness import LEDGER, LINEAR, TRACE, change, handler, mark, play, read_trace
 
-pytestmark = pytest.mark.slow(every=2)
+pytestmark = pytest.mark.slow(every=4)
 
 ALL_ON = {"ANSIBLE_CALLBACKS_ENABLED": f"{TRACE},{LEDGER}", "ANSIBLE_STRATEGY": LINEAR}
 

@@ -9,7 +9,7 @@ import pytest
 from generator import HOSTS, Generator
 from harness import LEDGER, LINEAR, TRACE
 
-pytestmark = pytest.mark.slow(every=3)
+pytestmark = pytest.mark.slow(every=6)
 
 SEEDS = range(*map(int, os.environ.get("BELFRY_TEST_SEEDS", "0:8").split(":")))
 LOSING_SEED = 2

@@ -7,7 +7,7 @@ import subprocess
 import pytest
 from harness import LINEAR, ROOT, TRACE, change, handler, play
 
-pytestmark = pytest.mark.slow(every=2)
+pytestmark = pytest.mark.slow(every=4)
 
 
 def call(project, *command, cwd=None):

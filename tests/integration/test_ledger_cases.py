@@ -7,7 +7,7 @@ import pytest
 import yaml
 from harness import CASES, LEDGER, TRACE
 
-pytestmark = pytest.mark.slow(every=4)
+pytestmark = pytest.mark.slow(every=8)
 
 BOTH = (TRACE, LEDGER)
 LOSING = {

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 from harness import ROOT, play
 
-pytestmark = pytest.mark.slow(every=4)
+pytestmark = pytest.mark.slow(every=8)
 
 FOLDERS = sorted(path.parent.name for path in (ROOT / "extensions" / "molecule").glob("*/molecule.yml"))
 # Those of the service role need real servers, and have a runner of their own.

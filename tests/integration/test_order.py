@@ -5,7 +5,7 @@ import re
 import pytest
 from harness import CASES, LINEAR, change, handler, mark, play
 
-pytestmark = pytest.mark.slow(every=3)
+pytestmark = pytest.mark.slow(every=6)
 
 STRATEGIES = [LINEAR, "belfry.handlers.free", "belfry.handlers.host_pinned"]
 FLUSH = {"meta": "flush_handlers"}

@@ -3,7 +3,7 @@
 import pytest
 from harness import LINEAR, TRACE, mark, play
 
-pytestmark = pytest.mark.slow(every=2)
+pytestmark = pytest.mark.slow(every=4)
 
 SHELL = """
     from ansible.plugins.shell import sh

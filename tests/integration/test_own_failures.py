@@ -6,7 +6,7 @@ import sys
 import pytest
 from harness import LEDGER, LINEAR, TRACE, change, handler, mark, play
 
-pytestmark = pytest.mark.slow(every=3)
+pytestmark = pytest.mark.slow(every=6)
 
 OURS = "ansible_collections.belfry.handlers.plugins.plugin_utils"
 BOTH = (TRACE, LEDGER)

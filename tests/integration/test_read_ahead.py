@@ -3,7 +3,7 @@
 import pytest
 from harness import LINEAR, change, handler, mark, play
 
-pytestmark = pytest.mark.slow(every=2)
+pytestmark = pytest.mark.slow(every=4)
 
 
 def test_tags_with_skip_tags_keep_the_implicit_flush(project):

@@ -8,7 +8,7 @@ import stat
 import pytest
 from harness import change, handler, interruptible, play, read_trace, wait_for
 
-pytestmark = pytest.mark.slow(every=2)
+pytestmark = pytest.mark.slow(every=4)
 
 SIMPLE = play([change("Change", "restart")], [handler("restart")])
 

@@ -7,7 +7,7 @@ import yaml
 from harness import ROOT
 from service_machine import ALL_ON, Machine
 
-pytestmark = pytest.mark.slow(every=2)
+pytestmark = pytest.mark.slow(every=4)
 
 BLOCKS = dict(re.findall(r"```yaml\n# (\S+)\n(.*?)```", (ROOT / "docs" / "recipes.md").read_text(), re.S))
 

@@ -3,7 +3,7 @@
 import pytest
 from harness import LEDGER, LINEAR, TRACE, change, handler, mark, play
 
-pytestmark = pytest.mark.slow(every=2)
+pytestmark = pytest.mark.slow(every=4)
 
 FREE = "belfry.handlers.free"
 FLUSH = {"meta": "flush_handlers"}

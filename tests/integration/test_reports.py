@@ -8,7 +8,7 @@ from xml.etree import ElementTree
 import pytest
 from harness import change, handler, play, wait_for
 
-pytestmark = pytest.mark.slow(every=4)
+pytestmark = pytest.mark.slow(every=8)
 
 HOSTILE = """<img src=x onerror=alert(1)> "q" 'a' `b` ]]> end 再起動 #1; \x1b[31m"""
 

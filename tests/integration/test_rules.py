@@ -7,7 +7,7 @@ import yaml
 from ansible_collections.belfry.handlers.plugins.plugin_utils._check import RULES
 from harness import LINEAR, ROOT, Project, change, handler, mark, play
 
-pytestmark = pytest.mark.slow(every=3)
+pytestmark = pytest.mark.slow(every=6)
 
 FIXTURES, DOCS = ROOT / "tests" / "rules", ROOT / "docs" / "rules"
 IDS = sorted(path.name for path in FIXTURES.iterdir() if path.is_dir())

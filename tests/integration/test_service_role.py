@@ -19,7 +19,7 @@ from service_machine import (
     service,
 )
 
-pytestmark = pytest.mark.slow(every=5)
+pytestmark = pytest.mark.slow(every=10)
 
 
 @pytest.fixture

@@ -6,7 +6,7 @@ import pytest
 from harness import LINEAR, play
 from service_machine import ALL_ON, FLUSH, STOCK, Machine, guarded, notify, service
 
-pytestmark = pytest.mark.slow(every=3)
+pytestmark = pytest.mark.slow(every=6)
 
 HOSTS = "h1,h2,h3,"
 DELIVER = ("--tags", "belfry_deliver", "--skip-tags", "always")

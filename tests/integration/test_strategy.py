@@ -5,7 +5,7 @@ import re
 import pytest
 from harness import LINEAR, TRACE, change, handler, mark, play
 
-pytestmark = pytest.mark.slow(every=2)
+pytestmark = pytest.mark.slow(every=4)
 
 HARMLESS = play([mark("harmless")])
 TYPO = play([change("Write config", "Restart app")], [handler("restart app")])

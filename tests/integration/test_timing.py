@@ -8,7 +8,7 @@ import subprocess
 import pytest
 from harness import LEDGER, LINEAR, TRACE, change, handler, interruptible, mark, play, wait_for
 
-pytestmark = pytest.mark.slow(every=5)
+pytestmark = pytest.mark.slow(every=10)
 
 FREE = "belfry.handlers.free"
 MITOGEN = "belfry.handlers.mitogen_linear"

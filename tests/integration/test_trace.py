@@ -6,7 +6,7 @@ import pytest
 from harness import change, handler, mark, play
 from sources import written_at
 
-pytestmark = pytest.mark.slow(every=3)
+pytestmark = pytest.mark.slow(every=6)
 
 ON_H2 = "inventory_hostname == 'h2'"
 

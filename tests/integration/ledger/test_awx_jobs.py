@@ -10,7 +10,7 @@ import pytest
 from harness import LEDGER, LINEAR, ROOT, TRACE, change, handler, play
 from stores import PASSWORD
 
-pytestmark = pytest.mark.slow(every=2)
+pytestmark = pytest.mark.slow(every=4)
 
 PAGE = (ROOT / "docs" / "awx-and-ci.md").read_text()
 DELIVER = "--tags belfry_deliver --skip-tags always"

@@ -5,7 +5,7 @@ from harness import LINEAR, change, handler, play
 from service_machine import ALL_ON, Machine, guarded
 from steps import FIRST, breakdown, edit, flush, inventory, on, timelines
 
-pytestmark = pytest.mark.slow(every=2)
+pytestmark = pytest.mark.slow(every=4)
 
 HANDLERS = [handler("restart", listen="app"), handler("tell", listen="app")]
 

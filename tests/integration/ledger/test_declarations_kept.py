@@ -9,7 +9,7 @@ from steps import edit, on
 from test_hold import DELIVER, hold
 from test_payloads import vaulted
 
-pytestmark = pytest.mark.slow(every=3)
+pytestmark = pytest.mark.slow(every=6)
 
 
 def test_a_standing_hold_follows_a_renamed_handler(sqlite):

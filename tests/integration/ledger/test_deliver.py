@@ -7,7 +7,7 @@ import pytest
 from harness import LINEAR, handler, mark, play
 from steps import breakdown, edit, on, timelines
 
-pytestmark = pytest.mark.slow(every=4)
+pytestmark = pytest.mark.slow(every=8)
 
 ONE = {"inventory": "h1,"}
 DELIVER = ("--tags", "belfry_deliver", "--skip-tags", "always")

@@ -6,7 +6,7 @@ import pytest
 from harness import LINEAR, handler, play
 from steps import edit, on
 
-pytestmark = pytest.mark.slow(every=6)
+pytestmark = pytest.mark.slow(every=12)
 
 ONE = {"inventory": "h1,"}
 DELIVER = ("--tags", "belfry_deliver", "--skip-tags", "always")

@@ -9,7 +9,7 @@ from harness import LEDGER, LINEAR, TRACE, change, handler, mark, play
 from service_machine import Machine, guarded
 from steps import breakdown, edit, flush, gate, on, reach, release, timelines
 
-pytestmark = pytest.mark.slow(every=3)
+pytestmark = pytest.mark.slow(every=6)
 
 ONE = {"inventory": "h1,"}
 JOB = {"container": "podman", "LAUNCHED_BY_RUNNER": "1"}

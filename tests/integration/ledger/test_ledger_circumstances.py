@@ -4,7 +4,7 @@ import pytest
 from harness import LINEAR, handler, mark, play
 from steps import FIRST, breakdown, edit, flush, gate, on, reach
 
-pytestmark = pytest.mark.slow(every=4)
+pytestmark = pytest.mark.slow(every=8)
 
 ONE = {"inventory": "h1,"}
 

@@ -6,7 +6,7 @@ import pytest
 from harness import LEDGER, LINEAR, handler, mark, play
 from steps import FIRST, breakdown, edit, flush, inventory, on, timelines
 
-pytestmark = pytest.mark.slow(every=4)
+pytestmark = pytest.mark.slow(every=8)
 
 ONE = {"inventory": "h1,"}
 

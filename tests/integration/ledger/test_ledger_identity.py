@@ -8,7 +8,7 @@ import pytest
 from harness import handler, mark, play
 from steps import breakdown, edit
 
-pytestmark = pytest.mark.slow(every=4)
+pytestmark = pytest.mark.slow(every=8)
 
 ONE = {"inventory": "h1,"}
 

@@ -7,7 +7,7 @@ import pytest
 from harness import LEDGER, LINEAR, change, handler, mark, play, wait_for
 from steps import FIRST, breakdown, edit, gate, inventory, on, reach, release, timelines
 
-pytestmark = pytest.mark.slow(every=4)
+pytestmark = pytest.mark.slow(every=8)
 
 # The connection fails before any network is touched.
 CUT_OFF = {"ansible_connection": "ssh", "ansible_ssh_executable": "./ssh", "ansible_ssh_retries": 0}

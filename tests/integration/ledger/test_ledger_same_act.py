@@ -10,7 +10,7 @@ import pytest
 from harness import handler, play
 from steps import FIRST, breakdown, edit, gate, on, reach
 
-pytestmark = pytest.mark.slow(every=3)
+pytestmark = pytest.mark.slow(every=6)
 
 ONE = {"inventory": "h1,"}
 

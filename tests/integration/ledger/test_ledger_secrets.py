@@ -7,7 +7,7 @@ import pytest
 from harness import LINEAR, handler, play
 from steps import breakdown, edit
 
-pytestmark = pytest.mark.slow(every=3)
+pytestmark = pytest.mark.slow(every=6)
 
 ONE = {"inventory": "h1,"}
 

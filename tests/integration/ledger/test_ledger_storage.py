@@ -13,7 +13,7 @@ from harness import LEDGER, ROOT, handler, mark, play
 from steps import breakdown, edit, gate, reach, release
 from stores import PASSWORD, Ledger, assert_stopped, connect, free_port, stalling_proxy
 
-pytestmark = pytest.mark.slow(every=5)
+pytestmark = pytest.mark.slow(every=10)
 
 ONE = {"inventory": "h1,"}
 

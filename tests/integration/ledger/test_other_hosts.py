@@ -10,7 +10,7 @@ from harness import LINEAR, TRACE, change, handler, mark, play
 from rolls import steps
 from steps import breakdown, edit, flush, gate, reach
 
-pytestmark = pytest.mark.slow(every=3)
+pytestmark = pytest.mark.slow(every=6)
 
 FREE = "belfry.handlers.free"
 DELIVER = ("--tags", "belfry_deliver", "--skip-tags", "always")

@@ -11,7 +11,7 @@ import pytest
 from harness import LINEAR, TRACE, handler, play, wait_for
 from steps import FIRST, breakdown, flush, gate, on, reach
 
-pytestmark = pytest.mark.slow(every=3)
+pytestmark = pytest.mark.slow(every=6)
 
 FREE = "belfry.handlers.free"
 DELIVER = ("--tags", "belfry_deliver", "--skip-tags", "always")

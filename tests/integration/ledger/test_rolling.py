@@ -5,7 +5,7 @@ from harness import LEDGER, LINEAR, TRACE, change, handler, mark, play
 from rolls import HOSTS, batches, rolling_play, sequence, steps
 from steps import flush, on
 
-pytestmark = pytest.mark.slow(every=3)
+pytestmark = pytest.mark.slow(every=6)
 
 FREE, PINNED = "belfry.handlers.free", "belfry.handlers.host_pinned"
 

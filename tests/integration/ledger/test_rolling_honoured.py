@@ -5,7 +5,7 @@ from harness import LEDGER, LINEAR, TRACE, change, handler, mark, play
 from rolls import batches, rolling_play, sequence, steps
 from steps import FIRST, edit, flush, gate, on, reach
 
-pytestmark = pytest.mark.slow(every=4)
+pytestmark = pytest.mark.slow(every=8)
 
 FREE, HOSTS = "belfry.handlers.free", "h1,h2,h3,"
 

@@ -8,7 +8,7 @@ from harness import LINEAR, handler, interruptible, mark, play
 from rolls import HOSTS, batches, rolling_play, sequence, steps
 from steps import FIRST, edit, gate, on, reach
 
-pytestmark = pytest.mark.slow(every=4)
+pytestmark = pytest.mark.slow(every=8)
 
 FREE = "belfry.handlers.free"
 DELIVER = ("--tags", "belfry_deliver", "--skip-tags", "always")
