@@ -85,7 +85,7 @@ def test_owed_lists_and_forgets(project, ledger):
     listing = ledger.tool("-e", "belfry_output=out/owed.json")
     ids = {(e["host"], e["handler"]): e["id"] for e in json.loads((project.path / "out/owed.json").read_text())["owed"]}
     assert sorted(ids) == [("h1", "a"), ("h1", "b"), ("h2", "a"), ("h2", "b")]
-    assert re.search(rf"{ids['h1', 'a']} +h1 +a .* host failed", listing.stdout)
+    assert re.search(rf"OWED +a +h1\b.* host failed.*{ids['h1', 'a']}", listing.stdout)
     assert listing.events == []
 
     wrong = ledger.tool("-e", f"belfry_forget={ids['h1', 'a']},nonsense")
