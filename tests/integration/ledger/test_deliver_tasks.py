@@ -232,4 +232,4 @@ def test_a_run_with_no_hold_does_not_import_the_feature(project, sqlite):
     sqlite.first(**ONE)
     modules = (project.path / "modules").read_text()
     assert ("ledger_play" in modules, "_features.deliver" in modules) == (True, False)
-    assert [name.rpartition(".")[2] for name in modules.split() if "_features.hold." in name] == ["variable"]
+    assert "_features.hold" not in modules
