@@ -10,6 +10,7 @@ from functools import cached_property
 from typing import Any, Literal, NamedTuple
 
 from .._model.reasons import Reason, reason
+from .._model.text import with_role
 from .evidence import Evidence
 
 HELD_AT_A_FLUSH = reason("held")
@@ -74,7 +75,7 @@ class Identity(NamedTuple):
 
     @property
     def label(self) -> str:
-        return f"{self.role} : {self.name}" if self.role else self.name
+        return with_role(self.role, self.name)
 
     def same_step(self, other: "Identity", portable: bool) -> bool:
         """With `portable`, the project may be checked out in another folder than before."""

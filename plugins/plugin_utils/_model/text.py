@@ -67,3 +67,8 @@ def columns(rows: Sequence[Sequence[str]], widest: int = 36) -> list[str]:
         "  ".join(cell + " " * (width - _width(cell)) for cell, width in zip(row, widths, strict=True)).rstrip()
         for row in rows
     ]
+
+
+def with_role(role: str | None, name: str) -> str:
+    """A task's or a handler's name as Ansible shows it."""
+    return f"{role} : {name}" if role else name

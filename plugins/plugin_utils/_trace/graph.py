@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from .._model.records import Outline, Step
 from .._model.resolver import HandlerTable
+from .._model.text import with_role
 
 STATUSES = ("lost", "failed", "died", "held", "skipped", "started", "ran", "not_notified")
 # A handler that was only started counts as ran.
@@ -23,7 +24,7 @@ class Node(NamedTuple):
 
     @property
     def label(self) -> str:
-        return f"{self.role} : {self.name}" if self.role else self.name
+        return with_role(self.role, self.name)
 
     @property
     def place(self) -> str:
