@@ -5,7 +5,9 @@ from ..plugin_utils._ansible.action import ControllerAction
 from ..plugin_utils._ansible.environment import configured_options
 from ..plugin_utils._app.session import current_session
 from ..plugin_utils._model.errors import BelfryError
-from ..plugin_utils._trace.expectations import Expectations, explain
+from ..plugin_utils._output.reasons import cause_and_advice
+from ..plugin_utils._output.verify import AS_EXPECTED, failure_lines
+from ..plugin_utils._trace.expectations import Expectations
 from ..plugin_utils._trace.source import load_runs
 
 
@@ -31,7 +33,12 @@ class ActionModule(ControllerAction):
         if arguments["hosts"] == []:
             raise BelfryError("`hosts` is empty, so there is nothing to verify")
         runs = load_runs(
-            arguments["trace"], arguments["run"], configured_options(), current_session().follower.run_id, True
+            arguments["trace"],
+            arguments["run"],
+            configured_options(),
+            current_session().follower.run_id,
+            True,
+            cause_and_advice,
         )
         expect = Expectations(runs, arguments["hosts"] or [])
         failures = [
@@ -41,6 +48,6 @@ class ActionModule(ControllerAction):
             *(expect.nothing_lost() if arguments["nothing_lost"] else ()),
         ]
         if failures:
-            raise BelfryError("\n".join(explain(failures)))
+            raise BelfryError("\n".join(failure_lines(failures)))
         judged = [{"id": run.id, "playbook": run.playbook, "time": run.time} for run in runs if run.has_handlers]
-        return {"msg": "The handlers did as expected.", "runs": judged}
+        return {"msg": AS_EXPECTED, "runs": judged}

@@ -177,7 +177,7 @@ def test_what_a_before_handler_sets_off_is_not_said_to_be_owed(project):
     handlers = [handler("stop", changed_when=True, notify="drain"), handler("drain", failed_when=True)]
     project.site(play([change("install", "stop", vars=AROUND)], handlers))
     (failed,) = go(project).of("outcome", host="h1", handler="drain")
-    assert failed["advice"].startswith("it belongs ahead of its task")
+    assert failed["advice"].startswith("it must run before its task")
 
 
 @pytest.mark.parametrize("strategy", [LINEAR, FREE])

@@ -53,7 +53,7 @@ class LedgerListener:
             environment.scope(options, lambda: follower.inventory),
         )
         store = choose_store(options, scope, migrates=not self._checking)
-        self._ledger = LedgerCache(store, scope, self._terminal.error)
+        self._ledger = LedgerCache(store, scope, lambda why: self._terminal.error(sentence(why)))
         self._hosts = follower.host_names
         self._ledger.read([*self._hosts, UNSEEN_HOSTS])
         if follower.inventory and not self._checking and self._ledger.old(UNSEEN_HOSTS):

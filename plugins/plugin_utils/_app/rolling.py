@@ -11,7 +11,7 @@ from .._features.rolling.declared import may_roll, mentions_rolling
 from .._model import events
 from .._model.reasons import Reason, reason
 from .._model.records import Step
-from .._output.reasons import sentence
+from .._output.reasons import placed, sentence
 
 if TYPE_CHECKING:
     from .._features.rolling.sizes import SizeReader
@@ -36,7 +36,7 @@ class RollingWatch:
             from .._features.rolling.obstacles import first_obstacle
 
             if not play.has_our_strategy and (obstacle := first_obstacle(play, "defined")):
-                self._stop(sentence(reason(code, obstacle=obstacle)), 2)
+                self._stop(sentence(reason(code, obstacle=placed(obstacle.why, obstacle.place))), 2)
 
     def hear(self, event: events.Event) -> None:
         followed = self._follower.followed

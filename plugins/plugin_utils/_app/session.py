@@ -22,7 +22,7 @@ from .._model.reasons import reason
 from .._model.text import Line
 from .._output import explanations
 from .._output.live_lines import LiveLines
-from .._output.reasons import sentence
+from .._output.reasons import cause_and_advice, sentence
 from .._output.recap import Recap
 from .._output.rollouts import RolloutRecap
 from .._output.rows import table
@@ -152,7 +152,7 @@ class Session:
             for problem in (*errors, *unknown_rules(self.options)):
                 self._terminal.warn(problem)
             self._review = Review(
-                Checker(self.options, baseline, for_run=True, word=sentence), self._dispatcher.emit, errors
+                Checker(self.options, baseline, for_run=True, word=cause_and_advice), self._dispatcher.emit, errors
             )
             self._listen(self._review.hear, self.steering_guard)
             for event in missed:

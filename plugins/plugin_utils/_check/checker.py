@@ -1,12 +1,12 @@
 """Runs the rules, and decides which findings count."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 from .._model.events import Event
 from .._model.findings import Finding
 from .._model.options import Options
-from .._model.reasons import Reason
+from .._model.reasons import Wording, unworded
 from .._model.records import Outline
 from .._model.resolver import HandlerTable
 from . import MODULES, RULE_IDS
@@ -32,9 +32,7 @@ _OBSERVERS = [(module.OBSERVES, module.observe) for module in MODULES if hasattr
 class Checker:
     """With `for_run`, an error in a place that the run may not reach is a warning."""
 
-    def __init__(
-        self, options: Options, baseline: Baseline, for_run: bool, word: Callable[[Reason], str] = str
-    ) -> None:
+    def __init__(self, options: Options, baseline: Baseline, for_run: bool, word: Wording = unworded) -> None:
         self.options = options
         self.baseline = baseline
         self._for_run, self._word = for_run, word
@@ -44,13 +42,18 @@ class Checker:
         return PlayView(outline, self.options.for_play(outline.options), others, RULE_IDS, table)
 
     def check(self, view: PlayView) -> list[Finding]:
-        return self.admit((finding for check in _CHECKS for finding in check(view)), view)
+        return self.admit((self._worded(finding) for check in _CHECKS for finding in check(view)), view)
 
     def observe(self, event: Event, view: PlayView) -> list[Finding]:
         observers = [observe for kind, observe in _OBSERVERS if isinstance(event, kind)]
         found = (each for observe in observers for each in observe(event, view))
-        worded = (replace(each, help=self._word(each.why)) if each.why else each for each in found)
-        return self.admit(worded, view) if observers else []
+        return self.admit(map(self._worded, found), view) if observers else []
+
+    def _worded(self, finding: Finding) -> Finding:
+        if finding.why is None:
+            return finding
+        cause, advice = self._word(finding.why)
+        return replace(finding, help=cause) if finding.message else replace(finding, message=cause, help=advice)
 
     def admit(self, findings: Iterable[Finding], view: PlayView) -> list[Finding]:
         """Drops the findings that are ignored or in the baseline, and lowers errors that the run may not reach."""

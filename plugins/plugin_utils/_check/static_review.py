@@ -6,6 +6,7 @@ from functools import cache
 
 from .._model.findings import Finding
 from .._model.options import Options
+from .._model.reasons import Wording
 from .._model.records import Handler, Outline
 from .._model.resolver import HandlerTable
 from .addresses import adds_hosts_or_handlers
@@ -20,11 +21,11 @@ _ACROSS_PLAYS = {rule.RULE.id: rule for rule in (unknown_handler, bad_declaratio
 
 
 class StaticReview:
-    def __init__(self, options: Options, fail_on: str | None, plan: Plan) -> None:
+    def __init__(self, options: Options, fail_on: str | None, plan: Plan, word: Wording) -> None:
         self.plan = plan
         self.entries: Counter[Entry] = Counter()
         self.accepted: set[object] = set()
-        self._checker = Checker(options, Baseline(), for_run=False)
+        self._checker = Checker(options, Baseline(), for_run=False, word=word)
         self._fail_on = fail_on
         self._unaccepted: dict[int, tuple[Finding, str]] = {}
         # By a play's key: its findings with the level at which they fail, and its handlers for the other plays.

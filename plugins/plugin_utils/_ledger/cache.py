@@ -7,7 +7,7 @@ from dataclasses import fields, replace
 from functools import lru_cache
 
 from .._model.errors import BelfryError
-from .._model.reasons import Reason
+from .._model.reasons import Reason, reason
 from .._model.scope import Scope
 from .author import Author
 from .debt import Debt, DebtKey, State, Transition, digest, next_state
@@ -21,7 +21,7 @@ from .store import Store
 
 
 class LedgerCache:
-    def __init__(self, store: Store, scope: Scope, alarm: Callable[[str], None]) -> None:
+    def __init__(self, store: Store, scope: Scope, alarm: Callable[[Reason], None]) -> None:
         self.store, self.scope, self._alarm = store, scope, alarm
         self.process = this_process()
         store.open()
@@ -198,7 +198,7 @@ class LedgerCache:
             return work() is not False
         except BelfryError as error:
             if not self.failure:
-                self._alarm(f"{error}. The run goes on, but NOTHING IS BEING RECORDED; the recap will say what.")
+                self._alarm(reason("ledger_not_recording", error=error))
             self.failure = str(error)
             return False
 

@@ -38,7 +38,7 @@ class Finding:
     misordered: tuple[Handler, ...] = ()
     # The recap of the run already reports this.
     in_recap: bool = False
-    # An outcome's cause. The checker has it put into words, as the `help`.
+    # The checker has it put into words: as the `message` and the `help`, or as the `help` alone if there is a message.
     why: Reason | None = None
     # See `Rule.breaks_handlers`. Without it a finding can fail `check`, but a run only shows it.
     breaks_handlers: bool = False

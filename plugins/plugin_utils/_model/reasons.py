@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+from collections.abc import Callable
 from typing import NamedTuple
 
 
@@ -18,6 +19,14 @@ class Reason(NamedTuple):
     @classmethod
     def parse(cls, text: str) -> Reason:
         return reason(**json.loads(text))
+
+
+# Gives a reason's cause and its next step. The layers below `_output` get one from their caller.
+Wording = Callable[[Reason], tuple[str, str]]
+
+
+def unworded(why: Reason) -> tuple[str, str]:
+    return why.code, ""
 
 
 def reason(code: str, **fields: object) -> Reason:

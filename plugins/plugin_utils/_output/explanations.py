@@ -9,7 +9,6 @@ from .._model.payloads import payloads_of
 from .._model.resolver import Match
 from .._model.results import Flush, Notification
 from .._model.text import host_list, listed
-from .._trace.unfinished import BEFORE_ADVICE
 from .plain import short_place
 
 _LONGEST_CHAIN, _MOST_ASKERS = 6, 10
@@ -67,6 +66,7 @@ WORDING = {
     **{f"outcome_{kind}": text for kind, text in _OTHER_REASONS.items()},
 }
 _BY_HAND = "a rerun will not notify it again, so run it by hand"
+BEFORE_ADVICE = "it must run before its task, so do not run it now; fix the cause, and run the playbook again"
 _ADVICE = {
     "host_failed": f"{_BY_HAND}; `force_handlers` or the belfry.handlers.ledger callback prevents this",
     "handler_failed": f"fix the failed handler; {_BY_HAND}",
@@ -90,6 +90,9 @@ def why(outcome: Outcome) -> str:
 
 
 def worded(words: str, fields: dict[str, str]) -> str:
+    # A field may be another program's message, which ends its own sentence.
+    for name in (name for name, value in fields.items() if value.endswith((".", "?", "!"))):
+        words = words.replace(f"{{{name}}}.", f"{{{name}}}")
     return words.format_map(fields | {"place": short_place(fields.get("place", ""))})
 
 

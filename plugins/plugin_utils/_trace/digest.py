@@ -7,9 +7,9 @@ from datetime import datetime, timezone
 from typing import NamedTuple
 
 from .._model.errors import BelfryError
+from .._model.reasons import Wording, reason, unworded
 from .encoding import Data
 from .graph import TROUBLE, Graph, Link, Node, cancelling, topic_of
-from .unfinished import BEFORE_ADVICE, CUT_SHORT, DELIVER
 
 # A longer duration is ignored. Python reads `Infinity` and huge numbers from JSON.
 _LONGEST = 10**9
@@ -154,18 +154,21 @@ class PlayDigest:
             for notifier in summary.notifiers:
                 pending.pop(Link(*notifier, summary.handler), None)
 
-    def end_batch(self, cut_short: bool = False) -> None:
+    def end_batch(self) -> None:
+        self._pending = defaultdict(dict)
+
+    def cut_short(self, word: Wording) -> None:
+        """Adds the outcomes that a killed run could not write."""
         pending, self._pending = self._pending, defaultdict(dict)
-        for host, links in pending.items() if cut_short else ():
+        for host, links in pending.items():
             by_handler = defaultdict(list)
             for source, topic, handler in links:
                 if handler:
                     by_handler[handler].append((source, topic))
             for handler, notifiers in by_handler.items():
-                advice = BEFORE_ADVICE if all(links[Link(*each, handler)] for each in notifiers) else DELIVER
-                self._add_outcome(
-                    host, OutcomeSummary(handler, "lost", "interrupted", CUT_SHORT, advice, tuple(notifiers), None)
-                )
+                is_before = all(links[Link(*each, handler)] for each in notifiers)
+                words = word(reason("trace_ends_before_its_task" if is_before else "trace_ends"))
+                self._add_outcome(host, OutcomeSummary(handler, "lost", "interrupted", *words, tuple(notifiers), None))
 
     def spans_by_summary(self) -> dict[OutcomeSummary, list[Span]]:
         spans = defaultdict(list)
@@ -233,15 +236,15 @@ class RunDigest:
         )
 
 
-def digest(events: Iterable[Data]) -> list[RunDigest]:
+def digest(events: Iterable[Data], word: Wording = unworded) -> list[RunDigest]:
     runs: dict[str, RunDigest] = {}
     for event in events:
         if event["run"] not in runs:
             runs[event["run"]] = RunDigest(event["run"])
         runs[event["run"]].add(event)
     for run in runs.values():
-        for play in run.plays[-1:]:
-            play.end_batch(cut_short=run.ending == "cut short")
+        if run.plays and run.ending == "cut short":
+            run.plays[-1].cut_short(word)
     for number, run in enumerate((run for run in runs.values() if run.has_handlers), 1):
         run.number = number
     return list(runs.values())

@@ -1,7 +1,7 @@
-"""The assertions of `verify`. Each yields its failures: what was expected, the host, and what happened."""
+"""The assertions of `verify`. Each yields its failures, which `_output/verify.py` puts into words."""
 
-from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from typing import Literal, NamedTuple
 
 from .._model.errors import BelfryError
 from .._model.near_misses import closest
@@ -15,9 +15,13 @@ def _answers(handler: Node, name: str) -> bool:
     return name in (handler.name, handler.label) or (handler.role is not None and name.endswith(f".{handler.label}"))
 
 
-def _described(summary: OutcomeSummary) -> str:
-    status = summary.status.replace("_", " ")
-    return f"`{summary.handler.label}` {status}" + (f" ({summary.explanation})" if summary.explanation else "")
+class Failure(NamedTuple):
+    code: Literal["did_not_run", "ran", "may_have_run", "other_order", "lost", "in_doubt"]
+    # The handlers that the assertion names, or the one that is in doubt.
+    names: Sequence[str]
+    host: str
+    # The outcomes that contradict it.
+    outcomes: Sequence[OutcomeSummary] = ()
 
 
 class Expectations:
@@ -57,49 +61,40 @@ class Expectations:
         summaries = (summary for play in self._plays for summary in play.timelines.get(host, ()))
         return [summary for summary in summaries if not names or any(_answers(summary.handler, name) for name in names)]
 
-    def ran(self, name: str) -> Iterator[tuple[str, str, str]]:
+    def ran(self, name: str) -> Iterator[Failure]:
         name = self._stored(name)
         for host in self._hosts_for(name):
             summaries = self._timeline(host, name)
             if not any(summary.status in RAN for summary in summaries):
-                yield f"`{name}` ran", host, ", ".join(map(_described, summaries)) or "nothing notified it"
+                yield Failure("did_not_run", [name], host, summaries)
 
-    def not_ran(self, name: str) -> Iterator[tuple[str, str, str]]:
+    def not_ran(self, name: str) -> Iterator[Failure]:
         name = self._stored(name)
         for host in self._hosts_for(name):
-            for summary in [summary for summary in self._timeline(host, name) if summary.status in (*RAN, "failed")][
-                :1
-            ]:
-                causes = ", ".join(f'"{source.name}" ({source.place})' for source, _topic in summary.notifiers)
-                yield f"`{name}` did not run", host, f"{_described(summary)}, notified by {causes}"
-            for summary in [summary for summary in self._timeline(host, name) if summary.reason == "interrupted"][:1]:
-                yield f"`{name}` did not run", host, f"it may have: {_described(summary)}"
+            summaries = self._timeline(host, name)
+            if ran := [summary for summary in summaries if summary.status in (*RAN, "failed")]:
+                yield Failure("ran", [name], host, ran[:1])
+            if cut_off := [summary for summary in summaries if summary.reason == "interrupted"]:
+                yield Failure("may_have_run", [name], host, cut_off[:1])
 
-    def order(self, names: Sequence[str]) -> Iterator[tuple[str, str, str]]:
+    def order(self, names: Sequence[str]) -> Iterator[Failure]:
         names = [self._stored(name) for name in names]
         for host in self._hosts_for(*names):
-            ran = [summary.handler for summary in self._timeline(host, *names) if summary.status in RAN]
+            ran = [summary for summary in self._timeline(host, *names) if summary.status in RAN]
             # Each must have run, and none before those listed ahead of it had.
             reached = 0
-            for handler in ran:
+            for handler in (summary.handler for summary in ran):
                 if reached < len(names) and _answers(handler, names[reached]):
                     reached += 1
                 elif not any(_answers(handler, name) for name in names[:reached]):
                     break
             if reached < len(names):
-                happened = ", ".join(f"`{handler.label}`" for handler in ran) or "none of them ran"
-                yield "the order " + ", ".join(f"`{name}`" for name in names), host, happened
+                yield Failure("other_order", names, host, ran)
 
-    def nothing_lost(self) -> Iterator[tuple[str, str, str]]:
+    def nothing_lost(self) -> Iterator[Failure]:
         for play in self._plays:
-            troubles = [(_described(summary), hosts) for summary, hosts in play.summaries.items() if summary.is_trouble]
-            troubles += [(f"`{handler.label}` is in doubt", hosts) for (handler, _task), hosts in play.doubts.items()]
-            for happened, hosts in troubles:
-                yield from (("nothing lost", h, happened) for h in hosts if not self._hosts or h in self._hosts)
-
-
-def explain(failures: Sequence[tuple[str, str, str]]) -> list[str]:
-    grouped = defaultdict(list)
-    for expected, host, happened in failures:
-        grouped[expected, happened].append(host)
-    return [f"expected: {e}; on {host_list(hosts, False)}: {happened}" for (e, happened), hosts in grouped.items()]
+            troubles = ((summary, hosts) for summary, hosts in play.summaries.items() if summary.is_trouble)
+            found = [Failure("lost", (), host, [summary]) for summary, hosts in troubles for host in hosts]
+            for (handler, _task), hosts in play.doubts.items():
+                found += [Failure("in_doubt", [handler.label], host) for host in hosts]
+            yield from (each for each in found if not self._hosts or each.host in self._hosts)

@@ -15,8 +15,10 @@ from ansible_collections.belfry.handlers.plugins.plugin_utils._output.html impor
 from ansible_collections.belfry.handlers.plugins.plugin_utils._output.junit import junit
 from ansible_collections.belfry.handlers.plugins.plugin_utils._output.live_lines import LiveLines
 from ansible_collections.belfry.handlers.plugins.plugin_utils._output.mermaid import mermaid
+from ansible_collections.belfry.handlers.plugins.plugin_utils._output.reasons import cause_and_advice
 from ansible_collections.belfry.handlers.plugins.plugin_utils._output.recap import Recap
 from ansible_collections.belfry.handlers.plugins.plugin_utils._output.rows import Row, Story
+from ansible_collections.belfry.handlers.plugins.plugin_utils._output.verify import failure_lines
 from ansible_collections.belfry.handlers.plugins.plugin_utils._trace.digest import digest, select_runs
 from ansible_collections.belfry.handlers.plugins.plugin_utils._trace.encoding import encode
 from ansible_collections.belfry.handlers.plugins.plugin_utils._trace.expectations import Expectations
@@ -58,7 +60,9 @@ def test_held_spared_and_times_fit_the_schema():
 def test_held_is_neither_ran_nor_lost():
     runs = digest(run(outcome("held")))
     expect = Expectations(runs, [])
-    assert list(expect.ran("restart")) == [("`restart` ran", "db1", "`restart` held (kept back by `belfry_hold`)")]
+    assert failure_lines(expect.ran("restart")) == [
+        "expected: `restart` ran; on db1: `restart` held (kept back by `belfry_hold`)"
+    ]
     assert [*expect.not_ran("restart"), *expect.nothing_lost()] == []
     assert [child.tag for child in cases(runs)[0]] == ["skipped"]
     assert "<h1>No handler was lost; 1 handler held on 1 host</h1>" in html(runs)
@@ -100,7 +104,7 @@ def test_an_impossible_time_is_left_out(damage):
 
 def test_a_trace_without_times_opens_whole():
     events = list(read_events(str(ROOT / "tests" / "samples" / "trace-format-1.jsonl")))
-    runs = digest(events)
+    runs = digest(events, cause_and_advice)
     assert len(cases(runs)) == sum(event["event"] == "outcome" for event in events)
     assert "Began" not in html(runs)
     assert "omitted" not in mermaid([play.graph for play in runs[0].plays])

@@ -15,7 +15,7 @@ from ..._model.dispatch import Guard
 from ..._model.options import Options, read_word
 from ..._model.reasons import Reason, reason
 from ..._output.diagnostics import tally
-from ..._output.reasons import sentence
+from ..._output.reasons import placed, sentence
 from ..environment import argument
 from ..following.callback import FollowingCallback
 from ..following.follower import Follower
@@ -78,8 +78,8 @@ class SteeringStrategy(Base):  # type: ignore[misc]
                 iterator, reason("steering_lost_with_pending" if waiting else "steering_lost", hosts=waiting)
             )
         if steering and (gates := steering.flushes.gates):
-            if gates.obstacle:
-                return self._halt(iterator, reason("rollout_refused", obstacle=gates.obstacle))
+            if obstacle := gates.obstacle:
+                return self._halt(iterator, reason("rollout_refused", obstacle=placed(obstacle.why, obstacle.place)))
             if host := gates.halted_at:
                 return self._halt(iterator, reason("rollout_halted", host=host))
         if review and not guard.failed and (stopping := review.stopping(review.view.outline)):
@@ -140,7 +140,7 @@ def _why_not_to_start(review: Review) -> Reason | None:
 
         will_run = outline.unreached != "no_host" or outline.uid == review.view.outline.uid
         if will_run and (obstacle := first_obstacle(outline, review.checker.options.for_play(outline.options).order)):
-            return reason("play_cannot_roll", obstacle=obstacle)
+            return reason("play_cannot_roll", obstacle=placed(obstacle.why, obstacle.place))
     if stopping := review.stopping(review.view.outline, and_later=True):
         found = tally({finding.cause: finding for finding in stopping}.values())
         return reason("findings_ahead", found=found)

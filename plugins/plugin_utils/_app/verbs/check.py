@@ -24,6 +24,7 @@ from ..._model.text import Line, counted
 from ..._model.verbs import Argument, Verb
 from ..._output.check_report import CheckReport
 from ..._output.diagnostics import tally
+from ..._output.reasons import cause_and_advice
 from ..._trace.graph import graph_of
 from ..fixing import Fixing
 
@@ -78,7 +79,7 @@ def check(
     tree = Tree(names)
 
     def read(paths: Sequence[str], part: Selection, drafts: dict[str, str]) -> _Reading:
-        review = StaticReview(options, fail_on, Plan(tree, drafts))
+        review = StaticReview(options, fail_on, Plan(tree, drafts), cause_and_advice)
         return _read(caller, paths, part, review, accepting, drafts, with_graphs=format == "mermaid")
 
     reading = read(names, selection, {})

@@ -7,6 +7,7 @@ from ..._model.verbs import Argument, Verb
 from ..._output.html import html
 from ..._output.junit import junit
 from ..._output.mermaid import mermaid
+from ..._output.reasons import cause_and_advice
 from ..._trace.source import load_runs
 
 
@@ -17,7 +18,7 @@ def report(caller: Caller, *, trace: str | None, run: str, format: str, output: 
 
         # The playbook that runs this task may be writing a trace too, which is not the one to report on.
         own_run = current_session().follower.run_id
-    runs = load_runs(trace, run, configured_options(), own_run, False)
+    runs = load_runs(trace, run, configured_options(), own_run, False, cause_and_advice)
     if format == "html":
         content, output = html(runs), output or "belfry-report.html"
     elif format == "junit":

@@ -27,7 +27,7 @@ def check(view: PlayView) -> Iterator[Finding]:
         from ..._features.rolling.obstacles import obstacles_in
 
         for obstacle in obstacles_in(outline, view.table, view.options.order):
-            yield RULE.finding(obstacle.message, *obstacle.mentions, help=obstacle.help, subject="belfry_serial")
+            yield RULE.finding("", *obstacle.mentions, help="", why=obstacle.why, subject="belfry_serial")
     for variable, place in outline.strays:
         if variable == "belfry_hold":
             yield RULE.finding(

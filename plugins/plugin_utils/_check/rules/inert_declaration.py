@@ -30,7 +30,7 @@ def check(view: PlayView) -> Iterator[Finding]:
         from ..._features.rolling.obstacles import stock_obstacle
 
         if obstacle := stock_obstacle(outline, view.table):
-            yield RULE.finding(obstacle.message, *obstacle.mentions, help=obstacle.help, subject="belfry_serial")
+            yield RULE.finding("", *obstacle.mentions, help="", why=obstacle.why, subject="belfry_serial")
     yield from _missing_plugins(view)
     if not outline.pins_strategy or outline.has_our_strategy:
         return

@@ -28,6 +28,15 @@ def advice_of(reason: Reason, commands: Mapping[str, str] = _ANY_COMMANDS) -> st
     return _WORDS.get(reason.code, ("", ""))[1].format_map({**commands, **dict(reason.fields)})
 
 
+def cause_and_advice(reason: Reason) -> tuple[str, str]:
+    return cause_of(reason), advice_of(reason)
+
+
+def placed(reason: Reason, place: object) -> str:
+    """Its sentence, with the place between the cause and the next step."""
+    return f"{cause_of(reason)} ({place}); {advice_of(reason)}"
+
+
 def sentence(reason: Reason) -> str:
     """What happened and, where there is one, the next step."""
     return "; ".join(filter(None, (cause_of(reason), advice_of(reason))))

@@ -7,6 +7,7 @@ WORDS: dict[str, tuple[str, str]] = {
     "part_failed": ("{part} has stopped: {error}. The run goes on without it.", ""),
     "lost_track": ("stopped following this run: {error}", ""),
     "ledger_stopped": ("the ledger has stopped: {error}. From here on it RECORDS AND SETTLES NOTHING in this run.", ""),
+    "ledger_not_recording": ("{error}. The run goes on, but NOTHING IS BEING RECORDED; the recap will say what.", ""),
     "cannot_hold_or_deliver": ("The run ends here, since it can no longer hold or deliver a handler.", ""),
     "refused_at_the_start": ("{why}. No task has run.", ""),
     "running_without_ledger": ("{error}. Lost handlers will not be recorded or delivered.", ""),
