@@ -19,11 +19,11 @@ def rolling_play(*args, tasks=(), **more):
 
 
 def steps(run):
-    """Every `RAN` and `MARK` of the run as `host step`, in order."""
-    found = re.findall(
-        r'^\w+: \[(\w+)(?: -> \S+)?\].* => \{\n(?:    .*\n)*?\s+"msg": "(?:RAN|MARK) (.*)"', run.stdout, re.M
-    )
-    return [" ".join(each) for each in found]
+    """Every `RAN` and `MARK` of the run as `host step`, in order. Hosts that run a step together are sorted by name."""
+    line = r'^\w+: \[(\w+)(?: -> \S+)?\].* => \{\n(?:    .*\n)*?\s+"msg": "(?:RAN|MARK) (.*)"'
+    sections = re.split(r"^(?:TASK|RUNNING HANDLER|rolling:) ", run.stdout, flags=re.M)
+    found = (sorted(re.findall(line, each, re.M), key=lambda pair: pair[0]) for each in sections)
+    return [" ".join(pair) for pairs in found for pair in pairs]
 
 
 def batches(run, first="drain", last="undrain"):
