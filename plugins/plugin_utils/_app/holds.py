@@ -106,7 +106,7 @@ class HoldWatch:
             )
             found += [reason("hold_on_an_absent_host", target=h.target, user=h.given_by, host=h.host) for h in absent]
         for why in found:
-            if why.code == "hold_outdated":
+            if why.code in ("hold_outdated", "hold_partly_outdated"):
                 self._refuse(why, so_far)
             if why not in self._warned:
                 self._warned.add(why)

@@ -44,10 +44,16 @@ class StandingHold(NamedTuple):
 
     def names(self, debt: Debt) -> bool:
         """Whether it is from `belfry hold` and covers the debt, as far as the ledger alone can tell."""
+        return self.origin == "command" and self._is_for(debt)
+
+    def has_held(self, debt: Debt) -> bool:
+        """Whether it has kept this debt back by the name or the topic of its handler."""
+        return debt.state is State.HELD and self.debt in (None, debt.row) and self._is_for(debt)
+
+    def _is_for(self, debt: Debt) -> bool:
         labels = (debt.terms.label, debt.terms.handler.label)
         names = {"all", debt.terms.notification, *labels, *(label.rpartition(" : ")[2] for label in labels)}
-        is_there = self.scope == debt.scope and self.host in (None, debt.host)
-        return self.origin == "command" and is_there and self.target in names
+        return self.scope == debt.scope and self.host in (None, debt.host) and self.target in names
 
     def entry(self, status: str, time: float, **more: Any) -> Entry:
         """For the history."""

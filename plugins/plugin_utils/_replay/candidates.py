@@ -55,6 +55,7 @@ class ReplayCandidates:
         by_name = run.options.replay == "all" or run.delivery is not None
         matcher = Matcher(names, fingerprinter, run.plays, run.ledger.scope.is_named, by_name)
         self.handlers_of, self.is_task_of = matcher.handlers_of, matcher.is_task_of
+        self.is_its_play = matcher.is_its_play
         self.readiness = Readiness(run, names, matcher)
         self.same_act = SameAct(fingerprinter, matcher, run.plays)
         self.passed = PassedTasks(names, fingerprinter, run.plays, run.delivery is not None)

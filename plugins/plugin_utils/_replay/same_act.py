@@ -20,6 +20,7 @@ from .._ledger.fingerprint import (
     Side,
     variable_of,
 )
+from .._model.probes import SERVICE_ROLE
 from .._model.reasons import Reason, reason
 from .._model.records import Handler, Outline
 from .._model.text import listed
@@ -27,10 +28,11 @@ from .fingerprinter import Fingerprinter
 from .matching import Matcher
 from .stops import derived_from
 
-# Under `belfry_replay: always` these may differ: facts, and those settings of our service role that name no service.
-_NAMES_NO_TARGET = re.compile(
-    r"ansible_(date_time|facts|uptime_seconds)|__service_\w+"
-    r"|belfry_service_(validate|health_\w+|keep_stopped|serial|drain|undrain|verify)"
+# Under `belfry_replay: always` a handler need not prove its act, so what differs in every run says nothing against it.
+_FACTS = ("ansible_facts", "ansible_date_time", "ansible_uptime_seconds")
+# Our service role's own variables that say how it treats its service, and not which service that is.
+_SERVICE_SETTINGS = re.compile(
+    r"__service_\w+|belfry_service_(validate|health_\w+|keep_stopped|serial|drain|undrain|verify)"
 )
 
 
@@ -123,8 +125,9 @@ class SameAct:
             if handler.declared.replay != "always":
                 found.append(self._with_a_hint(each, handler))
             # The user vouches for what cannot be shown. A setting that names another target is still another act.
-            elif each.certain and each.acting and each.variable not in self._results:
-                found += [] if _NAMES_NO_TARGET.fullmatch(each.variable) else [each]
+            elif each.certain and each.acting and each.variable not in (*_FACTS, *self._results):
+                is_our_role = handler.role and handler.role.fqcn == SERVICE_ROLE
+                found += [] if is_our_role and _SERVICE_SETTINGS.fullmatch(each.variable) else [each]
         return found
 
     def elsewhere(self, debt: Debt, now: Fingerprint | None = None) -> list[Difference]:

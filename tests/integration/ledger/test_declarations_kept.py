@@ -28,6 +28,35 @@ def test_a_standing_hold_follows_a_renamed_handler(sqlite):
     assert (run.rc, run.timeline(), run.stderr.count("a hold stands for")) == (2, [], 2), run
 
 
+@pytest.mark.parametrize("edit_made", ["moved", "deaf", "namesake"])
+def test_a_held_handler_stays_held_when_its_target_no_longer_names_it(project, sqlite, edit_made):
+    def site(name, role="db", **more):
+        for each in ("db", "new"):
+            project.write(f"roles/{each}/handlers/main.yml", [handler("db", **more) | {"name": name}][: each == role])
+        project.write("roles/web/handlers/main.yml", [handler("web", listen="topic") | {"name": "restart"}])
+        roles = ["db", "new"] if edit_made == "moved" else ["web", "db"]
+        project.site(play([edit("write", "topic" if more else name)], roles=roles))
+
+    if edit_made == "deaf":
+        site("bounce", listen="topic")
+    else:
+        site("restart")
+    sqlite.first(*hold("topic" if edit_made == "deaf" else "restart"), inventory="h1,")
+    site("bounce", role="new" if edit_made == "moved" else "db")
+    run = sqlite.first(inventory="h1,")
+    assert (run.rc, run.timeline()) == (2 if edit_made == "moved" else 0, []), run
+
+
+def test_a_hold_on_an_inner_step_of_the_service_role_drains_nothing(project):
+    machine = Machine(project)
+    project.write("drain.yml", [{"command": "note drain"}])
+    machine.site(play([edit("write", "restart a")], roles=[guarded("a", drain="drain.yml")]))
+    run = machine.run(*hold(["a: restart"]), "-e", "first=1", **ALL_ON)
+    assert machine.log() == [], run
+    run = machine.run(*DELIVER, **ALL_ON)
+    assert machine.log() == ["test a", "drain", "restart a"], run
+
+
 def test_a_hold_on_the_service_role_covers_its_owed_steps_and_the_drain_for_a_stop(project):
     machine = Machine(project)
     project.write("drain.yml", [{"command": "note drain"}])

@@ -87,6 +87,13 @@ def test_a_value_is_found_wherever_it_reaches_the_handler(project, sqlite):
     assert sqlite.owed() == {"h1 resource", "h1 environment", "h1 template"}
 
 
+def test_a_variable_is_compared_although_it_is_named_like_one_of_the_service_role(project, sqlite):
+    always = acts_on("restart", "{{ __service_name }}", vars={"belfry_replay": "always"})
+    project.site(play([edit("write", "restart"), breakdown()], [always]))
+    sqlite.first("-e", "__service_name=a", **ONE)
+    assert (sqlite.run("-e", "__service_name=b", **ONE).timeline(), sqlite.owed()) == ([], {"h1 restart"})
+
+
 def test_a_handler_that_loads_variables_is_kept(project, sqlite):
     project.write("more.yml", {"inner": "a"})
     project.write("steps.yml", [{"include_vars": "more.yml"}, acts_on("inner", "{{ inner }}")])

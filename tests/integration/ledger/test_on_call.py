@@ -88,6 +88,17 @@ def test_a_renamed_handler_does_not_escape_its_hold(project, team):
 
 
 @pytest.mark.slow
+def test_a_renamed_handler_does_not_escape_behind_a_namesake(project, team):
+    for role in ("web", "db"):
+        project.write(f"roles/{role}/handlers/main.yml", [handler("restart")])
+    project.site(play([edit("conf", "bounce")], roles=["web", "db"]))
+    team.belfry("hold", "site.yml", "restart")
+    project.write("roles/db/handlers/main.yml", [handler("bounce")])
+    run = team.run(*FIRST)
+    assert run.rc == 2 and "main.yml of role db" in " ".join(run.stderr.split()) and "TASK [" not in run.stdout
+
+
+@pytest.mark.slow
 def test_an_outdated_hold_stops_a_delivery_but_only_warns_where_its_host_is_absent(project, team):
     project.site(play([edit("conf", "restart")], [handler("restart")]))
     team.belfry("hold", "site.yml", "restart", "-l", "h1")

@@ -133,7 +133,7 @@ class Holds:
         handlers = self._play.table.handlers
         for hold in self._run.ledger.holds_of_others.get(host, []) + self._run.ledger.holds_of_others.get(None, []):
             yield Cause(hold.target, standing=hold), [each for each in handlers if covers(hold.target, each)]
-            yield from self._under_new_names(hold)
+            yield from self._under_new_names(hold, host)
         if self._run.delivery and not self._run.delivery.is_narrowed:
             return
         settings = [*self._sources.settings(host), *self._lasting.set_by_tasks.get(host, ())]
@@ -151,13 +151,20 @@ class Holds:
                 for cause, found in (self._match(target, setting) for target in targets):
                     yield cause, set(found).intersection(scope)
 
-    def _under_new_names(self, hold: StandingHold) -> Iterator[tuple[Cause, Iterable[Handler]]]:
+    def _under_new_names(self, hold: StandingHold, host: str) -> Iterator[tuple[Cause, Iterable[Handler]]]:
+        """A handler that the hold has kept back stays held if it is renamed, or stops listening to the held topic."""
         known = (*self._play.table.handlers, *(handler for play in self._run.plays for handler in play.handlers))
-        if any(covers(hold.target, handler) for handler in known):
-            return
-        for debt in (each for debts in self._run.ledger.standing.values() for each in debts if each.row == hold.debt):
-            for handler, problem in successors(debt, hold.target, self._candidates):
-                yield Cause(handler.label, standing=hold, problem=problem), [handler]
+        standing = self._run.ledger.standing
+        is_gone = not any(covers(hold.target, handler) for handler in known)
+        if is_gone and hold.debt is not None:
+            debts = [each for some in standing.values() for each in some if each.row == hold.debt]
+        else:
+            debts = [each for each in standing.get(host, ()) if hold.has_held(each)]
+        for debt in debts:
+            for handler, problem in successors(debt, hold.target, self._candidates, is_gone):
+                # A guess is not needed for `belfry hold`, which stops the run if it is outdated.
+                if not (covers(hold.target, handler) or (problem and hold.origin == "command")):
+                    yield Cause(handler.label, standing=hold, problem=problem), [handler]
 
     def _match(self, target: str, setting: HoldSetting) -> tuple[Cause, list[Handler]]:
         handlers, lasting = self._play.table.handlers, self._lasting

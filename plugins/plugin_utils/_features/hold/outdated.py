@@ -34,13 +34,18 @@ def where_found(target: str, playbook: str, plays: Sequence[Outline]) -> tuple[s
 def outdated_holds(
     holds: Sequence[StandingHold], playbook: str, plays: Sequence[Outline], is_in_project: Callable[[str], bool]
 ) -> Iterator[Reason]:
-    """`hold_outdated` where the handler should certainly be in this run, and otherwise `hold_may_be_outdated`."""
+    """Each but `hold_may_be_outdated` is about a handler that should certainly be in this run."""
     for hold in holds:
         reached = [p for p in plays if (hold.host in p.hosts if hold.host else p.unreached != "limit")]
-        if not (hold.found_in and reached) or any(_may_match(hold, h, play) for play in plays for h in play.handlers):
+        if not (hold.found_in and reached):
             continue
         about = {"target": hold.target, "user": hold.given_by}
         files = {_file(handler, play) for play in reached for handler in play.handlers}
+        if matching := {_file(h, play) for play in plays for h in play.handlers if _may_match(hold, h, play)}:
+            # If the target has turned up in a new file, its handler has only been moved there.
+            left = sorted(files.intersection(hold.found_in) - matching) if matching <= {*hold.found_in} else []
+            yield from (reason("hold_partly_outdated", file=file, **about) for file in left[:1])
+            continue
         # Tags, a limit or a variable may keep an include from bringing the handler in this run.
         may_load_more = {_play(play) for play in plays if any(task.includes or task.opaque for task in play.tasks)}
         is_its_play = not (set(map(_play, reached)) - may_load_more).isdisjoint(hold.found_in)

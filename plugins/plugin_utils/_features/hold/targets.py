@@ -56,7 +56,9 @@ def held_with(named: Iterable[Handler], relations: Relations, pending: Collectio
             # One that only passes a request on, as in our service role, may set off a drain beside the stop.
             stops = acts_of(chain([handler]) if changes_nothing(handler) else [handler])
             stays_stopped = starts_what_stopped(chain(held), stops) and not starts_what_stopped(free, stops)
-            if stays_stopped or starts_what_stopped([handler], acts_of(chain(stopping))):
+            # It would also set off the rest of a `belfry_rollout` whose member is held, such as its drain.
+            splits_a_rollout = changes_nothing(handler) and any(h.declared.rollout for h in held & {*chain([handler])})
+            if stays_stopped or splits_a_rollout or starts_what_stopped([handler], acts_of(chain(stopping))):
                 fresh.add(handler)
         if fresh <= held:
             break

@@ -45,6 +45,10 @@ WORDS = {
         "{user} holds `{target}`, which is no longer a handler or topic here, so a renamed handler would run",
         _HOLD_AGAIN,
     ),
+    "hold_partly_outdated": (
+        "{user} holds `{target}`, which no longer names a handler in {file}, so a renamed handler there would run",
+        _HOLD_AGAIN,
+    ),
     # These are warnings.
     "hold_on_an_absent_host": (
         "{user} holds `{target}` on {host}, which this inventory does not have, so the hold stops nothing here",
@@ -58,7 +62,7 @@ WORDS = {
     "hold_unreadable": ("`belfry_hold` cannot be read ({error}), so handlers are held that it may not mean", _DELIVER),
     "hold_near_miss": ("`belfry_hold` names `{target}`, which is no handler, so `{handler}` is held for it", _DELIVER),
     "hold_outlives_its_name": (
-        "a hold stands for `{target}`, which is no handler any more, so `{handler}` is held in its place",
+        "a hold stands for `{target}`, which no longer names the handler that it held, so `{handler}` is held in its place",
         "to end that hold, run `belfry forget {id}`",
     ),
     "hold_matched_nothing": (
