@@ -62,7 +62,7 @@ WORDS = {
     "hold_unreadable": ("`belfry_hold` cannot be read ({error}), so handlers are held that it may not mean", _DELIVER),
     "hold_near_miss": ("`belfry_hold` names `{target}`, which is no handler, so `{handler}` is held for it", _DELIVER),
     "hold_outlives_its_name": (
-        "a hold stands for `{target}`, which no longer names the handler that it held, so `{handler}` is held in its place",
+        "a hold stands for `{target}`, whose handler no longer has that name, so `{handler}` is held in its place",
         "to end that hold, run `belfry forget {id}`",
     ),
     "hold_matched_nothing": (
