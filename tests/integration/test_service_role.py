@@ -81,7 +81,7 @@ def test_the_trace_reads_plainly(machine):
     run = machine.run(**ALL_ON)
     names = ["restart a", "a: prepare", "a: test config", "a: accept config", "a: restart"]
     assert run.outcomes() == [(name, "ran", None) for name in names]
-    assert re.search(r"ran +service : restart a +h1 +<- Write a.conf", run.recap), run.recap
+    assert re.search(r"ran +restart a +h1 +<- Write a.conf", run.recap), run.recap
     assert machine.owed() == []
 
 

@@ -1,7 +1,6 @@
 """Core's configuration and command line."""
 
 import configparser
-import json
 import os
 from collections.abc import Callable
 from contextlib import suppress
@@ -105,20 +104,6 @@ def _default_scope(extra_vars: dict[str, Any]) -> Scope:
     # Release 0.1 followed links. An inventory that is itself a link may not share its target's debts.
     former = "" if any(map(os.path.islink, paths)) else ", ".join(sorted({os.path.realpath(path) for path in paths}))
     return Scope(name, former="" if former == name else former, former_is_in_use=True)
-
-
-def host_arguments() -> list[str]:
-    """The flags that give another command this run's scope, hosts and connection."""
-    # Core's default inventory is often not there.
-    sources = [each for each in inventory_sources() if os.path.exists(each) or "," in each]
-    words = [word for source in sources for word in ("-i", source.removeprefix(os.path.join(os.getcwd(), "")))]
-    if (given := load_extra_vars(DataLoader()).get(VARIABLE)) is not None:
-        words += ["-e", json.dumps({VARIABLE: text(given)})]
-    if limit := argument("subset"):
-        words += ["-l", text(limit)]
-    if (connection := argument("connection")) and connection != C.DEFAULT_TRANSPORT:
-        words += ["-c", text(connection)]
-    return words
 
 
 @lru_cache(maxsize=1)

@@ -19,6 +19,7 @@ from .._ledger.fingerprint import REVISION
 from .._model.play import Controller
 from .compat import C, text
 from .environment import argument, delivery_request
+from .invocation import has_limit_of_pull, is_pull
 
 _ENVIRONMENT_AT_IMPORT = dict(os.environ)
 
@@ -52,7 +53,8 @@ def author_of_run(operator: Mapping[str, Any]) -> Author:
         **operator,
         tags=() if tags == {"all"} else tuple(sorted(tags)),
         skip_tags=tuple(sorted(skipped)),
-        limit=text(argument("subset") or ""),
+        limit="" if has_limit_of_pull() else text(argument("subset") or ""),
+        is_pull=is_pull(),
         has_extra_vars=any(not text(name).startswith(ours) for name in load_extra_vars(DataLoader())),
     )
 

@@ -9,8 +9,12 @@ import os
 from pathlib import Path
 
 VARIABLE = "BELFRY_RECEIPT"
+# Whether the command has started this run.
+is_signed = False
 
 
 def sign_receipt() -> None:
+    global is_signed
     if path := os.environ.pop(VARIABLE, None):
         Path(path).touch()
+        is_signed = True

@@ -20,6 +20,7 @@ from .._model.records import Handler, HoldSetting, Outline, Step
 from .._model.text import Line
 from .._output.reasons import sentence
 from .._steps.modules import gives_facts
+from .commands import commands_for_user
 
 if TYPE_CHECKING:
     from .._features.hold.in_force import Holds, RunHolds
@@ -84,11 +85,14 @@ class HoldWatch:
     def _report(self, problem: Reason) -> None:
         if problem not in self.problems:
             self.problems.add(problem)
-            self._follower.terminal.error(sentence(problem))
+            self._follower.terminal.error(self._said(problem))
 
     def _refuse(self, why: Reason, so_far: str) -> NoReturn:
-        said = sentence(why)
-        self._stop(f"{said}{'' if said.endswith('?') else '.'} {so_far}", 1 if why.code.endswith("recorded") else 2)
+        """`so_far` is the code that says how far the run has come."""
+        self._stop(sentence(reason(so_far, why=self._said(why))), 1 if why.code.endswith("recorded") else 2)
+
+    def _said(self, why: Reason) -> str:
+        return sentence(why, commands_for_user(playbook=self._playbook))
 
     def _check_stored(self, so_far: str) -> None:
         """A hold of `belfry hold` goes by name, so a renamed handler would escape it, in a delivery too."""
@@ -110,7 +114,7 @@ class HoldWatch:
                 self._refuse(why, so_far)
             if why not in self._warned:
                 self._warned.add(why)
-                self._follower.terminal.warn(sentence(why))
+                self._follower.terminal.warn(self._said(why))
 
     def _check(self, plays: Iterable[Outline], so_far: str) -> None:
         self._check_stored(so_far)
@@ -136,15 +140,15 @@ class HoldWatch:
                 from .._features.hold.mistakes import may_cover
 
                 if may_cover(setting, handler):
-                    self._refuse(self.obstacle, "No task of this play has run.")
+                    self._refuse(self.obstacle, "refused_before_the_play")
 
     def hear(self, event: events.Event) -> None:
         match event:
             case events.RunStarted():
                 self._playbook = event.playbook
-                self._check(event.outlines, "No task has run.")
+                self._check(event.outlines, "refused_at_the_start")
             case events.PlayReread():
-                self._check([event.new], "No task of this play has run.")
+                self._check([event.new], "refused_before_the_play")
             case events.PlayStarted():
                 self._end_batch()
                 self._check_delegates()
@@ -187,7 +191,7 @@ class HoldWatch:
                 known = self._set_by_tasks.setdefault(host, [])
                 fresh = [each for each in settings_in("play", layers) if each.value and each not in known]
                 if fresh and self.obstacle:
-                    self._refuse(self.obstacle, "The run ends here.")
+                    self._refuse(self.obstacle, "refused_on_the_way")
                 known += fresh
                 self._has_seen_a_hold = True
                 self._read_again([host])
@@ -281,10 +285,11 @@ class HoldWatch:
     def _to_store(self, debt: Debt) -> list[StandingHold]:
         return self._holds.to_store(debt) if self._holds else []
 
-    def closing_lines(self, verbose: bool) -> list[Line]:
+    def closing_lines(self, verbose: bool, told: set[StandingHold]) -> list[Line]:
         if not (self.ledger and self.ledger.holds):
             return []
         from .._output.holds import hold_lines
 
         hosts, obeyed = {None, *self._follower.host_names}, self._lasting.obeyed
-        return hold_lines((each for each in self.ledger.holds if each.host in hosts or each in obeyed), verbose)
+        untold = (each for each in self.ledger.holds if each not in told)
+        return hold_lines((each for each in untold if each.host in hosts or each in obeyed), verbose)

@@ -32,6 +32,7 @@ from .._output.rows import table
 from .._replay.context import Context
 from .._replay.fingerprinter import Fingerprinter
 from .._replay.matching import Names
+from .commands import commands_for_user
 from .holds import HoldWatch
 from .ledger_features import LedgerFeatures
 from .ledger_play import LedgerPlay
@@ -99,7 +100,7 @@ class LedgerListener:
             if self._delivery:
                 from .ledger_delivery import begin_run
 
-                begin_run(self._delivery, event.outlines)
+                begin_run(self._delivery, event.outlines, self._terminal)
             self._announce()
         elif isinstance(event, events.PlayStarted):
             self.has_begun = True
@@ -157,22 +158,22 @@ class LedgerListener:
     def _announce(self) -> None:
         terminal = self._terminal
         if rows := wording.debt_rows(self._standing(), lambda debt: wording.as_it_stands(debt, self._ledger.holds)):
-            terminal.show([terminal.banner("HANDLERS OWED FROM EARLIER RUNS"), *table(rows, terminal.verbose)])
+            terminal.show([terminal.banner(wording.EARLIER_DEBTS), *table(rows, terminal.verbose)])
 
     def closing(self, tracing: bool, failed_host: str) -> Closing:
         recap = LedgerRecap(self._run, self._playbook, self._checking, failed_host, self._vanishing)
         rows, lines = recap.closing(tracing)
-        lines += self._holds.closing_lines(self._terminal.verbose)
+        lines += self._holds.closing_lines(self._terminal.verbose, recap.holds_told)
         if self._departed:
             from .._output.operator import departed_lines
 
-            lines += departed_lines(self._departed, self._terminal.verbose)
+            lines += departed_lines(self._departed, commands_for_user(), self._terminal.verbose)
         if self._delivery:
-            from .ledger_delivery import recap_lines
+            from .ledger_delivery import demand_lines, plan_lines
 
-            lines += recap_lines(
-                self._delivery, self._verdicts.would_deliver, self._checking, tracing, self._terminal.verbose
-            )
+            going, verbose = self._verdicts.would_deliver, self._terminal.verbose
+            lines += demand_lines(self._delivery, self._playbook, recap.hosts_left, tracing, verbose)
+            lines += plan_lines(self._delivery, going, self._checking, verbose)
         return Closing(rows, [*lines, *wording.owed_elsewhere(self._elsewhere), *recap.failure_lines()])
 
     @property

@@ -8,6 +8,7 @@ from .._model import events
 from .._model.orders import Withdraw
 from .._model.records import Step
 from .._model.tracker import Tracker
+from .._output.commands import Commands
 from .._output.reasons import sentence
 from .._replay.candidates import ReplayCandidates
 from .._replay.context import Context
@@ -191,7 +192,9 @@ class LedgerPlay:
             self._delivery.on_demand.play_ends(self._run)
         for debt, keep in self._verdicts.kept.items():
             if self._kept_before.get(debt) != keep and debt in self._ledger.standing[debt.host]:
-                self._tracker.emit(replayed(debt, "kept", sentence(keep.reason)))
+                self._tracker.emit(
+                    replayed(debt, "kept", sentence(keep.reason, Commands(playbook=debt.terms.playbook)))
+                )
         self._ledger.commit(retry=True)
         self._ledger.release()
 

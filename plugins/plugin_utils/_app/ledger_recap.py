@@ -6,12 +6,15 @@ from typing import NamedTuple
 from .._ansible import environment
 from .._ansible.compat import mask_secrets
 from .._ledger.debt import UNSEEN_HOSTS, Debt, State
+from .._ledger.holds import StandingHold
 from .._model.reasons import Reason, reason
+from .._model.records import Step
+from .._model.templates import holds_template
 from .._model.text import Line
 from .._output import debts as wording
 from .._output.debts import Account
-from .._output.reasons import cause_of, sentence
-from .._output.rows import Row, table
+from .._output.reasons import sentence
+from .._output.rows import Row
 from .._replay.context import Context
 from .._replay.decision import Condition, forecast
 
@@ -30,6 +33,9 @@ class LedgerRecap:
         standing = (debt for debts in run.ledger.standing.values() for debt in debts)
         self.owed = [debt for debt in standing if debt not in run.ledger.unrecorded]
         self._forecast = forecast(self.owed, run.options, time.time())
+        # What the rows of `closing` have told of: the holds, and the hosts that a stopped delivery did not come to.
+        self.holds_told: set[StandingHold] = set()
+        self.hosts_left: set[str] = set()
 
     def _account(self, debt: Debt) -> Account:
         account = self._why_still_owed(debt)
@@ -58,19 +64,32 @@ class LedgerRecap:
     def _why_not_reached(self, debt: Debt, is_stopped: bool) -> Reason:
         task = debt.terms.task
         if self._run.delivery and self._failed_host:
+            self.hosts_left.add(debt.host)
             return reason("delivery_stopped", host=self._failed_host)
         if debt.evidence.asked_by:
             return reason("no_play_has_it")
         if self._run.delivery:
             code = "only_its_task_can_tell" if debt.terms.unresolved else "not_reached_by_the_delivery"
             return reason(code, task=task.name, playbook=debt.terms.playbook)
-        steps = (step for play in self._run.plays for step in play.tasks)
-        left_out = {step.unreached for step in steps if (step.title, step.place.file) == (task.name, task.file)}
+        steps = [step for play in self._run.plays for step in play.tasks]
+        own = [step for step in steps if (step.title, step.place.file) == (task.name, task.file)]
+        left_out = {step.unreached for step in own}
         if not left_out and debt.terms.playbook != self._playbook:
             return reason("of_another_playbook", playbook=debt.terms.playbook)
+        if not is_stopped and self._has_lost_its_task(debt, own, steps):
+            return reason("task_is_gone", task=task.name)
         code = "task_left_out" if left_out and left_out <= {"tags", "start_at"} else "waits_for_its_task"
         # `replay = all` does not get a host past the task that it stopped at.
         return reason(f"{code}_and_stop" if is_stopped else code, task=task.name, playbook=debt.terms.playbook)
+
+    @staticmethod
+    def _has_lost_its_task(debt: Debt, own: list[Step], steps: list[Step]) -> bool:
+        """Whether it is certain that no task of that name notifies what it did. `own` are those of that name."""
+        if not own:
+            return bool(steps) and not any(step.opaque or holds_template(step.source_name) for step in steps)
+        entries = (entry for step in own for entry in step.notify)
+        may_notify = any(entry.text == debt.terms.notification or not entry.literal for entry in entries)
+        return not (may_notify or debt.terms.notification_key)
 
     def closing(self, tracing: bool) -> Closing:
         verdicts, ledger = self._verdicts, self._ledger
@@ -83,7 +102,9 @@ class LedgerRecap:
         settled = (debt for debt, why in needless.items() if not (tracing and why.code == "already_loaded"))
         rows = wording.debt_rows(shown, wording.delivered) + wording.debt_rows(going, wording.would_deliver)
         rows += wording.debt_rows(settled, lambda debt: wording.settled(needless[debt]))
-        rows += wording.debt_rows(staying, self._account)
+        left = wording.debt_rows(staying, self._account)
+        self.holds_told = wording.holds_told(left, staying, ledger.holds)
+        rows += left
         lines = wording.overridden(verdicts.overridden, self._checking)
         lines += wording.tally([*delivered, *going], staying, self._checking, [*needless])
         if self._vanishing and self.owed:
@@ -99,12 +120,4 @@ class LedgerRecap:
 
     def failure_lines(self) -> list[Line]:
         ledger = self._ledger
-        if not ledger.failure:
-            return []
-        rows = wording.debt_rows(
-            ledger.unrecorded, lambda debt: Account(cause_of(debt.why), reason("not_stored"), "unrecorded")
-        )
-        rows += wording.debt_rows(
-            ledger.unsettled, lambda _: Account(cause_of(reason("not_removed")), None, "unsettled")
-        )
-        return [Line(f"THE LEDGER FAILED: {ledger.failure}", "error"), *table(rows, True)]
+        return wording.failure_lines(ledger.failure, ledger.unrecorded, ledger.unsettled) if ledger.failure else []

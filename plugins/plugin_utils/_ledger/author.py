@@ -15,6 +15,8 @@ class Author(NamedTuple):
     limit: str = ""
     # Only whether it had any -e, since the values may be secret.
     has_extra_vars: bool = False
+    # ansible-pull started it.
+    is_pull: bool = False
 
     @classmethod
     def parse(cls, stored: list[Any]) -> "Author":

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from functools import cache
 
 from .._model.scope import Scope
-from .debt import Debt, digest
+from .debt import Debt, State, digest, next_state
 from .evidence import Evidence
 from .history import Entry
 from .holds import StandingHold
@@ -22,6 +22,14 @@ class Import:
     digests: set[str] = field(default_factory=set)
     # The debts that stay behind, since a run that is still going may pay them or learn more of them.
     busy: list[Debt] = field(default_factory=list)
+    # Our copies from an earlier import, which the source has held since.
+    now_held: list[Debt] = field(default_factory=list)
+    # Whether the source lists a debt that has been imported, now or before. A run that uses it would pay that again.
+    is_in_both: bool = False
+
+    @property
+    def is_anything_new(self) -> bool:
+        return bool(self.debts or self.now_held or self.holds or self.history)
 
 
 def _digest_of(debt: Debt, scope: str) -> str:
@@ -32,37 +40,55 @@ def _digest_of(debt: Debt, scope: str) -> str:
 def plan_import(source: Store, name: str, store: Store, scope: str, hosts: Collection[str] | None) -> Import:
     """What `store` lacks under `scope` of all that `source` has under `name`."""
     found, rows, is_alive = Import(), new_rows(), cache(source.is_alive)
-    known = store.imported() | {_digest_of(debt, scope) for debt in store.debts(scope)}
+    ours = {_digest_of(debt, scope): debt for debt in store.debts(scope)}
+    known = store.imported() | ours.keys()
 
     @cache
     def salted(evidence: Evidence) -> Evidence:
         salt = evidence.salt or source.salt
         return replace(evidence, salt="" if salt == store.salt or not evidence.fingerprint else salt)
 
-    copies: dict[int | None, int] = {}
-    for debt in (each for each in source.debts(name, hosts) if _digest_of(each, scope) not in known):
-        if is_alive(debt.process) or (debt.claim and is_alive(debt.claim)):
+    def is_new(key: str) -> bool:
+        """Each thing comes only once, so that what has been settled or released here does not come back."""
+        if key not in known:
+            found.digests.add(key)
+        return key not in known
+
+    # By the source's row, our copy of each held debt.
+    copies: dict[int | None, Debt] = {}
+    for debt in source.debts(name, hosts):
+        key = _digest_of(debt, scope)
+        if key not in known and (is_alive(debt.process) or (debt.claim and is_alive(debt.claim))):
             found.busy.append(debt)
             continue
-        copy = replace(debt, row=next(rows), scope=scope, claim="", stored_ids=debt.ids_in_order)
-        copy.evidence, copies[debt.row] = salted(debt.evidence), copy.row
-        found.debts.append(copy)
-        found.digests.add(_digest_of(debt, scope))
+        found.is_in_both, copy = True, ours.get(key)
+        if is_new(key):
+            copy = replace(debt, row=next(rows), scope=scope, claim="", stored_ids=debt.ids_in_order)
+            copy.evidence = salted(debt.evidence)
+            found.debts.append(copy)
+        if copy is None or debt.state is not State.HELD:
+            continue
+        if copy.state is not State.HELD and copy.claim and store.is_alive(copy.claim):
+            found.busy.append(debt)
+            continue
+        if is_new(digest(key, "held")) and copy.state is not (state := next_state(copy.state, "held")):
+            copy.state = state
+            found.now_held.append(copy)
+        if copy.state is State.HELD:
+            copies[debt.row] = copy
 
-    standing = store.holds(Scope(scope))
+    standing = {hold.id for hold in store.holds(Scope(scope))}
     for hold in source.holds(Scope(name)):
-        moved = hold._replace(scope=scope, debt=copies.get(hold.debt))
+        copy = copies.get(hold.debt)
+        moved = hold._replace(scope=scope, debt=copy.row if copy else None)
         is_within = hosts is None or hold.host is None or hold.host in hosts
-        if hold.debt in copies:
+        if (copy or (hold.debt is None and is_within)) and moved.id not in standing and is_new(digest(moved.id)):
             found.holds.append(moved)
-        elif hold.debt is None and is_within and digest(moved.id) not in known and moved not in standing:
-            found.holds.append(moved)
-            found.digests.add(digest(moved.id))
 
     present = Counter((entry.host, entry.time, entry.text) for entry in store.history(scope, 0, hosts))
     for entry in source.history(name, 0, hosts):
-        key = entry.host, entry.time, entry.text
-        present[key] -= 1
-        if present[key] < 0:
+        same = entry.host, entry.time, entry.text
+        present[same] -= 1
+        if present[same] < 0:
             found.history.append(entry)
     return found

@@ -17,17 +17,21 @@ from .._model.reasons import Reason, reason
 from .._model.text import Line, host_list
 from .._replay.decision import Condition, Keep
 from .holds import hold_fields
-from .plain import clock_time
+from .plain import clock_time, short_name
 from .reasons import cause_of, has_advice
-from .rows import Row, Story
+from .rows import Row, Story, all_fit, table
 
+EARLIER_DEBTS = "HANDLERS OWED FROM EARLIER RUNS"
 _MOST_LINES = 8
 # These reasons for keeping a debt also say how it came to be owed.
 _TELLS_THE_STORY = ("task_in_doubt", "payloads_cut_off", "payloads_suspected", "in_use")
 # The debt's own handler was tried, which tells more than that another was queued behind it.
 _OWN_FAILURES = ("outcome_failed", "outcome_spared", "outcome_rescued", "outcome_ignored", "outcome_died")
-# The handler never began on this host, because of another host.
-_STOPPED_ELSEWHERE = (
+# The handler never began on this host, because of another host or step.
+_NEVER_BEGAN = (
+    "behind_a_failure",
+    "behind_a_skipped_test",
+    "outcome_host_failed",
     "outcome_rollout_halted",
     "outcome_left_unfinished",
     "outcome_earlier_died",
@@ -58,7 +62,20 @@ def held_by(debt: Debt, holds: Iterable[StandingHold]) -> str:
     hold = min(given, key=lambda each: each.given_at, default=None)
     if hold is None:
         return since(debt) + whose_run(debt)
-    return f"held by {hold.given_by} since {clock_time(hold.given_at, time.time())}, from the command line"
+    wider = "" if hold.target in (debt.terms.label, debt.terms.label.rpartition(" : ")[2]) else f", as `{hold.target}`"
+    return f"held by {hold.given_by} since {clock_time(hold.given_at, time.time())}, from the command line{wider}"
+
+
+def holds_told(rows: Sequence[Row], debts: Iterable[Debt], holds: Iterable[StandingHold]) -> set[StandingHold]:
+    """The holds that the rows of these debts tell of, so that no other line has to."""
+    if not all_fit(rows):
+        return set()
+    advised, held = {row.story.advice for row in rows}, {(debt.row, debt.host) for debt in debts}
+    return {hold for hold in holds if (hold.debt, hold.host) in held or _binding(hold) in advised}
+
+
+def _binding(hold: StandingHold) -> Reason:
+    return reason("hold_binds_delivery", **hold_fields(hold))
 
 
 def account_of(debt: Debt, keep: Keep | None, holds: Sequence[StandingHold] = (), in_delivery: bool = False) -> Account:
@@ -66,7 +83,7 @@ def account_of(debt: Debt, keep: Keep | None, holds: Sequence[StandingHold] = ()
     is_held = debt.state is State.HELD
     causes = [] if debt.why == HELD_AT_A_FLUSH else [cause_of(debt.why)]
     if binding := next((hold for hold in holds if hold.names(debt)), None):
-        why = reason("hold_binds_delivery", **hold_fields(binding))
+        why = _binding(binding)
         return Account("; ".join([*causes, cause_of(why)]), why)
     causes += [held_by(debt, holds)] if is_held else []
     if keep is not None and not a_rerun_delivers(debt, keep, in_delivery):
@@ -90,7 +107,8 @@ def rerun(debt: Debt) -> Reason:
     if author is None:
         return reason("run_again", flags=" with the same arguments")
     flags = [*filter(None, [_flags(author)]), *(["the same -e"] if author.has_extra_vars else ())]
-    return reason("run_again", flags=f" with {' and '.join(flags)}" if flags else "")
+    code = "pull_again" if author.is_pull else "relaunch" if author.awx_job else "run_again"
+    return reason(code, flags=f" with {' and '.join(flags)}" if flags else "", job=author.awx_job)
 
 
 def _flags(author: Author) -> str:
@@ -102,12 +120,14 @@ def whose_run(debt: Debt) -> str:
     """Empty for a debt of an older release."""
     if (author := debt.evidence.author) is None:
         return ""
-    job = f" in AWX job {author.awx_job}" if author.awx_job else ""
+    job = " through ansible-pull" if author.is_pull else f" in AWX job {author.awx_job}" if author.awx_job else ""
     return f", when {author.user} ran {debt.terms.playbook} {_flags(author)}".rstrip() + job
 
 
 def kept_by_this_run(debt: Debt, keep: Keep, checking: bool, holds: Iterable[StandingHold]) -> Account:
     lead = "a real run would keep it: " if checking else ""
+    if keep.reason.code == "hold_binds_delivery":
+        return Account(f"{lead}{cause_of(keep.reason)}", keep.reason)
     age = held_by(debt, holds) if debt.state is State.HELD else since(debt)
     return Account(f"{lead}{cause_of(keep.reason)}; {age}", keep.reason)
 
@@ -119,9 +139,9 @@ def not_reached(debt: Debt, why: Reason, holds: Iterable[StandingHold]) -> Accou
 
 def tried_in_vain(debt: Debt, keep: Keep, forecast: Account) -> Account:
     advice = keep.reason if has_advice(keep.reason) else forecast.advice
-    if keep.reason.code in _STOPPED_ELSEWHERE:
+    if keep.reason.code in _NEVER_BEGAN:
         return Account(f"not run, because {cause_of(keep.reason)}; still {since(debt)}", advice)
-    return Account(f"its replay did not succeed: {cause_of(keep.reason)}", advice)
+    return Account(f"tried again, and still owed: {cause_of(keep.reason)}", advice)
 
 
 def delivered(debt: Debt) -> Account:
@@ -152,7 +172,7 @@ def most_telling(debts: Sequence[Debt]) -> Debt:
     )
 
 
-def _playbook_from_here(debt: Debt) -> str:
+def playbook_from_here(debt: Debt) -> str:
     """The path is stored as from the folder of its run, which a task's own two paths give away."""
     playbook, task = debt.terms.playbook, debt.terms.task
     if os.path.exists(playbook) or not task.home.endswith(os.sep + task.file):
@@ -165,7 +185,7 @@ def debt_rows(debts: Iterable[Debt], account: Callable[[Debt], Account]) -> list
     for debt in map(most_telling, by_relay(debts)):
         text, advice, kind = account(debt)
         kind = kind or ("held" if debt.state is State.HELD else "owed")
-        story = Story(kind, debt.terms.label, text, advice or "", _playbook_from_here(debt) if advice else "")
+        story = Story(kind, debt.terms.label, text, advice or "", playbook_from_here(debt) if advice else "")
         rows.append(Row(story, debt.host, debt.id if kind in ("owed", "held", "expired", "in_doubt") else ""))
     return rows
 
@@ -176,14 +196,20 @@ def tally(
     left = by_relay(owed)
     held = sum(any(debt.state is State.HELD for debt in group) for group in left)
     verb, left_as = ("would be delivered", "would stay owed") if checking else ("delivered", "still owed")
-    counts = f"{len(by_relay(paid))} {verb} from earlier runs, {len(left) - held} {left_as}"
-    counts += f", {held} held" if held else ""
+    counts = f"{len(by_relay(paid))} {verb} from earlier runs"
+    # "0 still owed" means that nothing is waiting, so it never stands beside what is held.
+    counts += f", {len(left) - held} {left_as}" if len(left) > held or not held else ""
+    counts += f", {held} {'would stay held' if checking else 'held and waiting for a delivery'}" if held else ""
     counts += f", {len(by_relay(needless))} not needed" if needless else ""
     return [Line(f"ledger: {counts}", "warning" if owed else "ok")] if paid or owed or needless else []
 
 
+def scope_phrase(scope: str | None) -> str:
+    return "any scope" if scope is None else f"the scope {scope}"
+
+
 def nothing_owed(scope: str | None, ledger: str, limit: str, has_holds: bool) -> Line:
-    where = ("any scope" if scope is None else f"the scope {scope}") + (f" with --limit {limit}" if limit else "")
+    where = scope_phrase(scope) + (f" with --limit {limit}" if limit else "")
     return Line(
         f"Nothing is owed{'' if has_holds else ' or held'} in {where}, according to the ledger at {ledger}.", "ok"
     )
@@ -204,6 +230,12 @@ def overridden(cautions: Mapping[Debt, Keep], checking: bool) -> list[Line]:
     verb = "would override" if checking else "overrode"
     causes = {debt: cause_of(cautions[debt].reason) for debt, *_rest in by_id(cautions).values()}
     return [
-        Line(f"--force {verb} this for `{debt.terms.label}` on {debt.host} [{debt.id}]: {cause}", "warning")
-        for debt, cause in causes.items()
+        Line(f"--force {verb} this for `{short_name(d.terms.label)}` on {d.host} [{d.id}]: {cause}", "warning")
+        for d, cause in causes.items()
     ]
+
+
+def failure_lines(failure: str, unrecorded: Iterable[Debt], unsettled: Iterable[Debt]) -> list[Line]:
+    rows = debt_rows(unrecorded, lambda debt: Account(cause_of(debt.why), reason("not_stored"), "unrecorded"))
+    rows += debt_rows(unsettled, lambda _: Account(cause_of(reason("not_removed")), None, "unsettled"))
+    return [Line(f"THE LEDGER FAILED: {failure}", "error"), *table(rows, True)]

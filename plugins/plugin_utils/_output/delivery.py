@@ -8,6 +8,7 @@ from .._features.deliver.tasks import facts, likeliest_first, notifies
 from .._ledger.debt import Debt
 from .._model.records import Handler, Step
 from .._model.text import Line, columns, counted, host_list
+from .plain import short_name
 
 _MOST_TASKS = 20
 _WHAT_TO_ADD = (
@@ -25,12 +26,26 @@ def _task_lines(tasks: Iterable[Step], in_full: bool) -> list[Line]:
 
 
 def hold_notice(handler: Handler, tasks: Sequence[Step], in_full: bool) -> list[Line]:
-    headline = f"`{handler.label}` is held, and `belfry deliver` will keep it until you decide about these tasks:"
+    name = short_name(handler.label)
+    headline = f"`{name}` is held, and a delivery will not run it until you decide about these tasks:"
     return [
         Line(f"[WARNING]: belfry.handlers: {headline}", "warning"),
         *_task_lines(tasks, in_full),
         *map(Line, _WHAT_TO_ADD),
     ]
+
+
+def after_a_hold(command: str, undecided: Sequence[Step], in_full: bool) -> list[Line]:
+    """What `belfry hold` says of the delivery that must follow it."""
+    how = Line(f"Nothing restarts when the hold ends. To run what it has kept back by then: {command}")
+    if not undecided:
+        return [
+            how,
+            Line("That delivery will need no decision about the playbook's tasks, as far as it can be read now."),
+        ]
+    unless = ", unless their `when` skips them" if any(task.gates for task in undecided) else ""
+    headline = f"That delivery will not run it until you decide about these tasks{unless}:"
+    return [how, Line(headline, "warning"), *_task_lines(undecided, in_full), *map(Line, _WHAT_TO_ADD)]
 
 
 def undecided_lines(plan: DeliveryPlan, checking: bool, in_full: bool) -> list[Line]:
@@ -47,7 +62,6 @@ def undecided_lines(plan: DeliveryPlan, checking: bool, in_full: bool) -> list[L
         Line("UNDECIDED: a delivery cannot tell whether the handlers need these tasks, likeliest first:", "warning"),
         *_task_lines(tasks, in_full),
         *map(Line, _WHAT_TO_ADD),
-        Line("To leave out all these tasks for one run, give `belfry deliver` the flag --yes."),
     ]
 
 
@@ -63,6 +77,8 @@ def plan_lines(plan: DeliveryPlan, going: Collection[Debt], in_full: bool) -> li
     unless = ", unless it is held" if plan.is_narrowed else ""
     for debt in going:
         for handler in plan.chains.get(debt, ()):
-            hosts["may run", handler.label, f"with `{debt.terms.handler.label}`{unless}"].append(debt.host)
+            hosts[
+                "may run", short_name(handler.label), f"with `{short_name(debt.terms.handler.label)}`{unless}"
+            ].append(debt.host)
     rows = [(verb, label, host_list(names, in_full), why) for (verb, label, why), names in hosts.items()]
     return [Line(row, "note") for row in columns(rows)]

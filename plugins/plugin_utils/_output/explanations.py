@@ -54,7 +54,7 @@ _OTHER_REASONS = {
     "started_and_missed": "nothing waited for it to end (`poll: 0`); the change was on {missed}, where it did not act",
     "died": "{unit} did not stay up: it is {state}; see `{log}`",
     "already_loaded": "not needed: the service is up, and has started since its files last changed",
-    "held": "kept back by `belfry_hold`",
+    "held": "kept back by a hold",
     "condition": "when: {conditions}",
     "nothing_to_do": "its loop was empty, or its module had nothing to do",
     "no_check_mode": "its module does not run in check mode",
@@ -107,11 +107,11 @@ def advice(outcome: Outcome) -> str:
         is_certain = outcome.status == "lost" and not is_unforeseeable(outcome)
         return "nothing really changed in check mode, but a real run would lose it the same way" if is_certain else ""
     if outcome.status == "held":
-        return "run `belfry deliver` on the playbook when the time is right"
+        return "deliver it when the time is right; `belfry owed` gives the command"
     if outcome.is_for_before and not (outcome.cause and outcome.cause.kind == "unforeseen"):
         return BEFORE_ADVICE
     if outcome.status == "died":
-        return "fix the service with a new change, or restart it with `belfry deliver`"
+        return "read that log, fix the service and start it again; a rerun with no new change will not"
     if outcome.status == "failed":
         return f"fix the failure; {_BY_HAND}"
     fallback = f"{_BY_HAND}; the belfry.handlers.ledger callback would deliver it in the next run"

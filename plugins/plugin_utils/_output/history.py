@@ -6,7 +6,7 @@ from typing import Any
 
 from .._ledger.history import Entry
 from .._model.text import Line, columns, listed, with_role
-from .plain import iso_time
+from .plain import iso_time, short_name
 
 _STYLES = {
     "ran": "changed",
@@ -29,7 +29,7 @@ def history_lines(entries: Sequence[Entry], scope: str, in_full: bool) -> list[L
 
 
 def _row(entry: Entry, in_full: bool) -> tuple[str, ...]:
-    label = with_role(entry.role, entry.handler)
+    label = short_name(with_role(entry.role, entry.handler))
     duration = "" if entry.duration is None else f"{entry.duration:.1f}s"
     source = entry.playbook + _checkout(entry.commit, entry.uncommitted)
     source += f", AWX job {entry.awx_job}" if entry.awx_job else ""

@@ -11,8 +11,8 @@ from .._model.options import Options
 from .._model.text import Line, columns, counted, host_list
 from .._replay.decision import Keep, forecast
 from .commands import Commands
-from .debts import Account, account_of, debt_rows, owed_elsewhere, since, whose_run
-from .plain import iso_time
+from .debts import Account, account_of, debt_rows, owed_elsewhere, scope_phrase, since, whose_run
+from .plain import iso_time, short_name
 from .reasons import advice_of
 from .rows import Row, table
 
@@ -42,9 +42,8 @@ class Owed(NamedTuple):
     @property
     def why(self) -> str:
         text, advice, _kind = account_of(self.telling, self.keep)
-        return "; ".join(
-            filter(None, (text, advice and advice_of(advice, Commands().fields(self.first.terms.playbook, [self.id]))))
-        )
+        step = advice and advice_of(advice, Commands(playbook=self.first.terms.playbook), [self.id], self.label)
+        return "; ".join(filter(None, (text, step)))
 
 
 def listing_of(debts: Iterable[Debt], options: Options, now: float) -> list[Owed]:
@@ -104,7 +103,7 @@ def owed_lines(
         rows = _rows(some, holds)
         lines.append(Line(f"{counted(len(rows), 'handler')} owed in the scope {name}:"))
         # The flags of this command do not select another scope.
-        usable = commands if scope else commands._replace(arguments=("-i", "INVENTORY"))
+        usable = commands if scope else commands._replace(inventory=("-i", "INVENTORY"), scope="")
         lines += table(rows, in_full, usable, apart=in_full or len(rows) <= _MOST_APART)
     return lines
 
@@ -129,16 +128,20 @@ def _cut(lines: list[Line], in_full: bool) -> list[Line]:
 def forgotten_lines(listing: Sequence[Owed], check_mode: bool, in_full: bool) -> list[Line]:
     hosts = defaultdict(list)
     for owed in listing:
-        hosts[owed.label].append(owed.first.host)
+        hosts[short_name(owed.label)].append(owed.first.host)
     verb = "Would forget" if check_mode else "Forgot"
     lines = [Line(f"{verb} `{label}` on {host_list(names, in_full)}.", "changed") for label, names in hosts.items()]
     return _cut(lines, in_full)
 
 
+def nothing_to_forget(scope: str | None) -> Line:
+    return Line(f"Nothing to forget in {scope_phrase(scope)}.")
+
+
 def elsewhere_lines(listing: Sequence[Owed], in_full: bool) -> list[Line]:
     hosts = defaultdict(list)
     for owed in listing:
-        hosts[owed.label, owed.first.scope].append(owed.first.host)
+        hosts[short_name(owed.label), owed.first.scope].append(owed.first.host)
     rows = columns([(host_list(names, in_full), label, scope) for (label, scope), names in hosts.items()])
     headings = owed_elsewhere((owed.first.scope, owed.first.host) for owed in listing)
     return headings + _cut([Line(f"  {row}") for row in rows], in_full)

@@ -22,5 +22,10 @@ def short_place(place: object) -> str:
     return str(place).rpartition("/ansible_collections/")[2]
 
 
+def short_name(label: str) -> str:
+    """The service role's handlers go by the names that tasks notify. Those name the service, and the role does not."""
+    return label.removeprefix("service : ")
+
+
 def as_text(lines: Iterable[Line]) -> str:
     return "".join(f"{printable(line.text)}\n" for line in lines)

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from .._model.reasons import Reason
 from .._model.text import Line, columns, counted, host_list, listed
 from .commands import Commands
+from .plain import short_name
 from .reasons import advice_of
 
 # In the order in which they are shown.
@@ -70,7 +71,7 @@ def table(rows: Iterable[Row], in_full: bool, commands: Commands | None = None, 
         (story, some) for story in shown for some in ([[row] for row in stories[story]] if apart else [stories[story]])
     ]
     cells = [
-        (_LABELS[story.kind][0], story.handler, host_list([row.host for row in some], in_full), story.text)
+        (_LABELS[story.kind][0], short_name(story.handler), host_list([row.host for row in some], in_full), story.text)
         for story, some in groups
     ]
     advice = [_advice(story, _ids(some), commands or Commands()) for story, some in groups]
@@ -85,6 +86,11 @@ def table(rows: Iterable[Row], in_full: bool, commands: Commands | None = None, 
     return lines
 
 
+def all_fit(rows: Iterable[Row]) -> bool:
+    """Whether the table is sure to have room for these rows of trouble."""
+    return len({row.story for row in rows}) <= _MOST_TROUBLE
+
+
 def _ids(rows: list[Row]) -> list[str]:
     return list(dict.fromkeys(row.id for row in rows if row.id))
 
@@ -92,7 +98,7 @@ def _ids(rows: list[Row]) -> list[str]:
 def _advice(story: Story, ids: list[str], commands: Commands) -> str:
     if isinstance(story.advice, str):
         return story.advice
-    return advice_of(story.advice, commands.fields(story.playbook, ids, story.handler))
+    return advice_of(story.advice, commands._replace(playbook=story.playbook), ids, story.handler)
 
 
 def _most_pressing(ordered: list[Story]) -> list[Story]:
@@ -123,5 +129,5 @@ def _failed_tasks_joined(stories: _Stories) -> _Stories:
         if story not in joined:
             alike[story.text, frozenset(row.host for row in rows)].append(story)
     for some in alike.values():
-        joined[some[0]._replace(handler=", ".join(story.handler for story in some))] = stories[some[0]]
+        joined[some[0]._replace(handler=", ".join(short_name(story.handler) for story in some))] = stories[some[0]]
     return joined

@@ -11,6 +11,7 @@ import signal
 import socket
 import sqlite3
 import subprocess
+import sys
 import tempfile
 import threading
 from pathlib import Path
@@ -156,6 +157,24 @@ class Ledger:
         name = "terms::json #>> '{handler,name}'" if self.is_postgres else "json_extract(terms, '$.handler.name')"
         rows = self.sql(f"SELECT host, {name}, min(in_doubt) FROM belfry_debts GROUP BY 1, 2")
         return {f"{host} {handler}{'?' * in_doubt}" for host, handler, in_doubt in rows}
+
+
+def awx_job(project, number, playbook="site.yml", arguments="", inventory_id=7, hosts="h[1:2]"):
+    """A run under ansible-runner. Each has a folder and a home of its own."""
+    folder = project.scratch / f"job{number}"
+    shutil.copytree(project.path, folder / "project")
+    (folder / "inventory").mkdir()
+    (folder / "inventory" / "hosts").write_text("".join(f"{each} ansible_connection=local\n" for each in hosts.split()))
+    env = {"ANSIBLE_HOME": folder / "home", "PGPASSWORD": PASSWORD, "INVENTORY_ID": inventory_id, "JOB_ID": number}
+    done = subprocess.run(
+        [sys.executable, "-m", "ansible_runner", "run", folder, "-p", playbook, f"--cmdline={arguments}"],
+        env=project.env | {name: str(value) for name, value in env.items()},
+        stdin=subprocess.DEVNULL,
+        capture_output=True,
+        text=True,
+    )
+    assert "Traceback" not in done.stdout + done.stderr, done.stdout + done.stderr
+    return done
 
 
 def processes_of(project):

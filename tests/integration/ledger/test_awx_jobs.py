@@ -2,13 +2,12 @@
 
 import json
 import re
-import shutil
 import subprocess
 import sys
 
 import pytest
 from harness import LEDGER, LINEAR, ROOT, TRACE, change, handler, play
-from stores import PASSWORD
+from stores import PASSWORD, awx_job
 
 pytestmark = pytest.mark.slow(every=4)
 
@@ -16,22 +15,8 @@ PAGE = (ROOT / "docs" / "awx-and-ci.md").read_text()
 DELIVER = "--tags belfry_deliver --skip-tags always"
 
 
-def job(project, number, playbook="site.yml", arguments="", inventory_id=7):
-    """Each has a folder and a home of its own."""
-    folder = project.scratch / f"job{number}"
-    shutil.copytree(project.path, folder / "project")
-    (folder / "inventory").mkdir()
-    (folder / "inventory" / "hosts").write_text("h[1:2] ansible_connection=local\n")
-    env = {"ANSIBLE_HOME": folder / "home", "PGPASSWORD": PASSWORD, "INVENTORY_ID": inventory_id, "JOB_ID": number}
-    done = subprocess.run(
-        [sys.executable, "-m", "ansible_runner", "run", folder, "-p", playbook, f"--cmdline={arguments}"],
-        env=project.env | {name: str(value) for name, value in env.items()},
-        stdin=subprocess.DEVNULL,
-        capture_output=True,
-        text=True,
-    )
-    assert "Traceback" not in done.stdout + done.stderr, done.stdout + done.stderr
-    return done.returncode
+def job(*args, **settings):
+    return awx_job(*args, **settings).returncode
 
 
 def test_break_hold_deliver_and_roll(project, postgres):

@@ -69,7 +69,7 @@ def test_a_hold_on_the_service_role_covers_its_owed_steps_and_the_drain_for_a_st
     (machine.state / "h1.broken").unlink()
     for args in ((*hold("restart a"), "-e", "first=1"), ()):
         run = machine.run(*args, **ALL_ON)
-        assert (machine.log(), "`restart a` is held on h1" in run.recap) == ([], True), run
+        assert machine.log() == [] and re.search("HELD +restart a +h1 .*held by", run.recap), run
     run = machine.run(*DELIVER, **ALL_ON)
     assert machine.log() == ["test a", "drain", "restart a"], run
 

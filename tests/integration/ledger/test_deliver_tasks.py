@@ -188,7 +188,7 @@ def test_nothing_is_drained_for_debts_that_will_be_kept(project, sqlite, obstacl
     log(project)
     run = sqlite.run(*DELIVER, **ONE)
     assert (run.rc, log(project), len(sqlite.owed())) == (2, [], 1)
-    assert "deliver again" not in run.recap
+    assert "and did not run" not in run.recap
 
 
 def test_a_lookup_with_an_effect_is_not_evaluated(project, sqlite):

@@ -44,7 +44,8 @@ def test_a_hold_from_the_command_line_stands_until_a_delivery(project, sqlite, s
     assert (delivery.rc, delivery.timeline(), held(sqlite)) == (0, ["restart db"], {"h2"})
     colleague = sqlite.first()
     assert (colleague.rc, [colleague.timeline(host).count("restart db") for host in ("h1", "h2")]) == (0, [1, 0])
-    assert re.search(r"`restart db` is held on h2 by \S+ since \w+day .*, from the command line", colleague.recap)
+    assert re.search(r"HELD +restart db +h2 +held by \S+ since .*, from the command line", colleague.recap)
+    assert "is held on" not in colleague.recap and "0 still owed" not in colleague.recap
     assert sqlite.sql("SELECT DISTINCT host, target FROM belfry_holds") == [("h2", "restart db")]
 
 

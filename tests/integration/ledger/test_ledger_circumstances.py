@@ -45,7 +45,7 @@ def test_a_drain_that_may_have_lapsed(project, sqlite, declared):
     broken.unlink()
     run = sqlite.run(**ONE)
     assert (log(project), sqlite.owed()) == ((names, set()) if declared else ([], {"h1 upgrade", "h1 join"}))
-    assert ("give them one `belfry_sequence`" in run.recap) != declared
+    assert ("one `belfry_sequence` on both" in run.recap) != declared
 
 
 @pytest.mark.parametrize("strategy", ["linear", "free", LINEAR])
@@ -72,7 +72,7 @@ def test_a_guard_that_keeps_failing_holds_back_its_restart_and_nothing_else(proj
     project.write("check.broken", "")
     runs = [sqlite.first(**ONE), sqlite.run(**ONE), sqlite.run(**ONE)]
     assert ([run.rc for run in runs], runs[-1].timeline(), log(project)) == ([2, 2, 2], ["@end"], [])
-    assert "held back by `check`" in runs[-1].recap
+    assert "`check` failed ahead of it" in runs[-1].recap
 
 
 def test_a_debt_waits_while_the_task_that_failed_is_skipped(project, sqlite):

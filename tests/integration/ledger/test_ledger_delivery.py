@@ -44,10 +44,10 @@ def test_a_debt_stays_unless_its_task_comes_round_and_its_handler_succeeds(proje
     assert [host for host in hosts for _ran in second.timeline(host)] == ["changed_again"]
     assert sqlite.owed() == {f"{host} restart" for host in hosts[1:] if host != "replay_skipped"}
     for story in (
-        'task_failed +"write" did not succeed',
-        'task_skipped +"write" did not succeed',
-        "replay_failed +its replay did not succeed: failed at",
-        "fails_later +its replay did not succeed: host failed",
+        'task_failed +"write", which notifies it, did not succeed',
+        'task_skipped +"write", which notifies it, did not succeed',
+        "replay_failed +tried again, and still owed: failed at",
+        "fails_later +not run, because host failed",
     ):
         assert re.search(story, second.recap)
 
@@ -65,6 +65,7 @@ def test_tags_another_playbook_and_a_rename_deliver_nothing_but_the_advice_does(
     for run in runs:
         assert run.timeline() == ["@end"]
         assert re.search(r"OWED +restart +h1 .*still owed since .*\[\w{8}\]", run.recap) and "forget" not in run.recap
+    assert '"write" no longer notifies it' in runs[-1].recap
     assert "set ANSIBLE_BELFRY_REPLAY=all" in runs[-1].recap
     assert (sqlite.run(replay="all", **ONE).timeline(), sqlite.owed()) == (["@end", "restart"], set())
 
@@ -120,7 +121,7 @@ def test_a_test_that_passed_runs_again_before_the_replay(project, sqlite):
     project.write("broken", "")
     second = sqlite.run("--force-handlers", **ONE)
     assert second.outcomes() == [("test", "failed", None)]
-    assert "held back by `test`, which failed" in second.recap
+    assert "`test` failed ahead of it" in second.recap
     assert sqlite.owed() == {"h1 restart"}
 
 

@@ -1,6 +1,7 @@
 """What a team on call does between runs: standing holds, restarts on demand, imports and renames."""
 
 import json
+import re
 import shutil
 import subprocess
 import time
@@ -18,7 +19,7 @@ UNDECIDED = {"name": "migrate", "command": "true"}
 class Team:
     def __init__(self, project, ledger, scope="prod", hosts="h1,h2,"):
         self.project, self.hosts = project, hosts
-        self.env = {"ANSIBLE_BELFRY_LEDGER": str(ledger), "ANSIBLE_BELFRY_SCOPE": scope}
+        self.env = {"ANSIBLE_BELFRY_LEDGER": str(ledger), "ANSIBLE_BELFRY_SCOPE": scope, "PWD": str(project.path)}
 
     def settings(self, user):
         return {"callbacks": (TRACE, LEDGER), "inventory": self.hosts, "env": self.env | {"SUDO_USER": user}}
@@ -49,15 +50,18 @@ def team(project):
 def test_a_hold_binds_colleagues_and_deliveries_until_it_is_released(project, team):
     project.site(play([edit("conf", ["restart", "other"])], [handler("restart"), handler("other")]))
     assert "Did you mean `restart`?" in team.belfry("hold", "site.yml", "restrat", rc=1).stderr
-    team.belfry("hold", "site.yml", "other", "--check")
+    assert "will need no decision" in team.belfry("hold", "site.yml", "other", "--check").stdout
     team.belfry("hold", "site.yml", "restart", "--until", "2d", "--reason", "month-end")
     run = team.run(*FIRST, user="bob")
     assert run.rc == 0 and run.timeline() == ["other"]
-    assert "by ana" in run.recap and "month-end" in run.recap and "until" in run.recap
+    assert "by ana" in run.recap and run.recap.count("month-end") == 1 and "until" in run.recap
     kept = team.deliver(rc=2)
-    assert kept.timeline() == [] and "month-end" in kept.recap
+    assert kept.timeline() == [] and kept.recap.count("month-end") == 1
     assert team.deliver("--only", "restart", "-l", "h1", user="cy").timeline() == ["restart"]
-    assert "Still owed: `restart` (h2);" in team.belfry("release", "restart", user="cy").stdout
+    assert team.belfry("release", "restart", user="cy").stdout.splitlines()[1:] == [
+        "Nothing was restarted. Still owed: `restart` (h2)",
+        "  to do: when the time is right, run: belfry deliver site.yml -i h1,h2,",
+    ]
     assert team.run().timeline("h2") == []
     assert team.deliver("--held").timeline("h2") == ["restart"]
     history = team.history("-l", "h1", "--handler", "restart")
@@ -106,7 +110,7 @@ def test_an_outdated_hold_stops_a_delivery_but_only_warns_where_its_host_is_abse
     assert "ana holds `restart`" in team.deliver("--run", "bounce", rc=2).stderr
     team.hosts = "h2,"
     run = team.run(*FIRST)
-    assert run.timeline("h2") == ["bounce"] and "belfry rename h1" in " ".join(run.stderr.split())
+    assert run.timeline("h2") == ["bounce"] and re.search("rename.*h1.*NEW-NAME", run.stderr)
 
 
 @pytest.mark.slow
@@ -118,7 +122,7 @@ def test_a_hold_follows_its_role_into_other_playbooks_and_spares_runs_that_leave
     project.site(play([include, mark("rest")], []))
     team.belfry("hold", "site.yml", "restart")
     spared = team.run("--skip-tags", "app")
-    assert spared.rc == 0 and "`belfry release`" not in spared.stderr
+    assert spared.rc == 0 and "end the old hold" not in spared.stderr
     project.write("roles/app/tasks/main.yml", json.dumps([change("conf", "bounce")]))
     project.write("roles/app/handlers/main.yml", json.dumps([handler("bounce")]))
     stopped = team.run(playbook="other.yml")
@@ -141,10 +145,10 @@ def test_a_templated_name_that_renders_differently_is_not_taken_for_renamed(proj
 def test_a_stored_hold_lists_the_undecided_tasks_and_its_release_says_where_each_handler_is_owed(project, team):
     tasks = [change("conf", "restart"), change("site", "reload", when=on("h2")), UNDECIDED]
     project.site(play(tasks, [handler("restart"), handler("reload")]))
-    team.belfry("hold", "site.yml", "all")
+    assert re.search("until you decide about these tasks:\n  migrate ", team.belfry("hold", "site.yml", "all").stdout)
     run = team.run()
     assert "until you decide about these tasks" in run.stderr and "migrate" in run.stderr
-    assert "Still owed: `reload` (h2), `restart` (h1, h2);" in team.belfry("release", "all").stdout
+    assert "Still owed: `reload` (h2), `restart` (h1, h2)\n" in team.belfry("release", "all").stdout
 
 
 @pytest.mark.slow
@@ -172,6 +176,7 @@ def test_a_handler_runs_on_demand_with_its_guard_between_its_drain_and_undrain(p
     project.site(play([*tasks, UNDECIDED], handlers))
     refused = team.deliver("--run", "restart", rc=2)
     assert refused.timeline() == [] and "migrate" in refused.recap
+    assert "belfry deliver site.yml -i h1,h2, -c local --run restart --yes\n" in refused.recap
     assert "would run" in team.deliver("--run", "restart", "--yes", "--check").recap
     team.belfry("hold", "site.yml", "restart")
     run = team.deliver("--run", "restart", "--yes", "-l", "h1")
@@ -206,6 +211,7 @@ def test_a_paced_delivery_halts_at_the_first_failure(project, team, strategy):
     project.site(play([edit("conf", "restart")], [restart], strategy=strategy))
     run = team.deliver("--run", "restart", "--serial", "2", rc=2)
     assert [run.timeline(host) for host in ("h1", "h2", "h4", "h5")] == [["restart"]] * 3 + [[]]
+    assert run.stdout.index("`restart` is about to run on 5 hosts: h1, h2, h3, h4, h5") < run.stdout.index("PLAY [")
     assert "stopped when h3 failed, and did not go on to h5" in run.recap
 
 
@@ -215,7 +221,8 @@ def test_a_paced_delivery_halts_at_a_handler_that_has_failed_before(project, tea
     team.run(*FIRST)
     team.run()
     run = team.deliver("--serial", "1", rc=2)
-    assert "stopped when h1 failed, and did not go on to h2" in run.recap
+    assert re.findall(r"(\w+) +not run, because the delivery stopped when h1 failed", run.recap) == ["h2"]
+    assert run.recap.count("stopped when") == 1
 
 
 @pytest.mark.slow
@@ -266,6 +273,47 @@ def test_an_imported_debt_is_paid_once_and_only_with_the_same_values(project, le
     assert project.tool("release", settings=team.settings("ana"), target="other").rc == 0
     assert "nothing new" in team.belfry("import", str(source), "--from-scope", "laptop").stdout
     assert source.read_bytes() == before
+
+
+@pytest.mark.slow(every=1)
+def test_a_second_import_brings_a_hold_on_a_debt_that_it_has_already_brought(project, team):
+    source, team.hosts = project.scratch / "laptop.db", "h1,"
+    laptop = Team(project, source, hosts="h1,")
+    project.site(play([edit("conf", "restart"), breakdown()], [handler("restart")]))
+    laptop.run(*FIRST)
+    assert (
+        f"to do: stop using it. Wherever you run Ansible, set `ledger` under [belfry] to {project.scratch}/team.db"
+        in (team.belfry("import", str(source)).stdout)
+    )
+    laptop.run("-e", "belfry_hold=restart")
+    assert "Imported 1 debt and 1 hold" in team.belfry("import", str(source)).stdout
+    owed = team.owed()
+    assert ([each["state"] for each in owed["owed"]], [each["target"] for each in owed["holds"]]) == (
+        ["held"],
+        ["restart"],
+    )
+    team.belfry("release", "restart")
+    assert "nothing new" in team.belfry("import", str(source)).stdout
+
+
+@pytest.mark.slow
+def test_a_release_advises_a_delivery_that_leaves_other_holds_alone(project, team):
+    team.hosts = "h1,"
+    project.site(play([change("conf", "app"), change("tuning", "db")], [handler("app"), handler("db")]))
+    team.run("-e", "belfry_hold=app,db")
+    (flags,) = re.findall("belfry deliver site.yml -i h1, (.*)", team.belfry("release", "app").stdout)
+    assert team.deliver(*flags.split()).timeline() == ["app"]
+
+
+@pytest.mark.slow
+def test_a_demand_names_the_hosts_that_the_run_brings_in_before_it_acts_on_them(project, team):
+    team.hosts = "localhost,"
+    project.site(
+        play([{"add_host": {"name": "h2", "groups": "web"}}], name="find"),
+        play([edit("conf", "restart")], [handler("restart")], hosts="web"),
+    )
+    run = team.deliver("--run", "restart")
+    assert run.stdout.index("`restart` is about to run on 1 host: h2") < run.stdout.index("RAN restart")
 
 
 def test_an_import_leaves_the_debts_of_a_live_run(project, team):

@@ -25,6 +25,13 @@ def test_a_loss_has_one_line_and_says_whose_run_it_was(project, sqlite):
     assert 'left out "write", which notifies it; still owed since' in sqlite.run("--tags", "other", **ONE).recap
 
 
+def test_a_printed_command_logs_in_as_the_run_did(project, sqlite):
+    project.write("secret", "word")
+    project.site(play([WRITE], [handler("restart")]))
+    run = sqlite.first("-e", "belfry_hold=restart", "-u", "ana", "--vault-password-file", "secret", **ONE)
+    assert re.search(r"site.yml -i h1, --vault-password-file \S*secret -c local -u ana", run.recap), run
+
+
 def test_the_printed_command_works_from_another_folder(project, sqlite):
     never = {"name": "restart", "raw": "touch done", "vars": {"belfry_replay": "never"}}
     project.site(play([WRITE, BREAK | {"vars": {"belfry_needed": False}}], [never]))

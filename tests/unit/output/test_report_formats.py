@@ -52,7 +52,7 @@ def cases(runs):
 def test_held_spared_and_times_fit_the_schema():
     events = run(outcome("held"), outcome("failed", cause=Cause("spared", TASK), began=NOON, duration=0.0))
     assert all(map(VALIDATOR.is_valid, events))
-    assert "belfry deliver" in events[1]["advice"] and "began" not in events[1]
+    assert "deliver it" in events[1]["advice"] and "began" not in events[1]
     assert (events[2]["began"], events[2]["duration"]) == ("1970-01-01T12:00:00.000+00:00", 0)
     assert not VALIDATOR.is_valid(events[1] | {"reason": "condition"})
 
@@ -61,7 +61,7 @@ def test_held_is_neither_ran_nor_lost():
     runs = digest(run(outcome("held")))
     expect = Expectations(runs, [])
     assert failure_lines(expect.ran("restart")) == [
-        "expected: `restart` ran; on db1: `restart` held (kept back by `belfry_hold`)"
+        "expected: `restart` ran; on db1: `restart` held (kept back by a hold)"
     ]
     assert [*expect.not_ran("restart"), *expect.nothing_lost()] == []
     assert [child.tag for child in cases(runs)[0]] == ["skipped"]
@@ -82,9 +82,7 @@ def test_a_held_handler_has_one_line(kept, verbose, simulated, labels):
     live_lines.flush()
     debts = [Row(Story("held", "restart", "held by ana"), "db1", "3f9a61c2")] * kept
     assert [line.text.split("  ")[0] for line in recap.lines(debts) if "to do" not in line.text] == labels
-    assert [line.text for line in said] == [
-        f"{labels[0].lower()}: [db1] `restart` kept back by `belfry_hold`"
-    ] * verbose
+    assert [line.text for line in said] == [f"{labels[0].lower()}: [db1] `restart` kept back by a hold"] * verbose
 
 
 def test_hosts_share_a_row_whatever_their_times():

@@ -5,11 +5,10 @@ from collections.abc import Sequence
 from ..._ansible.caller import Caller
 from ..._model.errors import BelfryError
 from ..._model.options import read_words
-from ..._model.text import Line
 from ..._model.verbs import Argument, Verb
-from ..._output.owed import forgotten_lines
+from ..._output.owed import forgotten_lines, nothing_to_forget
 from ..operator_ledger import REASON
-from .owed import ALL_SCOPES, read_and_forget, scope_phrase
+from .owed import ALL_SCOPES, read_and_forget
 
 
 def forget(
@@ -19,7 +18,7 @@ def forget(
         raise BelfryError(f"say what to forget: either ids, or {caller.flag('all')}, or {caller.flag('expired')}")
     found = read_and_forget(caller, read_words(ids or ("all" if all else "expired")), all_scopes, reason)
     lines = forgotten_lines(found.forgotten, caller.check_mode, caller.terminal.verbose)
-    caller.terminal.show(lines or [Line(f"Nothing to forget in {scope_phrase(found.scope)}.")])
+    caller.terminal.show(lines or [nothing_to_forget(found.scope)])
     return bool(found.forgotten)
 
 

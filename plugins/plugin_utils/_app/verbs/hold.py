@@ -2,7 +2,7 @@
 
 import os
 import time
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from contextlib import closing, suppress
 from datetime import datetime
 from pathlib import Path
@@ -11,17 +11,21 @@ from ..._ansible import environment
 from ..._ansible.caller import Caller
 from ..._ansible.operator import operator_of_run
 from ..._ansible.reading.ahead import read_project
+from ..._ansible.reading.describe import Describer
 from ..._ansible.reading.parts import Part, Selection
+from ..._features.deliver.notice import undecided_ahead
 from ..._features.hold.outdated import where_found
-from ..._features.hold.targets import EVERYTHING, read_targets
+from ..._features.hold.targets import EVERYTHING, covers, read_targets
 from ..._ledger.holds import StandingHold
 from ..._ledger.mounts import outlives_container
 from ..._ledger.sqlite import SqliteStore
 from ..._model.options import read_duration
-from ..._model.records import Outline
+from ..._model.records import Handler, Outline
 from ..._model.resolver import names_of
 from ..._model.verbs import Argument, Verb
+from ..._output.delivery import after_a_hold
 from ..._output.operator import held_lines, hint_for, refusal
+from ..commands import commands_for_user
 from ..operator_ledger import REASON, note_of, operator_ledger
 
 _YEAR_9999 = 253_370_764_800
@@ -32,7 +36,8 @@ def hold(caller: Caller, *, playbook: str | None, target: Sequence[str], until: 
         raise refusal("hold_needs_arguments")
     now, who = time.time(), operator_of_run(playbook)
     end = None if until is None else _read_time(until, now, caller.flag("until"))
-    targets, note = _checked_targets(caller, playbook, target), note_of(reason)
+    plays = _read_plays(caller, playbook)
+    targets, note = _checked_targets(plays, playbook, target), note_of(reason)
     with operator_ledger(caller) as ledger:
         store, scope = ledger.store, ledger.scope.name
         is_file_in_a_job = isinstance(store, SqliteStore) and environment.is_in_a_job_container()
@@ -50,7 +55,11 @@ def hold(caller: Caller, *, playbook: str | None, target: Sequence[str], until: 
         replaced = [each for each in own if each.target in targets and each.host in hosts]
         history = [(scope, each.entry("hold_set", now, playbook=playbook, note=note, **who)) for each in holds]
         ledger.write(standing=holds, released=replaced, history=history)
-    caller.terminal.show(held_lines(holds, store.name, caller.check_mode, caller.terminal.verbose))
+    verbose, command = caller.terminal.verbose, commands_for_user(caller.is_command, playbook).deliver()
+    reached = (play for play in plays if not (within and play.all_hosts) or within.intersection(play.all_hosts))
+    undecided = [task for play in reached for task in undecided_ahead(play, _covered(play, targets))]
+    caller.terminal.show(held_lines(holds, store.name, caller.check_mode, verbose))
+    caller.terminal.show(after_a_hold(command, undecided, verbose))
     return True
 
 
@@ -67,10 +76,19 @@ def _read_time(given: str, now: float, flag: str) -> float:
     return end
 
 
-def _checked_targets(caller: Caller, playbook: str, given: Sequence[str]) -> dict[str, tuple[str, ...]]:
-    """Each with where it was found."""
+def _read_plays(caller: Caller, playbook: str) -> list[Outline]:
+    # With a hold, each task is read with what a delivery must know of it.
+    Describer.has_stored_hold = True
     with closing(read_project(caller.variable_manager, [playbook], Selection((), (), "", "--limit"), {})) as parts:
-        plays: list[Outline] = [part.outline for part in parts if isinstance(part, Part) and part.outline]
+        return [part.outline for part in parts if isinstance(part, Part) and part.outline]
+
+
+def _covered(play: Outline, targets: Collection[str]) -> set[Handler]:
+    return {handler for handler in play.handlers if any(covers(target, handler) for target in targets)}
+
+
+def _checked_targets(plays: list[Outline], playbook: str, given: Sequence[str]) -> dict[str, tuple[str, ...]]:
+    """Each with where it was found."""
     handlers = [handler for play in plays for handler in play.handlers]
     # A name that is still a template is not what a run will call the handler.
     names = {name for each in handlers for name in (each.listen if each.naming == "unknown" else names_of(each))}

@@ -13,7 +13,7 @@ from ..._ledger.location import source_store
 from ..._model.reasons import reason
 from ..._model.text import Line
 from ..._model.verbs import Argument, Verb
-from ..._output.operator import about_debts, moved, quoted, refusal
+from ..._output.operator import about_debts, imported_lines, quoted, refusal
 from ..._output.reasons import sentence
 from ..operator_ledger import debt_entries, operator_ledger
 
@@ -34,16 +34,15 @@ def import_ledger(caller: Caller, *, source: str | None, from_scope: str | None)
         within = caller.within_limit(theirs.indebted_hosts(name))
         found = plan_import(theirs, name, ledger.store, scope.name, within and within | {EVERY_HOST})
         history = [(scope.name, entry) for entry in (*found.history, *_entries_for(found, theirs.name))]
-        ledger.write(add=found.debts, standing=found.holds, history=history, imported=found.digests)
-    what = f"{moved(found.debts, found.holds)}, with {len(found.history)} of the history's entries,"
-    verb = "Would import" if caller.check_mode else "Imported"
-    told = f"{verb} {what} from {theirs.name} into the scope {scope.name} of {ledger.store.name}."
-    lines = [Line(told, "changed") if history else Line(f"{theirs.name} has nothing new to import.")]
+        ledger.write(
+            add=found.debts, amend=found.now_held, standing=found.holds, history=history, imported=found.digests
+        )
+    lines = imported_lines(found, theirs.name, scope.name, ledger.store.name, caller.check_mode)
     lines += [Line(sentence(reason("import_left_scopes", others=quoted(others), flag=flag)))] if others else []
     caller.terminal.show(lines + about_debts("import_during_a_run", found.busy, caller.terminal.verbose))
     if found.busy:
         raise VerdictError("the debts of a run that is still going were not imported")
-    return bool(history)
+    return found.is_anything_new
 
 
 def _flag_for(caller: Caller, scope: str) -> str:
@@ -55,7 +54,7 @@ def _flag_for(caller: Caller, scope: str) -> str:
 def _entries_for(found: Import, source: str) -> list[Entry]:
     """One for each debt and each hold of `belfry hold`, or else one for the history alone."""
     now, who = time.time(), operator_of_run()
-    entries = [entry for _scope, entry in debt_entries("imported", found.debts, source=source)]
+    entries = [entry for _scope, entry in debt_entries("imported", [*found.debts, *found.now_held], source=source)]
     entries += [hold.entry("imported", now, source=source, **who) for hold in found.holds if hold.debt is None]
     if found.history and not entries:
         return [Entry(EVERY_HOST, now, None, "", None, [], "imported", [], playbook="", source=source, **who)]

@@ -19,7 +19,7 @@ from ..._model.scope import Scope
 from ..._model.text import Line, counted
 from ..._model.verbs import Argument, Verb
 from ..._output import owed as wording
-from ..._output.debts import nothing_owed
+from ..._output.debts import nothing_owed, scope_phrase
 from ..._output.holds import hold_entries, hold_lines
 from ..._output.operator import refusal
 from ..._output.owed import Owed, listing_of, owed_entry
@@ -72,10 +72,6 @@ def owed(
     if exit_code and found.owed:
         raise VerdictError(f"{counted(len(found.owed), 'handler')} owed")
     return bool(found.forgotten)
-
-
-def scope_phrase(scope: str | None) -> str:
-    return "any scope" if scope is None else f"the scope {scope}"
 
 
 def read_and_forget(caller: Caller, wanted: Sequence[str], all_scopes: bool, reason: str | None) -> Listing:

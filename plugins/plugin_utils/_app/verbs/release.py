@@ -5,10 +5,11 @@ from collections.abc import Sequence
 
 from ..._ansible.caller import Caller
 from ..._ansible.operator import operator_of_run
-from ..._ledger.debt import State
+from ..._ledger.debt import Debt, State
 from ..._model.verbs import Argument, Verb
 from ..._output.holds import hold_lines
-from ..._output.operator import about_debts, hint_for, refusal, released_lines
+from ..._output.operator import hint_for, refusal, released_lines, still_waiting
+from ..commands import commands_for_user
 from ..operator_ledger import REASON, note_of, operator_ledger
 
 
@@ -31,11 +32,18 @@ def release(caller: Caller, *, target: Sequence[str], all: bool, reason: str | N
         distinct = {(each.host, each.target): each for each in ending}.values()
         history = [(scope, each.entry("hold_ended", now, note=note_of(reason), **who)) for each in distinct]
         ledger.write(released=ending, history=history)
-        hosts = {each.host for each in ending}
-        held = [d for d in ledger.store.debts(scope, within) if d.state is State.HELD and hosts & {None, d.host}]
+        debts = ledger.store.debts(scope, within)
+    hosts, staying = {each.host for each in ending}, [each for each in holds if each.target not in wanted]
+    still_held = {hold.debt for hold in staying}
+    freed: list[Debt] = []
+    others: list[Debt] = []
+    for debt in debts:
+        is_bound = debt.row in still_held or any(hold.names(debt) for hold in staying if hold.debt is None)
+        (freed if debt.state is State.HELD and hosts & {None, debt.host} and not is_bound else others).append(debt)
     verbose = caller.terminal.verbose
-    lines = released_lines(ending, caller.check_mode, verbose) + about_debts("released_still_owed", held, verbose)
-    caller.terminal.show(lines + hold_lines((each for each in holds if each.target not in wanted), verbose))
+    lines = released_lines(ending, caller.check_mode, verbose)
+    lines += still_waiting(freed, others, commands_for_user(caller.is_command), verbose)
+    caller.terminal.show(lines + hold_lines(staying, verbose))
     return bool(ending)
 
 

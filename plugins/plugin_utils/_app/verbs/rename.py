@@ -6,9 +6,8 @@ from dataclasses import replace
 from ..._ansible.caller import Caller
 from ..._ansible.operator import operator_of_run
 from ..._ledger.other_runs import current_debts
-from ..._model.text import Line
 from ..._model.verbs import Argument, Verb
-from ..._output.operator import moved, refusal
+from ..._output.operator import refusal, renamed_line
 from ..operator_ledger import debt_entries, operator_ledger
 
 
@@ -37,8 +36,7 @@ def rename(caller: Caller, *, old_host: str | None, new_host: str | None) -> boo
         history = debt_entries("renamed", debts, source=old_host)
         history += [(h.scope, h.entry("renamed", now, source=old_host, **who)) for h in renamed if h.debt is None]
         ledger.write(moved=debts, released=holds, standing=renamed, history=history)
-    verb = "Would move" if caller.check_mode else "Moved"
-    caller.terminal.show([Line(f"{verb} {moved(debts, holds)} from {old_host} to {new_host}.", "changed")])
+    caller.terminal.show([renamed_line(debts, holds, old_host, new_host, caller.check_mode)])
     return True
 
 

@@ -1,18 +1,34 @@
-"""In a run that holds a handler: finds the tasks that its delivery will need the operator's word for."""
+"""When a handler is held: finds the tasks that its delivery will need the operator's word for."""
 
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 
 from ..._model import events
 from ..._model.delivery import Preview
 from ..._model.inputs import Reads
 from ..._model.play import RunningPlay
-from ..._model.records import Handler, Place, Step
+from ..._model.records import Handler, Outline, Place, Step
+from ..._model.resolver import HandlerTable
 from ..._templates.scanner import reads_in_expression
 from .positions import Positions
 from .tasks import treatment_of
 from .variables import reads_on
 from .walk import Findings, HostWalk
+
+
+def undecided_ahead(play: Outline, held: Collection[Handler]) -> list[Step]:
+    """Before any run, so the tasks that their own `when` may skip are among them."""
+    if not held:
+        return []
+    table, positions = HandlerTable(play.handler_blocks), Positions(play)
+    notifiers = (t for t in positions.tasks if any(each in held for each in table.with_chains(table.notified_by(t))))
+    flush = min(map(positions.flush_for, notifiers), default=positions.flush_for(None))
+    treatments = ((task, treatment_of(task), index >= flush) for index, task in enumerate(positions.tasks))
+    return [
+        task
+        for task, treatment, is_behind in treatments
+        if not task.in_rescue and (treatment == "undecided" or (treatment == "state" and is_behind))
+    ]
 
 
 class HoldNotice:

@@ -5,6 +5,7 @@ checks of any delivery, and a refusal leaves nothing behind for a later run to a
 """
 
 import time
+from collections import defaultdict
 from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
@@ -69,6 +70,21 @@ class OnDemand:
     def hosts(self) -> set[str]:
         """As far as the inventory tells beforehand."""
         return {host for play in self._plays if self.has_any_in(play.uid) for host in play.hosts}
+
+    def foreseen(self) -> dict[str, set[str]]:
+        """Each handler's hosts, as far as the inventory tells beforehand."""
+        hosts: dict[str, set[str]] = defaultdict(set)
+        for play in self._plays:
+            for demand in self._demands[play.uid]:
+                hosts[demand.handler.label].update(play.hosts)
+        return hosts
+
+    def unforeseen(self) -> dict[str, set[str]]:
+        """Each handler's hosts in this batch that `add_host` or `group_by` has brought in."""
+        hosts, known = defaultdict(set), self.foreseen()
+        for debt in (each for each in self._debts if each.host not in known[each.terms.handler.label]):
+            hosts[debt.terms.handler.label].add(debt.host)
+        return hosts
 
     def _is_notified_elsewhere(self, demand: Demand, host: str) -> bool:
         others = (each for play in self._plays if host in play.hosts for each in self._demands[play.uid])

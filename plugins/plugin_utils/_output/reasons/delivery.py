@@ -15,6 +15,6 @@ WORDS: dict[str, tuple[str, str]] = {
     ),
     "needed_not_run": (
         "{task} has `belfry_needed: true` and did not run, since no debt of the host could be delivered",
-        "deliver again",
+        "see the host's other lines, then repeat this delivery",
     ),
 }

@@ -2,8 +2,8 @@
 
 _WHERE_IT_BELONGS = "set it with -e, on the play or in the inventory"
 _LASTING_LEDGER = "set `ledger` to a PostgreSQL URL, or to a file in a mounted folder that is kept"
-_DELIVER = "`belfry deliver` runs what was held"
-_HOLD_AGAIN = "if it has a new name, hold that with `belfry hold`. Then end the old hold with `belfry release`"
+_DELIVER = "to run what was held: {deliver}"
+_HOLD_AGAIN = "if it has a new name, hold that first. Then end the old hold with: {release}"
 
 WORDS = {
     "hold_stands": ("`{target}` is held on {hosts} by {user} since {time}, from the command line", ""),
@@ -22,7 +22,7 @@ WORDS = {
         "`belfry_hold` does not belong in the `vars` of a task, a handler, a block or a role's use ({place})",
         _WHERE_IT_BELONGS,
     ),
-    "hold_variable_misspelt": ("the variable `{variable}` {where} is not one of ours", "did you mean `belfry_hold`?"),
+    "hold_variable_misspelt": ("the variable `{variable}` {where} would hold nothing", "did you mean `belfry_hold`?"),
     "hold_bad_value": ("`belfry_hold` {where} cannot be read: {error}", ""),
     "hold_cut_short": (
         "`belfry_hold` from -e names `{target}` alone, since Ansible keeps only the first word",
@@ -52,22 +52,25 @@ WORDS = {
     # These are warnings.
     "hold_on_an_absent_host": (
         "{user} holds `{target}` on {host}, which this inventory does not have, so the hold stops nothing here",
-        "if the host has a new name, stop this run, and run `belfry rename {host} NEW-NAME`",
+        "if the host has a new name, stop this run, and run: {rename}",
     ),
     "hold_may_be_outdated": (
         "{user} gave a hold on `{target}` for a playbook of this name, but it matches no handler that this run has yet",
         _HOLD_AGAIN,
     ),
     # These keep a handler back, and the run exits 2.
-    "hold_unreadable": ("`belfry_hold` cannot be read ({error}), so handlers are held that it may not mean", _DELIVER),
+    "hold_unreadable": (
+        "`belfry_hold` cannot be read ({error}), so each handler that it may name is held",
+        _DELIVER,
+    ),
     "hold_near_miss": ("`belfry_hold` names `{target}`, which is no handler, so `{handler}` is held for it", _DELIVER),
     "hold_outlives_its_name": (
         "a hold stands for `{target}`, whose handler no longer has that name, so `{handler}` is held in its place",
-        "to end that hold, run `belfry forget {id}`",
+        "to end that hold: {release}",
     ),
     "hold_matched_nothing": (
         "`belfry_hold` from -e names `{target}`, which no include has loaded by this flush, so every handler is held",
-        f"check the name. {_DELIVER}",
+        f"check the name and, {_DELIVER}",
     ),
     "hold_met_in_an_include": (
         "a step of `{handler}` on {host} is delegated to a host where it may be held, so the rest of the flush is held",
@@ -75,7 +78,7 @@ WORDS = {
     ),
     "hold_leaves_it_down": (
         "A SERVICE IS DOWN on {host}: this run stopped it, and `{handler}`, which starts it, is held",
-        "start it with `belfry deliver`",
+        "start it with: {deliver_named}",
     ),
     # Without a hold.
     "ledger_will_vanish": (

@@ -8,13 +8,13 @@ WORDS: dict[str, tuple[str, str]] = {
     "requester_failed": ('"{task}" on {hosts} asked for it, and then failed', ""),
     "request_unseen": (
         '"{task}" on {hosts} asked for it on `{pattern}`, in an AWX job that may have seen only some of the hosts',
-        "run the playbook, or `belfry deliver`, on the whole inventory and outside a workflow",
+        "run {playbook} on the whole inventory and outside a workflow",
     ),
     # Why payloads keep a debt.
     "payloads_no_log": ('the payloads of "{task}" are secret, so they were not stored', "run the handler by hand"),
     "payloads_cut_off": (
         '"{task}" was cut off, and may have changed items that are not known',
-        "run the playbook to see which",
+        "run {playbook} to see which",
     ),
     "payloads_suspected": (
         '"{task}" was cut off, and may have changed {items}',

@@ -7,8 +7,8 @@ WORDS = {
     "hold_given": ("`{target}` is held on {hosts} by {user} since {time}, {until}{note}", ""),
     "hold_binds_delivery": (
         "held by {user} since {time}, {until}{note}",
-        "ask {user}, or wait and deliver it after the hold, whose end runs nothing. "
-        "To run it in spite of the hold: {deliver_named}",
+        "deliver it once the hold on `{target}` has ended, since its end restarts nothing. "
+        "To run it sooner, ask {user}, then: {deliver_named}",
     ),
     "hold_needs_arguments": ("give the playbook, and the handlers or topics to hold", ""),
     "hold_target_unknown": ("`{target}` is no handler or topic of {playbook}. " + _NOT_HELD + ". {hint}", ""),
@@ -24,11 +24,7 @@ WORDS = {
     "release_unknown": ("`{target}` is not held{where} in the scope {scope}. Nothing was released. {hint}", ""),
     "release_of_a_part": (
         "`{target}` is held on every host, and part of a hold cannot end. Nothing was released",
-        "release it without a limit, and first hold it with a limit on the hosts that must wait",
-    ),
-    "released_still_owed": (
-        "Nothing was restarted. Still owed: {debts}",
-        "`belfry deliver` with `--held` runs what was held",
+        "release it without a limit, and at once hold it again with a limit on the hosts that must wait",
     ),
     "empty_limit": ("the limit is empty, which Ansible takes for every host", "name the hosts, or leave it out"),
     # belfry rename
@@ -38,11 +34,14 @@ WORDS = {
         "{old} is still in the inventory, so what it is owed is its own. Nothing was renamed",
         "take the old name out of the inventory first",
     ),
-    "rename_of_nothing": ("nothing is owed or held on {old} in the scope {scope}", "`belfry owed` lists the hosts"),
+    "rename_of_nothing": (
+        "nothing is owed or held on {old} in the scope {scope}",
+        "check the old name and the inventory",
+    ),
     "rename_during_a_run": ("a run is still at work on {old}. Nothing was renamed", "try again when it has ended"),
     "host_has_left": (
         "Something is owed on {hosts}, which this inventory does not have, so this run could not deliver it",
-        "if a host has a new name, run `belfry rename {host} NEW-NAME`",
+        "if {host} has a new name, run: {rename}",
     ),
     # belfry import
     "import_needs_arguments": ("give the ledger to import: a path or a postgresql:// URL", ""),
@@ -55,6 +54,10 @@ WORDS = {
         "to bring this inventory's scope into `{into}`, add {flag}",
     ),
     "import_left_scopes": ("Not imported, since they may be other inventories: {others}", "to bring one, add {flag}"),
+    "import_is_a_copy": (
+        "{source} still lists its debts, so a run that uses it would run those handlers a second time",
+        "stop using it. Wherever you run Ansible, set `ledger` under [belfry] to {ledger}",
+    ),
     "import_during_a_run": (
         "Not imported, since a run is still going: {debts}",
         "import again when it has ended",
@@ -65,15 +68,19 @@ WORDS = {
         "no play that has `{target}` reaches a host of this run, so nothing was run",
         "check the inventory and the limit",
     ),
-    "run_not_reached": ("the delivery did not come to it on this host", ""),
+    "run_not_reached": ("the delivery stopped before it came to this handler", "fix the failure above"),
     "run_skipped": ("its own `when` skipped it", ""),
     "run_behind_a_stop": (
         'an earlier run left a change here that has not passed "{task}"',
-        "run the playbook until that task passes. To run it all the same, deliver with `--force {id}`",
+        "run {playbook} until that task passes, or run it anyway with: {deliver_force}",
     ),
     "serial_halted": (
         "The delivery stopped when {hosts} failed, and did not go on to {left}",
-        "mend that, and deliver again",
+        "fix the cause, then repeat this delivery",
+    ),
+    "run_halted": (
+        "The delivery stopped when {hosts} failed, and did not go on to {left}. Nothing is owed to those for this",
+        "fix the cause, then repeat this delivery with a limit on them",
     ),
     "serial_bad_size": ("`--serial` is `{given}`, but it takes a number of hosts from 1, or a share such as `25%`", ""),
 }

@@ -2,9 +2,9 @@
 
 _FORCE = "run it anyway with: {deliver_force}"
 _BY_HAND = f"if it is still needed, {_FORCE}"
-_SEQUENCE = "give them one `belfry_sequence` to have them replayed together"
-_OTHER_FIRST = "settle `{other}` first; its own line says how"
-_NOT_SUCCEEDED = '"{task}" did not succeed on this host in this run, or no longer notifies this handler'
+_SEQUENCE = "next time, one `belfry_sequence` on both would run them together. If it is safe alone now"
+_OTHER_FIRST = "deal with `{other}` first; its own line says how"
+_NOT_SUCCEEDED = '"{task}", which notifies it, did not succeed on this host in this run'
 _LEFT_OUT = 'this run\'s tags or --start-at-task left out "{task}", which notifies it'
 _WITH_TASK = 'run {playbook} so that "{task}" runs, or set ANSIBLE_BELFRY_REPLAY=all in the environment for one run'
 _WITH_BOTH = 'run {playbook} in full, so that "{task}" and the task that failed both pass'
@@ -20,14 +20,23 @@ WORDS: dict[str, tuple[str, str]] = {
     "replay_skipped_a_step": ('its replay skipped the step "{step}"', ""),
     # The usual ways to pay it.
     "run_again": ("", "fix the cause, then run {playbook} again{flags}"),
+    "pull_again": ("", "fix the cause, then run ansible-pull again{flags}; --only-if-changed would wait for a commit"),
+    "relaunch": ("", "fix the cause, then relaunch AWX job {job}"),
     "deliver_again": ("", "fix the cause, then repeat this delivery"),
     "deliver_held": ("", "when the time is right, run: {deliver}"),
-    "deliver_held_with_variables": ("", "when the time is right, run this with the held run's other -e: {deliver}"),
+    "deliver_held_with_variables": (
+        "",
+        "when the time is right, run this, with any -e that the handler reads: {deliver}",
+    ),
     # Why no run has come to it.
     "waits_for_its_task": (_NOT_SUCCEEDED, _WITH_TASK),
     "waits_for_its_task_and_stop": (_NOT_SUCCEEDED, _WITH_BOTH),
     "task_left_out": (_LEFT_OUT, _WITH_TASK),
     "task_left_out_and_stop": (_LEFT_OUT, _WITH_BOTH),
+    "task_is_gone": (
+        '"{task}" no longer notifies it in this playbook',
+        "if it is still needed, set ANSIBLE_BELFRY_REPLAY=all in the environment for one run of {playbook}",
+    ),
     "of_another_playbook": ("it belongs to {playbook}, and this run was of another playbook", "run {playbook}"),
     "no_play_has_it": ("no play of this run has this handler for this host", "run a playbook that has it"),
     "only_its_task_can_tell": ('only a run of "{task}" can tell which handler is owed', "run {playbook}"),
@@ -53,20 +62,20 @@ WORDS: dict[str, tuple[str, str]] = {
     # Condition 2.
     "stop_not_passed": (
         'the host stopped at "{task}", which has not passed since',
-        f"run the playbook so that this task runs and passes, or {_FORCE}",
+        f"run {{playbook}} so that this task runs and passes, or {_FORCE}",
     ),
     # Condition 3. The rest is in `same_act`.
-    "about_to_be_reset": ("`{other}` is about to change what it reads", "run the playbook again"),
+    "about_to_be_reset": ("`{other}` is about to change a variable that it reads", "run {playbook} again"),
     # Condition 4.
     "earlier_ran": (
-        "`{other}` ran before it was lost, and may have been a drain that no longer holds",
-        f"{_SEQUENCE}, or {_FORCE}",
+        "`{other}` ran before it was lost, and may have been a drain or a flag that has since been undone",
+        f"{_SEQUENCE}, {_FORCE}",
     ),
     "earlier_ran_when_held": (
-        "`{other}` ran when it was held, and may have been a drain that no longer holds",
-        f"{_SEQUENCE}, or, if it can run alone: {{deliver_yes}}",
+        "`{other}` ran when it was held, and may have been a drain or a flag that has since been undone",
+        f"{_SEQUENCE}, run: {{deliver_yes}}",
     ),
-    "later_ran": ("`{other}` must follow it, and has already run without it", f"{_SEQUENCE}, or {_FORCE}"),
+    "later_ran": ("`{other}` must follow it, and has already run without it", f"{_SEQUENCE}, {_FORCE}"),
     "lost_with_what_stays": ("it must run together with `{other}`, which stays owed", _OTHER_FIRST),
     "needs_what_stays": ("it needs `{other}`, which stays owed", _OTHER_FIRST),
     "needs_what_is_held": ("it needs `{other}`, which is held", "to run both now: {deliver}"),
@@ -79,8 +88,8 @@ WORDS: dict[str, tuple[str, str]] = {
         "it was to run `immediately`, and a replay would run it after `{other}`",
         "define it first",
     ),
-    "behind_a_failure": ("held back by `{other}`, which failed", ""),
-    "behind_a_skipped_test": ("held back by `{other}`, which was skipped", ""),
+    "behind_a_failure": ("`{other}` failed ahead of it", ""),
+    "behind_a_skipped_test": ("`{other}` must pass first and was skipped", ""),
     # Condition 5.
     "in_use": ("another run is at work on it, or has just settled it", ""),
     "replay_never": ("`belfry_replay` is `never`", _BY_HAND),
@@ -93,7 +102,7 @@ WORDS: dict[str, tuple[str, str]] = {
         "it looks like a reboot, which is not replayed unasked",
         "give it `belfry_replay: always` or, to reboot now: {deliver_only}",
     ),
-    "replay_is_off": ("`replay` is `never`", "set `replay = notifier` under `[belfry]`, or run it now: {deliver}"),
+    "replay_is_off": ("`replay` is `never`, so no rerun delivers it", "to run it now: {deliver}"),
     "expired": ("it is older than `max_age`, so no run replays it", _BY_HAND),
     "must_not_repeat": ("the playbook went on without it, so it is not repeated", _BY_HAND),
     "service_was_stopped": (
@@ -102,7 +111,7 @@ WORDS: dict[str, tuple[str, str]] = {
     ),
     "failed_in_an_earlier_batch": (
         "its replay has failed in an earlier batch",
-        "fix that failure, then run the playbook again",
+        "fix that failure, then run {playbook} again",
     ),
     "failed_again_would_stop": (
         "its replay has failed, and another failure would stop the run",
@@ -115,6 +124,6 @@ WORDS: dict[str, tuple[str, str]] = {
     ),
     "replay_failed_again": (
         "the replay of `{handler}` has failed again on {host}, so that change is still not applied",
-        "the run will finish, and then exit 2",
+        "fix that failure. This run will finish its other tasks, and then exit 2",
     ),
 }
