@@ -62,7 +62,7 @@ packaging: .venv/ready
 	.venv/bin/pytest tests/packaging
 
 crashes: .venv/ready link
-	.venv/bin/pytest -n auto -rP tests/integration/ledger/test_ledger_crash.py --crash-rounds=125 $(ARGS)
+	.venv/bin/pytest -n auto -rP tests/integration/ledger/test_ledger_crash*.py --crash-rounds=125 $(ARGS)
 
 generated: .venv/ready link
 	BELFRY_TEST_SEEDS=0:2000 .venv/bin/pytest -n auto tests/integration/test_generated.py -k same_run $(ARGS)

@@ -42,6 +42,19 @@ class Files:
             return {"problem": "unreadable"}
         return {"problem": "too_many_files"} if inside is None else dict(found, problem=None, inside=inside)
 
+    def last_made(self, paths):
+        # type: (list[str]) -> str | None
+        """The plain file among these that was made last."""
+        found = []
+        for path in paths:
+            try:
+                status = os.lstat(path)
+                if stat.S_ISREG(status.st_mode):
+                    found.append((self._born(path) or status.st_ctime, path))
+            except (OSError, ValueError):
+                continue
+        return max(found)[1] if found else None
+
     def _follow(self, path):
         # type: (str) -> dict[str, Any]
         """Resolves the path one name at a time, to see every link and folder on the way."""

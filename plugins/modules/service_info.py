@@ -24,6 +24,11 @@ options:
     type: list
     elements: str
     default: []
+  packages:
+    description: The dpkg or rpm packages to look at.
+    type: list
+    elements: str
+    default: []
   scope:
     description: Whose units they are. V(user) means those of the user that the module runs as.
     type: str
@@ -71,6 +76,13 @@ daemon_reloads:
   elements: dict
 last_daemon_reload:
   description: The latest such moment, or null if that cannot be told.
+  returned: always
+  type: dict
+packages:
+  description:
+    - For each package, the file that it installed last, which is also in RV(paths). Those below C(/etc), C(/var) and
+      C(/run) do not count.
+    - Null if the package is not installed, or has no such file.
   returned: always
   type: dict
 units:
@@ -138,6 +150,7 @@ import time
 from ansible.module_utils.basic import AnsibleModule
 
 from ..module_utils._files import Files
+from ..module_utils._packages import packaged_files
 from ..module_utils._processes import describe_processes
 from ..module_utils._systemd import Systemd
 
@@ -148,6 +161,7 @@ def main():
         argument_spec={
             "units": {"type": "list", "elements": "str", "default": []},
             "paths": {"type": "list", "elements": "str", "default": []},
+            "packages": {"type": "list", "elements": "str", "default": []},
             "scope": {"type": "str", "choices": ["system", "user"], "default": "system"},
             "watch": {"type": "float", "default": 0},
             "min_age": {"type": "float", "default": 0},
@@ -161,7 +175,8 @@ def main():
 
     # Files are read after units, so that a file written in between never looks loaded.
     files = Files()
-    paths = {path: files.describe(path) for path in given["paths"]}
+    packages = {name: files.last_made(packaged_files(module, name)) for name in given["packages"]}
+    paths = {path: files.describe(path) for path in given["paths"] + list(packages.values()) if path}
     real_paths = {each["file"]["path"] for each in paths.values() if each.get("file")}
     for unit in units.values():
         if not unit["problem"]:
@@ -173,6 +188,7 @@ def main():
         clock={"began": began, "ended": time.time()},
         units=units,
         paths=paths,
+        packages=packages,
         daemon_reloads=reloads,
         last_daemon_reload=last,
     )

@@ -2,6 +2,7 @@
 
 import json
 import os
+import shlex
 import time
 
 import pytest
@@ -144,9 +145,10 @@ def test_what_is_recorded_is_held_once_and_a_delivery_pays_it(estate):
     assert 'Would hold "restart app" on h1' in estate.command("stale", "--record", "--check").stdout
     assert estate.owed() == []
     for _again in range(2):
-        estate.command("stale", "--record")
+        run = estate.command("stale", "--record")
     assert estate.owed() == [("restart app", "held"), ("test config", "held")]
-    estate.command("deliver")
+    program, *words = shlex.split(run.stdout.partition("To run what is held: ")[2].rpartition("&& ")[2])
+    assert (program, estate.project.command(*words).rc) == ("belfry", 0)
     assert estate.log == ["test app", "restart app"]
     assert estate.owed() == []
 
@@ -236,3 +238,51 @@ def test_a_report_that_is_cut_short_or_of_no_host_is_an_error(estate):
     run = estate.command("stale", rc=1)
     assert run.stdout.startswith("unknown") and "could not load an include on h1" in run.stderr
     assert "nothing was asked" in estate.command("stale", rc=1, hosts="h2,").stderr
+
+
+@pytest.mark.slow
+def test_with_exit_code_a_report_that_has_no_verdict_is_no_all_clear(estate):
+    estate.project.site(play([write("app"), write("missing")], [restart("app"), restart("missing")]))
+    assert "no service could be judged" in estate.command("stale", "--exit-code", rc=1).stderr
+    estate.command("stale")
+    estate.unit("app", is_stale=False)
+    estate.command("stale", "--exit-code")
+
+
+@pytest.mark.slow
+def test_a_path_that_may_be_made_from_a_secret_is_not_recorded(estate):
+    estate.unit("app")
+    for name in ("hush-fact", "hush-variable", "in-the-clear"):
+        (estate.etc / name).touch()
+    names = ("{{ from_fact }}", "{{ db_password }}-variable", "in-the-clear")
+    tasks = [{"set_fact": {"from_fact": "{{ db_password }}-fact"}}, *(write(name, "restart app") for name in names)]
+    estate.project.site(play(tasks, [restart("app")], vars={"db_password": "hush"}))
+    estate.command("stale", "--record")
+    stored = b"".join(path.read_bytes() for path in (estate.project.scratch / "home/belfry").glob("ledger.db*"))
+    assert b"etc/in-the-clear" in stored
+    assert b"hush" not in stored
+
+
+@pytest.mark.slow
+def test_it_judges_a_package_and_any_module_that_documents_a_file(estate):
+    project = estate.project
+    for name in ("upgraded", "certified", "opaque"):
+        estate.unit(name)
+    estate.unit("settled", is_stale=False)
+    # A package's files in /var do not count, and a scratch folder may be there.
+    project.write("bin/dpkg-query", "#!/bin/sh\nexit 1\n").chmod(0o755)
+    listing = f'#!/bin/sh\n[ "$3" = app ] && printf "%s\\n" /etc/passwd /usr /missing /.{estate.etc}/upgraded\n'
+    project.write("bin/rpm", listing).chmod(0o755)
+    project.write("library/certificate.py", 'DOCUMENTATION = "extends_documentation_fragment: [ansible.builtin.files]"')
+    project.write("library/reader.py", 'DOCUMENTATION = "options: {path: {}}"')
+    tasks = [
+        {"dnf": {"name": ["app >= 2"]}, "notify": ["restart upgraded", "restart settled"]},
+        {"name": "Not installed", "package": {"name": "other"}, "notify": "restart settled"},
+        {"name": "Not of the system", "pip": {"name": "app"}, "notify": "restart opaque"},
+        {"certificate": {"path": "{{ etc }}/certified"}, "notify": "restart certified"},
+        {"name": "Any path", "reader": {"path": "{{ etc }}/opaque"}, "notify": "restart opaque"},
+    ]
+    project.site(play(tasks, map(restart, ("upgraded", "settled", "certified", "opaque"))))
+    report = estate.report()
+    assert verdicts(report) == {"upgraded": "stale", "certified": "stale", "settled": "fresh", "opaque": "unknown"}
+    assert [each["task"] for each in report["unjudged"]] == ["Not installed", "Not of the system", "Any path"]

@@ -48,7 +48,7 @@ def author_of_run(operator: Mapping[str, Any]) -> Author:
     request = delivery_request()
     tags = {*map(text, request.tags if request else argument("tags") or ())}
     skipped = map(text, request.skip_tags if request else argument("skip_tags") or ())
-    ours = ("awx_", "tower_", "belfry_hold", "belfry_scope", "belfry_deliver_")
+    ours = ("awx_", "tower_", "belfry_hold", "belfry_scope", "belfry_deliver_", "belfry_stale_")
     return Author(
         **operator,
         tags=() if tags == {"all"} else tuple(sorted(tags)),

@@ -63,6 +63,11 @@ PATCHES = (
         "asking the hosts",
         ("TaskExecutor", "_get_action_handler_with_module_context", "Asks the host from a step's own worker."),
         ("WorkerProcess", "start", "Learns how to start a worker, for a probe that belongs to no task."),
+        (
+            "AggregateStats",
+            "increment",
+            "Finds the PLAY RECAP's counts, so that a restart that is left out is no change.",
+        ),
     ),
     Patch("DataLoader", "cleanup_all_tmp_files", "exit code", "Ends a run with a failure that core does not know of."),
     *_in_child(

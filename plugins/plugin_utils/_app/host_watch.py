@@ -50,7 +50,7 @@ class HostWatch:
                 self._in_a_rollout.clear()
                 if play.batch == 1:
                     self._restarts, self._tasks = None, {}
-                if self._debts and self._debts.died_earlier(play.hosts):
+                if self._debts and self._debts.deaths.has_any(play.hosts):
                     self._load_prober()
             case events.StepStarted():
                 inquiry = self._inquiry_for(event, followed)
@@ -58,8 +58,8 @@ class HostWatch:
                     self._load_prober().plan(event.step, event.host, inquiry)
             case events.Rolled():
                 (self._in_a_rollout.add if event.state == "begun" else self._in_a_rollout.discard)(event.host)
-            case events.StepFinished() if restarts:
-                restarts.step_finished(event)
+            case events.StepFinished() if self._prober:
+                self._step_finished(event, self._prober)
             case events.Outcome(status="ran") if restarts:
                 restarts.handler_ran(event, event.host in self._in_a_rollout)
             case NextBatch() if restarts:
@@ -67,7 +67,16 @@ class HostWatch:
             case events.PlayClosing() if self._debts and self._prober:
                 if restarts:
                     restarts.look_at_play_end(followed.play.hosts)
-                self._debts.settle_recovered(self._ask_all)
+                self._debts.deaths.look_at_play_end(self._ask_all)
+
+    def _step_finished(self, event: events.StepFinished, prober: Prober) -> None:
+        result = event.result
+        if result.status == "ok" and result.changed and result.probes and all(p.changed_nothing for p in result.probes):
+            prober.uncount_change(event.host)
+        if self._restarts:
+            self._restarts.step_finished(event)
+        if self._debts:
+            self._debts.deaths.look_after_task(event, self._ask_all)
 
     def _inquiry_for(self, event: events.StepStarted, followed: FollowedPlay) -> Inquiry | None:
         step, run, debts = event.step, event.run, self._debts
@@ -83,7 +92,7 @@ class HostWatch:
         self._restarts = self._restarts or Restarts(self._ask_all, self._follower.dispatcher.emit)
         self._tasks[step] = followed.play.core_task(step)
         is_replay = bool(run.origins) and all(root.result == "replayed" for root in run.origins)
-        paths = debts.paths_to_check(event) if debts and not has_own_connection(self._tasks[step]) else ()
+        paths = debts.paths_to_check(event) if debts and not has_own_connection(self._tasks[step]) else None
         is_ours = is_replay or event.host in self._in_a_rollout
         return RestartInquiry(sentence, paths, is_ours, step.no_log or run.handler.no_log)
 

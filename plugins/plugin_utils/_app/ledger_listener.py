@@ -189,6 +189,7 @@ class LedgerListener:
         """Whether a hold went unrecorded, a replay is still failing, or a delivery has left one of its debts owed."""
         verdicts, is_real = self._verdicts, not self._checking
         is_failing = any(keep.reason.code == "failed_again_would_stop" for keep in verdicts.kept.values())
+        is_failing |= any(debt.evidence.is_down and debt in verdicts.kept for debt in self._standing())
         is_left = self._delivery is not None and any(map(self._delivery.is_chosen, self._standing()))
         is_hold_lost = any(debt.state is State.HELD for debt in self._ledger.unrecorded)
         return (

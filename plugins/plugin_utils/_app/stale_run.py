@@ -11,6 +11,7 @@ from .._ansible.caller import Caller
 from .._ansible.compat import mask_secrets, plain
 from .._ansible.following.core_play import CorePlay
 from .._ansible.following.exit_code import fail_at_exit
+from .._ansible.operator import author_of_run, operator_of_run
 from .._ansible.steering.surveying import Surveyor
 from .._ansible.terminal import Terminal
 from .._features.host_evidence.evidence import Answer
@@ -23,19 +24,22 @@ from .._model.errors import BelfryError
 from .._model.options import read_words
 from .._model.reasons import Reason
 from .._model.scope import Scope
+from .._model.text import Line
 from .._model.verbs import Argument
 from .._output import stale as wording
 from .._output.plain import as_text
 from .._output.prometheus import stale_gauges
 from .._replay.fingerprinter import Fingerprinter
 from .._replay.matching import Names
+from .commands import commands_for_user
 
 
 class StaleRun:
-    def __init__(self, given: Mapping[str, Any], reports_each_playbook: bool = False) -> None:
-        self._given, self._survey = given, Survey()
+    def __init__(self, given: Mapping[str, Any], is_command: bool) -> None:
+        self._given, self._survey, self._is_command = given, Survey(), is_command
+        self._recorded_playbooks: dict[str, None] = {}
         self._format = given["format"] or ("json" if given["output"] else "text")
-        self.surveyor = Surveyor(self._judge, self._report_and_fail if reports_each_playbook else None)
+        self.surveyor = Surveyor(self._judge, None if is_command else self._report_and_fail)
 
     @cached_property
     def _scope(self) -> Scope:
@@ -58,6 +62,7 @@ class StaleRun:
                 ledger.store.end_run()
             if ledger.failure:
                 raise BelfryError(ledger.failure)
+        self._recorded_playbooks[self.surveyor.playbook] = None
         for each in owing:
             self._survey.recorded[each.reach.handler.label].add(host.host)
 
@@ -68,8 +73,7 @@ class StaleRun:
             raise BelfryError("no play has run on any host, so nothing was asked")
         terminal = Terminal(aside=True if self._format != "text" and not output else None)
         caller = Caller(terminal, lambda text: print(text, end="", flush=True), dict, False, True)
-        is_checking = bool(environment.argument("check"))
-        closing = wording.recorded_lines(survey, self._given["record"], is_checking, terminal.verbose)
+        closing = self._closing_lines(terminal.verbose)
         if output or self._format == "text":
             terminal.show([*wording.stale_lines(survey, terminal.verbose), *closing])
         if self._format == "prometheus":
@@ -80,8 +84,22 @@ class StaleRun:
             caller.publish(as_text([*wording.stale_lines(survey, True), *closing]), output)
         if lost := list(self.surveyor.lost_hosts):
             terminal.error(wording.cut_short(lost))
-        is_stale = any(each.verdict.state == "stale" for each in survey.services)
-        return 2 if self._given["exit_code"] and is_stale else 1 if lost else 0
+        if self._given["exit_code"] and any(each.verdict.state == "stale" for each in survey.services):
+            return 2
+        if self._given["exit_code"] and not survey.has_a_verdict:
+            terminal.error(wording.NO_VERDICT)
+            return 1
+        return 1 if lost else 0
+
+    def _closing_lines(self, in_full: bool) -> list[Line]:
+        if not self._given["record"]:
+            return wording.how_to_record(self._survey, self._is_command)
+        if environment.argument("check"):
+            return wording.recorded_lines(self._survey, True, in_full)
+        deliveries = map(commands_for_user(self._is_command).deliver, self._recorded_playbooks)
+        has_variables = author_of_run(operator_of_run()).has_extra_vars
+        lines = wording.recorded_lines(self._survey, False, in_full)
+        return [*lines, *(wording.how_to_deliver(each, has_variables) for each in deliveries)]
 
     def _report_and_fail(self) -> None:
         try:
@@ -98,7 +116,7 @@ def start_from_variables(arguments: tuple[Argument, ...]) -> None:
         given = {each.name: _read_variable(each) for each in arguments}
         tags = {*environment.argument("tags"), *read_words(given["tags"])} - {environment.STALE_TAG} or {"all"}
         skipped = {*environment.argument("skip_tags")} - {"always"} | {*read_words(given["skip_tags"])}
-        StaleRun(given, reports_each_playbook=True).surveyor.take_over((tags, skipped))
+        StaleRun(given, is_command=False).surveyor.take_over((tags, skipped))
     except BelfryError as error:
         _stop(f"{error}. No task has run.")
 

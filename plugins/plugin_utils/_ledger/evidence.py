@@ -98,6 +98,8 @@ class Evidence:
     paths: tuple[str, ...] = ()
     # The systemd units that its handler acts on, as rendered, where a run has seen them. `context` is "user" or empty.
     units: tuple[Unit, ...] = ()
+    # Its handler has failed because these did not stay up, and no run has seen them up since.
+    is_down: bool = False
     # Releases before 0.3 kept none.
     author: Author | None = None
     # For an imported debt, the salt that its digests were made with.
@@ -137,6 +139,7 @@ class Evidence:
             "passed_to": self.passed_to,
             "paths": self.paths,
             "units": self.units,
+            "is_down": self.is_down,
             "author": self.author,
             "salt": self.salt,
             "run_began": self.run_began,
@@ -168,6 +171,7 @@ class Evidence:
             tuple(data.get("passed_to", ())),
             tuple(data.get("paths", ())),
             tuple(Unit(*each) for each in data.get("units", ())),
+            data.get("is_down", False),
             Author.parse(data["author"]) if "author" in data else None,
             data.get("salt", ""),
             data.get("run_began", 0),

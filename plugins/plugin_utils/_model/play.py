@@ -41,6 +41,14 @@ class RunningPlay:
         """As the step would see them now, unrendered. Without a step, as `hostvars` has them."""
         return {}
 
+    def set_by_tasks(self, host: str) -> list[Mapping[str, Any]]:
+        """The variables from `include_vars`, and those from `set_fact` and `register`."""
+        return [{}, {}]
+
+    def loops_around(self, step: Step) -> list[tuple[object, str]]:
+        """The loops of the step and of the includes around it, as written, each with the lookup of its `with_`."""
+        return []
+
     def controller(self) -> Controller:
         return Controller()
 

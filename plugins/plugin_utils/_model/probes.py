@@ -40,11 +40,13 @@ class Probe(NamedTuple):
     death: Death | None = None
     # The restart was left out, because the units had started since their files changed.
     was_loaded: bool = False
+    # Nor did the rest of the step change anything, whatever its result says.
+    changed_nothing: bool = False
     # For each doubt that was asked about: whether the step's file has changed since. None if that is not clear.
     has_changed: tuple[bool | None, ...] = ()
 
     @classmethod
     def parse(cls, text: str) -> Probe:
-        units, route, is_verified, death, was_loaded, has_changed = json.loads(text)
-        units = tuple(Unit(*each) for each in units)
-        return cls(units, Route(*route), is_verified, death and Death(*death), was_loaded, tuple(has_changed))
+        units, route, is_verified, death, was_loaded, changed_nothing, has_changed = json.loads(text)
+        units, death = tuple(Unit(*each) for each in units), death and Death(*death)
+        return cls(units, Route(*route), is_verified, death, was_loaded, changed_nothing, tuple(has_changed))

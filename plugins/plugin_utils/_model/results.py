@@ -64,7 +64,7 @@ class Result:
     acts: tuple[Act, ...] = ()
     # For a notifying step that is known to write one file on the host: that file, if it may have changed.
     path: str | None = None
-    # What its worker has learnt from the host. A loop has one for each item that asked.
+    # What its worker has learnt from the host. If any item of a loop has asked, there is one for each that ran.
     probes: tuple[Probe, ...] = ()
 
     def merge_items(self, items: list[Result]) -> None:
@@ -76,7 +76,8 @@ class Result:
         self.hides_failure |= any(item.hides_failure for item in items)
         if items:
             self.acts = tuple(dict.fromkeys(act for item in items for act in item.acts))
-            self.probes = tuple(probe for item in items for probe in item.probes)
+        if any(item.probes for item in items):
+            self.probes = tuple(each for item in items if item.status != "skipped" for each in item.probes or [Probe()])
 
 
 @dataclass(eq=False, slots=True)

@@ -16,6 +16,7 @@ _LOOKS = {
     "not_running": ("not running", "skip"),
 }
 _MOST_FILES = 3
+NO_VERDICT = "no service could be judged, so any of them may be stale"
 
 
 def stale_lines(survey: Survey, in_full: bool) -> list[Line]:
@@ -65,17 +66,23 @@ def _unjudged_lines(survey: Survey, in_full: bool) -> list[Line]:
     return [Line(f"{head}:"), *(Line(f"    {row}") for row in rows)] if in_full else [Line(f"{head}; -v lists them.")]
 
 
-def recorded_lines(survey: Survey, is_recording: bool, is_checking: bool, in_full: bool) -> list[Line]:
+def how_to_record(survey: Survey, is_command: bool) -> list[Line]:
+    flag = "--record" if is_command else "-e belfry_stale_record=true"
+    line = Line(f"To hold the handlers of the stale ones for a delivery, run this again with {flag}.")
+    return [line] if any(each.can_be_recorded for each in survey.services) else []
+
+
+def recorded_lines(survey: Survey, is_checking: bool, in_full: bool) -> list[Line]:
     stale = [each for each in survey.services if each.verdict.state == "stale"]
-    if not is_recording:
-        return [Line("To have `belfry deliver` bring the stale ones up to date, add --record.")] if stale else []
     verb = "Would hold" if is_checking else "Held"
     lines = [Line(f'{verb} "{name}" on {host_list(list(hosts), in_full)}.') for name, hosts in survey.recorded.items()]
     if left := sorted({f"{each.unit} on {each.host}" for each in stale if not each.can_be_recorded}):
         lines.append(Line(f"Not recorded, since no task's handlers are sure to mend it: {listed(left)}.", "warning"))
-    if survey.recorded and not is_checking:
-        lines.append(Line("To run what is held: `belfry deliver`, with the same playbook and inventory."))
     return lines
+
+
+def how_to_deliver(command: str, has_variables: bool) -> Line:
+    return Line(f"To run what is held{', with the same -e' if has_variables else ''}: {command}")
 
 
 def cut_short(hosts: Sequence[str]) -> str:

@@ -164,7 +164,7 @@ def _objections(candidate: Candidate, situation: Situation) -> Iterator[Keep]:
         yield Keep(Condition.UNOPPOSED, reason("in_use"))
     if not situation.is_delivery and candidate.is_held:
         yield Keep(Condition.UNOPPOSED, reason("held"))
-    if not situation.is_delivery and debt.state is State.DIED:
+    if not situation.is_delivery and (debt.state is State.DIED or evidence.is_down):
         yield Keep(Condition.UNOPPOSED, reason("died"))
 
     if candidate.reads_payloads and evidence.gap:
@@ -198,12 +198,24 @@ def _objections(candidate: Candidate, situation: Situation) -> Iterator[Keep]:
         yield Keep(Condition.UNOPPOSED, reason("failed_again_would_stop"))
 
 
+def _waits_for_its_service(candidate: Candidate, restart: Candidate) -> bool:
+    """What came behind a restart whose service is down may be an undrain."""
+    one, other = candidate.debt, restart.debt
+    if not other.evidence.is_down or candidate.profile.role != "dependent":
+        return False
+    return restart.profile.rank < candidate.profile.rank and (
+        one.loss == other.loss or one.terms.task == other.terms.task
+    )
+
+
 def _left_out(candidate: Candidate, staying: list[Candidate], running: Collection[Hashable]) -> Keep | None:
     """Why the debt cannot go while these stay."""
     debt, profile = candidate.debt, candidate.profile
     for other in staying:
         if other.handler in candidate.needs and other.handler not in running:
             return Keep(Condition.WHOLE, reason("needs_what_stays", other=other.debt.terms.handler.label))
+        if _waits_for_its_service(candidate, other):
+            return Keep(Condition.WHOLE, reason("behind_a_failure", other=other.debt.terms.handler.label))
         if other.debt.loss != debt.loss or other.handler == candidate.handler:
             continue
         is_earlier = other.profile.role != "independent" and other.profile.rank <= profile.rank

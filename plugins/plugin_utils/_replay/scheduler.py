@@ -74,6 +74,9 @@ class ReplayScheduler:
         self._readiness.section_ended(host)
         self._review(host)
 
+    def debts_changed(self, after: events.StepFinished) -> None:
+        self._review(after.host, unseen=after.step.registers)
+
     def step_finished(self, event: events.StepFinished) -> None:
         step, result = event.step, event.result
         run = self._tracker.host(event.host).run

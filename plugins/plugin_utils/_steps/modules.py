@@ -25,6 +25,8 @@ class Module(NamedTuple):
     takes_any_argument: bool = False
     # It is not of the `file` family, but changes only the file or folder in its `dest` or `path`.
     names_its_path: bool = False
+    # It may install the packages in its `name` with dpkg or rpm.
+    names_system_packages: bool = False
     # It looks for its file in the role that it is written in.
     reads_role_files: bool = False
     # It only asks the service manager, so a task's `environment` does not change what it does.
@@ -77,6 +79,7 @@ _ROWS = {
 _COLUMNS: dict[str, dict[str, Any]] = {
     "add_host group_by": {"changes_inventory": True},
     "unarchive git xml htpasswd": {"names_its_path": True},
+    "package apt yum dnf dnf5 zypper": {"names_system_packages": True},
     "set_fact add_host": {"takes_any_argument": True},
     "template copy script unarchive assemble include_vars patch": {"reads_role_files": True},
     "service systemd systemd_service sysvinit": {"ignores_environment": True},

@@ -5,13 +5,19 @@ from collections.abc import Mapping
 
 from .._model.inputs import Reads
 from .._model.nested import written_out
-from .scanner import reads_in
+from .scanner import is_pure, reads_in
 
 _SECRET = re.compile(
     r"(.*[_-])?(\w*pass(word|wd|phrase)|pass|pwd?|secret|token|credentials?|(api|private|access|secret|auth)_?key)s?"
     r"(_hash)?",
     re.IGNORECASE,
 )
+# These give the names of files, hosts or variables. Any other lookup may read a vault or a password store.
+_NAMING_LOOKUPS = ("fileglob", "filetree", "first_found", "inventory_hostnames", "varnames")
+
+
+def may_give_a_secret(lookup: str) -> bool:
+    return not is_pure(lookup) and lookup.rpartition(".")[2] not in _NAMING_LOOKUPS
 
 
 def is_secret(name: str) -> bool:

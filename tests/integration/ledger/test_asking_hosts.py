@@ -81,6 +81,14 @@ def counts(run):
     return re.findall(r"^h\d +: (ok=.*\S)", run.stdout, re.M)
 
 
+def drained_role(estate):
+    for name in ("drain", "undrain"):
+        estate.project.write(f"{name}.yml", [{"shell": f'echo {name} >> "$STATE/log"'}])
+    settings = {"manager": "systemd", "verify": 0.5, "drain": "drain.yml", "undrain": "undrain.yml"}
+    role = {"role": "belfry.handlers.service", "belfry_service": "app"}
+    return role | {f"belfry_service_{name}": value for name, value in settings.items()}
+
+
 def test_a_restart_by_hand_settles_the_debt_and_the_chain_still_runs(estate):
     estate.site(handlers=[RESTART | {"notify": "undrain"}, handler("undrain")])
     estate.lose(inventory="h1,h2,")
@@ -89,6 +97,7 @@ def test_a_restart_by_hand_settles_the_debt_and_the_chain_still_runs(estate):
     assert run.outcomes("h1") == [LOADED, ("undrain", "ran", None)], run
     assert run.outcomes("h2")[0] == RAN
     assert estate.lines() == ["h2 start app"]
+    assert [each.split()[:2] for each in counts(run)] == [["ok=3", "changed=0"], ["ok=3", "changed=1"]]
     assert "the service is up, and has started since" in run.recap
     assert "0 still owed" in run.recap
 
@@ -141,7 +150,60 @@ def test_every_item_of_a_loop_must_have_been_loaded(estate):
         estate.by_hand()
         if touches:
             (estate.state / "more").touch()
-        assert estate.run().outcomes() == [outcome]
+        run = estate.run()
+        assert run.outcomes() == [outcome]
+        assert f"changed={int(touches)}" in counts(run)[0]
+        assert ("changed: [h1]" in run.stdout) == touches
+
+
+@pytest.mark.slow
+def test_a_looped_handler_has_run_if_one_item_was_restarted(estate):
+    estate.site(handlers=[RESTART | {"loop": ["app", "db"]}], vars={"unit": "{{ item }}", "belfry_verify": False})
+    estate.lose()
+    estate.by_hand()
+    run = estate.run()
+    assert (run.outcomes(), estate.lines()) == ([RAN], ["h1 start db"])
+    assert "changed=1" in counts(run)[0]
+
+
+@pytest.mark.slow
+def test_a_path_that_may_be_made_from_a_secret_is_not_stored(estate):
+    def write(name, **more):
+        return WRITE | {"copy": {"content": "x", "dest": "{{ state }}/" + name}} | more
+
+    estate.project.write("looped.yml", [write("{{ item }}")])
+    estate.project.write("names", "hush-file")
+    tasks = [
+        {"set_fact": {"name_from_fact": "{{ db_password }}-fact"}},
+        {"debug": {"msg": "{{ db_password }}-result"}, "register": "result"},
+        write("{{ name_from_fact }}"),
+        write("{{ indirect }}"),
+        write("x{{ item }}", with_file=["names"]),
+        {"include_tasks": "looped.yml", "loop": ["{{ db_password }}-item"]},
+        {"include_tasks": "looped.yml", "loop": ["{{ unit }}-in-the-clear"]},
+    ]
+    estate.site([*tasks, FAIL], vars={"db_password": "hush", "indirect": "{{ result.msg }}"})
+    estate.lose()
+    assert len([*estate.state.glob("*hush*")]) == 4
+    assert b"hush" not in estate.ledger_bytes()
+    assert b"app-in-the-clear" in estate.ledger_bytes()
+
+
+@pytest.mark.slow
+def test_a_probe_that_hangs_is_given_up_and_does_not_use_up_the_timeout_of_its_step(estate):
+    """It takes a minute: the probe behind the restart waits for 30 seconds, and so does the one at the play's end."""
+    estate.site([WRITE], [RESTART | {"timeout": 25}], vars={"belfry_verify": 0, "text": "typo"})
+    hangs = "for _ in $(seq 150); do [ -e mute ] && sleep 1; done"
+    estate.systemctl.write_text(SYSTEMCTL.replace("[ -e mute ] && exit 1", hangs))
+    (estate.state / "mute").touch()
+    began = time.monotonic()
+    try:
+        run = estate.run()
+    finally:
+        (estate.state / "mute").unlink()
+    assert 60 < time.monotonic() - began < 120
+    assert (run.outcomes(), estate.lines(), estate.lines("probes")) == ([RAN], ["h1 start app"], ["h1 probe"] * 2)
+    assert "WARNING" not in run.output
 
 
 @pytest.mark.slow(every=2)
@@ -187,6 +249,34 @@ def test_a_replay_is_verified_at_once(estate):
     run = estate.run(rc=2)
     assert run.outcomes() == [NOT_RUNNING]
     assert "1 still owed" in run.recap
+    assert "a rerun does not restart it" in estate.run(rc=2).recap
+    assert not estate.lines()
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("way", ["by hand", "by a task", "new change", "delivery"])
+def test_a_host_whose_restart_failed_stays_drained_until_its_service_is_up(estate, way):
+    start = {"systemd": {"name": "app", "state": "started"}, "when": "start is defined"}
+    # With `no_log` no path is stored.
+    estate.site(
+        [WRITE | {"notify": "restart app", "no_log": way == "by hand"}, start], [], roles=[drained_role(estate)]
+    )
+    estate.systemctl.write_text(SYSTEMCTL.replace('cat "$HOST.conf"', "cat health"))
+    estate.run(rc=2)
+    assert estate.lines() == ["drain", "h1 start app"]
+    assert "a rerun does not restart it" in estate.run(rc=2).recap
+    assert not estate.lines()
+
+    (estate.state / "health").write_text("good")
+    if way == "by hand":
+        estate.by_hand()
+    if way == "delivery":
+        run = estate.project.command("deliver", "site.yml", "-i", "h1,", env={"ANSIBLE_TRANSPORT": "local"})
+    else:
+        run = estate.run("-e", "text=new" if way == "new change" else "start=1")
+    acts = [line for line in estate.lines() if line != "drain"]
+    assert acts == ["h1 start app"] * (way != "by hand") + ["undrain"], run
+    assert "0 still owed" in run.recap
 
 
 @pytest.mark.slow
@@ -286,12 +376,7 @@ def test_a_rollout_halts_when_an_earlier_batch_has_died_since(estate, more):
 
 @pytest.mark.slow
 def test_the_service_role_verifies_and_undrains_a_host_that_has_loaded(estate):
-    for name in ("drain", "undrain"):
-        estate.project.write(f"{name}.yml", [{"shell": f'echo {name} >> "$STATE/log"'}])
-    settings = {"manager": "systemd", "verify": 0.5, "drain": "drain.yml", "undrain": "undrain.yml"}
-    role = {"role": "belfry.handlers.service", "belfry_service": "app"}
-    role |= {f"belfry_service_{name}": value for name, value in settings.items()}
-    estate.site([WRITE | {"notify": "restart app"}, FAIL], [], roles=[role])
+    estate.site([WRITE | {"notify": "restart app"}, FAIL], [], roles=[drained_role(estate)])
     estate.lose()
     estate.by_hand()
     assert ("app: restart", "skipped", "already_loaded") in estate.run().outcomes()

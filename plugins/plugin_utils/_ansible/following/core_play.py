@@ -19,6 +19,7 @@ from ..compat import name_of, plain, text
 from ..reading.ahead import StepReader
 from ..reading.describe import notification_names
 from ..reading.isolation import Renderer, isolated
+from ..reading.parents import parents_of
 from ..reading.patterns import hosts_matching
 from ..reading.scopes import loop_variable
 from ..vaults import vaults_of
@@ -104,9 +105,12 @@ class CorePlay(SteerablePlay):
         return self._variables.with_lookups(task, host)
 
     def set_by_tasks(self, host: str) -> list[Mapping[str, Any]]:
-        """The variables from `include_vars`, and those from `set_fact`."""
         manager = self.core.get_variable_manager()
         return [manager._vars_cache.get(host, {}), manager._nonpersistent_fact_cache.get(host, {})]
+
+    def loops_around(self, step: Step) -> list[tuple[object, str]]:
+        task = self.core_task(step)
+        return [(each.loop, text(each.loop_with or "")) for each in (task, *parents_of(task)) if loop_variable(each)]
 
     def written_around(self, step: Step) -> list[Mapping[str, Any]]:
         """The `vars` of the step and of its parents, and the variables of a role that keeps them to itself."""

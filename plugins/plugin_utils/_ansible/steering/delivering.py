@@ -1,11 +1,9 @@
 """Turns a run into a delivery: only the hosts that are owed something, and no task that changes one."""
 
-import os
 from collections.abc import Iterator
 from typing import Any
 
 from ansible.executor.playbook_executor import PlaybookExecutor
-from ansible.playbook.handler import Handler
 from ansible.playbook.task import Task
 from ansible.plugins.strategy import StrategyBase
 
@@ -20,6 +18,7 @@ from ..following.core_play import DROPPED
 from ..following.follower import Follower
 from ..private_names import lacking_to_deliver
 from .noop_tasks import add_noop_at_end, make_a_noop
+from .task_selection import select_tasks
 
 
 class _PacedBatches(list[Any]):
@@ -41,21 +40,15 @@ class _PacedBatches(list[Any]):
 def deliver_only(request: DeliveryRequest, plan: DeliveryPlan, follower: Follower) -> None:
     if problem := lacking_to_deliver(PlaybookExecutor, Task, StrategyBase):
         raise BelfryError(problem)
-    controller = os.getpid()
 
-    def evaluate_tags(stock: Any, task: Any, _only_tags: object, _skip_tags: object, all_vars: Any) -> bool:
-        if task.implicit or isinstance(task, Handler):
-            return True
-        selected = bool(stock(task, set(request.tags), set(request.skip_tags), all_vars))
-        # The child that reads ahead must see each task as it is written.
-        if selected and os.getpid() == controller:
-            treatment = treatment_of(follower.followed.play.step(task)) if follower.followed else "drop"
-            if treatment not in ("run", "needed"):
-                _drop(task)
-            elif task.notify and treatment == "run":
-                # Its `notify` stays, since that is how a debt knows its task.
-                task.changed_when = [False]
-        return selected
+    def keep(task: Any) -> bool:
+        treatment = treatment_of(follower.followed.play.step(task)) if follower.followed else "drop"
+        if treatment not in ("run", "needed"):
+            _drop(task)
+        elif task.notify and treatment == "run":
+            # Its `notify` stays, since that is how a debt knows its task.
+            task.changed_when = [False]
+        return True
 
     def get_serialized_batches(stock: Any, self: Any, play: Any) -> list[list[Any]]:
         batches = stock(self, play)
@@ -72,7 +65,7 @@ def deliver_only(request: DeliveryRequest, plan: DeliveryPlan, follower: Followe
         finally:
             plan.meta_host = outer
 
-    patches.wrap(Task, "evaluate_tags", evaluate_tags, "delivery")
+    select_tasks("delivery", (request.tags, request.skip_tags), keep)
     patches.wrap(PlaybookExecutor, "_get_serialized_batches", get_serialized_batches, "delivery")
     patches.wrap(StrategyBase, "_execute_meta", execute_meta, "delivery")
 

@@ -18,6 +18,7 @@ from multiprocessing.connection import wait
 from typing import Any
 
 from ansible.executor.process.worker import WorkerProcess
+from ansible.executor.stats import AggregateStats
 from ansible.executor.task_executor import TaskExecutor
 from ansible.plugins.action import ActionBase
 from ansible.plugins.connection import ConnectionBase
@@ -67,6 +68,7 @@ class _StepInWorker:
         self._plugin, self._task, self._run, self._variables = plugin, plugin._task, run, variables
         task, connection = self._task, plugin._connection
         self.action, self.args = text(task.action), plain(task.args)
+        self.has_followers = bool(task.notify or task.register or "belfry_notify" in task.vars)
         rest = [connection.transport, connection._play_context.remote_addr, task.remote_user, task.environment]
         digest = hashlib.sha256(json.dumps(plain(rest)).encode()).hexdigest()
         self.route = Route(plain(task.delegate_to), bool(task.become), plain(task.become_user), digest)
@@ -141,6 +143,8 @@ class Prober:
         self._model: dict[str, Any] | None = None
         patches.wrap(TaskExecutor, "_get_action_handler_with_module_context", self._load_action, "asking the hosts")
         patches.wrap(WorkerProcess, "start", self._start, "asking the hosts")
+        self._stats: Any = None
+        patches.wrap(AggregateStats, "increment", self._count, "asking the hosts")
 
     def plan(self, step: Step, host: str, inquiry: Inquiry | None) -> None:
         """For a step that has just been announced on the host. Core forks its worker next."""
@@ -150,6 +154,14 @@ class Prober:
         if not isinstance(worker._final_q, _Silence):
             self._model = dict(vars(worker))
         start(worker)
+
+    def _count(self, increment: Callable[..., None], stats: Any, *args: Any) -> None:
+        self._stats = stats
+        increment(stats, *args)
+
+    def uncount_change(self, host: str) -> None:
+        """Takes the result that core has just counted as `changed` out of that column of the PLAY RECAP."""
+        self._stats.decrement("changed", host)
 
     def _load_action(self, load: Callable[..., Any], executor: Any, *args: Any, **kwargs: Any) -> Any:
         plugin, context = load(executor, *args, **kwargs)

@@ -5,8 +5,9 @@ from functools import cache
 from typing import Any
 
 from ..._features.payloads.encoding import encoded
-from ..._features.payloads.secrecy import Run, Scope, Source, has_secret_key, may_give_a_secret, reads_a_secret
+from ..._features.payloads.secrecy import Run, Scope, Source, has_secret_key, reads_a_secret
 from ..._model.errors import BelfryError
+from ..._templates.secrets import may_give_a_secret
 from ..compat import text
 from ..reading.parents import parents_of
 from ..reading.scopes import loop_variable

@@ -169,15 +169,14 @@ class SurveyedPlay:
 
     def _ask(self, host: str, queue: Queue) -> None:
         questions = {} if host in self._unreachable else self._survey(host).questions()
-        for access, (units, paths) in questions.items():
+        for access, arguments in questions.items():
             view = self._views[host][access]
             self._asked[host][access] = result = f"_belfry_answer_{uuid.uuid4().hex}"
             task = self._new_task(view.task._parent, MODULE, register=result)
             for keyword in _RIGHTS.split():
                 setattr(task, keyword, getattr(view.task, keyword))
-            args = as_data({"units": units, "paths": paths, "scope": access.scope})
             plainly = {"delegate_to": None, "check_mode": False, "no_log": True}
-            queue(_defused(task, args=args, when=[], **plainly), view.variables)
+            queue(_defused(task, args=as_data(arguments), when=[], **plainly), view.variables)
 
     def _finish(self, host: str) -> None:
         survey, results = self._survey(host), self._play.set_by_tasks(host)[1]

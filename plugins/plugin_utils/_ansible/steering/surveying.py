@@ -1,8 +1,7 @@
 """Turns a run into `belfry stale`. No task reaches a worker unless `SurveyedPlay` hands it on."""
 
-import os
 from collections import defaultdict
-from collections.abc import Callable, Collection
+from collections.abc import Callable
 from typing import Any
 
 from ansible.errors import AnsibleError
@@ -24,6 +23,7 @@ from ..private_names import lacking_to_survey
 from ..reading.places import shown_path
 from ..terminal import Terminal
 from .surveyed_play import Judge, SurveyedPlay, matters
+from .task_selection import Tags, select_tasks
 
 
 class _NoListeners:
@@ -57,28 +57,16 @@ class Surveyor:
         self._ended_plays: set[str] = set()
         self._batch: SurveyedPlay | None = None
 
-    def take_over(self, tags: tuple[Collection[str], Collection[str]] | None = None) -> None:
+    def take_over(self, tags: Tags | None = None) -> None:
         """`tags` stand in for those that the run was given to select and to skip."""
         if problem := lacking_to_survey(TaskQueueManager, Task, StrategyBase):
             raise BelfryError(problem)
-        controller = os.getpid()
-
-        def evaluate_tags(stock: Any, task: Any, only: Any, skip: Any, all_vars: Any) -> bool:
-            if task.implicit or isinstance(task, Handler):
-                return True
-            selected = bool(stock(task, *(map(set, tags) if tags else (only, skip)), all_vars))
-            # The child that reads ahead must see each task as it is written.
-            if not selected or os.getpid() != controller:
-                return selected
-            task.any_errors_fatal = False
-            return matters(task)
-
         patches.wrap(StrategyBase, "_queue_task", self._queue_task, "stale")
         patches.wrap(StrategyBase, "_execute_meta", self._execute_meta, "stale")
         patches.wrap(StrategyBase, "get_hosts_left", self._get_hosts_left, "stale")
         patches.wrap(lookup_loader, "get", _load_lookup, "stale")
         patches.wrap(TaskQueueManager, "send_callback", self._send_callback, "stale")
-        patches.wrap(Task, "evaluate_tags", evaluate_tags, "stale")
+        select_tasks("stale", tags, _keep)
 
     def _get_hosts_left(self, stock: Any, strategy: Any, iterator: Any) -> Any:
         if self._batch:
@@ -141,6 +129,11 @@ class Surveyor:
         batch, self._batch = self._batch, None
         if batch:
             batch.close()
+
+
+def _keep(task: Any) -> bool:
+    task.any_errors_fatal = False
+    return matters(task)
 
 
 def _load_lookup(stock: Any, name: str, *args: Any, **keywords: Any) -> Any:

@@ -94,6 +94,8 @@ class Answer:
     paths: Mapping[str, PathState] = field(default_factory=dict)
     daemon_reloads: tuple[Span, ...] = ()
     last_daemon_reload: Span | None = None
+    # For each package, the path of the file that it installed last.
+    packages: Mapping[str, str | None] = field(default_factory=dict)
 
     def unit(self, name: str) -> UnitState:
         return self.units.get(name, UnitState("no_answer"))
@@ -117,6 +119,7 @@ def read_answer(result: Mapping[str, Any]) -> Answer:
             {str(path): _path(each) for path, each in result["paths"].items()},
             tuple(filter(None, map(_span, result["daemon_reloads"]))),
             _span(result["last_daemon_reload"]),
+            dict(result.get("packages", {})),
         )
     except (KeyError, TypeError, ValueError, AttributeError):
         return Answer()

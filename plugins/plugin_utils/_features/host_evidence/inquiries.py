@@ -15,7 +15,7 @@ from ..._model.reasons import Reason, reason
 from ..._steps.effects import command_line, file_written, kinds_of, operations_of
 from ..._steps.modules import short_module_name
 from .evidence import Answer, Span
-from .verdicts import changed_since, has_died, has_loaded
+from .verdicts import changed_since, has_died, needs_no_restart
 
 StepResult = dict[str, Any]
 _SYSTEMD = ("auto", "systemd", "systemd_service")
@@ -35,6 +35,8 @@ class Worker(Protocol):
     action: str
     args: Mapping[str, Any]
     route: Route
+    # Other steps can depend on whether it reports a change: it notifies them, or registers its result.
+    has_followers: bool
 
     def act(self, **other_arguments: object) -> StepResult: ...
 
@@ -65,8 +67,8 @@ class RestartInquiry:
     """For a step that restarts or reloads a service."""
 
     word: Callable[[Reason], str]
-    # The restart is left out if its units have loaded these files. Empty if it must not be left out.
-    paths: tuple[str, ...]
+    # The restart is left out if its units have loaded these files. None if it must not be left out.
+    paths: tuple[str, ...] | None
     # We have caused it, so it is verified at once even without `belfry_verify`.
     is_ours: bool
     is_secret: bool
@@ -79,28 +81,36 @@ class RestartInquiry:
             return {"failed": True, "changed": False, "msg": self.word(reason("bad_verify", expected=expected))}
         if not (units := _units_of(worker)):
             return worker.act()
-        names, scope = [unit.name for unit in units], scope_of(units)
-        if self.paths and not worker.route.delegate_to and _can_leave_out(worker):
-            answer = worker.ask(units=names, paths=list(self.paths), scope=scope).answer
-            if all(has_loaded(answer, name, self.paths) for name in names):
-                worker.report(Probe(was_loaded=True))
-                return _without_the_restart(worker)
+        if self._is_needless(worker, units):
+            return _without_the_restart(worker)
         result = worker.act()
         if watch is None or result.get("failed") or result.get("skipped") or result.get("rc"):
             return result
         probe = Probe(units, worker.route)
         if self.is_ours or declared is not None:
-            answer = worker.ask(units=names, scope=scope, watch=watch).answer
-            restarted = answer.clock.earliest if answer.clock else None
-            death = next(filter(None, (death_of(answer, unit, restarted, self.is_secret) for unit in units)), None)
-            # Where the host has no systemd, a second look would tell no more.
-            if all(answer.unit(name).problem == "no_systemd" for name in names):
-                return result
-            probe = probe._replace(is_verified=all(has_died(answer, n, restarted) == "no" for n in names), death=death)
-            if death:
-                result |= {"failed": True, "msg": self.word(reason("outcome_died", **death._asdict()))}
+            probe = self._verified(worker, probe, watch)
         worker.report(probe)
+        if probe.death:
+            result |= {"failed": True, "msg": self.word(reason("outcome_died", **probe.death._asdict()))}
         return result
+
+    def _is_needless(self, worker: Worker, units: Sequence[Unit]) -> bool:
+        if self.paths is None or worker.route.delegate_to or not _can_leave_out(worker):
+            return False
+        names = [unit.name for unit in units]
+        answer = worker.ask(units=names, paths=list(self.paths), scope=scope_of(units)).answer
+        return needs_no_restart(answer, names, self.paths)
+
+    def _verified(self, worker: Worker, probe: Probe, seconds: float) -> Probe:
+        names = [unit.name for unit in probe.units]
+        answer = worker.ask(units=names, scope=scope_of(probe.units), watch=seconds).answer
+        # Where the host has no systemd, a second look would tell no more.
+        if all(answer.unit(name).problem == "no_systemd" for name in names):
+            return Probe()
+        restarted = answer.clock.earliest if answer.clock else None
+        deaths = (death_of(answer, unit, restarted, self.is_secret) for unit in probe.units)
+        is_verified = all(has_died(answer, name, restarted) == "no" for name in names)
+        return probe._replace(is_verified=is_verified, death=next(filter(None, deaths), None))
 
 
 def _units_of(worker: Worker) -> tuple[Unit, ...]:
@@ -128,10 +138,13 @@ def _can_leave_out(worker: Worker) -> bool:
 
 
 def _without_the_restart(worker: Worker) -> StepResult:
-    """It reports a change, so that the handlers which it notifies still run."""
+    """Core runs the steps that follow from a handler only if it reports a change, so for their sake it does."""
     if short_module_name(worker.action) in ("command", "shell"):
-        return {"changed": True, "rc": 0, "stdout": "", "stderr": "", "stdout_lines": [], "stderr_lines": []}
-    return worker.act(state="started") | {"changed": True}
+        result = {"changed": False, "rc": 0, "stdout": "", "stderr": "", "stdout_lines": [], "stderr_lines": []}
+    else:
+        result = worker.act(state="started")
+    worker.report(Probe(was_loaded=True, changed_nothing=not result.get("changed")))
+    return result | {"changed": True} if worker.has_followers else result
 
 
 @dataclass(frozen=True)

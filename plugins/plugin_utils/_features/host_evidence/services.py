@@ -47,6 +47,8 @@ class Change:
     step: Step
     notifications: tuple[str, ...]
     path: str | None = None
+    # The host's answer gives a package a path: that of the file which it installed last.
+    package: str | None = None
     # Why it has no path or reaches no unit.
     problem: Reason | None = None
     reaches: tuple[Reach, ...] = ()
@@ -74,7 +76,6 @@ class Owing(NamedTuple):
 
     step: Step
     reach: Reach
-    # Empty if a path must not be stored.
     paths: tuple[str, ...]
 
 
@@ -94,17 +95,24 @@ class HostSurvey:
                 found[use.unit, use.access].append((change, use))
         return found
 
-    def questions(self) -> dict[Access, tuple[list[str], list[str]]]:
-        """The units and the paths for each call of the module."""
-        found: dict[Access, tuple[list[str], list[str]]] = {}
-        for (unit, access), pairs in self.by_unit().items():
-            units, paths = found.setdefault(access, ([], []))
-            units.append(unit)
-            paths += {change.path for change, _use in pairs if change.path} - set(paths)
-        return found
+    def questions(self) -> dict[Access, dict[str, object]]:
+        """The arguments for each call of the module."""
+        groups: dict[Access, list[tuple[Change, Use]]] = defaultdict(list)
+        for (_unit, access), pairs in self.by_unit().items():
+            groups[access] += pairs
+        return {
+            access: {
+                "scope": access.scope,
+                "units": sorted({use.unit for _change, use in pairs}),
+                "paths": sorted({change.path for change, _use in pairs if change.path}),
+                "packages": sorted({change.package for change, _use in pairs if change.package}),
+            }
+            for access, pairs in groups.items()
+        }
 
     def judge(self, answers: Mapping[Access, Answer | Reason]) -> tuple[list[Service], list[Owing]]:
         """A reason in the place of an answer says why there is none."""
+        self._find_packages(answers)
         services, stale = [], {}
         secret = {change.path for change in self.changes if change.step.no_log and change.path}
         for (unit, access), pairs in self.by_unit().items():
@@ -117,6 +125,13 @@ class HostSurvey:
         if self.gap and not services:
             services.append(Service(self.host, None, Access(), None, Verdict("unknown", self.gap)))
         return services, _owing(stale)
+
+    def _find_packages(self, answers: Mapping[Access, Answer | Reason]) -> None:
+        for change in self.changes:
+            answer = answers.get(change.uses[0].access) if change.uses else None
+            if change.package and isinstance(answer, Answer):
+                change.path = answer.packages.get(change.package)
+                change.problem = None if change.path else reason("no_packaged_file")
 
     def _verdict(self, answer: Answer, unit: str, pairs: Sequence[tuple[Change, Use]]) -> Verdict:
         paths = sorted({change.path for change, _use in pairs if change.path})
@@ -145,7 +160,9 @@ def _causes(found: Verdict, pairs: Sequence[tuple[Change, Use]]) -> list[tuple[C
     restarting = [change for change, use in pairs if not use.only_reloads and _only_known_handlers(change)]
     if found.why.code == "still_mapped" and restarting:
         # No task names a library, so take one that would restart the unit: by preference a package task.
-        causes += [(min(restarting, key=lambda change: bool(change.path)), path) for path in files]
+        causes += [
+            (min(restarting, key=lambda change: (not change.package, bool(change.path))), path) for path in files
+        ]
     return causes
 
 
@@ -162,7 +179,7 @@ def _owing(stale: Mapping[tuple[str, Access], list[tuple[Change, str]]]) -> list
             for reach in change.reaches:
                 if not reach.uses or any((use.unit, use.access) == unit for use in reach.uses):
                     paths[change.step, reach].add(path)
-    return [Owing(step, reach, () if step.no_log else tuple(sorted(some))) for (step, reach), some in paths.items()]
+    return [Owing(step, reach, tuple(sorted(some))) for (step, reach), some in paths.items()]
 
 
 @dataclass
@@ -187,6 +204,10 @@ class Survey:
     def services(self) -> list[Service]:
         """Stale ones first."""
         return sorted(self._services.values(), key=lambda s: (_rank(s), s.unit or "", s.host))
+
+    @property
+    def has_a_verdict(self) -> bool:
+        return any(each.verdict.state != "unknown" for each in self._services.values())
 
     @property
     def unjudged(self) -> list[tuple[str, str, Reason]]:

@@ -6,11 +6,11 @@ from collections.abc import Iterable
 from ..._ledger.cache import LedgerCache
 from ..._ledger.debt import Debt, State
 from ..._ledger.evidence import Evidence
-from ..._model.effects import Unit
 from ..._model.reasons import reason
 from ..._replay.fingerprinter import Fingerprinter
 from ..._replay.matching import Names
 from ..._replay.profiles import profile_of
+from .secret_paths import may_store_paths
 from .services import Owing
 
 
@@ -18,13 +18,11 @@ def record(
     ledger: LedgerCache, names: Names, fingerprinter: Fingerprinter, host: str, owing: Iterable[Owing], max_age: float
 ) -> None:
     ledger.read([host])
-    for step, (notification, handler, uses), paths in owing:
-        units = {Unit(use.unit, "user" if use.access.scope == "user" else "") for use in uses if use.handler is handler}
+    for step, (notification, handler, _uses), paths in owing:
         evidence = Evidence(
             fingerprinter.fingerprint(handler, host),
             profile=profile_of(handler, host, fingerprinter),
-            paths=paths,
-            units=() if handler.no_log else tuple(sorted(units)),
+            paths=paths if may_store_paths(step, host, fingerprinter) else (),
         )
         terms = names.terms(names.of(handler), step, notification)
         debt = ledger.add(host, terms, evidence, State.HELD, reason=reason("found_stale"))

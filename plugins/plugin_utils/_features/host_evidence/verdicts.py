@@ -13,6 +13,8 @@ from .evidence import Answer, PathState, Span, UnitState
 Truth = Literal["yes", "no", "unknown"]
 State = Literal["stale", "unknown", "fresh", "not_running"]
 WORST_FIRST: tuple[State, ...] = ("stale", "unknown", "fresh", "not_running")
+# The unit of systemd itself. It loads its files in a daemon-reload.
+MANAGER = "init.scope"
 
 # The kernel stamps files with a clock that lags by some milliseconds.
 _LAG = 0.02
@@ -39,6 +41,10 @@ def verdict(answer: Answer, name: str, paths: Collection[str], reloadable: Colle
     unit = answer.unit(name)
     if obstacle := _obstacle(unit):
         return obstacle
+    if name == MANAGER:
+        return _worst(
+            [_manager_verdict(answer, path) for path in paths] or [Verdict("unknown", reason("no_known_files"))]
+        )
     if unit.parts:
         parts = [_own_verdict(answer, answer.unit(part), paths, reloadable) for part in unit.parts]
         return _worst(parts)
@@ -65,9 +71,11 @@ def has_loaded(answer: Answer, name: str, paths: Collection[str]) -> bool:
     return True
 
 
-def is_up(answer: Answer, name: str) -> bool:
-    """Whether the unit is running, and is not in a crash loop."""
-    return not _obstacle(answer.unit(name)) and has_died(answer, name) == "no"
+def needs_no_restart(answer: Answer, names: Collection[str], paths: Collection[str]) -> bool:
+    """Give no paths only for units that were seen dead after the change, so that any start since has loaded it."""
+    if paths:
+        return all(has_loaded(answer, name, paths) for name in names)
+    return all(not _obstacle(answer.unit(name)) and has_died(answer, name) == "no" for name in names)
 
 
 def has_died(answer: Answer, name: str, restarted: float | None = None) -> Truth:
@@ -166,7 +174,20 @@ def _worst(verdicts: Iterable[Verdict]) -> Verdict:
     return ranked[0]._replace(files=tuple(files.items()))
 
 
+def _manager_verdict(answer: Answer, path: str) -> Verdict:
+    state, read = answer.path(path), answer.last_daemon_reload
+    if state.problem or read is None:
+        why = reason(f"path_{state.problem}" if state.problem else "no_daemon_reload_time")
+        return Verdict("unknown", why, None, ((path, None),))
+    if _last_write(state) > read.latest:
+        return Verdict("stale", reason("written_since_daemon_reload"), read.earliest, ((path, _last_write(state)),))
+    if doubt := _may_be_newer(state, read):
+        return Verdict("unknown", doubt, read.earliest, ((path, _last_change(state)),))
+    return Verdict("fresh", reason("daemon_reloaded_since"), read.earliest)
+
+
 def _file_verdict(answer: Answer, unit: UnitState, start: Span, path: str, reloadable: bool) -> Verdict:
+    """First come the signs that it is stale, and then those that leave a doubt. It is fresh if there is neither."""
     state = answer.path(path)
     if state.problem:
         return Verdict("unknown", reason(f"path_{state.problem}"), start.earliest, ((path, None),))
@@ -175,41 +196,43 @@ def _file_verdict(answer: Answer, unit: UnitState, start: Span, path: str, reloa
     reload = _last_reload(unit, start) if reloadable and not is_unit_file and changed + _LAG >= start.earliest else None
     loaded = reload if reload and unit.reload_result == "success" else start
 
-    def said(result: State, code: str, **fields: object) -> Verdict:
-        files = ((path, written if result == "stale" else changed),) if result != "fresh" else ()
-        return Verdict(result, reason(code, **fields), loaded.earliest, files)
+    def stale(code: str) -> Verdict:
+        return Verdict("stale", reason(code), loaded.earliest, ((path, written),))
 
-    last_read = answer.last_daemon_reload
-    if (
-        is_unit_file
-        and last_read
-        and written > last_read.latest
-        and (unit.need_daemon_reload or written > start.latest)
-    ):
-        return said("stale", "no_daemon_reload")
+    def unknown(why: Reason) -> Verdict:
+        return Verdict("unknown", why, loaded.earliest, ((path, changed),))
+
+    is_unread = is_unit_file and answer.last_daemon_reload and written > answer.last_daemon_reload.latest
+    if is_unread and (unit.need_daemon_reload or written > start.latest):
+        return stale("no_daemon_reload")
     if written > loaded.latest + _GRACE:
         if reloadable and unit.oldest_worker is not None and unit.oldest_worker > changed:
-            return said("unknown", "reloaded_by_signal")
+            return unknown(reason("reloaded_by_signal"))
         if loaded is reload:
-            return said("stale", "written_since_reload")
-        return said("stale", "reload_failed" if reload and reload.latest > written else "written_since_start")
-    if changed + _LAG >= loaded.earliest:
-        if state.file is None or state.inside:
-            return said("unknown", "folder_changed")
-        return said("unknown", "close_call" if written + _LAG >= loaded.earliest else "attributes_changed")
-    for folder, moved in _folder_moves(state, hidden=True).items():
-        if moved + _LAG >= loaded.earliest:
-            return said("unknown", "folder_may_be_replaced", folder=folder)
+            return stale("written_since_reload")
+        return stale("reload_failed" if reload and reload.latest > written else "written_since_start")
+    if doubt := _may_be_newer(state, loaded):
+        return unknown(doubt)
     if is_unit_file and not _was_read_before(answer, changed, start):
-        return said("unknown", "daemon_reload_not_seen")
+        return unknown(reason("daemon_reload_not_seen"))
     if loaded is reload and unit.oldest_worker is not None and unit.oldest_worker + _LAG < changed:
         # nginx replaces its workers only after the reload has returned.
         has_had_time = answer.clock is not None and answer.clock.earliest > loaded.latest + _GRACE
         is_certain = has_had_time and unit.oldest_worker + _LAG < written
-        return said("stale", "old_workers") if is_certain else said("unknown", "close_call")
+        return stale("old_workers") if is_certain else unknown(reason("close_call"))
     if unit.oldest_process is not None and unit.oldest_process < min(changed, start.earliest - _SPAWN):
-        return said("unknown", "old_processes")
-    return said("fresh", "reloaded_since" if loaded is reload else "started_since")
+        return unknown(reason("old_processes"))
+    return Verdict("fresh", reason("reloaded_since" if loaded is reload else "started_since"), loaded.earliest)
+
+
+def _may_be_newer(state: PathState, loaded: Span) -> Reason | None:
+    """Why the path may lead to other content than it did then."""
+    if _last_change(state) + _LAG >= loaded.earliest:
+        if state.file is None or state.inside:
+            return reason("folder_changed")
+        return reason("close_call" if _last_write(state) + _LAG >= loaded.earliest else "attributes_changed")
+    moved = (folder for folder, time in _folder_moves(state, hidden=True).items() if time + _LAG >= loaded.earliest)
+    return next((reason("folder_may_be_replaced", folder=folder) for folder in moved), None)
 
 
 def _last_reload(unit: UnitState, start: Span) -> Span | None:

@@ -10,11 +10,9 @@ from typing import NamedTuple
 from ..._model.inputs import ENVIRONMENT, IS_DEFINED, Path
 from ..._model.nested import written_out
 from ..._model.templates import is_template
-from ..._templates.scanner import is_pure, reads_in
-from ..._templates.secrets import is_secret
+from ..._templates.scanner import reads_in
+from ..._templates.secrets import is_secret, may_give_a_secret
 
-# These give the names of files, hosts or variables. Any other lookup may read a vault or a password store.
-_NAMING_LOOKUPS = ("fileglob", "filetree", "first_found", "inventory_hostnames", "varnames")
 _ONE_VARIABLE = re.compile(r"\{\{\s*[\w.]+\s*\}\}")
 _LONGEST_PATH = 12
 _MAY_HOLD_ANYTHING = ("vars", "ansible_failed_task", "ansible_failed_result")
@@ -52,10 +50,6 @@ def _looks_secret(name: str) -> bool:
     """Also in forms such as `clientSecret`, `token2` and `db_password_prod`."""
     words = re.sub(r"(?<=[a-z])(?=[A-Z])", "_", name).rstrip("_0123456789")
     return is_secret(name) or is_secret(words) or bool(_QUALIFIED.search(words))
-
-
-def may_give_a_secret(lookup: str) -> bool:
-    return not is_pure(lookup) and lookup.rpartition(".")[2] not in _NAMING_LOOKUPS
 
 
 def has_secret_key(value: object) -> bool:

@@ -9,9 +9,11 @@ WORDS: dict[str, tuple[str, str]] = {
     "old_workers": ("the unit was reloaded, but it still has workers from before the change", "read its error log"),
     "still_mapped": ("replaced on disk, while the unit still runs the old copy", ""),
     "no_daemon_reload": ("systemd has not read this unit file yet", "it needs a daemon-reload, and then a restart"),
+    "written_since_daemon_reload": ("written after systemd's last daemon-reload", ""),
     # Fresh, and not running.
     "started_since": ("it has started since its files last changed", ""),
     "reloaded_since": ("it was reloaded since its files last changed, though a reload can fail unseen", ""),
+    "daemon_reloaded_since": ("systemd has had a daemon-reload since these files last changed", ""),
     "unit_down": ("it is {state}", ""),
     # Unknown.
     "close_call": ("the change and the start or reload are too close to tell which came first", ""),
@@ -24,6 +26,7 @@ WORDS: dict[str, tuple[str, str]] = {
     "may_be_looping": ("systemd has just had to restart it, so it may be in a crash loop", ""),
     "no_known_files": ("no task that notifies it names a file", ""),
     "no_start_time": ("systemd does not say when it started", ""),
+    "no_daemon_reload_time": ("systemd does not say when it last had a daemon-reload", ""),
     "unit_in_transition": ("it is {state}", "ask again later"),
     "unit_not_found": ("systemd has no unit of this name", ""),
     "unit_bad_name": ("this is not the name of one systemd unit", ""),
@@ -41,6 +44,7 @@ WORDS: dict[str, tuple[str, str]] = {
     "module_failed": ("the host could not be asked: {error}", ""),
     # Tasks that are not judged.
     "names_no_file": ("`{module}` does not say which file it changes", ""),
+    "no_packaged_file": ("neither dpkg nor rpm has a file of its package on this host", ""),
     "only_a_folder": ("it only makes a folder", ""),
     "acts_elsewhere": ("it acts on another host, or notifies one", ""),
     "path_not_rendered": ("its path needs a result or a lookup that `stale` does not have", ""),

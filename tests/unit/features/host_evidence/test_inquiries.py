@@ -9,7 +9,7 @@ from ansible_collections.belfry.handlers.plugins.plugin_utils._model.probes impo
 
 
 class SilentHost:
-    route = Route()
+    route, has_followers = Route(), False
 
     def __init__(self, action, args):
         self.action, self.args, self.acted, self.asked = action, args, [], []

@@ -162,3 +162,17 @@ def test_no_answer_decides_nothing():
     assert changed_since(given, [CONF], 1000, Span(0, 0)) == "unknown"
     assert not has_loaded(given, "app", [CONF])
     assert not has_loaded(answer(file(900)), "app", [])
+
+
+@pytest.mark.parametrize(
+    ("state", "reloads", "expected"),
+    [
+        (file(1500), [900, 1600], "fresh"),
+        (file(1500), [1400], "stale"),
+        (file(1500, mtime=5), [1400], "unknown"),
+        (file(1500), [], "unknown"),
+        ({"problem": "unreadable"}, [1600], "unknown"),
+    ],
+)
+def test_systemd_itself_is_judged_by_its_last_daemon_reload(state, reloads, expected):
+    assert verdict(answer(state, reloads=reloads, **{"init.scope": unit()}), "init.scope", [CONF]).state == expected
