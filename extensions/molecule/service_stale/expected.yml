@@ -38,3 +38,6 @@ traps:
   unit-file-late: {want: unknown daemon_reload_not_seen, file: /etc/systemd/system/unit-file-late.service}
   unit-file-loaded: {want: fresh started_since, file: /etc/systemd/system/unit-file-loaded.service}
   drop-in: {want: stale no_daemon_reload, file: /etc/systemd/system/drop-in.service.d/nice.conf}
+  # systemd itself, for a task that only asks for a daemon-reload.
+  init.scope: {want: stale written_since_daemon_reload, file: /etc/systemd/system/unit-file.service}
+  packaged: {want: stale written_since_start, package: packaged}
