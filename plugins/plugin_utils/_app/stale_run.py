@@ -96,7 +96,7 @@ class StaleRun:
             return wording.how_to_record(self._survey, self._is_command)
         if environment.argument("check"):
             return wording.recorded_lines(self._survey, True, in_full)
-        deliveries = map(commands_for_user(self._is_command).deliver, self._recorded_playbooks)
+        deliveries = (commands_for_user(self._is_command, each).deliver() for each in self._recorded_playbooks)
         has_variables = author_of_run(operator_of_run()).has_extra_vars
         lines = wording.recorded_lines(self._survey, False, in_full)
         return [*lines, *(wording.how_to_deliver(each, has_variables) for each in deliveries)]

@@ -1,5 +1,6 @@
 """The crash rounds on a real systemd, which a rerun can ask. It counts second restarts and the doubts that are left."""
 
+import math
 import random
 import re
 import subprocess
@@ -7,9 +8,9 @@ import time
 from collections import Counter
 
 import pytest
-from harness import LEDGER, LINEAR, ROOT, interruptible, play
+from harness import LEDGER, LINEAR, ROOT, interruptible, play, wait_for
 from real_servers import require
-from test_ledger_crash import HOSTS, SERVICES, SIGNALS, WITH_IDLE, wait_for_end
+from test_ledger_crash import HOSTS, SIGNALS, wait_for_end
 
 pytestmark = pytest.mark.slow
 
@@ -21,6 +22,8 @@ StartLimitIntervalSec=0
 ExecStartPre=/bin/sh -c 'cat /srv/%i.conf >> /var/tmp/%i.log'
 ExecStart=/bin/sleep infinity
 """
+# `idle` never changes.
+SERVICES, WITH_IDLE = [*"abcde"], [*"ab", "idle", *"cde"]
 RESULT = re.compile(r"^(?:ok|changed):", re.M)
 STEPS = len(WITH_IDLE) + len(SERVICES)
 TARGET = 0.01
@@ -40,6 +43,8 @@ def root(project):
         (folder / "root/srv").mkdir()
         for host in HOSTS:
             (folder / f"root/srv/{host}-idle.conf").write_text("v\n")
+        # A file that was written within two seconds before a run cannot decide that run's doubt.
+        time.sleep(2)
         yield folder / "root"
     finally:
         subprocess.run([*machine, "down"], check=True)
@@ -60,13 +65,17 @@ def playbook():
     return play(map(write, WITH_IDLE), map(restart, WITH_IDLE), vars={"belfry_verify": False})
 
 
-def kill_at_random(process, dice, step_seconds):
-    kill, results, delay = dice.choice(SIGNALS), dice.randrange(STEPS * len(HOSTS) - 1), dice.uniform(0, step_seconds)
-    while process.poll() is None:
-        output = process.outputs[0].read_text()
-        if "TASK" in output and len(RESULT.findall(output)) >= results:
-            break
-        time.sleep(0.02)
+def kill_at_random(process, dice):
+    """The delay is a share of the time that a step has taken so far, so that it suits a machine of any speed."""
+    kill, results = dice.choice(SIGNALS), dice.randrange(1, STEPS * len(HOSTS) - 1)
+
+    def wait_until(is_there):
+        wait_for(lambda: process.poll() is not None or is_there(process.outputs[0].read_text()), seconds=300)
+        return time.monotonic()
+
+    began = wait_until(lambda output: "TASK" in output)
+    reached = wait_until(lambda output: len(RESULT.findall(output)) >= results)
+    delay = dice.random() * (reached - began) / math.ceil(results / len(HOSTS))
     time.sleep(delay)
     process.send_signal(kill)
     wait_for_end(process)
@@ -77,22 +86,20 @@ def test_a_rerun_that_can_ask_systemd_restarts_each_change_once(project, sqlite,
     project.site(playbook())
     project.env["PYTHONFAULTHANDLER"] = "1"
     dice, tally = random.Random(str(pytestconfig.getoption("--crash-seed", None))), Counter()
-    began = time.monotonic()
-    assert sqlite.run("-e", "version=v", callbacks=(LEDGER,)).rc == 0
-    step_seconds = (time.monotonic() - began) / (STEPS + 1)
 
     for number in range(pytestconfig.getoption("--crash-rounds", None) or 2):
         version = f"v{number}"
         settings = {"callbacks": (LEDGER,), "strategy": dice.choice(("linear", "free", LINEAR))}
         with interruptible():
             process = sqlite.start("-e", f"version={version}", **settings)
-        story = f"round {number}, {settings['strategy']}: {kill_at_random(process, dice, step_seconds)}"
+        story = f"round {number}, {settings['strategy']}: {kill_at_random(process, dice)}"
         second = sqlite.run("-e", f"version={version}", **settings)
         assert second.rc == 0, f"{story}\n{second}"
 
         left = int((re.findall(r"(\d+) still owed", second.stdout) or [0])[-1])
-        starts = [(root / f"var/tmp/{host}-{name}.log").read_text().split() for host in HOSTS for name in SERVICES]
-        assert sum(versions[-1] != version for versions in starts) <= left, f"{story}\n{second}"
+        logs = [root / f"var/tmp/{host}-{name}.log" for host in HOSTS for name in SERVICES]
+        starts = [log.read_text().split() if log.exists() else [] for log in logs]
+        assert sum(versions[-1:] != [version] for versions in starts) <= left, f"{story}\n{second}"
         assert not [*root.glob("var/tmp/*-idle.log")], f"{story}\n{second}"
         counts = Counter(
             changes=len(starts),
