@@ -8,6 +8,7 @@ from .._model.events import Event, Found, PlayStarted, RunEnded, RunStarted
 from .._model.findings import Finding
 from .._model.text import Line
 from .._output.diagnostics import diagnostic, known_warnings
+from .commands import commands_for_user
 
 
 class FindingDisplay:
@@ -25,7 +26,7 @@ class FindingDisplay:
             self._show(event.finding)
         elif isinstance(event, (PlayStarted, RunEnded)):
             if self._count:
-                self._terminal.show([known_warnings(self._count, self._playbook)], stderr=True)
+                self._terminal.show([known_warnings(self._count, self._playbook, commands_for_user())], stderr=True)
             # What is found from here on is about this run, so it is always shown.
             self._known, self._count = set, 0
 

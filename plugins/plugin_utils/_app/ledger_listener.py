@@ -162,6 +162,8 @@ class LedgerListener:
 
     def closing(self, tracing: bool, failed_host: str) -> Closing:
         recap = LedgerRecap(self._run, self._playbook, self._checking, failed_host, self._vanishing)
+        if self._delivery and (demand := self._delivery.on_demand):
+            recap.failed_on_demand = {(a.host, a.label): a.why for a in demand.answers if a.status == "failed"}
         rows, lines = recap.closing(tracing)
         lines += self._holds.closing_lines(self._terminal.verbose, recap.holds_told)
         if self._departed:

@@ -16,7 +16,7 @@ from .._output.debts import Account
 from .._output.reasons import sentence
 from .._output.rows import Row
 from .._replay.context import Context
-from .._replay.decision import Condition, forecast
+from .._replay.decision import Condition, Keep, forecast
 
 
 class Closing(NamedTuple):
@@ -33,6 +33,8 @@ class LedgerRecap:
         standing = (debt for debts in run.ledger.standing.values() for debt in debts)
         self.owed = [debt for debt in standing if debt not in run.ledger.unrecorded]
         self._forecast = forecast(self.owed, run.options, time.time())
+        # By host and handler, why `deliver --run` has failed.
+        self.failed_on_demand: dict[tuple[str, str], Reason | None] = {}
         # What the rows of `closing` have told of: the holds, and the hosts that a stopped delivery did not come to.
         self.holds_told: set[StandingHold] = set()
         self.hosts_left: set[str] = set()
@@ -47,6 +49,8 @@ class LedgerRecap:
         is_chosen = delivery is not None and delivery.is_chosen(debt)
         keep, kept = self._forecast.get(debt), verdicts.kept.get(debt)
         usual = wording.account_of(debt, keep, holds, is_chosen)
+        if not is_chosen and (failure := self.failed_on_demand.get((debt.host, debt.terms.label))):
+            return wording.tried_in_vain(debt, Keep(Condition.NONE, failure), Account("", reason("deliver_again")))
         if kept and kept.reason.code in ("must_not_repeat", "died", "held"):
             return usual if kept.reason.code == "held" else wording.account_of(debt, kept, holds)
         if kept and debt in verdicts.tried and not kept.condition:
@@ -79,8 +83,11 @@ class LedgerRecap:
         if not is_stopped and self._has_lost_its_task(debt, own, steps):
             return reason("task_is_gone", task=task.name)
         code = "task_left_out" if left_out and left_out <= {"tags", "start_at"} else "waits_for_its_task"
+        flags = "tags" if "tags" in left_out else "--start-at-task"
         # `replay = all` does not get a host past the task that it stopped at.
-        return reason(f"{code}_and_stop" if is_stopped else code, task=task.name, playbook=debt.terms.playbook)
+        return reason(
+            f"{code}_and_stop" if is_stopped else code, task=task.name, playbook=debt.terms.playbook, flags=flags
+        )
 
     @staticmethod
     def _has_lost_its_task(debt: Debt, own: list[Step], steps: list[Step]) -> bool:

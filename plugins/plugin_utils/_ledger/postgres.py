@@ -128,7 +128,7 @@ class PostgresStore(Store):
             return 0
         version: int = self._execute("SELECT max(version) FROM belfry_schema")[0][0] or 0
         if version < 1:
-            raise self.unusable("it is corrupt, for it has no schema version")
+            raise self.unusable("it is corrupt: it has no schema version")
         # Schema 2 called itself 1.
         return 2 if version == 1 and meta else version
 

@@ -27,7 +27,7 @@ _CLAIM = "UPDATE belfry_debts SET claimed_by = ? WHERE id = ? AND claimed_by = ?
 _MOVE = "UPDATE belfry_debts SET host = ?, ids = ? WHERE id = ?"
 _HOSTS_IN_A_QUERY = 500
 _UNREADABLE = (ValueError, TypeError, KeyError, AttributeError)
-_BAD_ROW = "it is corrupt, for one of its rows cannot be read"
+_BAD_ROW = "it is corrupt: one of its rows cannot be read"
 Batch = Sequence[Statement]
 _T = TypeVar("_T")
 
@@ -92,7 +92,7 @@ class Store(ABC):
             raise self.unusable(f"it has schema version {version}, from a newer belfry.handlers; upgrade this one")
         if version > 1:
             if not (salt := self._execute("SELECT value FROM belfry_meta WHERE name = 'salt'")):
-                raise self.unusable("it is corrupt, for `belfry_meta` has no salt")
+                raise self.unusable("it is corrupt: `belfry_meta` has no salt")
             self.salt = salt[0][0]
         self._version = version
 
@@ -264,7 +264,7 @@ class Store(ABC):
         try:
             return sorted((Entry.parse(*row) for row in rows), key=lambda entry: (-entry.time, entry.host))
         except _UNREADABLE:
-            raise self.unusable("it is corrupt, for an entry of its history cannot be read") from None
+            raise self.unusable("it is corrupt: an entry of its history cannot be read") from None
 
     def prune_history(self, scope: str, before: float) -> None:
         old = ("belfry_history WHERE scope = ? AND time < ?", "belfry_holds WHERE scope = ? AND expires_at < ?")

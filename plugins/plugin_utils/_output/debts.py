@@ -139,9 +139,8 @@ def not_reached(debt: Debt, why: Reason, holds: Iterable[StandingHold]) -> Accou
 
 def tried_in_vain(debt: Debt, keep: Keep, forecast: Account) -> Account:
     advice = keep.reason if has_advice(keep.reason) else forecast.advice
-    if keep.reason.code in _NEVER_BEGAN:
-        return Account(f"not run, because {cause_of(keep.reason)}; still {since(debt)}", advice)
-    return Account(f"tried again, and still owed: {cause_of(keep.reason)}", advice)
+    lead = "not run, because " if keep.reason.code in _NEVER_BEGAN else ""
+    return Account(f"{lead}{cause_of(keep.reason)}; still {since(debt)}", advice)
 
 
 def delivered(debt: Debt) -> Account:

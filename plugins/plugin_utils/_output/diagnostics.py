@@ -1,11 +1,11 @@
 """Findings as terminal lines, and their count by severity."""
 
-import shlex
 from collections import Counter
 from collections.abc import Iterable
 
 from .._model.findings import Finding
 from .._model.text import Line, columns, counted
+from .commands import Commands
 
 
 def diagnostic(finding: Finding) -> list[Line]:
@@ -22,8 +22,7 @@ def tally(findings: Iterable[Finding]) -> str:
     return ", ".join(counted(counts[each], each) for each in ("error", "warning", "note") if counts[each])
 
 
-def known_warnings(count: int, playbook: str) -> Line:
+def known_warnings(count: int, playbook: str, commands: Commands) -> Line:
     said = f"{counted(count, 'warning')} about handlers, the same as in the last run"
-    return Line(
-        f"belfry.handlers: {said}. To read them, add -v or run: belfry check {shlex.quote(playbook)}", "warning"
-    )
+    command = commands._replace(inventory=(), scope="").verb("check", playbook=playbook)
+    return Line(f"belfry.handlers: {said}. To read them, add -v or run: {command}", "warning")

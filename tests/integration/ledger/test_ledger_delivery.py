@@ -46,7 +46,7 @@ def test_a_debt_stays_unless_its_task_comes_round_and_its_handler_succeeds(proje
     for story in (
         'task_failed +"write", which notifies it, did not succeed',
         'task_skipped +"write", which notifies it, did not succeed',
-        "replay_failed +tried again, and still owed: failed at",
+        "replay_failed +failed at .*; still owed since",
         "fails_later +not run, because host failed",
     ):
         assert re.search(story, second.recap)

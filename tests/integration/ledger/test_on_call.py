@@ -194,6 +194,16 @@ def test_a_demand_that_would_do_nothing_or_apply_an_untested_change_fails(projec
     assert refused.timeline() == [] and 'has not passed "migrate"' in refused.recap
 
 
+@pytest.mark.slow
+def test_a_failed_demand_is_told_on_the_line_of_a_held_debt(project, team):
+    team.hosts = "h1,"
+    project.site(play([edit("conf", "restart")], [handler("restart", failed_when=True)]))
+    team.run(*FIRST, "-e", "belfry_hold=restart")
+    assert re.search(
+        'FAILED +restart +h1 +failed at "restart".*still held', team.deliver("--run", "restart", rc=2).recap
+    )
+
+
 def test_a_demand_pays_what_is_owed_and_the_history_says_whose_change_that_was(project, team):
     team.hosts = "h1,"
     project.site(play([edit("conf", "restart")], [handler("restart")]))

@@ -64,7 +64,7 @@ class DeliveryPlan:
         if unknown := [each for each in self._only if each not in ids | names]:
             raise BelfryError(f"`{unknown[0]}` is neither the id of a debt nor a handler of this playbook")
         if unknown := [each for each in self._request.force if each not in ids]:
-            raise BelfryError(f"no debt has the id `{unknown[0]}`")
+            raise BelfryError(f"no debt has the id `{unknown[0]}`; it may have been delivered or forgotten since")
         self._only = [*with_their_relays(self._only, self._debts)]
         self._request = self._request._replace(force=(*with_their_relays(self._request.force, self._debts),))
         self._indebted = {debt.host for debt in self._debts if self.is_chosen(debt)}

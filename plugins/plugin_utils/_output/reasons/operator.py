@@ -7,7 +7,7 @@ WORDS = {
     "hold_given": ("`{target}` is held on {hosts} by {user} since {time}, {until}{note}", ""),
     "hold_binds_delivery": (
         "held by {user} since {time}, {until}{note}",
-        "deliver it once the hold on `{target}` has ended, since its end restarts nothing. "
+        "wait for the hold on `{target}` to end, and then deliver it, as nothing restarts by itself. "
         "To run it sooner, ask {user}, then: {deliver_named}",
     ),
     "hold_needs_arguments": ("give the playbook, and the handlers or topics to hold", ""),
@@ -79,8 +79,8 @@ WORDS = {
         "fix the cause, then repeat this delivery",
     ),
     "run_halted": (
-        "The delivery stopped when {hosts} failed, and did not go on to {left}. Nothing is owed to those for this",
-        "fix the cause, then repeat this delivery with a limit on them",
+        "The delivery stopped when {hosts} failed, and did not go on to {left}",
+        "fix the cause, then repeat this delivery with a limit on the hosts that are left",
     ),
     "serial_bad_size": ("`--serial` is `{given}`, but it takes a number of hosts from 1, or a share such as `25%`", ""),
 }

@@ -5,14 +5,14 @@ _BY_HAND = f"if it is still needed, {_FORCE}"
 _SEQUENCE = "next time, one `belfry_sequence` on both would run them together. If it is safe alone now"
 _OTHER_FIRST = "deal with `{other}` first; its own line says how"
 _NOT_SUCCEEDED = '"{task}", which notifies it, did not succeed on this host in this run'
-_LEFT_OUT = 'this run\'s tags or --start-at-task left out "{task}", which notifies it'
+_LEFT_OUT = 'this run\'s {flags} left out "{task}", which notifies it'
 _WITH_TASK = 'run {playbook} so that "{task}" runs, or set ANSIBLE_BELFRY_REPLAY=all in the environment for one run'
 _WITH_BOTH = 'run {playbook} in full, so that "{task}" and the task that failed both pass'
 
 WORDS: dict[str, tuple[str, str]] = {
     # How it came to be owed.
     "as_recorded": ("{text}", ""),
-    "run_ended": ("its run ended before the handler did", ""),
+    "run_ended": ("the run that notified it ended before it had run", ""),
     "run_is_going": ("its run is still going", ""),
     "task_cut_off": ('in doubt: "{task}" started and never reported', ""),
     "held": ("a hold kept it back", ""),

@@ -7,7 +7,10 @@ _UNSURE = "so a late run might not do the same thing"
 WORDS: dict[str, tuple[str, str]] = {
     "other_value": ("`{name}` differs from the run that notified it", f"run with the earlier value, or {_FORCE}"),
     "was_unset": ("`{name}` was not yet set when this handler was notified", _VOUCH),
-    "is_unset": ("`{name}` is not set in this run", _VOUCH),
+    "is_unset": (
+        "`{name}` is not set in this run, but was when this handler was notified",
+        f"run again with its earlier value, such as the same -e. Only if the handler is right without it, {_FORCE}",
+    ),
     "no_longer_changed": ("`{name}` was true when this handler was notified, and is not in this run", _VOUCH),
     "result_not_recorded": (f"it reads `{{name}}`, a task's result that was not recorded, {_UNSURE}", _VOUCH),
     "reads_lookup": (f"it depends on the `{{lookup}}` lookup, {_UNSURE}", _VOUCH),
