@@ -12,6 +12,7 @@ from ansible.playbook.handler import Handler
 from ansible.playbook.role import Role
 from ansible.playbook.role.definition import RoleDefinition
 from ansible.playbook.role_include import IncludeRole
+from ansible.plugins.loader import module_loader
 from ansible.utils.collection_loader import _collection_finder
 
 from .compat import CORE_VERSION, C
@@ -22,6 +23,7 @@ TO_FOLLOW = {
     "_collection_finder": "_get_collection_name_from_path _get_collection_playbook_path",
     "Playbook": "_file_name",
     "DataLoader": "_FILE_CACHE",
+    "PluginLoader": "_extra_dirs",
     "VariableManager": "_inventory _loader _vars_cache _nonpersistent_fact_cache",
     "InventoryManager": "_sources",
     "Play": "_ds _uuid _loader _variable_manager _included_path _removed_hosts handlers",
@@ -72,6 +74,7 @@ def lacking_to_follow(play: Any) -> str | None:
     given = {
         "constants": C,
         "_collection_finder": _collection_finder,
+        "PluginLoader": module_loader,
         "Play": play,
         "Playbook": Playbook(play.get_loader()),
     }
