@@ -281,7 +281,7 @@ releases:
           another value. Set it once for the group ``all``, or remove it. Debts that
           were stored under the option''s name stay there; pay them with ``-e belfry_scope=NAME``.'
         - check - ``missing-notify`` is now a warning where the playbook shows that
-          the service reads the thing, and ``impossible-handler`` and ``ineffective-handler``
+          the service reads the thing, and ``impossible-handler``, ``ineffective-handler`` and ``missing-flush``
           are new warnings. None of them makes a strategy refuse a run. If you check
           with ``fail_on = warning``, mend the new findings or write a new baseline.
         - check - the text report has one line for all ``unchecked`` notes. Add ``-v``
@@ -393,6 +393,9 @@ releases:
           the same, of an added ``become``, or of defaults that the inventory overrides.'
         - '``slaptest -F`` writes files, and is no longer taken for a config test.
           Joined flags, as in ``nginx -tc FILE``, are now understood.'
+        - '``missing-daemon-reload`` also finds a unit that a task restarts or starts.
+          ``unpinned-notifier`` spares an upgrade that a variable asks for, and ``unknown-handler``
+          spares a role without a playbook if another role has the handler.'
         - '``start-then-restart`` is silent where apt or an earlier task has started
           the service, or the restart is conditional.'
         - '``unknown-handler`` no longer warns of a default that the inventory overrides
@@ -460,10 +463,12 @@ releases:
           ``docs/core-patches.md``.
         - The new read-only module ``belfry.handlers.service_info`` tells when systemd
           units started and when files changed.
-        - The new rule ``impossible-handler`` finds a handler with a value that its
+        - The new rule ``impossible-handler`` finds a handler with an option or a value that its
           module rejects, and a flush among the handlers.
         - The new rule ``ineffective-handler`` finds a handler that cannot apply its
           change, such as a compose restart for a changed compose file.
+        - The new rule ``missing-flush`` finds a health check or an install that runs
+          before the handler that it needs.
         - The playbooks ``hold``, ``release``, ``forget``, ``rename`` and ``import``
           do the same where only the collection is installed.
         - The recap and ``belfry owed`` say who gave a standing hold and when. The

@@ -60,6 +60,16 @@ CASES = {
         ),
         [unknown("error", "Typo")],
     ),
+    "handler-of-a-role-beside": (
+        role("roles/web", [change("Beside", "reload proxy"), change("Nowhere", "reload cache")])
+        | role("roles/proxy", [], [handler("reload proxy")]),
+        [unknown("warning", "Nowhere")],
+    ),
+    "handler-only-where-the-when-holds": (
+        {"site.yml": [play(roles=["mirror"]), play([], [handler("reload mirror")], roles=["mirror"])]}
+        | role("roles/mirror", [change("Gated", "reload mirror", when="public"), change("Always", "reload mirror")]),
+        [unknown("warning", "Gated"), unknown("error", "Always")],
+    ),
     "absent-module-in-an-include": (
         {**site([include("db.yml"), typo()], RESTART), "db.yml": [{"no.such.module": None}]},
         [unknown("error", "Typo")],
@@ -357,6 +367,11 @@ def test_case(repository, case):
 
 def test_it_writes_nothing_and_runs_no_inventory(repository):
     assert repository[2]
+
+
+def test_a_role_that_is_named_alone_may_use_the_handlers_beside_it(repository):
+    run = repository[0].command("check", "--format", "json", "handler-of-a-role-beside/roles/web")
+    assert found(json.loads(run.stdout)) == [unknown("warning", "Nowhere")]
 
 
 def test_only_what_stays_open_counts_as_unjudged(repository):

@@ -20,11 +20,7 @@ from ansible_collections.belfry.handlers.plugins.plugin_utils._model.records imp
 )
 from ansible_collections.belfry.handlers.plugins.plugin_utils._model.results import Flush, Notification, Result
 from ansible_collections.belfry.handlers.plugins.plugin_utils._steps.effects import effects_of
-from ansible_collections.belfry.handlers.plugins.plugin_utils._steps.supplies import (
-    has_supplies,
-    never_saves,
-    supplies_of,
-)
+from ansible_collections.belfry.handlers.plugins.plugin_utils._steps.supplies import never_saves
 from ansible_collections.belfry.handlers.plugins.plugin_utils._steps.traits import traits_of
 
 OURS = "belfry.handlers.linear"
@@ -49,14 +45,13 @@ def _build(record, kind, name, notify, action="command", args=None, changed_when
     variables = {key: fields.pop(key) for key in list(fields) if key.startswith("belfry_")}
     values, args = fields.pop("values", {}), args or {}
     traits = traits_of(action, args, values, notifies=bool(notify))
-    supplies = supplies_of(action, args, values) if has_supplies(action, args) else {}
     defaults = {
         "place": place(),
         "source_name": name,
         "notify": tuple(map(Notify, notify)),
         "declared": read_declarations(variables, kind),
         "effects": effects_of(action, args, list(changed_when)),
-        "traits": replace(traits, never_saves=never_saves(action, args), **supplies, **fields.pop("traits", {})),
+        "traits": replace(traits, never_saves=never_saves(action, args), **fields.pop("traits", {})),
     }
     return record(str(next(_numbers)), name, action, **defaults | fields)
 

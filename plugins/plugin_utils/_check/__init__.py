@@ -11,7 +11,7 @@ _NAMES = """
     dead_rescue flush_filtered inert_declaration lost_handler cosmetic_change fires_every_run failed_before_handler
     misplaced_notify missing_daemon_reload handler_without_become handler_var_out_of_scope handler_var_undefined
     overwritten_result filtered_notify misspelt_service restart_revives_stopped impossible_handler ineffective_handler
-    missing_notify start_then_restart
+    missing_notify missing_flush start_then_restart
     notify_order_ignored restart_and_reload unchanged_item_notified unpinned_notifier unused_handler
     load_failure unchecked
 """

@@ -11,7 +11,7 @@ from .._model.notifications import source_text
 from .._model.records import Handler, Outline, Step
 from .._model.resolver import HandlerTable, spellings
 from .._model.templates import could_render_as, is_template
-from .view import PlayView
+from .view import PlayView, home_of
 
 Diagnosis = tuple[list[Mention], str]
 _MOST_COMPARED = 200
@@ -76,7 +76,7 @@ def is_typo_despite_gaps(view: PlayView, step: Step, name: str) -> bool:
     if not unread.isdisjoint(_words(name)):
         return False
     for text, handler in _names_of(view.table).resembling(name).items():
-        is_own = (step.role and step.role.path) == (handler.role and handler.role.path)
+        is_own = home_of(step) == home_of(handler)
         # Roles by other authors differ in just these ways: `Restart sshd` and `restart ssh`.
         is_variant = len({re.sub(r"(?<=\w)[ds]\b|[\W_]", "", each.casefold()) for each in (name, text)}) == 1
         if is_near_miss(name, text) and (is_own or not is_variant):

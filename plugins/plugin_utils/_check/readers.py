@@ -13,44 +13,20 @@ from .._model.records import Handler, Step
 from .._model.traits import Reference, Supply, Write
 from .._steps.modules import module_of
 from .._steps.supplies import image_name
-from .view import PlayView, likely_acts_of
-
-# Folders whose files have nothing to do with each other.
-_SHARED = re.compile(
-    r"|/|~|\.|/(etc|opt|srv|root|home|mnt|boot|run|var|usr|usr/local)|(/var)?/tmp(/.*)?|/home/[^/]+|.*/(s?bin|lib|lib64)"
-    r"|(/usr)?(/local)?/(etc|share|src|libexec)|/var/(log|run|cache|spool|www|backups)|.*/systemd(/system|/user)?"
-    r"|/etc/(default|sysconfig|conf\.d|init|init\.d|rc\.d|cron\.\w+|logrotate\.d|sudoers\.d|profile\.d|pam\.d|security)"
-    r"|/etc/(ssl|pki|pki/tls)(/certs|/private)?|\{\{[^/]*(home|HOME|tmp|temp|bin)[^/]*\}\}"
-    r"|[a-z]:(/(windows(/.*)?|te?mp(/.*)?|programdata|program files[^/]*|users(/[^/]+)?))?"
-)
-_NOT_READ = re.compile(
-    r"(readme[^/]*|makefile|/\.git\w*|\.(md|bak|backup|orig|old|example|sample|dist|log|lock|pid|sh|ps1|bat|html?"
-    r"|zip|msi|t?gz|deb|rpm)|passw(or)?d|bindpw|\.(allow|deny))$",
-    re.IGNORECASE,
-)
-# Subfolders that hold more of the config in the folder above them.
-_MORE_CONFIG = re.compile(r"/([^/]+[._]d|\w+-(enabled|available)|vhosts?|snippets|ssl|tls|certs|pki|keys)$")
-_CERTIFICATE = re.compile(r"\.(crt|cer|cert|pem|key|jks|p12|pfx|keytab)$|\{\{[^/]*(cert|key|crt)[^/]*\}\}$")
-_CONFIG = re.compile(r"\.(conf|cfg|cnf|ini|ya?ml|toml|json|hcl|properties|xml)$")
-# Paths that by convention belong to the service which the group names.
-_OWN_PATH = re.compile(
-    r"(?:/usr/local)?/etc/(?:(?:default|sysconfig)/([^/]+)|([^/]+)\.(?:conf|cfg|ini|ya?ml|toml)"
-    r"|([^/]+)/(?:[^/]+/)*(?:\3d?|main|config|daemon)(?:_config|\.(?:conf|cfg|cf|ini|ya?ml|toml|json))"
-    r"|([^/]+)/(?:conf\.d|\w+-enabled)/[^/]+)"
-)
-COMPOSE_FILE = re.compile(r"(docker-|podman-)?compose([.-].+)?\.ya?ml")
-# A new release changes such a path, and with it the file that names the path.
-_VERSIONED = re.compile(r"\d\.\d|version|release")
+from . import paths
+from .units import is_reloaded_later
+from .view import PlayView, home_of, likely_acts_of
 
 Kind = Literal[
     "certificate", "environment", "include", "program", "argument", "image", "unit", "definition", "upgrade",
-    "sibling", "convention",
+    "sibling", "convention", "key",
 ]  # fmt: skip
 
 
 class Evidence(NamedTuple):
     kind: Kind
-    handler: Handler
+    # If the play has no handler for the service, this is the task that starts it.
+    handler: Step
     # The task whose file names the thing, or lies beside it.
     witness: Step | None = None
     # There is little doubt that the service reads the thing only as it starts or reloads.
@@ -63,24 +39,32 @@ def applies_changes(handler: Handler) -> bool:
     return any(acts) or (any(guesses) and handler.effects.kinds != {"daemon-reload"})
 
 
-def is_applied_by_a_task(view: PlayView, step: Step, handlers: Iterable[Handler]) -> bool:
+def is_applied_by_a_task(view: PlayView, step: Step, handlers: Iterable[Step]) -> bool:
     """Whether tasks may do what the handlers are there for: restart the service after `step`, or stop it before."""
-    parts = [part for handler in handlers for part in handler.parts]
+    parts = [part for handler in handlers for part in (handler.parts if isinstance(handler, Handler) else [handler])]
     units = {act.unit for part in parts for act in part.traits.acts if act.unit.name}
     has_containers = any(part.traits.containers for part in parts)
     has_containers |= any(each.kind in ("image", "project") for each in step.traits.supplies)
     is_later = False
     for task in view.outline.tasks:
         verbs = ("stop", "restart", "reload", "unknown") if is_later else ("stop",)
-        is_own = _home(task) == _home(step)
+        is_own = home_of(task) == home_of(step)
         if any(act.verb in verbs and act.unit in units and (is_own or not task.gates) for act in task.traits.acts):
             return True
         if is_later and has_containers and any(act.verb == "up" for act in task.traits.containers):
             return True
-        if is_later and is_own and module_of(task.action).family == "reboot" and not task.gates:
+        if is_later and is_own and _may_restart_anything(task):
             return True
         is_later |= task is step
     return False
+
+
+def _may_restart_anything(task: Step) -> bool:
+    """An unconditional reboot, or a restart or reload by a tool that we do not know."""
+    family = module_of(task.action).family
+    if family == "reboot":
+        return not task.gates
+    return task.traits.refreshes and family != "service" and all(act.verb == "unknown" for act in task.traits.acts)
 
 
 def is_package_of(package: str, unit: Unit) -> bool:
@@ -88,23 +72,17 @@ def is_package_of(package: str, unit: Unit) -> bool:
     return not names.isdisjoint((unit.name, unit.name.removesuffix("d")))
 
 
-def _home(step: Step) -> object:
-    return step.role.path if step.role else None
-
-
-def _may_be_config(write: Write) -> bool:
-    is_script = write.is_executable and not write.unit and not re.search(r"\.\w+$", write.path)
-    is_switch = dirname(write.path).endswith("-enabled")
-    return (write.kind == "file" or is_switch) and not is_script and not _NOT_READ.search(write.path)
-
-
 class Readers:
     def __init__(self, view: PlayView) -> None:
         self._view = view
         self._writers = [step for step in view.outline.tasks if step.traits.writes]
         self._sources = {write.made_from for step in self._writers for write in step.traits.writes} - {""}
+        self._by_path = defaultdict(list)
+        for step in self._writers:
+            for write in step.traits.writes:
+                self._by_path[write.path, write.kind].append(step)
         self._notified = {
-            sender.step: sender.table.with_chains(sender.handlers())
+            sender.step: sender.chain()
             for sender in view.task_senders
             if sender.step.traits.writes and not sender.step.effects.never_changes
         }
@@ -113,22 +91,64 @@ class Readers:
         """The evidence for all that the task provides. What the files say comes before guesses from a folder."""
         # A fragment is applied by the task that puts the fragments together.
         writes = [each for each in step.traits.writes if self._sources.isdisjoint((each.path, dirname(each.path)))]
+        writes = [each for each in writes if each.kind != "removal" and not self._is_removed_again(step, each)]
         for write in writes:
             yield from self._of_unit(step, write) if write.unit else self._named(step, write)
         for supply in step.traits.supplies:
             yield from self._of_supply(step, supply)
-        for write in filter(_may_be_config, writes):
-            yield from (each for key in _locations(step, write) for each in self._siblings.get(key, ()))
-            yield from (Evidence("convention", handler) for handler in self._owners_of(step, write.path))
+        for write in filter(self._may_be_config, writes):
+            yield from self._beside(step, write)
+            yield from self._owners_of(step, write.path)
+            yield from self._of_role(step, write.path) if step.role and not write.unit else ()
 
-    def _owners_of(self, step: Step, path: str) -> Iterator[Handler]:
+    def _is_removed_again(self, step: Step, write: Write) -> bool:
+        removers = self._by_path.get((write.path, "removal"), ())
+        return any(each.gates <= step.gates and each in self._view.after(step) for each in removers)
+
+    def _may_be_config(self, write: Write) -> bool:
+        # A link to a file that the play writes is made once, with that file. The file's task has to notify.
+        target = re.sub(r"-enabled(?=/[^/]+$)", "-available", write.path)
+        return paths.may_be_read(write) and (write.kind == "file" or (target, "file") not in self._by_path)
+
+    def _beside(self, step: Step, write: Write) -> Iterator[Evidence]:
+        for key in _locations(step, write):
+            for evidence, its in self._siblings.get(key, ()):
+                if key[0] in ("file", "unit") or paths.has_the_same_reader(write.path, its.path):
+                    yield evidence
+
+    def _owners_of(self, step: Step, path: str) -> Iterator[Evidence]:
         """The handlers of the service that a path belongs to, going by the path alone."""
-        if COMPOSE_FILE.fullmatch(basename(path)):
-            yield from self._bringing_up(dirname(path))
-        elif (match := _OWN_PATH.fullmatch(path)) and not path.endswith("/ssh_config"):
-            name = match[match.lastindex or 0]
-            for unit in (name, f"{name}d", f"{name}-server"):
-                yield from self.handlers_of(step, Unit(unit, step.traits.delegate), "restart", "reload")
+        if paths.COMPOSE_FILE.fullmatch(basename(path)):
+            yield from (Evidence("convention", handler) for handler in self._bringing_up(dirname(path)))
+        for name in paths.services_of(path):
+            unit = Unit(name, step.traits.delegate)
+            owners = self.handlers_of(step, unit, "restart", "reload") or self._start_without_handler(step, unit)
+            yield from (Evidence("convention", each) for each in owners)
+
+    def _of_role(self, step: Step, path: str) -> Iterator[Evidence]:
+        """A config in a folder that has the name of one of the role's services, or a key of its only service."""
+        own = {
+            unit: handler
+            for (verb, unit), handlers in sorted(self._by_act.items(), reverse=True)
+            if verb in ("restart", "reload") and unit.context == step.traits.delegate
+            for handler in handlers
+            if home_of(handler) == home_of(step)
+        }
+        for unit, handler in own.items():
+            if paths.is_config_of(path, unit.name):
+                yield Evidence("convention", handler)
+            elif len(own) == 1 and paths.is_key_of_a_service(path):
+                yield Evidence("key", handler)
+
+    def _start_without_handler(self, step: Step, unit: Unit) -> list[Step]:
+        """The task of this role that starts the service, if nothing that could restart it is in sight."""
+        own = [each for each in self._view.outline.steps if step.role and home_of(each) == home_of(step)]
+        starts = [each for each in own if any(act[:2] == ("start", unit) for act in each.traits.acts)]
+        acts = (act for each in (*own, *self._view.table.handlers) for act in each.traits.acts) if starts else ()
+        if any(act.verb in ("restart", "reload", "stop", "unknown") and act.unit.may_be(unit) for act in acts):
+            return []
+        is_unclear = any(each.opaque or _may_restart_anything(each) or each.traits.containers for each in own)
+        return [] if is_unclear or self._view.outline.is_fragment else [each for each in starts if not each.in_handlers]
 
     def _bringing_up(self, name: str) -> Iterator[Handler]:
         """The handlers that make the containers of this project or image anew."""
@@ -140,7 +160,7 @@ class Readers:
     def handlers_of(self, step: Step, unit: Unit, *verbs: str) -> list[Handler]:
         """The handlers that do one of the verbs to the unit. Those of the task's own role come first."""
         found = [handler for verb in verbs for handler in self._by_act.get((verb, unit), ())]
-        return sorted(found, key=lambda handler: _home(handler) != _home(step))
+        return sorted(found, key=lambda handler: home_of(handler) != home_of(step))
 
     @cached_property
     def _by_act(self) -> dict[tuple[str, Unit], list[Handler]]:
@@ -167,14 +187,16 @@ class Readers:
         ]
 
     @cached_property
-    def _siblings(self) -> dict[object, list[Evidence]]:
-        siblings: dict[object, list[Evidence]] = defaultdict(list)
+    def _siblings(self) -> dict[object, list[tuple[Evidence, Write]]]:
+        siblings: dict[object, list[tuple[Evidence, Write]]] = defaultdict(list)
         for step, handlers in self._notified.items():
             applying = list(filter(applies_changes, handlers))
             for write in step.traits.writes if handlers else ():
+                # Any other handler may be about that one file, unless the folder is one of parts.
+                is_of_parts = write.kind == "file" and paths.MORE_CONFIG.search(dirname(write.path))
                 for key in _locations(step, write):
-                    if applying or (key[0] != "tree" and write.kind == "file"):
-                        siblings[key].append(Evidence("sibling", (applying or handlers)[0], step))
+                    if applying or key[0] == "file" or (key[0] == "folder" and is_of_parts):
+                        siblings[key].append((Evidence("sibling", (applying or handlers)[0], step), write))
         return siblings
 
     def _through(self, step: Step, found: Iterable[tuple[Kind, Step, Write]]) -> Iterator[Evidence]:
@@ -183,8 +205,10 @@ class Readers:
             if witness is not step and witness.traits.delegate == step.traits.delegate:
                 handlers = self.handlers_of(step, write.unit, "restart") if write.unit else []
                 handlers += filter(applies_changes, reversed(self._notified.get(witness, ())))
-                is_strong = kind in ("certificate", "environment", "include") and _home(witness) == _home(step)
+                is_strong = kind in ("certificate", "environment", "include") and home_of(witness) == home_of(step)
                 yield from (Evidence(kind, handler, witness, is_strong) for handler in handlers[:1])
+                if write.unit and not handlers and kind != "program":
+                    yield from (Evidence(kind, each, witness) for each in self._start_without_handler(step, write.unit))
 
     def _named(self, step: Step, write: Write) -> Iterator[Evidence]:
         found = ((_kind_of_use(reference, write), witness, its) for reference, witness, its in self.references)
@@ -195,20 +219,29 @@ class Readers:
         if unit and write.kind == "file" and unit not in self.oneshots and (not content or content.needs_restart):
             for handler in self.handlers_of(step, unit, "restart"):
                 triggers = self._view.triggers.get(handler.definition, ())
-                is_used = any(_home(each.step) == _home(step) for each in triggers)
+                is_used = any(home_of(each.step) == home_of(step) for each in triggers)
                 yield Evidence("unit", handler, is_strong=bool(content) and is_used)
+            # Without a daemon-reload, `missing-daemon-reload` reports the task.
+            starts = self._start_without_handler(step, unit) if content else []
+            yield from (Evidence("unit", each) for each in starts[:1] if is_reloaded_later(self._view, step))
 
     def _of_supply(self, step: Step, supply: Supply) -> Iterator[Evidence]:
         kind, name = supply.kind, supply.name
+        if kind == "library":
+            # It is the service only if the play also brings its unit. Otherwise it is a client of the same name.
+            units = (
+                write.unit for each in self._writers for write in each.traits.writes if write.path.endswith(".service")
+            )
+            kind = "upgrade" if any(unit and is_package_of(name.lower(), unit) for unit in units) else kind
         if kind in ("upgrade", "definition"):
             for verb, unit in self._by_act:
                 is_here = verb == "restart" and unit.context.removesuffix(" windows") == step.traits.delegate
                 if is_here and is_package_of(name.lower(), Unit(unit.name.lower())):
                     yield Evidence(kind, self.handlers_of(step, unit, verb)[0], is_strong=kind == "definition")
-        elif kind == "folder" and not _SHARED.fullmatch(name) and not _VERSIONED.search(name):
+        elif kind == "folder" and not paths.SHARED.fullmatch(name) and not paths.VERSIONED.search(name):
             runs = (each for each in self.references if each[0].kind in ("program", "folder"))
             inside = (each for each in runs if f"{each[0].name}/".startswith(f"{name}/"))
-            inside = (each for each in inside if not _VERSIONED.search(each[0].name))
+            inside = (each for each in inside if not paths.VERSIONED.search(each[0].name))
             yield from self._through(step, (("program", by, its) for _to, by, its in inside))
         elif kind in ("image", "project"):
             yield from (Evidence("image", handler) for handler in self._bringing_up(name))
@@ -221,30 +254,30 @@ def _kind_of_use(reference: Reference, write: Write) -> Kind | None:
     kind, name, path = reference.kind, reference.name, write.path
     if kind == "include":
         is_pattern = dirname(name) == dirname(path) and fnmatchcase(basename(path), basename(name))
-        return "include" if (is_pattern or name.rstrip("/") == dirname(path)) and _may_be_config(write) else None
+        return "include" if (is_pattern or name.rstrip("/") == dirname(path)) and paths.may_be_read(write) else None
     if write.kind == "link" and kind in ("program", "folder"):
-        return "program" if f"{name}/".startswith(f"{path}/") and not _VERSIONED.search(name) else None
-    if kind == "certificate" and name == f"{dirname(path)}/" and not _SHARED.fullmatch(dirname(path)):
+        return "program" if f"{name}/".startswith(f"{path}/") and not paths.VERSIONED.search(name) else None
+    if kind == "certificate" and name == f"{dirname(path)}/" and not paths.SHARED.fullmatch(dirname(path)):
         name = path
     if name != path or write.kind != "file":
         return None
-    if kind in ("certificate", "argument") and _CERTIFICATE.search(path):
+    if kind in ("certificate", "argument") and paths.CERTIFICATE.search(path):
         return "certificate"
-    if kind == "argument" and _CONFIG.search(path):
+    if kind == "argument" and paths.CONFIG.search(path):
         return "argument"
     if kind == "program" or (kind == "argument" and path.endswith((".jar", ".py", ".js"))):
-        return None if _VERSIONED.search(path) else "program"
+        return None if paths.VERSIONED.search(path) else "program"
     return "environment" if kind == "environment" else None
 
 
 def _locations(step: Step, write: Write) -> Iterator[tuple[object, ...]]:
     """Keys that two tasks of one role share if they write one file or unit, or into one folder or tree of configs."""
-    home, folder = (_home(step), step.traits.delegate), dirname(write.path)
+    home, folder = (home_of(step), step.traits.delegate), dirname(write.path)
     if "{{item" not in write.path and write.kind == "file":
         yield "file", home, write.path
     if write.unit:
         yield "unit", home, write.unit
-    if not _SHARED.fullmatch(folder) and (write.kind == "file" or folder.endswith("-enabled")):
+    if not paths.SHARED.fullmatch(folder) and (write.kind == "file" or folder.endswith("-enabled")):
         yield "folder", home, folder
-        if not _SHARED.fullmatch(tree := _MORE_CONFIG.sub("", folder)):
+        if not paths.SHARED.fullmatch(tree := paths.MORE_CONFIG.sub("", folder)):
             yield "tree", home, tree

@@ -7,7 +7,7 @@ from functools import cache
 from .._model.findings import Finding
 from .._model.options import Options
 from .._model.reasons import Wording
-from .._model.records import Handler, Outline
+from .._model.records import Handler, Outline, Place
 from .._model.resolver import HandlerTable
 from .addresses import adds_hosts_or_handlers
 from .baseline import Baseline, Entry
@@ -27,7 +27,10 @@ class StaticReview:
         self.accepted: set[object] = set()
         self._checker = Checker(options, Baseline(), for_run=False, word=word)
         self._fail_on = fail_on
-        self._unaccepted: dict[int, tuple[Finding, str]] = {}
+        self._unaccepted: dict[int, tuple[Finding, str, bool]] = {}
+        # The keys of the roles that are checked without a playbook.
+        self._alone: set[object] = set()
+        self._conditional: set[tuple[Place, str]] = set()
         # By a play's key: its findings with the level at which they fail, and its handlers for the other plays.
         self._found: dict[object, tuple[list[Finding], str]] = {}
         self._handlers: dict[object, Outline] = {}
@@ -43,8 +46,10 @@ class StaticReview:
         answered = set(HandlerTable([list(self._copies.values())]).names)
         reported: dict[object, Finding] = {}
         has_failed = False
-        for finding, level in self._unaccepted.values():
-            finding = unknown_handler.downgrade_if_answered_elsewhere(finding, answered)
+        for found, level, is_alone in self._unaccepted.values():
+            finding = unknown_handler.weigh_against_other_plays(found, is_alone, answered, self._conditional)
+            if finding is None:
+                continue
             has_failed |= finding.stops(level)
             if (earlier := reported.get(cause := _cause_of(finding))) is None or earlier.weight < finding.weight:
                 reported[cause] = finding
@@ -69,6 +74,8 @@ class StaticReview:
         self._sets[key] = set(view.variables_set)
         view.variables_set.update(*(self._sets[each] for each in self._keys))
         self._found[key] = self._checker.check(view), self._fail_on or view.options.fail_on
+        self._alone |= {key} if outline.alone else set()
+        self._conditional |= unknown_handler.conditional_notifies(view)
         self.plan.add(view, self._found[key][0])
         if outline.addresses or any(finding.rule in _ACROSS_PLAYS for finding in self._found[key][0]):
             self._to_recheck[key] = outline
@@ -84,10 +91,11 @@ class StaticReview:
             again = (finding for rule in _ACROSS_PLAYS.values() for finding in rule.check(view))
             self._found[key] = self._checker.admit(again, view) + kept, level
         here = {}
-        for findings, level in map(self._found.__getitem__, keys):
+        for key in keys:
+            findings, level = self._found[key]
             for finding in (each for each in findings if not baseline.accepts(each)):
                 here[finding.cause] = finding
-                self._unaccepted[id(finding)] = finding, level
+                self._unaccepted[id(finding)] = finding, level, key in self._alone
         for entry, count in Counter(map(baseline.entry, here.values())).items():
             self.entries[entry] = max(self.entries[entry], count)
         self.accepted |= baseline.accepted

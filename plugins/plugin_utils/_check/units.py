@@ -3,13 +3,23 @@
 from collections.abc import Collection, Iterable
 
 from .._model.effects import Unit
-from .._model.records import Handler
+from .._model.records import Handler, Step
 from .._model.templates import is_template
-from .view import acts_of, likely_acts_of
+from .view import PlayView, acts_of, home_of, likely_acts_of
 
 
 def reloads_systemd(handler: Handler) -> bool:
     return any(act.verb == "daemon-reload" for act in (*acts_of(handler), *likely_acts_of(handler)))
+
+
+def is_reloaded_later(view: PlayView, writer: Step) -> bool:
+    """Whether the task or a later one of its role may reload systemd, itself or by a handler. A reboot does too."""
+    for task in (each for each in (writer, *view.after(writer)) if home_of(each) == home_of(writer)):
+        is_unclear = task.opaque or any(act.verb == "unknown" and not act.unit.name for act in task.traits.acts)
+        handlers = view.table.with_chains(view.table.notified_by(task))
+        if is_unclear or task.traits.does("daemon-reload") or any(map(reloads_systemd, handlers)):
+            return True
+    return False
 
 
 def restarts_of(

@@ -34,6 +34,10 @@ class Sender(NamedTuple):
     def handlers(self, certain: bool = False) -> list[Handler]:
         return sorted({match.handler for _text, match in self.matches(certain)}, key=self.table.rank.__getitem__)
 
+    def chain(self) -> list[Handler]:
+        """The handlers that it notifies, and all that those may notify in turn."""
+        return self.table.with_chains(self.handlers())
+
     def flush_delays(self) -> dict[Handler, int]:
         """Each handler that this step may lead to, with the number of flushes that pass before it runs.
 
@@ -49,6 +53,11 @@ class Sender(NamedTuple):
                     waits[target] = wait
                     unseen.append(target)
         return waits
+
+
+def home_of(step: Step) -> str | None:
+    """The path of the step's role, which is the same for every use of that role."""
+    return step.role.path if step.role else None
 
 
 def acts_of(handler: Handler) -> list[Act]:
@@ -113,6 +122,27 @@ class PlayView:
             senders += [Sender(s, self.table_of(loaded_after[segment[-1]]), number) for s in segment if s.notify]
         return senders
 
+    @cached_property
+    def changing_senders(self) -> list[Sender]:
+        """The notifying tasks that run and can change. An excerpt has none, for the rules that need the whole play."""
+        senders = () if self.outline.partial else self.task_senders
+        return [each for each in senders if each.step.runs and not each.step.effects.never_changes]
+
+    @cached_property
+    def _positions(self) -> dict[Step, int]:
+        return {step: position for position, step in enumerate(self.outline.tasks)}
+
+    def after(self, step: Step) -> list[Step]:
+        """The play's later tasks."""
+        return self.outline.tasks[self._positions[step] + 1 :]
+
+    def until_flush(self, step: Step) -> Iterator[Step]:
+        """The later tasks that may run with this one, as far as the first place where the handlers may run."""
+        for task in (each for each in self.after(step) if each.runs and not each.traits.excludes(step.traits)):
+            if task.meta == "flush_handlers" or task.opaque or task.section != step.section:
+                return
+            yield task
+
     def pending(self, segment: int) -> dict[Handler, list[Step]]:
         """The handlers that may run at the end of this segment, each with the tasks that can set it off."""
         return self._pending.get(segment, {})
@@ -122,7 +152,7 @@ class PlayView:
         pending: dict[int, dict[Handler, list[Step]]] = defaultdict(dict)
         for sender in self.task_senders:
             if sender.step.runs and not sender.step.effects.never_changes:
-                for handler in sender.table.with_chains(sender.handlers()):
+                for handler in sender.chain():
                     pending[sender.segment].setdefault(handler, []).append(sender.step)
         return pending
 
@@ -177,7 +207,7 @@ class PlayView:
         """For each handler definition, the tasks that may set it off, directly or through a chain."""
         triggers: dict[object, list[Sender]] = defaultdict(list)
         for sender in self.task_senders:
-            for handler in sender.table.with_chains(sender.handlers()):
+            for handler in sender.chain():
                 triggers[handler.definition].append(sender)
         return triggers
 

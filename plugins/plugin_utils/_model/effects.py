@@ -77,7 +77,6 @@ class Arguments:
 class Effects:
     acts: tuple[Act, ...] = ()
     unit_files: tuple[Unit, ...] = ()
-    installs_latest: bool = False
     # `changed_when`, `module` or `arguments`: why the task can never report a change.
     never_changes: str | None = None
     always_changes: bool = False

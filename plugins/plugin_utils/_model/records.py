@@ -272,6 +272,8 @@ class Outline:
     gaps: list[Gap] = field(default_factory=list)
     # It is a role that is checked without a playbook. A caller may supply handlers, variables and `become`.
     alone: bool = False
+    # For such a role: the names and topics of the handlers in the roles beside it.
+    neighbours: frozenset[str] = frozenset()
     # It is a single tasks file of such a role, and no file that we read includes it.
     is_fragment: bool = False
 

@@ -28,19 +28,24 @@ class Content(NamedTuple):
     is_oneshot: bool = False
     # For a unit: it has a setting that only a new process gets.
     needs_restart: bool = False
+    # The ports that it says to listen on.
+    ports: frozenset[str] = frozenset()
 
 
 class Supply(NamedTuple):
     """Something other than a single file that a task provides for a service.
 
-    A `package` may be installed, and an `upgrade` may also be replaced. A `folder` gets a new release of a program.
+    A `package` may be installed, and an `upgrade` may also be replaced. A `library` is an upgrade by pip, npm or gem.
+    A `folder` gets a new release of a program. The `index` is apt's list of packages, which is fetched again.
     An `image` or the images of a compose `project` are pulled. A `definition` is a Windows service's command line.
     """
 
-    kind: Literal["package", "upgrade", "folder", "image", "project", "definition"]
+    kind: Literal["package", "upgrade", "library", "index", "folder", "image", "project", "definition"]
     name: str
     # The package may come from apt, which starts a service as it installs it.
     may_start: bool = False
+    # It has `state: latest`, and a name that surely holds no version.
+    is_unpinned: bool = False
 
 
 class ContainerAct(NamedTuple):
@@ -74,7 +79,7 @@ class Misplaced(NamedTuple):
 
 
 class RejectedValue(NamedTuple):
-    """An argument whose value is not among the choices that its module documents."""
+    """An argument whose value is not among the choices that its module documents. With no choices, no value is."""
 
     option: str
     choices: tuple[str, ...]
@@ -128,6 +133,10 @@ class Traits:
     misplaced: Misplaced | None = None
     supplies: tuple[Supply, ...] = ()
     containers: tuple[ContainerAct, ...] = ()
+    # The names, without their folders, of the files that its command may work on.
+    uses: frozenset[str] = frozenset()
+    # The port of its own host that has to answer for it to succeed.
+    needs_port: str = ""
     # It saves a network device's config only if it changes that config itself, and it has nothing to change.
     never_saves: bool = False
     rejected: RejectedValue | None = None

@@ -1,9 +1,9 @@
-"""Finds the files, programs and images that the text of a config, a unit or a compose file names."""
+"""Finds the files, programs, images and ports that a config, a unit, a compose file or a step names."""
 
 import re
 from collections.abc import Iterator, Mapping
 from functools import lru_cache
-from posixpath import dirname, join, normpath
+from posixpath import basename, dirname, join, normpath
 from typing import Any
 
 from .._model.templates import squeeze
@@ -26,6 +26,15 @@ _CONTINUED = re.compile(r"\\\n|\{%.*?%\}")
 _ENV_FILES = re.compile(r"env_file:(?:\n *- .*)+")
 _ONESHOT = re.compile(r"^\s*Type *= *oneshot", re.MULTILINE)
 _OF_THE_PROCESS = re.compile(r"^\s*(ExecStart|Environment\w*|Limit\w+|User|Group|WorkingDirectory) *=", re.MULTILINE)
+_LISTENS = re.compile(
+    r"^[ \t\"']*(?:(?:https?|server|web|api|tcp|client)[._-]?)?(?:listen|bind|port)[\w.-]*(.+)$", re.I | re.MULTILINE
+)
+_PORT = re.compile(r"\{\{[^{}]*port[^{}]*\}\}|(?<![\w.])\d{2,5}(?![\w.])", re.IGNORECASE)
+_URL = re.compile(r"(?P<scheme>[^/]+)://(?P<host>[^/]+?)(?::(?P<port>\d+|\{\{[^/]*\}\}))?(?:/.*)?")
+_LOOPBACK = re.compile(r"localhost|127\.0\.0\.1|0\.0\.0\.0|\[?::1\]?")
+_OWN_ADDRESS = re.compile(r"\{\{(inventory_hostname|ansible_(ssh_)?host|ansible_(fqdn|default_ipv4|facts))")
+# These leave a file to whoever reads it later.
+_HANDLES_ONLY = re.compile(r"\s*(sudo )?(\S*/)?(ch(mod|own|grp|attr|con)|restorecon|[ef]?grep|test|stat|ls|ln|a2\w+) ")
 
 
 def plain_path(path: str) -> str:
@@ -44,7 +53,29 @@ def content_of(text: str, path: str, values: Mapping[str, Any]) -> Content:
             if kind in ("environment", "include") and not re.match(r"/|\{\{|\w:", name):
                 name = normpath(join(dirname(path), name))
             references.append(Reference(kind, name))
-    return Content(tuple(references), bool(_ONESHOT.search(text)), bool(_OF_THE_PROCESS.search(text)))
+    ports = frozenset(squeeze(str(filled(word, values))) for word in _ports_in(text))
+    return Content(tuple(references), bool(_ONESHOT.search(text)), bool(_OF_THE_PROCESS.search(text)), ports)
+
+
+def files_used_by(command: str) -> frozenset[str]:
+    """The words of a command line that may be files that it works on, without their folders."""
+    words = () if _HANDLES_ONLY.match(command) else _WORD.findall(squeeze(command))
+    return frozenset(basename(word) for word in words if "." in word or "/" in word)
+
+
+def port_needed_by(module: str, args: Mapping[str, Any], is_delegated: bool) -> str:
+    """The port of the task's own host that a `wait_for` or a `uri` connects to. Empty for any other step."""
+    host = port = ""
+    if module.endswith("wait_for") and args.get("state") in (None, "started", "present"):
+        host, port = squeeze(str(args.get("host") or "localhost")), squeeze(str(args.get("port") or ""))
+    elif module == "uri" and (url := _URL.fullmatch(squeeze(str(args.get("url"))))):
+        host, port = url["host"], url["port"] or {"http": "80", "https": "443"}.get(url["scheme"], "")
+    return port if _OWN_ADDRESS.match(host) or (_LOOPBACK.fullmatch(host) and not is_delegated) else ""
+
+
+@lru_cache(maxsize=1024)
+def _ports_in(text: str) -> list[str]:
+    return [word for line in _LISTENS.findall(text) for word in _PORT.findall(line)][:_MOST_WORDS]
 
 
 @lru_cache(maxsize=1024)

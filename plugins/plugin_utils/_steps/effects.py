@@ -135,9 +135,8 @@ def effects_of(
         if (file := unit_of_file(path.name))
         for unit in units(file, "systemd/user" in path.name)
     )
-    latest = row.family == "package" and args.get("state") == "latest"
     kinds = _OPAQUE if is_namesake else kinds_of(action, args)
-    return Effects(acts, unit_files, latest, silent, bool(verdicts) and all(verdicts), kinds)
+    return Effects(acts, unit_files, silent, bool(verdicts) and all(verdicts), kinds)
 
 
 def _changes_nothing(module: str, args: Mapping[str, object]) -> bool:

@@ -89,7 +89,7 @@ _COLUMNS: dict[str, dict[str, Any]] = {
     "reboot package apt yum dnf dnf5 apk zypper pacman": {"needs_root": True},
     "merge_configs merge_yaml win_template win_copy win_lineinfile win_get_url": {"writes_file": True},
     "yum_repository": {"folder": "/etc/yum.repos.d"},
-    "apt_repository": {"folder": "/etc/apt/sources.list.d"},
+    "apt_repository deb822_repository": {"folder": "/etc/apt/sources.list.d"},
 }
 _OPAQUE = Module()
 _MODULES = {name: row for names, row in _ROWS.items() for name in names.split()}

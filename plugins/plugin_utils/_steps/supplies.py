@@ -1,14 +1,13 @@
 """Guesses which packages, releases and images a step provides, and what it does to containers."""
 
 import re
-from collections import ChainMap
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from posixpath import basename, dirname, join, normpath
 from typing import Any
 
 from .._model.templates import is_template, squeeze, strings_in
 from .._model.traits import ContainerAct, Supply
-from .._templates.evaluator import UNKNOWN, filled
+from .._templates.evaluator import filled
 from .contents import plain_path
 from .effects import command_line, literal_boolean
 from .modules import module_of
@@ -17,51 +16,41 @@ _MODULES = re.compile(
     r"git|unarchive|synchronize|win_(unzip|service|nssm)|(docker|podman)_(compose\w*|container|image|image_pull)"
 )
 _COMPOSE = re.compile(r"(?:sudo )?\S*(?:docker|podman)[ -]compose((?: -\S+ \S+| -\S+=\S+)*) ([a-z]+)(?: .*)?")
+_CONTAINER_COMMAND = re.compile(r"(docker|podman)([ -]compose\b|.* (pull|run) )")
+_UPDATES_INDEX = re.compile(r"\bapt(-get|itude)? (-\S+ )*update\b")
 _VERSION = re.compile(r"(?:[=<>~@]|-(?=\d|\{\{)).*")
 _OF_A_DEFINITION = ("path", "username", "application", "arguments", "app_parameters", "app_environment")
 
 
-def has_supplies(action: str, args: Mapping[str, Any]) -> bool:
-    """A quick test of whether `supplies_of` can find anything."""
-    family = module_of(action).family
-    if family == "command":
-        return bool(re.search(r"(docker|podman)([ -]compose\b|.* (pull|run) )", command_line(args)))
-    return family == "package" or bool(_MODULES.fullmatch(action.rpartition(".")[2]))
+def has_supplies(action: str) -> bool:
+    """Whether the module provides packages, releases or containers. A command may do so too."""
+    return module_of(action).family == "package" or bool(_MODULES.fullmatch(action.rpartition(".")[2]))
 
 
-def supplies_of(
-    action: str,
-    args: Mapping[str, Any],
-    values: Mapping[str, Any],
-    items: Sequence[Any] = (UNKNOWN,),
-    loop_var: str = "item",
-) -> dict[str, Any]:
-    """The traits `supplies` and `containers`, for all the items of the step's loop together."""
+def supplies_of(action: str, args: Mapping[str, Any], scope: Mapping[str, Any]) -> Iterator[Supply | ContainerAct]:
     module, family = action.rpartition(".")[2], module_of(action).family
-    found: list[Supply | ContainerAct] = []
-    for item in items:
-        scope: Mapping[str, Any] = ChainMap({loop_var: item}, values)  # type: ignore[arg-type]
-        given = {key: _readable(filled(value, scope), scope) for key, value in args.items()}
-        if family == "package":
-            found += _packages(module, given)
-        elif family == "command":
-            found += _container_commands(given)
+    line = command_line(args) if family == "command" else ""
+    if _UPDATES_INDEX.search(line):
+        yield Supply("index", "")
+    if has_supplies(action) or _CONTAINER_COMMAND.search(line):
+        given = {key: readable(value, scope) for key, value in args.items()}
+        if line:
+            yield from _container_commands(given)
+        elif family == "package":
+            yield from _packages(module, given)
         else:
-            found += _containers(module, given) if module.startswith(("docker", "podman")) else _releases(module, given)
-    return {
-        "supplies": tuple(each for each in dict.fromkeys(found) if isinstance(each, Supply)),
-        "containers": tuple(each for each in dict.fromkeys(found) if isinstance(each, ContainerAct)),
-    }
+            yield from (_containers if module.startswith(("docker", "podman")) else _releases)(module, given)
 
 
 def never_saves(action: str, args: Mapping[str, Any]) -> bool:
     """With `save_when: changed`, a network device's config module saves only a change that it has made itself."""
     is_bare = args.keys() <= {"save_when", "provider", "backup", "backup_options"}
-    return action.endswith("_config") and is_bare and _readable(args.get("save_when"), {}) == "changed"
+    return action.endswith("_config") and is_bare and readable(args.get("save_when"), {}) == "changed"
 
 
-def _readable(value: Any, scope: Mapping[str, Any]) -> Any:
-    """Strips core's tags. A value of another type may be vaulted, so a placeholder replaces it."""
+def readable(value: Any, scope: Mapping[str, Any]) -> Any:
+    """The likely value, without core's tags. A value of another type may be vaulted, so a placeholder replaces it."""
+    value = filled(value, scope)
     if isinstance(value, list):
         return [str.__str__(each) for text in strings_in(value) for each in strings_in(filled(text, scope))]
     if isinstance(value, str):
@@ -71,6 +60,9 @@ def _readable(value: Any, scope: Mapping[str, Any]) -> Any:
 
 def _packages(module: str, args: Mapping[str, Any]) -> Iterator[Supply]:
     state, names = args.get("state"), args.get("name") or args.get("pkg") or args.get("package") or args.get("deb")
+    refreshes = (args.get(key, False) for key in ("update_cache", "update-cache", "cache_valid_time"))
+    if module in ("apt", "package") and any(literal_boolean(each) is not False for each in refreshes):
+        yield Supply("index", "")
     if state in ("absent", "removed"):
         return
     if args.get("virtualenv") and (args.get("requirements") or args.get("version") or state == "latest"):
@@ -81,8 +73,11 @@ def _packages(module: str, args: Mapping[str, Any]) -> Iterator[Supply]:
         name = re.sub(r"_.*", "", basename(name)) if name.endswith(".deb") else basename(name.strip())
         bare = _VERSION.sub("", name)
         # The distribution's own packages restart their service when apt upgrades them.
-        upgrades = bare != name or bool(args.get("version")) or (state == "latest" and module != "apt")
-        yield Supply("upgrade" if upgrades else "package", bare, may_start=module in ("apt", "package"))
+        has_version = bare != name or bool(args.get("version"))
+        upgrades = has_version or (state == "latest" and module != "apt")
+        kind: Any = "package" if not upgrades else "library" if module in ("pip", "npm", "gem") else "upgrade"
+        is_unpinned = state == "latest" and not has_version and not is_template(name)
+        yield Supply(kind, bare, module in ("apt", "package"), is_unpinned)
 
 
 def _releases(module: str, args: Mapping[str, Any]) -> Iterator[Supply]:

@@ -3,16 +3,19 @@
 import re
 from collections import ChainMap
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 from .._model.effects import Act, Unit
 from .._model.templates import is_template, squeeze
-from .._model.traits import NO_TRAITS, Traits, Write
+from .._model.traits import NO_TRAITS, ContainerAct, Supply, Traits, Write
 from .._templates.evaluator import UNKNOWN, filled
 from .._templates.scanner import variables_in
-from .contents import content_of, plain_path
+from .commands import Operation
+from .contents import content_of, files_used_by, plain_path, port_needed_by
 from .effects import command_line, literal_boolean, operations_of, unit_of_file, written_path
 from .modules import module_of, short_module_name
+from .supplies import has_supplies, readable, supplies_of
 
 _RELEVANT_ARGUMENTS = frozenset(
     (
@@ -20,11 +23,14 @@ _RELEVANT_ARGUMENTS = frozenset(
         *("name", "service", "unit", "state", "scope", "enabled", "masked"),
         *("daemon_reload", "daemon-reload", "daemon_reexec", "daemon-reexec", "arguments", "args"),
         *("_raw_params", "_variable_params", "cmd", "argv", "creates", "removes"),
+        *("host", "port", "url"),
     )
 )
 _ROOT_COMMANDS = re.compile(
     r"(^|[;&|]\s*)(/\S*/)?(update-(grub2?|initramfs|ca-certificates|ca-trust)|grub2?-mkconfig|dracut|newaliases"
-    r"|locale-gen|augenrules|exportfs|netplan\s+apply|sysctl\s+(-p|-w|--system)|udevadm\s+(control|trigger)|reboot)(\s|$)"
+    r"|locale-gen|augenrules|exportfs|netplan\s+apply|sysctl\s+(-p|-w|--system)|udevadm\s+(control|trigger)|reboot"
+    r"|apt(-get)?\s+update|a2(en|dis)\w+|ip6?tables(-restore)?|nft|ufw|ldconfig|modprobe|apparmor_parser|if(up|down)"
+    r"|(apache2?ctl|nginx|postfix|monit)(\s+-[sk])?\s+(reload|restart|graceful))(\s|$)"
 )
 _REFRESH = re.compile(r"(?<![a-z])(restart|reload|reexec)(ed)?(?![a-z])", re.IGNORECASE)
 _OTHER_WORK = re.compile(r"\b(start|stop|enable|disable|drain|up|down|on|off|touch|rm)\b", re.IGNORECASE)
@@ -34,9 +40,9 @@ _OTHER_STATE = re.compile(r"""['"](started|restarted|reloaded)['"]""")
 def has_traits(action: str, args: Mapping[str, Any]) -> bool:
     """A quick test of whether `traits_of` can find anything, which saves calling it for most tasks."""
     row = module_of(_short_name(action))
-    if row.family == "command":
-        return bool(re.search(r"start|stop|reload|reexec|--now", command_line(args)))
-    return row.family in ("file", "service") or row.writes_file or bool(row.folder)
+    is_probe = row.kind == "wait" and not args.keys().isdisjoint(("port", "url"))
+    writes = row.family == "file" or row.writes_file or bool(row.folder)
+    return row.family in ("service", "command") or writes or is_probe or has_supplies(action)
 
 
 def _short_name(action: str) -> str:
@@ -62,16 +68,18 @@ def traits_of(
     acts: list[Act] = []
     writes: list[Write] = []
     may_stop: list[Unit] = []
-    disables = False
+    provided: list[Supply | ContainerAct] = []
+    uses: set[str] = set()
+    disables, port = False, ""
     place = delegate + (" windows" if module.startswith("win_") else "")
     needs_root = row.needs_root
     state = args.get("state") if row.family == "service" else None
     choosers = frozenset(variables_in(state) - {loop_var})
     for item in items:
         scope: Mapping[str, Any] = ChainMap({loop_var: item}, values)  # type: ignore[arg-type]
-        given = {key: _plain(filled(value, scope)) for key, value in args.items() if key in _RELEVANT_ARGUMENTS}
+        given = {key: readable(value, scope) for key, value in args.items() if key in _RELEVANT_ARGUMENTS}
         if row.folder:
-            writes.append(Write(f"{row.folder}/{module}"))
+            writes.append(Write(f"{row.folder}/{module}", "removal" if given.get("state") == "absent" else "file"))
             continue
         if row.family == "file" or row.writes_file:
             for write in _writes(module, given, delegate):
@@ -79,16 +87,26 @@ def traits_of(
                 text = _text_of(args, given.get("src"), scope, read_source) if is_read else ""
                 writes.append(write._replace(content=content_of(text, write.path, scope)) if text else write)
             continue
-        for each in (each for each in operations_of(module, given) if each.verb != "state"):
-            acts.append(Act(each.verb, _unit(each.subject, each.user_scope, place), each.starts))
+        provided += supplies_of(action, args, scope)
+        port = port or port_needed_by(module, given, bool(delegate))
+        operations = [each for each in operations_of(module, given) if each.verb != "state"]
+        acts += [Act(each.verb, _unit(each.subject, each.user_scope, place), each.starts) for each in operations]
+        if row.family == "command" and all(each.verb != "test" for each in operations):
+            uses |= files_used_by(command_line(given))
         if choosers and given.get("name") and _may_be_stopped(state, given["state"]):
             may_stop.append(_unit(str(given["name"]), given.get("scope") == "user", place))
         disables |= literal_boolean(given.get("enabled")) is False or literal_boolean(given.get("masked")) is True
-        needs_root |= _controls_the_system(module, given)
+        needs_root |= _controls_the_system(module, given, operations)
     needs_root |= any(write.path.startswith(("/etc/", "/boot/", "/lib/", "/usr/lib/")) for write in writes)
-    found = (tuple(dict.fromkeys(acts)), tuple(dict.fromkeys(writes)), choosers, tuple(may_stop), disables, needs_root)
-    refreshes = _seems_to_refresh(module, args)
-    return Traits(*found, delegate if any(found) else "", refreshes) if any(found) or refreshes else NO_TRAITS
+    traits = Traits(
+        *(tuple(dict.fromkeys(acts)), tuple(dict.fromkeys(writes)), choosers, tuple(may_stop), disables, needs_root),
+        refreshes=_seems_to_refresh(module, args),
+        supplies=tuple(each for each in dict.fromkeys(provided) if isinstance(each, Supply)),
+        containers=tuple(each for each in dict.fromkeys(provided) if isinstance(each, ContainerAct)),
+        uses=frozenset(uses),
+        needs_port=port,
+    )
+    return NO_TRAITS if traits == NO_TRAITS else replace(traits, delegate=delegate)
 
 
 def _text_of(args: Mapping[str, Any], source: object, scope: Mapping[str, Any], read: Callable[[str], str]) -> str:
@@ -100,20 +118,11 @@ def _text_of(args: Mapping[str, Any], source: object, scope: Mapping[str, Any], 
 
 
 def _seems_to_refresh(module: str, args: Mapping[str, Any]) -> bool:
-    family, state = module_of(module).family, _plain(args.get("state"))
+    family, state = module_of(module).family, readable(args.get("state"), {})
     if family in ("command", "script"):
         line = re.sub(r"\{\{.*?\}\}|>+\s*\S+", " ", command_line(args))
         return bool(_REFRESH.search(command_line(args))) and not _OTHER_WORK.search(line)
     return state in ("restarted", "reloaded") or args.get("restart") is True or (family == "service" and not state)
-
-
-def _plain(value: object) -> object:
-    """Strips core's tags from text. A value of an unexpected type may be vaulted, so a placeholder replaces it."""
-    if isinstance(value, list):
-        return [_plain(each) for each in value]
-    if isinstance(value, str):
-        return str.__str__(value)
-    return value if value is None or isinstance(value, (bool, int)) else "{{ unknown }}"
 
 
 def _unit(name: str, user_scope: bool, delegate: str) -> Unit:
@@ -123,6 +132,8 @@ def _unit(name: str, user_scope: bool, delegate: str) -> Unit:
 def _writes(module: str, args: Mapping[str, Any], delegate: str) -> list[Write]:
     if module.startswith("win_"):
         args = {key: plain_path(each).lower() if isinstance(each, str) else each for key, each in args.items()}
+    if module == "copy" and str(args.get("dest")).endswith(("/bin", "/sbin")):
+        args = {**args, "dest": f"{args['dest']}/"}
     path, state = squeeze(written_path(args) or str(args.get("name") or "")), args.get("state")
     if not path or (module == "file" and state not in ("link", "absent")):
         return []
@@ -146,11 +157,11 @@ def _may_be_stopped(written: object, likely: object) -> bool:
     return any("stopped" in each for each in texts) or not (chooses or likely in ("restarted", "reloaded"))
 
 
-def _controls_the_system(module: str, args: Mapping[str, Any]) -> bool:
+def _controls_the_system(module: str, args: Mapping[str, Any], operations: list[Operation]) -> bool:
     if module_of(module).family == "service":
         return module != "win_service" and args.get("scope") in (None, "system")
     line = command_line(args) if module in ("command", "shell", "raw") else ""
     if re.search(r"\b(sudo|doas|pkexec|su)\b", line) or is_template(line.partition(" ")[0]):
         return False
-    changing = (each for each in operations_of(module, args) if each.verb not in ("test", "state", "unknown"))
+    changing = (each for each in operations if each.verb not in ("test", "unknown"))
     return bool(line) and (bool(_ROOT_COMMANDS.search(line)) or any(not each.user_scope for each in changing))

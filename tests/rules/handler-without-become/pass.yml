@@ -44,3 +44,14 @@
     - {listen: restart app, command: /opt/app/ping}
     - {listen: restart app, service: {name: mail, state: restarted}, become: false}
     - {listen: restart app, service: {name: proxy, state: restarted}, become: "{{ use_sudo }}"}
+
+- name: Off by its variable
+  hosts: all
+  vars: {use_sudo: false}
+  tasks:
+    - template: {src: app.j2, dest: /etc/app.conf}
+      become: "{{ use_sudo }}"
+      notify: restart app
+  handlers:
+    - name: restart app
+      service: {name: app, state: restarted}

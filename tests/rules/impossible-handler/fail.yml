@@ -4,7 +4,7 @@
   tasks:
     - name: Write the config
       template: {src: app.j2, dest: /etc/app.conf}
-      notify: [restart app, apply now, drain]
+      notify: [restart app, apply now, drain, reload units]
   handlers:
     - name: restart app
       systemd: name=app state=restart
@@ -12,3 +12,5 @@
       meta: flush_handlers
     - name: drain
       balancer: {mode: drian}
+    - name: reload units
+      systemd: {daemon_reolad: true}

@@ -11,3 +11,7 @@
     - {listen: apply, balancer: {mode: maintenance}}
     - {listen: apply, example.absent.module: {state: restart}}
     - {listen: apply, meta: reset_connection}
+    - {listen: apply, service: {name: cache, state: restarted, daemon-reload: true, use: systemd}}
+    - {listen: apply, shell: {argv: [make], chdir: /opt/app, executable: /bin/bash}}
+    - {listen: apply, file: {path: /run/app, state: touch, mode: "0644"}}
+    - {listen: apply, package: {name: app, install_recommends: false}}

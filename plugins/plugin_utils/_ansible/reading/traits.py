@@ -15,10 +15,10 @@ from ..._model.records import Handler, Step
 from ..._model.templates import holds_template, is_template, squeeze, strings_in
 from ..._model.traits import NO_TRAITS, Become, Traits, UnscopedVariable
 from ..._steps.effects import literal_boolean
-from ..._steps.supplies import has_supplies, never_saves, supplies_of
+from ..._steps.supplies import never_saves
 from ..._steps.traits import has_traits, traits_of
 from ..._templates.conditions import awaited_results
-from ..._templates.evaluator import UNKNOWN, loop_items
+from ..._templates.evaluator import UNKNOWN, filled, loop_items
 from ..._templates.scanner import (
     as_templates,
     guarded_variables,
@@ -58,32 +58,39 @@ class TraitReader:
     def read(self, task: Any, step: Step) -> Traits:
         traits, scope = NO_TRAITS, self._scopes.of(task)
         more: dict[str, Any] = {}
-        acts, supplies = step.in_handlers or has_traits(step.action, task.args), has_supplies(step.action, task.args)
-        if (acts or supplies) and parents.own(task, "check_mode") != [True]:
+        if (step.in_handlers or has_traits(step.action, task.args)) and parents.own(task, "check_mode") != [True]:
             name = loop_variable(task)
             items = loop_items(task.loop, task.loop_with, scope) if name else [UNKNOWN]
             args = {**module_defaults_of(task), **task.args} if step.in_handlers or step.notify else task.args
             delegate = squeeze(text(task.delegate_to)) if task.delegate_to else ""
-            if acts:
-                read = partial(self._source, task)
-                traits = traits_of(step.action, args, scope, items, name, delegate, read, bool(step.notify))
-            if supplies:
-                more |= supplies_of(step.action, args, scope, items, name) | {"delegate": delegate}
+            read = partial(self._source, task)
+            traits = traits_of(step.action, args, scope, items, name, delegate, read, bool(step.notify))
+        if traits.needs_port and (
+            task.ignore_errors or False in map(literal_boolean, parents.own(task, "failed_when"))
+        ):
+            # It only asks whether the service is there.
+            more["needs_port"] = ""
         if misplaced := misplaced_notify(task, self._is_in_child):
             more["misplaced"] = misplaced
         if self._is_in_child and (step.notify or traits.needs_root):
             more["become"] = self._become(task, scope, traits.needs_root)
-            route = [task.become_user or "root", *(getattr(task, key) for key in _BECOME_ROUTE)]
+            route = [
+                is_template(task.become),
+                task.become_user or "root",
+                *(getattr(task, key) for key in _BECOME_ROUTE),
+            ]
             more["become_route"] = parents.digest(plain(route))
         if traits.state_variables and _own_variables(task) & names_behind(traits.state_variables, scope):
             more["has_local_state"] = True
-        verdicts = parents.own(task, "changed_when") if traits.writes or supplies or step.registers else ()
+        verdicts = parents.own(task, "changed_when") if traits.writes or traits.supplies or step.registers else ()
         if False in map(literal_boolean, verdicts):
             more["is_silenced"] = True
         includes = filter(parents.is_dynamic, parents.parents_of(task) if step.registers else ())
         if include := next(includes, None):
             more["include_gates"] = parents.gates_of(include)
-        if (step.notify or step.registers or step.meta or traits.acts) and (branches := _branches(task)):
+        if (step.notify or step.registers or step.meta or traits.acts or traits.supplies or traits.needs_port) and (
+            branches := _branches(task)
+        ):
             more["branches"] = branches
         if step.notify:
             more["own_variables"], more["awaited"] = _own_variables(task), _awaited(task)
@@ -101,8 +108,8 @@ class TraitReader:
         return _source_in(folders, part, source) if self._is_in_child else ""
 
     def _become(self, task: Any, scope: Mapping[str, Any], needs_root: bool) -> Become:
-        if literal_boolean(task.become):
-            return "root" if task.become_user in (None, "root") else "other"
+        if literal_boolean(filled(task.become, scope)):
+            return "root" if filled(task.become_user, scope) in (None, "root") else "other"
         if not needs_root or C.DEFAULT_BECOME or task.delegate_to or parents.own(task, "connection"):
             return "other"
         owners = (task, *parents.parents_of(task), *parents.roles_of(task))

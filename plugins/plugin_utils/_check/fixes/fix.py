@@ -48,7 +48,7 @@ class PlayUse:
                 answers: dict[str, list[tuple[Handler, bool]]] = {}
                 for text, match in sender.matches():
                     answers.setdefault(text, []).append((match.handler, match.by == "listen"))
-                self.notifiers.append(Notifier(sender.step, answers, sender.table.with_chains(sender.handlers())))
+                self.notifiers.append(Notifier(sender.step, answers, sender.chain()))
 
     def copies_of(self, handler: Handler) -> list[Handler]:
         """The handler as this play has loaded it. Empty if nothing here notifies it."""

@@ -13,9 +13,9 @@ RULE = Rule("filtered-notify", "warning", "A handler's when asks for other tasks
 
 
 def check(view: PlayView) -> Iterator[Finding]:
-    for sender in () if view.outline.partial else view.task_senders:
+    for sender in view.changing_senders:
         step, handlers = sender.step, sender.handlers(certain=True)
-        if not step.runs or step.effects.never_changes or step.notify_inherited_from:
+        if step.notify_inherited_from:
             continue
         skipped = [(handler, awaited) for handler in handlers if (awaited := _awaited(view, handler, step))]
         # A looping task may notify several handlers on purpose, and let their conditions pick one.

@@ -10,11 +10,11 @@ RULE = Rule("handler-var-out-of-scope", "warning", "A handler reads a variable t
 
 
 def check(view: PlayView) -> Iterator[Finding]:
-    for sender in () if view.outline.partial else view.task_senders:
+    for sender in view.changing_senders:
         notifier = sender.step
-        if not notifier.traits.own_variables or not notifier.runs or notifier.effects.never_changes:
+        if not notifier.traits.own_variables:
             continue
-        for part in (part for handler in sender.table.with_chains(sender.handlers()) for part in handler.parts):
+        for part in (part for handler in sender.chain() for part in handler.parts):
             for name in (variable.name for variable in part.traits.unscoped):
                 if name in notifier.traits.own_variables and name not in view.variables_set:
                     yield RULE.finding(

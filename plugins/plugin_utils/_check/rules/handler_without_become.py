@@ -8,36 +8,39 @@ from ..._model.records import Step
 from ..fixes.edits import add_keyword
 from ..fixes.fix import Fix, handler_in, step_in
 from ..rule import Rule
-from ..view import PlayView
+from ..view import PlayView, home_of
 
 RULE = Rule("handler-without-become", "warning", "A handler needs the become that only its notifier has")
 
 
 def check(view: PlayView) -> Iterator[Finding]:
     judged = set()
-    for sender in () if view.outline.partial else view.task_senders:
-        notifier = sender.step
-        if notifier.traits.become != "root" or not notifier.runs or notifier.effects.never_changes:
-            continue
-        for handler in sender.table.with_chains(sender.handlers()):
+    for sender in view.changing_senders:
+        for handler in sender.chain():
             affected = [part for part in handler.parts if part.traits.become == "unset" and part.traits.needs_root]
-            if affected and handler not in judged and not _expects_root(view, notifier):
+            if affected and handler not in judged and (task := _task_with_become(view, sender.step)):
                 judged.add(handler)
+                source = "the task that notifies it" if task is sender.step else "the tasks"
                 yield RULE.finding(
-                    f"`{affected[0].title}` needs root, and does not get the `become` of the task that notifies it",
+                    f"`{affected[0].title}` needs root, and does not get the `become` of {source}",
                     mention("no become", affected[0]),
-                    mention("has become", notifier),
+                    mention("has become", task),
                     help="add `become: true` to the handler",
                 )
 
 
-def _expects_root(view: PlayView, notifier: Step) -> bool:
-    """Where most tasks that need root have no `become` either, root comes from the login or from the role's caller."""
-    home = notifier.role.path if notifier.role else None
+def _task_with_become(view: PlayView, notifier: Step) -> Step | None:
+    """A task that shows that root has to be asked for: the notifier, or else one of its role if they all ask."""
     affected = [step for step in view.outline.tasks if step.traits.needs_root]
-    peers = [step for step in affected if (step.role.path if step.role else None) == home]
-    counts = (Counter(step.traits.become for step in steps) for steps in (peers, affected))
-    return any(count["unset"] > max(count["root"], 1) for count in counts)
+    peers = [step for step in affected if home_of(step) == home_of(notifier)]
+    own, everyone = (Counter(step.traits.become for step in steps) for steps in (peers, affected))
+    # Where most tasks that need root have no `become` either, root comes from the login or from the role's caller.
+    if any(count["unset"] > max(count["root"], 1) for count in (own, everyone)):
+        return None
+    if notifier.traits.become == "root":
+        return notifier
+    asking = [step for step in peers if step.traits.become == "root"]
+    return asking[0] if len(asking) > 1 and not own["unset"] else None
 
 
 def fixes(finding: Finding, view: PlayView) -> Iterator[Fix]:

@@ -18,7 +18,8 @@ def check(view: PlayView) -> Iterator[Finding]:
                 advice = "the run ends there, and later handlers are lost; make the flush a task"
             elif rejected := part.traits.rejected:
                 message = f"fails whenever it fires, because `{part.action}` rejects its `{rejected.option}`"
-                advice = f"the choices are {listed([f'`{each}`' for each in rejected.choices], 8)}"
+                choices = listed([f"`{each}`" for each in rejected.choices], 8) if rejected.choices else ""
+                advice = f"the choices are {choices}" if choices else "the module has no such option"
                 advice += f"; did you mean `{rejected.meant}`?" if rejected.meant else ""
             else:
                 continue

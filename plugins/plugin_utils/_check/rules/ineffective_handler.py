@@ -8,7 +8,8 @@ from ..._model.effects import Unit
 from ..._model.findings import Finding, mention
 from ..._model.records import Handler
 from ..._model.traits import Write
-from ..readers import COMPOSE_FILE, Readers, is_applied_by_a_task
+from ..paths import COMPOSE_FILE
+from ..readers import Readers, is_applied_by_a_task
 from ..rule import Rule
 from ..view import PlayView, Sender, likely_acts_of
 
@@ -20,9 +21,9 @@ _Fault = tuple[Handler, str, str]
 
 def check(view: PlayView) -> Iterator[Finding]:
     readers = Readers(view)
-    for sender in () if view.outline.partial else view.task_senders:
+    for sender in view.changing_senders:
         step, handlers = sender.step, _work_of(sender)
-        if not handlers or not step.runs or step.effects.never_changes:
+        if not handlers:
             continue
         faults = [*_idle_saves(handlers)]
         for write in (each for each in step.traits.writes if each.kind == "file"):
@@ -39,7 +40,7 @@ def check(view: PlayView) -> Iterator[Finding]:
 
 def _work_of(sender: Sender) -> list[Handler]:
     """The handlers that a task sets off, less daemon-reloads and config tests. Empty unless all are known."""
-    handlers = sender.table.with_chains(sender.handlers())
+    handlers = sender.chain()
     entries = [entry for each in (sender.step, *handlers) for entry in each.notify]
     if sender.step.declared.notify or not all(each.literal and sender.table.resolve(each.text) for each in entries):
         return []

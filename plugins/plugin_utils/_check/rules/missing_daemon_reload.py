@@ -1,26 +1,33 @@
 """The `missing-daemon-reload` rule."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
+from ..._model.effects import Unit
 from ..._model.findings import Finding, mention
 from ..._model.records import Handler, Step
 from ..._steps.modules import is_inert, short_module_name
 from ..fixes.edits import add_argument, add_notify
 from ..fixes.fix import Fix, handler_in, spot, step_in
 from ..rule import Rule
-from ..units import reloads_systemd, restarts_of
-from ..view import PlayView, Sender, likely_acts_of
+from ..units import is_reloaded_later, reloads_systemd, restarts_of
+from ..view import PlayView, Sender, home_of, likely_acts_of
 
 RULE = Rule("missing-daemon-reload", "warning", "A unit is written and restarted, and nothing reloads systemd")
 
 
 def check(view: PlayView) -> Iterator[Finding]:
-    for sender in () if view.outline.partial else view.task_senders:
+    yield from _before_a_handler(view)
+    yield from () if view.outline.partial else _before_a_task(view)
+
+
+def _before_a_handler(view: PlayView) -> Iterator[Finding]:
+    for sender in view.changing_senders:
         writer = sender.step
         units = [write.unit for write in writer.traits.writes if write.unit]
-        if not units or not writer.runs or writer.effects.never_changes:
+        if not units:
             continue
-        own = sender.table.with_chains(sender.handlers())
+        own = sender.chain()
         restarts = [restart for unit in units for restart in restarts_of(unit, own, (), ["restart"])]
         if restarts and not any(map(_may_reload, own)) and not _may_be_reloaded_elsewhere(view, sender):
             reload = _unused_reload(sender, restarts[0])
@@ -35,6 +42,34 @@ def check(view: PlayView) -> Iterator[Finding]:
                 *([mention("not notified", reload)] if reload else []),
                 help=f"systemd keeps the old unit; {advice}",
             )
+
+
+def _before_a_task(view: PlayView) -> Iterator[Finding]:
+    """Units that a later task restarts or starts. A start of a new unit works, so that is one note for each role."""
+    noted = set()
+    for writer in (step for step in view.outline.tasks if step.traits.writes and step.runs):
+        units = [write.unit for write in writer.traits.writes if write.unit and write.kind == "file"]
+        for task, verb in _uses_before_a_reload(view, writer, units) if units else ():
+            mentions = mention("writes the unit", writer), mention(f"{verb}s it", task)
+            if verb == "restart":
+                advice = "reload systemd before the task; a handler that does so needs a `meta: flush_handlers` there"
+                message = f"`{writer.title}` writes a unit, but nothing reloads systemd before `{task.title}`"
+                yield RULE.finding(message, *mentions, help=f"systemd keeps the old unit; {advice}")
+                break
+            if not (writer.notify or home_of(writer) in noted or is_reloaded_later(view, writer)):
+                noted.add(home_of(writer))
+                advice = "the first install works, but systemd will not see a later edit; notify a daemon-reload"
+                message = f"`{writer.title}` writes a unit, but nothing reloads systemd"
+                yield replace(RULE.finding(message, *mentions, help=advice), severity="note")
+
+
+def _uses_before_a_reload(view: PlayView, writer: Step, units: list[Unit]) -> Iterator[tuple[Step, str]]:
+    for task in view.until_flush(writer) if not writer.declared.timing else ():
+        for verb, unit, _starts in task.traits.acts:
+            if verb == "daemon-reload" or (verb == "unknown" and not unit.name):
+                return
+            if verb in ("start", "restart") and any(each.defines(unit) for each in units):
+                yield task, verb
 
 
 def _unused_reload(sender: Sender, restart: Handler) -> Handler | None:

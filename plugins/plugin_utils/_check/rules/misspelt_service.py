@@ -8,7 +8,7 @@ from ..._model.near_misses import meant_by
 from ..._model.records import Step
 from ..._model.templates import is_template
 from ..rule import Rule
-from ..view import PlayView
+from ..view import PlayView, home_of
 
 RULE = Rule("misspelt-service", "warning", "A handler's service is nearly the one that a task manages")
 
@@ -18,11 +18,11 @@ def check(view: PlayView) -> Iterator[Finding]:
     for step in () if view.outline.partial else view.outline.tasks:
         units = (*(act.unit for act in step.traits.acts), *(write.unit for write in step.traits.writes if write.unit))
         for unit in units:
-            managed[step.role and step.role.path].setdefault(unit.name, step)
+            managed[home_of(step)].setdefault(unit.name, step)
     known = {name for names in managed.values() for name in names}
     for sender in view.task_senders if known else ():
-        own = managed[sender.step.role and sender.step.role.path]
-        for part in (part for handler in sender.table.with_chains(sender.handlers()) for part in handler.parts):
+        own = managed[home_of(sender.step)]
+        for part in (part for handler in sender.chain() for part in handler.parts):
             # A handler with its own `when` may use the name that the service has on another platform.
             is_conditional = any(not each.inherited for each in part.conditions)
             for name in () if is_conditional else {act.unit.name for act in part.traits.acts} - known:

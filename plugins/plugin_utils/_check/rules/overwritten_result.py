@@ -11,12 +11,12 @@ RULE = Rule("overwritten-result", "warning", "A handler reads a registered resul
 
 
 def check(view: PlayView) -> Iterator[Finding]:
-    for sender in () if view.outline.partial else view.task_senders:
+    for sender in view.changing_senders:
         notifier = sender.step
-        if not notifier.registers or not notifier.runs or notifier.effects.never_changes:
+        if not notifier.registers:
             continue
         segment = view.segments[sender.segment]
-        handlers = sender.table.with_chains(sender.handlers())
+        handlers = sender.chain()
         renewed = {name for handler in handlers for part in handler.parts for name in part.sets}
         for part in (part for handler in handlers for part in handler.parts):
             read = notifier.registers & (part.inputs.acting.names | part.inputs.deciding.names)

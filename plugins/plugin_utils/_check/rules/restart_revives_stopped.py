@@ -12,7 +12,7 @@ from ..fixes.edits import add_condition, argument_names, argument_of
 from ..fixes.fix import Fix, Opener, handler_in, spot, step_in
 from ..fixes.source import CannotFixError, Splice
 from ..rule import Rule
-from ..view import PlayView, cancels
+from ..view import PlayView, cancels, home_of
 
 RULE = Rule("restart-revives-stopped", "warning", "A pending handler starts a service that a task stops")
 
@@ -55,8 +55,7 @@ def _exclude(stop: Step, notifier: Step) -> bool:
 
 def _is_meant(view: PlayView, stop: Step, unit: Unit, handler: Handler, notifiers: list[Step]) -> bool:
     """Whether the service is stopped only for a while, or `belfry_cancels` cancels the handler."""
-    tasks = view.outline.tasks
-    later = tasks[tasks.index(stop) + 1 :]
+    later = view.after(stop)
     if cancels(view, stop, handler):
         return True
     starts = (step for step in later if any(act.starts and act.unit == unit for act in step.traits.acts))
@@ -114,7 +113,7 @@ def _sees_the_same_state(view: PlayView, handler: Handler, stop: Step) -> bool:
     names = stop.traits.state_variables
     if not names or stop.loops or stop.traits.has_local_state or names & view.variables_set:
         return False
-    is_same_role = (handler.role and handler.role.path) == (stop.role and stop.role.path)
+    is_same_role = home_of(handler) == home_of(stop)
     is_always_set = stop.gates <= handler.gates and not stop.traits.branches
     return is_same_role and is_always_set and not handler.inputs.has_variables
 

@@ -9,7 +9,7 @@ from ..._model.findings import Finding, mention
 from ..._model.records import Handler, Step
 from ..readers import is_package_of
 from ..rule import Rule
-from ..view import PlayView, cancels, likely_acts_of
+from ..view import PlayView, cancels, home_of, likely_acts_of
 
 RULE = Rule("start-then-restart", "note", "A first install starts a service that a handler restarts at once")
 
@@ -18,6 +18,9 @@ def check(view: PlayView) -> Iterator[Finding]:
     for number, segment in enumerate(() if view.outline.partial else view.segments):
         for position, start in enumerate(segment):
             units = {act.unit for act in start.traits.acts if act.verb == "start" and start.runs}
+            # While other roles run, or a task waits for the port, the service can finish its first start.
+            if not units or any(home_of(s) != home_of(start) or s.traits.needs_port for s in view.until_flush(start)):
+                continue
             units = {unit for unit in units if not _may_be_running(view, start, unit)}
             for handler, everyone in view.pending(number).items() if units else ():
                 notifiers = [step for step in everyone if not step.traits.excludes(start.traits)]

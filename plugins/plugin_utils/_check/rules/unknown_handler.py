@@ -6,7 +6,7 @@ from dataclasses import replace
 from ..._model.events import StepFinished
 from ..._model.findings import Finding, Mention, mention
 from ..._model.notifications import source_text
-from ..._model.records import Choice, Hidden, Notify, Step, Unreached
+from ..._model.records import Choice, Hidden, Notify, Place, Step, Unreached
 from ..._model.resolver import HandlerTable, spellings
 from ..._model.templates import could_render_as, has_fixed_text, is_template, squeeze
 from ..diagnosis import Diagnosis, diagnose, is_meant_for_a_known_handler, is_typo_despite_gaps, template_cause
@@ -31,6 +31,8 @@ def check(view: PlayView) -> Iterator[Finding]:
             continue
         for entry in step.notify:
             if behind == "handlers" and not (entry.literal and is_typo_despite_gaps(view, step, entry.text)):
+                continue
+            if entry.text in view.outline.neighbours and not is_meant_for_a_known_handler(view.table, entry.text):
                 continue
             if entry.literal and not table.resolve(entry.text) and not table.may_yet_answer(entry.text):
                 unreached = _unreached(view, sender)
@@ -90,10 +92,27 @@ def _as_warning(finding: Finding, doubt: str | None) -> Finding:
     return replace(finding, severity="warning", help=f"{finding.help} (only a warning, because {doubt})")
 
 
-def downgrade_if_answered_elsewhere(finding: Finding, answered: Container[str]) -> Finding:
-    """Lowers the finding if another play has the handler, and a templated include may load the task only there."""
+def conditional_notifies(view: PlayView) -> set[tuple[Place, str]]:
+    """The place and name of each notify that a role sends under a `when`, and that this play answers."""
+    steps = (sender.step for sender in view.task_senders if sender.step.role and sender.step.gates)
+    return {(step.place, entry.text) for step in steps for entry in step.notify if view.table.resolve(entry.text)}
+
+
+def weigh_against_other_plays(
+    finding: Finding, is_alone: bool, answered: Container[str], conditional: Container[tuple[Place, str]]
+) -> Finding | None:
+    """Lowers or drops the finding if the task may run only where another play or role has the handler.
+
+    `answered` has the names of all the handlers that were read, and `conditional` all the `conditional_notifies`.
+    """
     step = next((each.step for each in reversed(finding.mentions[:2]) if each.step and not each.step.in_handlers), None)
-    if finding.rule != RULE.id or not (step and step.candidacy) or finding.subject not in answered:
+    if finding.rule != RULE.id or finding.subject not in answered:
+        return finding
+    if is_alone and finding.severity != "error":
+        return None
+    if step and not step.candidacy and step.gates and (step.place, finding.subject) in conditional:
+        return _as_warning(finding, "its `when` may hold only in the plays that have the handler")
+    if not (step and step.candidacy):
         return finding
     finding = _as_warning(finding, "this play's hosts may never load the file")
     is_unlikely = step.candidacy == "guessed" and not step.behind

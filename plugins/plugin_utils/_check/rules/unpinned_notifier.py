@@ -3,6 +3,8 @@
 from collections.abc import Iterator
 
 from ..._model.findings import Finding, mention
+from ..._model.records import Step
+from ..._templates.scanner import variables_in_expression
 from ..rule import Rule
 from ..view import PlayView, acts_of
 
@@ -11,7 +13,7 @@ RULE = Rule("unpinned-notifier", "note", "A task with state latest notifies a re
 
 def check(view: PlayView) -> Iterator[Finding]:
     for sender in view.task_senders:
-        for handler in sender.table.with_chains(sender.handlers()) if sender.step.effects.installs_latest else ():
+        for handler in sender.chain() if _upgrades_unasked(sender.step) else ():
             if any(act.verb == "restart" for act in acts_of(handler)):
                 yield RULE.finding(
                     f"`{sender.step.title}` installs the latest version, "
@@ -20,3 +22,11 @@ def check(view: PlayView) -> Iterator[Finding]:
                     mention("restarts", handler),
                     help="pin the version, or use `state: present`",
                 )
+
+
+def _upgrades_unasked(step: Step) -> bool:
+    """A `when` on anything but facts may be how the user asks for the upgrade."""
+    packages = [each for each in step.traits.supplies if each.kind in ("package", "upgrade", "library")]
+    if not packages or not all(each.is_unpinned for each in packages):
+        return False
+    return all(name.startswith("ansible_") for name in variables_in_expression(list(step.gates)))

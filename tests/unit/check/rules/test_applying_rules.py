@@ -1,7 +1,7 @@
 """The rules on changes that nothing applies, and on handlers that apply them needlessly."""
 
 import pytest
-from unit.builders import command, findings, handler, outline, role, service, step, verdicts
+from unit.builders import command, findings, flush, handler, outline, role, service, step, verdicts
 
 RESTART, RELOAD = service("restart", "restarted", unit="app"), service("reload", "reloaded", unit="app")
 START, STOP = service("start", "started", unit="app"), service("stop", "stopped", unit="app")
@@ -59,7 +59,7 @@ def test_missing_notify_spares_a_fragment():
 
 def test_missing_notify_offers_the_topic_that_the_neighbour_notifies():
     restart = service("restart", "restarted", listen=("apply",))
-    (finding,) = findings("missing-notify", outline([write("/etc/app/a", "apply"), write("/etc/app/b")], [restart]))
+    (finding,) = findings("missing-notify", outline([write("/etc/app/a", "apply"), write("/etc/app/b.ini")], [restart]))
     assert finding.message.endswith("does not notify `apply`")
 
 
@@ -223,3 +223,187 @@ def test_a_handler_that_waits_for_a_task_which_does_not_notify_it(action, expect
     restart = service("restart", "restarted", traits={"awaited": (frozenset(["other"]),)})
     tasks = [task(action, fields={"registers": {"other"}}), write("/etc/app.conf", "restart")]
     assert severities("filtered-notify", tasks, restart) == expected
+
+
+APP = {"role": role("app", path="/roles/app")}
+CONFIG = write("/etc/app/appd.conf", "restart")
+VHOST = "/etc/app/sites-available/shop"
+
+
+@pytest.mark.parametrize(
+    ("tasks", "fires"),
+    [
+        pytest.param([CONFIG, write("/etc/app/schema.xml")], True, id="a config beside"),
+        pytest.param([CONFIG, write("/etc/app/pipelines.mermaid")], False, id="another kind of file"),
+        pytest.param([CONFIG, write("/etc/app/serial")], False, id="no ending"),
+        pytest.param([CONFIG, write("/etc/app/client.conf")], False, id="a client's"),
+        pytest.param([write("/etc/a/snmpd.conf", "restart"), write("/etc/a/snmp.conf")], False, id="not the daemon's"),
+        pytest.param([CONFIG, write("/etc/app/a.cnf"), task("command", cmd="ssl -c a.cnf")], False, id="for a command"),
+        pytest.param([CONFIG, write("/etc/app/a.cnf"), task("command", cmd="chmod 600 a.cnf")], True, id="only chmod"),
+        pytest.param([CONFIG, write("/etc/app/a.cnf"), task("command", cmd="ctl reload")], False, id="another tool"),
+        pytest.param([CONFIG, write("/etc/app/a.cnf"), write("/etc/app/a.cnf")], True, id="one note for a file"),
+        pytest.param([CONFIG, write("/etc/app/a.cnf", gates={"installed.changed"})], False, id="after a change"),
+        pytest.param(
+            [CONFIG, write("/etc/app/a.cnf"), task("file", path="/etc/app/a.cnf", state="absent")],
+            False,
+            id="temporary",
+        ),
+        pytest.param([write(VHOST)], True, id="a virtual host"),
+        pytest.param([task("file", path="/etc/app/sites-enabled/old", state="absent")], False, id="an old link"),
+        pytest.param([task("file", path="/etc/app/sites-enabled/shop", state="link")], True, id="a package's site"),
+        pytest.param(
+            [write(VHOST, "restart"), task("file", path="/etc/app/sites-enabled/shop", state="link")],
+            False,
+            id="its link",
+        ),
+        pytest.param([task("pip", name="app<9")], False, id="a client library"),
+        pytest.param([task("pip", name="app==9"), write(UNIT_FILE, "restart")], True, id="a service from pip"),
+    ],
+)
+def test_missing_notify_notes_only_what_the_service_may_read(tasks, fires):
+    assert severities("missing-notify", tasks, RESTART) == ["note"] * fires
+
+
+@pytest.mark.parametrize(
+    ("path", "fires"),
+    [
+        ("/opt/app/conf/jvm.options", True),
+        ("{{ app_config_folder }}/a.yml", True),
+        ("{{ app_config }}", True),
+        ("{{ app_client_config }}", False),
+        ("/etc/app-exporter/a.yml", False),
+        ("/usr/share/app/a.json", False),
+        ("/srv/keys/a.keytab", True),
+        ("/usr/local/share/ca-certificates/a.crt", False),
+    ],
+)
+def test_missing_notify_in_the_role_of_a_service(path, fires):
+    restart = service("restart", "restarted", unit="app", **APP)
+    assert severities("missing-notify", [write(path, **APP)], restart) == ["note"] * fires
+    assert severities("missing-notify", [write(path, role=role("other", path="/roles/other"))], restart) == []
+
+
+@pytest.mark.parametrize(
+    ("state", "handlers", "fires"),
+    [
+        ("started", [], True),
+        ("restarted", [], False),
+        ("{{ wanted }}", [], False),
+        ("started", [service("restart", "restarted", unit="{{ unit }}")], False),
+        ("started", [command("restart", "appctl reload", **APP)], False),
+    ],
+)
+def test_missing_notify_for_a_service_with_no_handler(state, handlers, fires):
+    tasks = [write(path, **APP) for path in ("/etc/app.conf", "/etc/default/app")]
+    tasks.append(task("service", name="app", state=state, fields=APP))
+    found = findings("missing-notify", outline(tasks, handlers))
+    assert ["nothing restarts" in each.message for each in found] == [True] * fires
+
+
+@pytest.mark.parametrize(("reader", "expected"), [("systemctl daemon-reload", ["warning"]), ("./apply", [])])
+def test_a_result_that_only_a_daemon_reload_reads_applies_nothing(reader, expected):
+    unit = write(UNIT_FILE, content=UNIT_TEXT, registers=frozenset(["unit"]))
+    tasks = [CONFIG, unit, task("command", cmd=reader, fields={"gates": {"unit.changed"}})]
+    assert severities("missing-notify", tasks, RESTART) == expected
+
+
+def put(state, **args):
+    return task("systemd", name="app", state=state, **args)
+
+
+@pytest.mark.parametrize(
+    ("tasks", "expected"),
+    [
+        ([write(UNIT_FILE), put("restarted")], ["warning"]),
+        ([write(UNIT_FILE, "daemon-reload"), put("restarted")], ["warning"]),
+        ([write(UNIT_FILE, "daemon-reload"), flush(), put("restarted")], []),
+        ([write(UNIT_FILE), put("restarted", daemon_reload=True)], []),
+        ([write(UNIT_FILE), write(f"{UNIT_FILE}.d/a.conf"), put("started")], ["note"]),
+        ([write(UNIT_FILE, "daemon-reload"), put("started")], []),
+        ([write(UNIT_FILE), put("started"), task("systemd", daemon_reload=True)], []),
+        ([write(UNIT_FILE)], []),
+    ],
+)
+def test_missing_daemon_reload_before_a_task(tasks, expected):
+    assert severities("missing-daemon-reload", tasks, DAEMON_RELOAD) == expected
+
+
+LISTENS = write(
+    "/etc/app.conf", "restart", content="listen = 127.0.0.1:8443\ndb_port = 5432\nhttp.port: {{ web_port }}"
+)
+WAIT = task("wait_for", port=8443)
+
+
+@pytest.mark.parametrize(
+    ("tasks", "expected"),
+    [
+        ([LISTENS, WAIT], ["warning"]),
+        ([LISTENS, task("uri", url="http://localhost:{{ web_port }}/health")], ["warning"]),
+        ([LISTENS, put("started"), WAIT], ["note"]),
+        ([CONFIG, put("started"), WAIT], ["note"]),
+        ([CONFIG, WAIT], []),
+        ([LISTENS, flush(gates={"x"}, unreached="when"), WAIT], []),
+        ([LISTENS, put("restarted"), WAIT], []),
+        ([LISTENS, task("wait_for", port=5432)], []),
+        ([LISTENS, task("wait_for", port=8443, host="db")], []),
+        ([LISTENS, task("wait_for", port=8443, state="drained")], []),
+        ([WAIT, LISTENS], []),
+    ],
+)
+def test_missing_flush_before_a_request(tasks, expected):
+    assert severities("missing-flush", tasks, RESTART) == expected
+
+
+SOURCE = write("/etc/apt/sources.list.d/app.list", "update")
+
+
+@pytest.mark.parametrize(
+    ("tasks", "fires"),
+    [
+        ([SOURCE, task("apt", name="app")], True),
+        ([SOURCE, task("apt", name="app", update_cache=True)], False),
+        ([SOURCE, task("command", cmd="apt-get update"), task("apt", name="app")], False),
+        ([SOURCE, task("apt", name="curl"), flush(), task("apt", name="app")], False),
+        ([task("apt_repository", "update", repo="deb x"), task("apt", name="app")], False),
+    ],
+)
+def test_missing_flush_before_an_install(tasks, fires):
+    update = handler("update", action="apt", args={"update_cache": True})
+    assert severities("missing-flush", tasks, update) == ["warning"] * fires
+
+
+@pytest.mark.parametrize(("later", "fires"), [(step("print"), True), (step("other", **APP), False), (WAIT, False)])
+def test_start_then_restart_needs_the_restart_to_follow_at_once(later, fires):
+    assert severities("start-then-restart", [CONFIG, put("started"), later], RESTART) == ["note"] * fires
+
+
+@pytest.mark.parametrize(
+    ("name", "gates", "fires"),
+    [
+        ("app", {"ansible_os_family == 'Debian'"}, True),
+        ("app", {"app_version == 'latest'"}, False),
+        ("app{{ suffix }}", (), False),
+        (["app-1.2", "tools"], (), False),
+    ],
+)
+def test_unpinned_notifier_spares_an_upgrade_that_was_asked_for(name, gates, fires):
+    install = task("dnf", "restart", name=name, state="latest", fields={"gates": frozenset(gates)})
+    assert severities("unpinned-notifier", [install], RESTART) == ["note"] * fires
+
+
+@pytest.mark.parametrize(
+    ("tasks", "restart", "count"),
+    [
+        pytest.param([task("dnf", "daemon-reload", "restart")] * 2, RESTART, 1, id="a package may bring a unit"),
+        pytest.param([write(UNIT_FILE, "daemon-reload", "restart")], RESTART, 0, id="a warning says so"),
+        pytest.param([write("/etc/app.conf", "daemon-reload", "restart")], RESTART, 0, id="no unit changes"),
+        pytest.param(
+            [task("dnf", "daemon-reload", "restart")],
+            command("restart", "systemctl daemon-reload; systemctl restart app"),
+            0,
+            id="the restart reloads",
+        ),
+    ],
+)
+def test_notify_order_ignored_with_a_daemon_reload(tasks, restart, count):
+    assert severities("notify-order-ignored", tasks, restart, DAEMON_RELOAD) == ["note"] * count

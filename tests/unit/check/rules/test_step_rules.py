@@ -152,3 +152,11 @@ def test_a_role_whose_tasks_mostly_lack_become_gets_root_from_its_caller(without
     restart = service("restart", "restarted", traits={"become": "unset"})
     play = outline([write("/etc/a", "restart", traits={"become": "root"}), *others], [restart])
     assert len(verdicts("handler-without-become", play)) == fires
+
+
+@pytest.mark.parametrize(("others", "fires"), [("root root", True), ("root", False), ("root root unset", False)])
+def test_other_tasks_show_that_a_handler_has_to_ask_for_root(others, fires):
+    tasks = [write("/etc/b", traits={"become": each}) for each in others.split()]
+    restart = service("restart", "restarted", traits={"become": "unset"})
+    play = outline([*tasks, write("/home/app/a.conf", "restart")], [restart])
+    assert len(verdicts("handler-without-become", play)) == fires

@@ -6,7 +6,8 @@ from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cache, cached_property
+from glob import escape, glob
 from typing import Any
 
 import yaml
@@ -104,6 +105,24 @@ def role_around(path: str) -> str | None:
     """The role of which this file or folder is a part."""
     parts = (each for each in (path, *upwards(path)) if os.path.basename(each) in ROLE_PARTS)
     return next(filter(is_role, map(os.path.dirname, parts)), None)
+
+
+def handler_names_beside(role: str) -> frozenset[str]:
+    """The names and topics of the handlers of the other roles in the same `roles` folder."""
+    folder = os.path.dirname(role)
+    others = glob(os.path.join(escape(folder), "*")) if os.path.basename(folder) == "roles" else ()
+    return frozenset(name for each in others if each != role for name in _handler_names_of(each))
+
+
+@cache
+def _handler_names_of(role: str) -> frozenset[str]:
+    files = glob(os.path.join(escape(role), "handlers", "*"))
+    handlers = (each for file in files for each in _as_list(read_yaml(file)) if isinstance(each, dict))
+    return frozenset(str(name) for each in handlers for key in ("name", "listen") for name in _as_list(each.get(key)))
+
+
+def _as_list(value: object) -> list[object]:
+    return value if isinstance(value, list) else [value] if value else []
 
 
 def collection_name(folder: str) -> str | None:

@@ -18,6 +18,7 @@ from ..outline import PlayReader
 from ..places import place_of, shown_path
 from ..scopes import Scopes
 from . import candidates
+from .discovery import handler_names_beside
 from .handler_cache import HandlerCache
 from .lenient_loader import LenientLoader
 
@@ -57,6 +58,8 @@ class CheckReader(PlayReader):
 
     def read(self) -> Outline:
         outline = super().read()
+        for role in self.play.roles[:1] if outline.alone else ():
+            outline.neighbours = handler_names_beside(text(role._role_path))
         notifies = (entry for step in outline.steps for entry in step.notify)
         if all(entry.literal for entry in notifies) and all(each.naming == "literal" for each in outline.handlers):
             # No name is a template, so a file of variables that is missing or encrypted hides nothing.
