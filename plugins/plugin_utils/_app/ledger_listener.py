@@ -162,7 +162,8 @@ class LedgerListener:
 
     def closing(self, tracing: bool, failed_host: str) -> Closing:
         recap = LedgerRecap(self._run, self._playbook, self._checking, failed_host, self._vanishing)
-        if self._delivery and (demand := self._delivery.on_demand):
+        # With the trace, a debt's row takes the place of the handler's own, so it must tell of the failure.
+        if tracing and self._delivery and (demand := self._delivery.on_demand):
             recap.failed_on_demand = {(a.host, a.label): a.why for a in demand.answers if a.status == "failed"}
         rows, lines = recap.closing(tracing)
         lines += self._holds.closing_lines(self._terminal.verbose, recap.holds_told)

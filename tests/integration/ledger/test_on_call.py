@@ -196,6 +196,7 @@ def test_a_demand_that_would_do_nothing_or_apply_an_untested_change_fails(projec
 
 @pytest.mark.slow
 def test_a_failed_demand_is_told_on_the_line_of_a_held_debt(project, team):
+    team.env["ANSIBLE_CALLBACKS_ENABLED"] = f"{TRACE},{LEDGER}"
     team.hosts = "h1,"
     project.site(play([edit("conf", "restart")], [handler("restart", failed_when=True)]))
     team.run(*FIRST, "-e", "belfry_hold=restart")
