@@ -221,8 +221,10 @@ releases:
           step.'
         - A run exits 2 if it cannot deliver a ``belfry_notify`` that could not be
           read ahead. End the playbook with a play for the target hosts.
-        - A run exits 2 if it holds a handler because a hold cannot be rendered, is
-          found in an include that could not be read ahead, or is from ``-e`` and
+        - A run stops before any change if ``belfry_payload`` is on a block, an include
+          or a role, and a handler reads payloads. Write it on each task.
+        - A run exits 2 if it holds a handler because a hold begins during a flush,
+          cannot be rendered, is found in an include that could not be read ahead, or is from ``-e`` and
           has matched nothing by a flush. Correct the hold, and use ``belfry deliver``.
         - A run with a hold stops before any change if the ``ledger`` callback is
           off, if its SQLite ledger will vanish with its container, or if a variable

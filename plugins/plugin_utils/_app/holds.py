@@ -1,29 +1,30 @@
-"""A run's holds. It watches for one, and imports the feature only where one may apply."""
+"""Applies a run's holds to its handlers. The feature is imported only where a hold may apply."""
 
 from __future__ import annotations
 
-import os
+import time
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from functools import cache, cached_property
-from typing import TYPE_CHECKING, NoReturn
+from collections.abc import Iterable, Mapping, Sequence
+from functools import cached_property
+from typing import TYPE_CHECKING
 
 from .._ansible import environment
 from .._ansible.following.follower import Follower
 from .._model import events
 from .._model.effects import Act
 from .._model.errors import required
-from .._model.hold_variable import NAME, hold_names
+from .._model.hold_variable import hold_names
 from .._model.orders import Hold
 from .._model.reasons import Reason, reason
-from .._model.records import Handler, HoldSetting, Outline, Step
+from .._model.records import Handler, HoldSetting, Step
+from .._model.results import Run
 from .._model.text import Line
-from .._output.reasons import sentence
 from .._steps.modules import gives_facts
-from .commands import commands_for_user
+from .hold_refusals import HoldRefusals
 
 if TYPE_CHECKING:
-    from .._features.hold.in_force import Holds, RunHolds
+    from .._features.hold.in_force import Holds
+    from .._features.hold.named import RunHolds
     from .._ledger.cache import LedgerCache
     from .._ledger.debt import Debt
     from .._ledger.holds import StandingHold
@@ -31,24 +32,26 @@ if TYPE_CHECKING:
     from .._replay.context import Context
     from .._replay.recorder import Recorder
 
+# During a flush, the ledger's holds are read at most this often.
+_SECONDS_BETWEEN_READS = 0.5
+
 
 class HoldWatch:
-    """It hears each event ahead of the ledger. `stop` ends the run with a message and an exit code."""
+    """It hears each event ahead of the ledger."""
 
-    def __init__(self, follower: Follower, stop: Callable[[str, int], NoReturn]) -> None:
-        self._follower, self._stop = follower, stop
-        self.folder = ""
-        self.ledger: LedgerCache | None = None
-        # Why this run cannot keep a hold, if it cannot.
-        self.obstacle: Reason | None = reason("hold_needs_the_ledger")
+    def __init__(self, follower: Follower, refusals: HoldRefusals) -> None:
+        self._follower, self._refusals = follower, refusals
         # What has gone wrong with a hold too late to stop the run. It then exits 2.
         self.problems: set[Reason] = set()
         self._set_by_tasks: dict[str, list[HoldSetting]] = {}
         self._stopped: dict[str, list[Act]] = defaultdict(list)
         self._has_seen_a_hold = False
-        self._playbook = ""
-        self._warned: set[Reason] = set()
+        self._read_at = 0.0
         self._end_batch()
+
+    def use_ledger(self, ledger: LedgerCache, obstacle: Reason | None) -> None:
+        """`obstacle` is why that ledger cannot keep a hold, if it cannot."""
+        self._refusals.ledger, self._refusals.obstacle = ledger, obstacle
 
     def _end_batch(self) -> None:
         self._parts: tuple[Context, ReplayCandidates, Recorder] | None = None
@@ -58,6 +61,9 @@ class HoldWatch:
         # The hosts that have finished a step since their holds were read.
         self._stale: set[str] = set()
         self._turned_away: set[tuple[str, Handler]] = set()
+        # The holds that other runs have stored since the waiting handlers were last looked at.
+        self._new_holds: set[StandingHold] = set()
+        self._runs: dict[str, list[Run]] = defaultdict(list)
 
     def begin_batch(self, run: Context, candidates: ReplayCandidates, recorder: Recorder) -> None:
         self._parts = run, candidates, recorder
@@ -66,109 +72,45 @@ class HoldWatch:
 
     @property
     def has_hold(self) -> bool:
-        declared = any(play.holds or NAME in dict(play.strays) for play in self._follower.outlines)
-        return declared or self._has_seen_a_hold or bool(self.ledger and self.ledger.holds)
+        return self._has_seen_a_hold or self._refusals.knows_of_a_hold
 
     @cached_property
     def _lasting(self) -> RunHolds:
-        from .._features.hold.elsewhere import is_handler_elsewhere
-        from .._features.hold.in_force import RunHolds
+        from .._features.hold.named import RunHolds
 
-        is_elsewhere = cache(lambda target: is_handler_elsewhere(target, self._project(), self.ledger))
-        return RunHolds(is_elsewhere, self._report, self._set_by_tasks, self._stopped)
-
-    def _project(self) -> set[str]:
-        """The folders of the playbooks, and the working folder if it is a project's."""
-        given = (os.path.abspath(each) for each in environment.argument("args") or () if os.path.isfile(each))
-        return {self.folder, *map(os.path.dirname, given), *([os.getcwd()] if os.path.exists("ansible.cfg") else [])}
+        return RunHolds(self._refusals.is_elsewhere, self._report, self._set_by_tasks, self._stopped)
 
     def _report(self, problem: Reason) -> None:
         if problem not in self.problems:
             self.problems.add(problem)
-            self._follower.terminal.error(self._said(problem))
-
-    def _refuse(self, why: Reason, so_far: str) -> NoReturn:
-        """`so_far` is the code that says how far the run has come."""
-        self._stop(sentence(reason(so_far, why=self._said(why))), 1 if why.code.endswith("recorded") else 2)
-
-    def _said(self, why: Reason) -> str:
-        return sentence(why, commands_for_user(playbook=self._playbook))
-
-    def _check_stored(self, so_far: str) -> None:
-        """A hold of `belfry hold` goes by name, so a renamed handler would escape it, in a delivery too."""
-        if not (holds := [each for each in self.ledger.holds if each.origin == "command"] if self.ledger else []):
-            return
-        from .._features.hold.elsewhere import is_handler_elsewhere
-        from .._features.hold.outdated import outdated_holds
-
-        is_in_project = cache(lambda target: is_handler_elsewhere(target, self._project(), None))
-        found = [*outdated_holds(holds, self._playbook, self._follower.outlines, is_in_project)]
-        # A slice of an AWX job has only part of the inventory.
-        if (inventory := self._follower.inventory) and not environment.may_be_awx_slice():
-            absent = (
-                each for each in holds if each.host not in (None, "localhost") and each.host not in inventory.hosts
-            )
-            found += [reason("hold_on_an_absent_host", target=h.target, user=h.given_by, host=h.host) for h in absent]
-        for why in found:
-            if why.code in ("hold_outdated", "hold_partly_outdated"):
-                self._refuse(why, so_far)
-            if why not in self._warned:
-                self._warned.add(why)
-                self._follower.terminal.warn(self._said(why))
-
-    def _check(self, plays: Iterable[Outline], so_far: str) -> None:
-        self._check_stored(so_far)
-        if not self.has_hold or environment.delivery_request():
-            return
-        from .._features.hold.mistakes import asks_for_a_hold, mistakes_in
-
-        standing = self.ledger.holds if self.ledger else []
-        for play in plays:
-            for mistake in mistakes_in(play, self._follower.outlines, standing, self._lasting.is_elsewhere):
-                self._refuse(mistake, so_far)
-            if self.obstacle and play.unreached != "limit" and asks_for_a_hold(play):
-                self._refuse(self.obstacle, so_far)
-
-    def _check_delegates(self) -> None:
-        """A host outside the play may hold a handler that is delegated to it."""
-        play = required(self._follower.followed).play
-        handlers = [each for each in play.table.handlers if any(part.inputs.delegate for part in each.parts)]
-        if handlers and self.obstacle and not environment.delivery_request():
-            from .._ansible.following.holds import HoldSources
-
-            for handler, setting in HoldSources(play).of_delegates(handlers):
-                from .._features.hold.mistakes import may_cover
-
-                if may_cover(setting, handler):
-                    self._refuse(self.obstacle, "refused_before_the_play")
+            self._follower.terminal.error(self._refusals.said(problem))
 
     def hear(self, event: events.Event) -> None:
+        self._refusals.hear(event)
         match event:
-            case events.RunStarted():
-                self._playbook = event.playbook
-                self._check(event.outlines, "refused_at_the_start")
-            case events.PlayReread():
-                self._check([event.new], "refused_before_the_play")
             case events.PlayStarted():
                 self._end_batch()
-                self._check_delegates()
             case events.HandlersLoaded():
                 self._look_for_misplaced(event.handlers)
                 self._read_again(None)
             case events.StepStarted():
-                if event.step not in self._seen_steps:
-                    self._look_for_misplaced([event.step])
-                is_included = isinstance(event.step, Handler) and event.run and event.run.handler is not event.step
-                if is_included and (holds := self._in_force(event.host, event.step)):
-                    holds.included_step_started(event)
+                self._step_started(event)
             case events.StepFinished():
                 self._step_finished(event)
             case events.FlushNear() | events.SectionEnded():
                 self._catch_up()
-            case events.Armed() if self.ledger:
+            case events.Armed() if self._refusals.ledger:
                 self._armed(event.host, event.handler)
             case events.PlayEnded() if self._holds:
                 self._holds.close()
+
+    def _step_started(self, event: events.StepStarted) -> None:
+        if event.step not in self._seen_steps:
+            self._look_for_misplaced([event.step])
+        if event.run and event.run.handler is event.step:
+            self._runs[event.host].append(event.run)
+        elif event.run and isinstance(event.step, Handler) and (holds := self._in_force(event.host, event.step)):
+            holds.included_step_started(event)
 
     def _look_for_misplaced(self, steps: Iterable[Step]) -> None:
         """An include may bring a hold that reading ahead did not see. That then holds on every host."""
@@ -190,8 +132,8 @@ class HoldWatch:
 
                 known = self._set_by_tasks.setdefault(host, [])
                 fresh = [each for each in settings_in("play", layers) if each.value and each not in known]
-                if fresh and self.obstacle:
-                    self._refuse(self.obstacle, "refused_on_the_way")
+                if fresh and self._refusals.obstacle:
+                    self._refusals.refuse(self._refusals.obstacle, "refused_on_the_way")
                 known += fresh
                 self._has_seen_a_hold = True
                 self._read_again([host])
@@ -208,6 +150,35 @@ class HoldWatch:
             self._stopped[host] = [stop for stop in self._stopped[host] if not act.completes(stop)]
             if act.verb == "stop" and result.changed and not result.delegated:
                 self._stopped[host].append(act)
+        if step.in_handlers and self._parts:
+            self._look_again_at_waiting(event)
+
+    def _look_again_at_waiting(self, event: events.StepFinished) -> None:
+        """Core arms all handlers as a flush begins. Since then, a handler or another run may have brought a hold."""
+        followed = required(self._follower.followed)
+        play, tracker = followed.play, followed.tracker
+
+        def waiting(host: str) -> list[Handler]:
+            due = () if host in play.removed else tracker.host(host).due
+            return [each for each in due if play.is_armed(each, host)]
+
+        def hold(host: str, holds: Holds, handlers: list[Handler]) -> None:
+            for handler in handlers:
+                for cause in holds.causes(host, handler):
+                    self._report(reason("hold_came_late", target=cause.target))
+                self._turn_away(host, handler)
+
+        if time.monotonic() - self._read_at > _SECONDS_BETWEEN_READS:
+            self._read_ledger()
+        new_holds, self._new_holds = self._new_holds, set()
+        for host in play.hosts if new_holds else ():
+            if holds := self._in_force(host):
+                begun = [run.handler for run in self._runs[host] if run.flush is tracker.host(host).flushes.current]
+                hold(host, holds, holds.held_by_new_holds(host, new_holds, waiting(host), begun))
+        for host in (play.hosts if event.result.run_once else [event.host]) if event.result.sets_variables else ():
+            if (handlers := waiting(host)) and (holds := self._in_force(host)):
+                holds.read_again([host])
+                hold(host, holds, holds.held_by_new_values(host, event.step, handlers))
 
     def _read_again(self, hosts: Iterable[str] | None) -> None:
         if hosts is None:
@@ -220,7 +191,15 @@ class HoldWatch:
         if self._stale and self._parts:
             stale, self._stale = self._stale, set()
             self._hosts_without -= stale
-            self._read_again(None if self._parts[0].ledger.read_holds() else stale)
+            self._read_again(stale)
+            self._read_ledger()
+
+    def _read_ledger(self) -> None:
+        ledger, self._read_at = required(self._parts)[0].ledger, time.monotonic()
+        known = {*ledger.holds}
+        if ledger.read_holds():
+            self._new_holds |= {hold for some in ledger.holds_of_others.values() for hold in some} - known
+            self._read_again(None)
 
     def _in_force(self, host: str, step: Step | None = None) -> Holds | None:
         """None where no hold can apply to the host, or to the step on it."""
@@ -247,11 +226,15 @@ class HoldWatch:
 
     def _armed(self, host: str, handler: Handler) -> None:
         self._catch_up()
+        self._turn_away(host, handler)
+
+    def _turn_away(self, host: str, handler: Handler) -> None:
+        """Keeps the handler from running, if it is held."""
         self._turned_away.discard((host, handler))
         holds = self._in_force(host)
         if holds and holds.turn_away(host, handler):
-            if self.obstacle:
-                self._report(self.obstacle)
+            if self._refusals.obstacle:
+                self._report(self._refusals.obstacle)
             self._turned_away.add((host, handler))
             required(self._follower.followed).emit(Hold(host, handler))
 
@@ -286,10 +269,10 @@ class HoldWatch:
         return self._holds.to_store(debt) if self._holds else []
 
     def closing_lines(self, verbose: bool, told: set[StandingHold]) -> list[Line]:
-        if not (self.ledger and self.ledger.holds):
+        if not ((ledger := self._refusals.ledger) and ledger.holds):
             return []
         from .._output.holds import hold_lines
 
         hosts, obeyed = {None, *self._follower.host_names}, self._lasting.obeyed
-        untold = (each for each in self.ledger.holds if each not in told)
+        untold = (each for each in ledger.holds if each not in told)
         return hold_lines((each for each in untold if each.host in hosts or each in obeyed), verbose)

@@ -92,7 +92,7 @@ class LedgerListener:
 
             self._run.options = self._options = replace(options, replay="notifier")
             self._run.delivery = self._delivery = start_delivery(request, standing_debts(store, scope), follower)
-        holds.ledger, holds.obstacle = self._ledger, self._vanishing and reason("hold_would_vanish", path=store.name)
+        holds.use_ledger(self._ledger, self._vanishing and reason("hold_would_vanish", path=store.name))
 
     def hear(self, event: events.Event) -> None:
         if isinstance(event, events.RunStarted):

@@ -31,6 +31,7 @@ from .._trace.unread_facts import FlagWatch
 from .commands import commands_for_user
 from .finding_display import FindingDisplay
 from .hindsight import Hindsight
+from .hold_refusals import HoldRefusals
 from .holds import HoldWatch
 from .host_watch import HostWatch
 from .rolling import RollingWatch
@@ -64,7 +65,8 @@ class Session:
         self._review: Review | None = None
         self._has_our_strategy = False
         self._folder = ""
-        self._holds = HoldWatch(self.follower, self._stop)
+        self._hold_refusals = HoldRefusals(self.follower, self._stop)
+        self._holds = HoldWatch(self.follower, self._hold_refusals)
         self._rolling = RollingWatch(self.follower, self._stop)
 
     def enable(self, part: str) -> Follower:
@@ -85,7 +87,7 @@ class Session:
         terminal, tracing = self._terminal, "trace" in self._enabled
         environment.warn_of_unknown_keys()
         if "ledger" in self._enabled and not self._ledger and not self._ledger_guard.failed:
-            self._holds.obstacle = reason("hold_cannot_be_recorded")
+            self._hold_refusals.obstacle = reason("hold_cannot_be_recorded")
             with self._dispatcher.guarded(self._ledger_guard):
                 from .ledger_listener import LedgerListener
 
@@ -102,11 +104,12 @@ class Session:
         self._listen(findings.hear, "showing findings")
         self._listen(self._rolling.refuse_ahead, self._notifications_guard)
         self._listen(self._check_requests, self._notifications_guard)
+        self._listen(self._check_payloads, self._notifications_guard)
         self._notifications = self._notifications or NotificationSteering(
             self.follower, self._notifications_guard, bool(self._ledger)
         )
         self._listen(self._notifications.hear, self._notifications_guard)
-        self._holds.folder = playbook_folder
+        self._hold_refusals.folder = playbook_folder
         self._listen(self._holds.hear, self._ledger_guard if self._ledger else "checking `belfry_hold`")
         if self._ledger:
             self._listen(self._check_scope, self._ledger_guard)
@@ -171,6 +174,14 @@ class Session:
 
             for why in obstacles_in(event.outlines, bool(self._ledger), "ledger" in self._enabled):
                 self._stop(_said("refused_at_the_start", why=sentence(why)), 2)
+
+    def _check_payloads(self, event: Event) -> None:
+        for play in event.outlines if isinstance(event, RunStarted) else ():
+            if (self._ledger or play.has_our_strategy) and play.may_declare("belfry_payload"):
+                from .._features.payloads.misplaced import misplaced_payloads
+
+                for why in misplaced_payloads(play):
+                    self._stop(_said("refused_at_the_start", why=sentence(why)), 2)
 
     def _check_scope(self, event: Event) -> None:
         if not isinstance(event, RunStarted):

@@ -82,8 +82,7 @@ class Settler:
         for replay in own:
             note_ending(self._ledger, replay.candidate.debt, outcome)
         if outcome.status == "held":
-            for replay in own:
-                self._ledger.note(replay.candidate.debt, "held")
+            self._keep(outcome, own, "held")
         elif outcome.simulated:
             self._keep(outcome, own, "lost")
         elif outcome.has_run or outcome.reason in ("absorbed", "cancelled", "already_loaded"):

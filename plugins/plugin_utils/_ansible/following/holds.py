@@ -13,10 +13,17 @@ from ..._model.errors import BelfryError
 from ..._model.hold_variable import hold_names
 from ..._model.records import Handler, HoldSetting, Step
 from ..._model.templates import holds_template, is_template
-from ..compat import plain, text
+from ..._steps.modules import gives_facts
+from ..._templates.scanner import WILDCARDS, names_behind, variables_in
+from ..compat import C, plain, text
 from ..reading.holds import from_extra_vars, from_inventory, from_play, settings_in
 from ..reading.isolation import Renderer, isolated
 from .core_play import CorePlay
+
+
+def as_written(setting: HoldSetting) -> HoldSetting:
+    """With plain data in the place of core's objects."""
+    return replace(setting, value=plain(setting.value))
 
 
 class HoldSources:
@@ -60,6 +67,20 @@ class HoldSources:
         except AnsibleError as error:
             raise BelfryError(" ".join(text(error).split()).rstrip(".")) from None
 
+    def depends_on(self, step: Step, host: str) -> bool:
+        """Whether a variable that the step has set may change a hold of the host, or where a handler is delegated."""
+        handlers = self._play.table.handlers
+        templates = [plain(each.value) for each in self.settings(host)]
+        templates += [part.inputs.delegate for handler in handlers for part in handler.parts]
+        if gives_facts(step.action) or hold_names(step.sets):
+            return True
+        if not holds_template(templates):
+            return False
+        own = [self._play.core_handler(handler).get_vars() for handler in handlers]
+        loops = [handler.loop_templates for handler in handlers if handler.inputs.delegate]
+        read = names_behind(variables_in([templates, loops, own]), self._variables(host, None))
+        return not read.isdisjoint({*step.sets, *WILDCARDS})
+
     def hosts_with_holds(self) -> list[str]:
         return self._hosts_with_holds
 
@@ -68,20 +89,33 @@ class HoldSources:
         hosts = self._manager._inventory.hosts
         return [text(name) for name, host in hosts.items() if from_inventory(self._manager, host)]
 
+    def _at(self, delegate: str) -> list[str]:
+        """The hosts that a `delegate_to` means. It may give a host's address in the place of its name."""
+        if not delegate or delegate in self._manager._inventory.hosts or delegate in C.LOCALHOST:
+            return [delegate]
+        return self._hosts_by_address.get(delegate, [delegate])
+
+    @cached_property
+    def _hosts_by_address(self) -> dict[str, list[str]]:
+        found = defaultdict(list)
+        for name in map(text, self._manager._inventory.hosts):
+            found[text(self._play.variables(None, name).get("ansible_host"))].append(name)
+        return found
+
     def of_delegates(self, handlers: Iterable[Handler]) -> Iterator[tuple[Handler, HoldSetting]]:
         """Each handler with the inventory's holds on the hosts that it may be delegated to."""
         hosts = self._manager._inventory.hosts
         for handler in handlers:
             for written in filter(None, (part.inputs.delegate for part in handler.parts)):
-                for name in hosts.keys() & (self.hosts_with_holds() if is_template(written) else [written]):
+                for name in hosts.keys() & (self.hosts_with_holds() if is_template(written) else self._at(written)):
                     for setting in from_inventory(self._manager, hosts[name]):
-                        yield handler, replace(setting, value=plain(setting.value))
+                        yield handler, as_written(setting)
 
     def delegates(self, step: Step, host: str, part: Step) -> list[str] | None:
         """`part` is the step itself, or one that it includes. None where that cannot be told without a lookup."""
         written = part.inputs.delegate if isinstance(part, Handler) else ""
         if not is_template(written):
-            return [written]
+            return self._at(written)
         task = self._play.core_task(step)
         if part is not step and (part.loops or step.loops) or task.loop_with not in (None, "items", "list"):
             return None
@@ -101,6 +135,7 @@ class HoldSources:
             return [text(name) for _, name in found] if all(naming == "rendered" for naming, _ in found) else None
 
         try:
-            return isolated(render)
+            names = isolated(render)
         except BelfryError:
             return None
+        return names and [each for name in names for each in self._at(name)]

@@ -1,6 +1,7 @@
 """Finds every value of `belfry_hold`. Core lets one value of a variable replace another, but holds add up."""
 
 import copy
+import os
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import replace
@@ -8,9 +9,10 @@ from functools import cache
 from typing import Any, Literal
 
 from ansible.errors import AnsibleError
+from ansible.inventory.host import Host
 from ansible.parsing.splitter import parse_kv
 from ansible.template import Templar
-from ansible.vars.plugins import get_vars_from_inventory_sources, get_vars_from_path
+from ansible.vars.plugins import get_vars_from_path
 
 from ..._model.hold_variable import hold_names
 from ..._model.records import HoldSetting, Outline
@@ -31,7 +33,7 @@ def settings_in(origin: Literal["extra", "play", "inventory"], layers: Iterable[
 
 
 def _load(loader: Any, path: str) -> Any:
-    """Core's cache of files stays as it was."""
+    """Loads a file and leaves core's cache of files as it was."""
     ours = copy.copy(loader)
     ours._FILE_CACHE = dict(loader._FILE_CACHE)
     return load_tasks_file(ours, path)
@@ -44,14 +46,25 @@ def from_extra_vars(loader: Any) -> list[HoldSetting]:
     return settings_in("extra", layers)
 
 
+def _files_of(loader: Any, entity: Any, folder: str) -> list[object]:
+    """The entity's variables from `group_vars` or `host_vars` in the folder: as core merges them, and file by file."""
+    merged = get_vars_from_path(loader, folder, [entity], "task")
+    inner = os.path.join(folder, "host_vars" if isinstance(entity, Host) else "group_vars")
+    paths = loader.find_vars_files(inner, entity.name) if hold_names(merged) else []
+    return [merged, *(_load(loader, path) for path in paths if len(paths) > 1)]
+
+
 @cache
-def _from_files_of(manager: Any, entity: Any, folder: str) -> list[HoldSetting]:
-    loader, sources = manager._loader, manager._inventory._sources
-    # Core reports a file that it needs and cannot read.
-    with suppress(AnsibleError):
-        beside_inventory = get_vars_from_inventory_sources(loader, sources, [entity], "task")
-        return settings_in("inventory", [beside_inventory, get_vars_from_path(loader, folder, [entity], "task")])
-    return []
+def _from_files_of(manager: Any, entity: Any, playbook_folder: str) -> list[HoldSetting]:
+    # A source that is no path is a list of hosts.
+    sources = (each for each in manager._inventory._sources if each and ("," not in each or os.path.exists(each)))
+    folders = [*(each if os.path.isdir(each) else os.path.dirname(each) for each in sources), playbook_folder]
+    found = []
+    for folder in dict.fromkeys(folders):
+        # Core reports a file that it needs and cannot read.
+        with suppress(AnsibleError):
+            found += settings_in("inventory", _files_of(manager._loader, entity, folder))
+    return found
 
 
 def from_inventory(manager: Any, host: Any) -> list[HoldSetting]:

@@ -5,9 +5,15 @@ from functools import partial
 from ..._model.errors import required
 from ..._model.events import Event, HandlersLoaded
 from ..._model.orders import Adjust, Arm, Hold, Seed, Withdraw
+from ..._model.records import Handler
 from ..._model.steering import merge_copies
 from ..following.followed_play import FollowedPlay
 from .adjustments import adjust, seed
+
+
+def _take_back(followed: FollowedPlay, host: str, handler: Handler) -> None:
+    skip = Adjust(host, handler, skip=True, unreached=True)
+    followed.withdrawals.take_back(host, handler, partial(adjust, followed, skip))
 
 
 def carry_out(followed: FollowedPlay, event: Event) -> None:
@@ -15,14 +21,13 @@ def carry_out(followed: FollowedPlay, event: Event) -> None:
         followed.play.arm(required(event.notification.handler), event.notification.target)
         followed.tracker.notify(event.notification)
     elif isinstance(event, Withdraw) and followed.tracker.withdraw(event.host, event.handler, event.notifications):
-        skip = Adjust(event.host, event.handler, skip=True, unreached=True)
-        followed.withdrawals.take_back(event.host, event.handler, partial(adjust, followed, skip))
+        _take_back(followed, event.host, event.handler)
     elif isinstance(event, Adjust):
         adjust(followed, event)
     elif isinstance(event, Seed):
         seed(followed, event)
     elif isinstance(event, Hold):
-        followed.play.disarm(event.handler, event.host)
+        _take_back(followed, event.host, event.handler)
         followed.tracker.hold(event.host, event.handler)
     elif isinstance(event, HandlersLoaded):
         # Under `free` a host may be in a flush, which goes on with the copies that it began with.

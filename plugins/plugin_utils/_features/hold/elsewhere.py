@@ -32,7 +32,7 @@ def _is_in_project(target: str, folder: str) -> bool:
             if name in (content := path.read_text(encoding="utf-8")) and role.rpartition(".")[2] in ("", *path.parts):
                 # This loader builds only text, lists and mappings, whatever the tags.
                 items = _mappings(yaml.load(content, yaml.BaseLoader))
-                if path.parent.name != "handlers":
+                if "handlers" not in path.relative_to(folder).parts[-3:]:
                     items = [handler for play in items for handler in _mappings(play.get("handlers"))]
                 items += [handler for block in items for handler in _mappings(block.get("block"))]
                 topics = (each.get("listen") for each in items)

@@ -23,12 +23,15 @@ def may_cover(setting: HoldSetting, handler: Handler) -> bool:
         return True
 
 
-def asks_for_a_hold(play: Outline) -> bool:
-    """False only where each of its holds is sure to cover nothing. Call `mistakes_in` first."""
+def asks_for_a_hold(play: Outline, settings: Sequence[HoldSetting]) -> bool:
+    """False only where each of the settings is sure to cover nothing in the play."""
     is_open = any(task.opaque for task in play.tasks) or any(each.naming == "unknown" for each in play.handlers)
-    if is_open and any(setting.may_change or read_targets(setting.value, ()) for setting in play.holds):
+    try:
+        if is_open and any(setting.may_change or read_targets(setting.value, ()) for setting in settings):
+            return True
+    except BelfryError:
         return True
-    return any(may_cover(setting, handler) for setting in play.holds for handler in play.handlers)
+    return any(may_cover(setting, handler) for setting in settings for handler in play.handlers)
 
 
 def mistakes_in(

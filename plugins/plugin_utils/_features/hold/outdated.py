@@ -10,7 +10,7 @@ from ..._model.templates import could_render_as
 from .targets import EVERYTHING, covers
 
 
-# These three leave folders out, since each colleague's checkout is in another.
+# These three describe a place without its folders, which differ between colleagues' checkouts.
 def _playbook(path: str) -> str:
     return f"playbook {os.path.basename(path)}"
 
@@ -34,7 +34,7 @@ def where_found(target: str, playbook: str, plays: Sequence[Outline]) -> tuple[s
 def outdated_holds(
     holds: Sequence[StandingHold], playbook: str, plays: Sequence[Outline], is_in_project: Callable[[str], bool]
 ) -> Iterator[Reason]:
-    """Each but `hold_may_be_outdated` is about a handler that should certainly be in this run."""
+    """The code is `hold_may_be_outdated` where this run may simply not have the handler."""
     for hold in holds:
         reached = [p for p in plays if (hold.host in p.hosts if hold.host else p.unreached != "limit")]
         if not (hold.found_in and reached):

@@ -185,7 +185,9 @@ class RolloutGates:
 
     def _note_if_held(self, outcome: Outcome) -> None:
         turn = self._inside.get(outcome.host)
-        if turn and outcome.status == "held" and is_set_off_by(outcome.notifications, turn.unit.members):
+        if not turn or outcome.status != "held":
+            return
+        if self._is_of(outcome.handler, turn.unit) or is_set_off_by(outcome.notifications, turn.unit.members):
             self._held[outcome.host] = outcome.handler
 
     def flush_begins(self) -> None:

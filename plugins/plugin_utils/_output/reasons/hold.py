@@ -76,6 +76,10 @@ WORDS = {
         "a step of `{handler}` on {host} is delegated to a host where it may be held, so the rest of the flush is held",
         _DELIVER,
     ),
+    "hold_came_late": (
+        "a hold on `{target}` began while handlers were running, so it holds only those that had not yet run",
+        _DELIVER,
+    ),
     "hold_leaves_it_down": (
         "A SERVICE IS DOWN on {host}: this run stopped it, and `{handler}`, which starts it, is held",
         "start it with: {deliver_named}",

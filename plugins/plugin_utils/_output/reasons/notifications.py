@@ -26,6 +26,10 @@ WORDS: dict[str, tuple[str, str]] = {
         "enable the belfry.handlers.ledger callback",
     ),
     "request_misplaced": ("`belfry_notify` ({place}) is not on a task, so it reaches no host", "write it on each task"),
+    "payload_misplaced": (
+        "`belfry_payload` ({place}) is not on a task, so no handler would get it",
+        "write it on each task",
+    ),
     "request_invalid": ("{problem} ({place})", "{help}"),
     # Warnings.
     "request_in_a_slice": (
