@@ -16,7 +16,7 @@ from ..._model.results import Notification
 from ..._model.templates import holds_template
 from ..._replay.payload_readers import reads_payloads
 from .. import patches
-from ..compat import as_data, as_list, name_of, text
+from ..compat import as_data, as_list, name_of, plain, text
 from ..following.followed_play import FollowedPlay
 from ..following.follower import Follower
 from ..following.results import runs_once
@@ -83,7 +83,8 @@ class NotificationSteering:
         task, has_secret = followed.play.core_task(step), False
         if run and self._hands_over:
             has_secret = any(each.is_secret for each in payloads_of(self._answered_by(followed, host, step, task)))
-            if has_secret and reads_payloads(run.handler, followed.play, host):
+            # `debug` and `assert` take expressions without braces, which no scan of templates sees.
+            if has_secret and (reads_payloads(run.handler, followed.play, host) or VARIABLE in str(plain(task.args))):
                 hide_output(followed, step)
                 self._secret_names |= step.sets
         self._setters.started(Setter(followed.play, step, host))
@@ -138,8 +139,11 @@ class NotificationSteering:
             followed.emit(events.SectionEnded(host, self._section_ends[task._uuid]))
         elif self._hands_over and isinstance(task, CoreHandler):
             step = followed.play.step(task) if followed.play.knows(task) else None
-            answered = self._answered_by(followed, host, step, task) if host else []
-            variables[VARIABLE] = as_data([json.loads(each.text) for each in payloads_of(answered)])
+            payloads = payloads_of(self._answered_by(followed, host, step, task) if host else [])
+            variables[VARIABLE] = as_data([json.loads(each.text) for each in payloads])
+            if task.name and step not in followed.play.table.rank and any(each.is_secret for each in payloads):
+                # Core would print an included step's rendered name, even under `no_log`.
+                task.name = as_data(text(task.name))
 
     def _answered_by(self, followed: FollowedPlay, host: str, step: object, task: Any) -> list[Notification]:
         """The notifications that the step's handler is about to answer, or is answering."""

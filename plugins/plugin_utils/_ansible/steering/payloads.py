@@ -1,7 +1,7 @@
 """Renders `belfry_payload` in the worker, and tells there whether it is secret."""
 
 from collections.abc import Iterable, Mapping
-from functools import cache
+from functools import cache, partial
 from typing import Any
 
 from ..._features.payloads.encoding import encoded
@@ -25,7 +25,7 @@ def render_payload(play: Any, setters: Setters, secret_names: set[str], task: An
     def sources_of(name: str, host: object) -> list[Source]:
         if name in secret_names:
             return [_SECRET]
-        return [_source_of(setter, name) for setter in setters.of(name, text(host))]
+        return [_source_of(setter, name, setters) for setter in setters.of(name, text(host))]
 
     def host_variables(host: str | None) -> Iterable[Mapping[str, object]]:
         hostvars = variables["hostvars"]
@@ -46,7 +46,7 @@ def _scope_of(task: Any, variables: Mapping[str, object]) -> Scope:
     return scope
 
 
-def _source_of(setter: Setter, name: str) -> Source:
+def _source_of(setter: Setter, name: str, setters: Setters) -> Source:
     """A fact is made from its own value. A registered result may repeat any argument or loop item."""
     task = setter.play.core_task(setter.step)
     try:
@@ -56,4 +56,6 @@ def _source_of(setter: Setter, name: str) -> Source:
     # The `var` of a `debug` is an expression without braces.
     shown = f"{{{{ {task.args['var']} }}}}" if "var" in task.args else None
     written = task.args.get(name, [task.args, task.loop, task.environment, shown])
-    return Source(written, _scope_of(task, variables), bool(task.no_log))
+    scope = _scope_of(task, variables)
+    scope.replaced_values = cache(partial(setters.replaced_values, setter))
+    return Source(written, scope, bool(task.no_log))

@@ -2,23 +2,24 @@
 
 from ..._ledger.debt import Debt
 from ..._model.events import Cancelled
-from ..._model.payloads import canonical
+from ..._model.payloads import names_payloads
 from ..._model.records import Handler
 from ..._replay.candidates import ReplayCandidates
 from ..._replay.relations import relations_in
 from ..._replay.settler import Settler
+from .pending import names_the_work
 
 
 def settle_cancelled(event: Cancelled, settler: Settler, candidates: ReplayCandidates) -> None:
-    """What the handler had set off in an earlier run goes with it, as the steps of our service role do."""
+    """Also settles what the handler had notified in an earlier run, such as the steps of our service role."""
     table = candidates.play.table
 
     def is_covered(debt: Debt, handler: Handler) -> bool:
         evidence = debt.evidence
         if evidence.is_mid_sequence or evidence.asked_by:
             return False
-        has_other_items = evidence.gap or not event.payloads.issuperset(map(canonical, evidence.payloads))
-        if has_other_items and candidates.hands_payloads_to(debt, handler):
+        reads_payloads = names_payloads(handler) or candidates.hands_payloads_to(debt, handler)
+        if reads_payloads and (evidence.gap or not names_the_work(event.payloads, evidence.payloads, True)):
             return False
         return handler is event.handler or table.reached_by([candidates.names.notified_name(debt)]) == [event.handler]
 

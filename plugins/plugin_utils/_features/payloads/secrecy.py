@@ -16,7 +16,11 @@ from ..._templates.secrets import is_secret, may_give_a_secret
 _ONE_VARIABLE = re.compile(r"\{\{\s*[\w.]+\s*\}\}")
 _LONGEST_PATH = 12
 _MAY_HOLD_ANYTHING = ("vars", "ansible_failed_task", "ansible_failed_result")
-_QUALIFIED = re.compile(r"(pass(word|wd|phrase)|secret_key)(?!.*(file|path|dir|name)s?$)", re.IGNORECASE)
+# Matches a name in lower case with `_` between its words. `password_file` holds no password.
+_SECRET_WORDS = re.compile(
+    r"(pass_?(word|wd|phrase|code)|secret_key)(?!.*(file|path|dir|name)s?$)"
+    r"|((?<!by)(?<!com)pass|pw|psk|secret|token)(_value|_string)?$"
+)
 
 
 @dataclass(eq=False)
@@ -26,6 +30,8 @@ class Scope:
     variables: Mapping[str, object]
     # For each loop variable, the loops that it comes from.
     loops: dict[str, list[Source]] = field(default_factory=dict)
+    # For a task that has already run: the values that a variable may have had then, and that tasks have replaced.
+    replaced_values: Callable[[str], list[object]] = lambda _name: []
 
 
 class Source(NamedTuple):
@@ -47,9 +53,9 @@ class Run(NamedTuple):
 
 
 def _looks_secret(name: str) -> bool:
-    """Also in forms such as `clientSecret`, `token2` and `db_password_prod`."""
-    words = re.sub(r"(?<=[a-z])(?=[A-Z])", "_", name).rstrip("_0123456789")
-    return is_secret(name) or is_secret(words) or bool(_QUALIFIED.search(words))
+    """Also in forms such as `clientSecret`, `token2`, `bindpw` and `db_password_prod`."""
+    words = re.sub(r"(?<=[a-z])(?=[A-Z])|\W+", "_", name).rstrip("_0123456789").lower()
+    return is_secret(name) or is_secret(words) or bool(_SECRET_WORDS.search(words))
 
 
 def has_secret_key(value: object) -> bool:
@@ -83,6 +89,8 @@ def _walk(value: object, below: Path, above: tuple[object, ...]) -> Iterator[tup
 
 
 class _Search:
+    """One that `is_behind_a_value` looks at what a loop item, a fact or a result was rendered from."""
+
     def __init__(self, run: Run, is_behind_a_value: bool = False) -> None:
         self._run, self._is_behind_a_value = run, is_behind_a_value
         self._seen: set[tuple[Scope, Path]] = set()
@@ -91,6 +99,7 @@ class _Search:
         self.in_the_clear: set[str] = set()
 
     def follow(self, written: object, scope: Scope, below: Path = ()) -> None:
+        """Looks at a value as it is written, or at its part `below`, and at all that its templates read."""
         for keys, leaf in _leaves(written, below):
             self.in_the_clear |= {str(key) for key in keys if not self._run.is_vaulted(key)}
             for key in filter(is_template, keys):
@@ -115,6 +124,8 @@ class _Search:
         self._seen.add((scope, path))
         name, below = path[0], path[1:]
         host = scope.variables.get("inventory_hostname")
+        for value in scope.replaced_values(name):
+            self.follow(value, scope, below)
         if any(map(_looks_secret, path)) or name in _MAY_HOLD_ANYTHING:
             self.has_secret = True
         elif name == "hostvars":

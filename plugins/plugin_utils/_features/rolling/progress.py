@@ -7,6 +7,7 @@ from ..._ledger.debt import Debt, State
 from ..._ledger.other_runs import current_debts
 from ..._model import events
 from ..._model.orders import EnterRollout
+from ..._model.reasons import reason
 from ..._model.records import Handler
 from ..._replay.parts import PlayParts
 from ..._replay.relations import relations_in
@@ -22,6 +23,9 @@ class Progress:
         # By host that is inside a rollout: its members with what they have notified, and the keys of those begun.
         self._inside: dict[str, list[Handler]] = {}
         self._begun: dict[str, list[str]] = {}
+        # By such a host, the debts of the handler that it began last.
+        self._last_begun: dict[str, list[Debt]] = {}
+        # The half done hosts that the gates have last been told of.
         self._told: dict[str, list[Handler]] = {}
 
     def hear(self, event: events.Event) -> None:
@@ -37,6 +41,8 @@ class Progress:
                 self._claims.rolled(event)
             case EnterRollout() if not self._is_checking:
                 self._enter(event)
+            case events.PlayClosing() if not self._is_checking:
+                self._keep_unfinished_hosts()
 
     def _debts_of(self, host: str, handlers: list[Handler]) -> list[Debt]:
         old = (
@@ -51,6 +57,16 @@ class Progress:
         if handler in self._inside.get(host, ()):
             self._begun[host].append(self._candidates.key_of(handler))
             self._mark_inside(host, but=handler)
+            self._last_begun[host] = self._debts_of(host, [handler]) or self._last_begun.get(host, [])
+
+    def _keep_unfinished_hosts(self) -> None:
+        """A host that `end_host` took out in its last handler owes nothing, so the next run would not wait for it."""
+        for host in (each for each, members in self._inside.items() if not self._debts_of(each, members)):
+            for debt in self._last_begun.get(host, ()):
+                evidence = replace(debt.evidence, handler_cut_off=False)
+                owed = self._ledger.add(host, debt.terms, evidence, State.PENDING)
+                self._ledger.give_up(owed, "lost", reason("left_its_rollout"))
+        self._ledger.commit()
 
     def _note_begun(self, debts: list[Debt], keys: list[str]) -> None:
         for debt in debts:

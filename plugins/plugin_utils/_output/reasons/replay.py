@@ -17,6 +17,7 @@ WORDS: dict[str, tuple[str, str]] = {
     "task_cut_off": ('in doubt: "{task}" started and never reported', ""),
     "held": ("a hold kept it back", ""),
     "no_handler_answers": ("no handler answers its `notify`", "correct the name and run again"),
+    "left_its_rollout": ("the host left its rollout before the end", "repair the host, then run the playbook again"),
     "replay_skipped_a_step": ('its replay skipped the step "{step}"', ""),
     # The usual ways to pay it.
     "run_again": ("", "fix the cause, then run {playbook} again{flags}"),
