@@ -133,7 +133,10 @@ class LedgerPlay:
                 scheduler.section_ended(event.host)
             case events.HostStopped():
                 recorder.host_stopped(event.host)
-                self._stops.host_stopped(event, () if self._checking else self._replays.sent)
+                if self._checking:
+                    self._stops.host_stopped(event, (), ())
+                else:
+                    self._stops.host_stopped(event, self._replays.sent, self._candidates.readiness.turns[event.host])
             case events.Redirected():
                 recorder.redirected(event)
                 self._replays.redirected(event)

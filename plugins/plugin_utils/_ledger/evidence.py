@@ -1,10 +1,10 @@
 """What the ledger knows of a lost act: where the host stopped, what ran, and what the handler would have done."""
 
 import json
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field, replace
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from .._model.effects import Unit
 from .._model.payloads import distinct
@@ -27,6 +27,8 @@ class Stop(NamedTuple):
     rescues: str = ""
     # How often the host had come to it in the play. A looped include or a second use of a role repeats a task.
     nth: int = 1
+    # False for a task behind the failed one that would have notified more handlers for the same change.
+    was_reached: bool = True
 
 
 class RanWithout(NamedTuple):
@@ -106,6 +108,10 @@ class Evidence:
     salt: str = ""
     # For a task that was cut off: when its run began, to compare with its file's time.
     run_began: float = 0
+    # The later runs that came to its task and then lost handlers of their own, which would have run with its replay.
+    lost_again_in: tuple[str, ...] = ()
+    # A later run has stopped its service, and none has started it since.
+    is_service_stopped: bool = False
 
     @property
     def is_mid_sequence(self) -> bool:
@@ -120,59 +126,30 @@ class Evidence:
 
     @cached_property
     def text(self) -> str:
-        data = {
+        data = {each.name: getattr(self, each.name) for each in fields(self)} | {
             "fingerprint": self.fingerprint and self.fingerprint.as_data(),
             "candidates": {key: each.as_data(self.fingerprint) for key, each in self.candidates.items()},
-            "profile": self.profile,
-            "failed_at": self.failed_at,
-            "position": self.position,
-            "ran_without": self.ran_without,
-            "has_begun": self.has_begun,
-            "handler_cut_off": self.handler_cut_off,
-            "half_done": self.half_done,
-            "ran_with": self.ran_with,
-            "payloads": self.payloads,
-            "gap": self.gap,
             "sources": self.sources and self.sources.as_data(),
-            "asked_by": self.asked_by,
-            "pattern": self.pattern,
-            "passed_to": self.passed_to,
-            "paths": self.paths,
-            "units": self.units,
-            "is_down": self.is_down,
-            "author": self.author,
-            "salt": self.salt,
-            "run_began": self.run_began,
         }
         return json.dumps({key: value for key, value in data.items() if value})
 
     @classmethod
     def parse(cls, text: str) -> "Evidence":
+        """A later release may add keys."""
         data = json.loads(text or "{}")
-        return cls(
-            Fingerprint.from_data(data["fingerprint"]) if "fingerprint" in data else None,
-            {
-                key: Fingerprint.from_data(each, data.get("fingerprint"))
-                for key, each in data.get("candidates", {}).items()
-            },
-            Profile(*data["profile"]) if "profile" in data else None,
-            tuple(Stop(*each) for each in data.get("failed_at", ())),
-            Stop(*data["position"]) if "position" in data else None,
-            tuple(RanWithout(*each) for each in data.get("ran_without", ())),
-            data.get("has_begun", False),
-            data.get("handler_cut_off", False),
-            data.get("half_done", False),
-            tuple(data.get("ran_with", ())),
-            tuple(data.get("payloads", ())),
-            data.get("gap", ""),
-            Fingerprint.from_data(data["sources"]) if "sources" in data else None,
-            tuple(data.get("asked_by", ())),
-            data.get("pattern", ""),
-            tuple(data.get("passed_to", ())),
-            tuple(data.get("paths", ())),
-            tuple(Unit(*each) for each in data.get("units", ())),
-            data.get("is_down", False),
-            Author.parse(data["author"]) if "author" in data else None,
-            data.get("salt", ""),
-            data.get("run_began", 0),
-        )
+        readers: dict[str, Callable[[Any], Any]] = {
+            **dict.fromkeys(("fingerprint", "sources"), Fingerprint.from_data),
+            "candidates": lambda some: {key: Fingerprint.from_data(some[key], data.get("fingerprint")) for key in some},
+            "profile": lambda one: Profile(*one),
+            "position": lambda one: Stop(*one),
+            "failed_at": lambda some: tuple(Stop(*each) for each in some),
+            "ran_without": lambda some: tuple(RanWithout(*each) for each in some),
+            "units": lambda some: tuple(Unit(*each) for each in some),
+            "author": Author.parse,
+        }
+        names = (each.name for each in fields(cls) if each.name in data)
+        return cls(**{name: readers[name](data[name]) if name in readers else _immutable(data[name]) for name in names})
+
+
+def _immutable(value: object) -> Any:
+    return tuple(value) if isinstance(value, list) else value

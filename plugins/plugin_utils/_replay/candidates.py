@@ -4,6 +4,8 @@ from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
 
 from .._ledger.debt import Debt, State
+from .._ledger.evidence import Stop
+from .._model.effects import Act
 from .._model.errors import BelfryError
 from .._model.reasons import Reason, reason
 from .._model.records import Handler, Step
@@ -17,7 +19,7 @@ from .matching import Matcher, Names
 from .payload_readers import reads_payloads
 from .profiles import profile_of, replay_word_around
 from .readiness import Readiness, Turn
-from .relations import acts_of, names_set_by, relations_in, starts_what_stopped
+from .relations import STARTING_VERBS, acts_of, names_set_by, relations_in, starts_what_stopped
 from .same_act import Difference, SameAct
 from .stops import PassedTasks
 
@@ -37,6 +39,16 @@ class PlayCandidate(Candidate):
     companions: Companions = Companions()
     # A hold covers it in this run, whatever was so when it was lost.
     is_held_now: bool = False
+    # Its `when` reads a variable that the lost run never came to set, so the two runs may judge it differently.
+    has_late_condition: bool = False
+    # `unpassed` also has the stops of the debts in `applies`.
+    own_unpassed: tuple[Stop, ...] = ()
+    # The debts whose changes its replay would put into effect, itself included.
+    applies: list["PlayCandidate"] = field(default_factory=list)
+
+    @property
+    def is_for_another_target(self) -> bool:
+        return any(each.certain and each.acting for each in self.differences)
 
     def add_delivery_objection(self, why: Reason) -> None:
         self.objections.append(Keep(Condition.NONE, why))
@@ -76,7 +88,11 @@ class ReplayCandidates:
         debts = self._run.ledger.old(host)
         tasks = {debt: self.readiness.task_of(debt) for debt in debts if self.handlers_of(debt)}
         found = [self._by_itself(debt, tasks, unseen) for debt in tasks]
+        targets_of = relations_in(self.play.table).targets_of
+        ours = [(each, targets_of(each.handler)) for each in found if not each.is_for_another_target]
         for each in found:
+            own = targets_of(each.handler)
+            each.applies = [each, *(other for other, targets in ours if other is not each and own & targets)]
             self._add_companions(each, found)
         for each in found:
             self._add_hindrances(each, found, notified)
@@ -91,8 +107,12 @@ class ReplayCandidates:
         compared = [(each, self.same_act.compare(debt, each, changed)) for each in self.handlers_of(debt)]
         handler, differences = min(compared, key=lambda each: len(each[1]))
         profile = profile_of(handler, host, self.fingerprinter, replay_word_around(handler, host, self.fingerprinter))
-        found = PlayCandidate(debt, handler, profile, debt in turns, self.passed.unpassed(debt), task=tasks[debt])
-        found.changed, found.differences = changed, [each for each in differences if each.variable not in unseen]
+        found = PlayCandidate(debt, handler, profile, debt in turns, task=tasks[debt])
+        found.own_unpassed = self.passed.unpassed(debt)
+        late = {name for task in self.passed.never_passed(debt) for name in task.sets} if differences else set()
+        differences = [each for each in differences if each.variable not in unseen]
+        found.differences = [each for each in differences if each.acting or each.variable not in late]
+        found.changed, found.has_late_condition = changed, found.differences != differences
         found.sets_off = relations.set_off_by(handler)
         found.reads_payloads = self.hands_payloads_to(debt, handler)
         found.siblings = relations.notified_with(
@@ -124,8 +144,8 @@ class ReplayCandidates:
         sequence += [each for each in self.begun_with(debt) if each is not handler and each not in sequence]
         repeatable = {each.key for each in ran if each.runs_again}
         again = [h for h in relations.distinct if self.key_of(h) in repeatable] if repeatable else []
-        failed = [each.handler for each in others if each.debt.terms.handler.key == debt.queued_behind]
-        found.companions = companions_of(handler, relations, found.siblings, lost_with, sequence, again, failed)
+        unfinished = _still_to_pass(found, others)
+        found.companions = companions_of(handler, relations, found.siblings, lost_with, sequence, again, unfinished)
         needs = found.needs = (*found.companions.ahead, *found.companions.behind)
         if not found.profile.is_vouched_for:
             found.ran_without = [each for each in ran if each.key not in map(self.key_of, needs)]
@@ -146,11 +166,9 @@ class ReplayCandidates:
 
     def _add_hindrances(self, found: PlayCandidate, others: list[PlayCandidate], notified: Collection[Handler]) -> None:
         debt, host, handler = found.debt, found.debt.host, found.handler
-        # Only a debt that is known to be for another target has no bearing on this one.
-        own = (each for each in others if each.handler is handler)
-        same = [each for each in own if each is found or not any(d.certain and d.acting for d in each.differences)]
-        # One run of the handler applies every change that it is owed for, the untested ones too.
-        found.unpassed = tuple(dict.fromkeys(stop for each in same for stop in each.unpassed))
+        # A restart applies every change that waits for it, the untested ones too.
+        stops = (stop for each in found.applies for stop in each.own_unpassed if stop.was_reached or each is found)
+        found.unpassed = tuple(dict.fromkeys(stops))
         # A new change runs the handler anyway, which settles a held debt. With payloads, that takes handing them over.
         together = (handler, *relations_in(self.play.table).sequence_of(handler))
         joins_a_change = handler in notified and any(
@@ -173,7 +191,7 @@ class ReplayCandidates:
         for each in (each for each in others if each.handler in running and not each.is_forced):
             if each.debt.is_in_use:
                 yield Keep(Condition.UNOPPOSED, reason("in_use"))
-            for stop in self.passed.unpassed(each.debt):
+            for stop in each.own_unpassed:
                 yield Keep(Condition.PAST_THE_STOP, reason("run_behind_a_stop", task=stop.name, id=each.debt.id))
 
     def _objections(
@@ -195,8 +213,12 @@ class ReplayCandidates:
                 yield Keep(Condition.WHOLE, reason("guard_comes_too_late", other=other.label))
         if overtaker := self._overtaker_of(found, others):
             yield Keep(Condition.WHOLE, reason("would_run_out_of_order", other=overtaker.label))
-        if self._is_stopped_in_this_run(found, notified):
+        stops = [act for act in acts_of(notified) if act.verb == "stop" and not starts_what_stopped(notified, [act])]
+        if self.would_start(handler, host, [*stops, *run.stopped[host]]):
             yield Keep(Condition.UNOPPOSED, reason("service_was_stopped"))
+        # Only a run of all the tasks shows whether the playbook still wants the service stopped.
+        elif debt.evidence.is_service_stopped and (run.delivery or self.play.outline.is_narrowed):
+            yield Keep(Condition.UNOPPOSED, reason("service_was_left_stopped"))
         # On stock Ansible, that failure would have ended the rollout.
         if self.play.batch > 1 and debt.terms.handler.key in run.verdicts.failed:
             yield Keep(Condition.UNOPPOSED, reason("failed_in_an_earlier_batch"))
@@ -219,16 +241,33 @@ class ReplayCandidates:
             (e.handler for e in earlier if not (is_immediate(e) or starts_what_stopped([e.handler], stops))), None
         )
 
-    def _is_stopped_in_this_run(self, found: PlayCandidate, notified: Collection[Handler]) -> bool:
-        host = found.debt.host
-        stops = [act for act in acts_of(notified) if act.verb == "stop" and not starts_what_stopped(notified, [act])]
-        stops += self._run.stopped[host]
-        for handler in self.play.table.with_chains([found.handler]) if stops else ():
+    def would_start(self, handler: Handler, host: str, acts: Collection[Act]) -> bool:
+        """Whether it, or what it sets off, may start the service of one of these acts."""
+        for each in self.play.table.with_chains([handler]) if acts else ():
             try:
-                variables = self.play.variables(handler, host)
+                variables = self.play.variables(each, host)
             except BelfryError:
                 variables = {}
-            units = (act.unit for act in acts_of([handler]) if act.verb in ("start", "restart", "reload"))
-            if any(unit_on_host(unit, variables).may_be(stop.unit) for unit in units for stop in stops):
+            units = (act.unit for act in acts_of([each]) if act.unit.name and act.verb in (*STARTING_VERBS, "unknown"))
+            if any(unit_on_host(unit, variables).may_be(act.unit) for unit in units for act in acts):
                 return True
         return False
+
+
+def _still_to_pass(found: PlayCandidate, others: list[PlayCandidate]) -> list[Handler]:
+    """The owed handlers that may be the config test or the migration of a change that its replay would apply."""
+    failed = {each.debt.queued_behind for each in found.applies}
+    tasks = set() if found.debt.is_on_demand else {each.debt.terms.task for each in found.applies}
+
+    def leads_to_it(other: PlayCandidate) -> bool:
+        debt = other.debt
+        # The decision judges the debts of its own loss as a whole.
+        if debt.loss == found.debt.loss or debt.in_doubt or debt.is_on_demand or other.is_for_another_target:
+            return False
+        is_waiting = debt.state not in (State.HELD, State.PARKED, State.DIED)
+        return (
+            is_waiting and other.handler is not found.handler and (debt.terms.task in tasks or other in found.applies)
+        )
+
+    leading = [] if found.profile.is_vouched_for else [each for each in others if leads_to_it(each)]
+    return [each.handler for each in others if each.debt.terms.handler.key in failed or each in leading]

@@ -31,15 +31,15 @@ def companions_of(
     lost_with: Collection[Handler],
     sequence: Collection[Handler],
     again: Collection[Handler],
-    failed: Collection[Handler],
+    unfinished: Collection[Handler],
 ) -> Companions:
-    """`siblings` are notified by its task, `again` are safe to repeat behind it, and it was queued behind `failed`."""
+    """`siblings` are notified by its task, `again` are safe to repeat behind it, and `unfinished` must pass first."""
     setters = relations.setters_of(handler)
     is_stop = starts_what_stopped(relations.table.with_chains(lost_with), acts_of([handler]))
     ahead = [
         *(each for each in siblings if is_config_test(each) or (each in setters and is_safe_setter(each))),
         *(each for each in lost_with if each in setters or relations.role_of(each) == "prerequisite"),
-        *(each for each in failed if not only_restarts(each)),
+        *(each for each in unfinished if not only_restarts(each)),
         *sequence,
     ]
     ahead = [each for each in ahead if relations.is_before(each, handler)]

@@ -140,7 +140,7 @@ def decide(candidates: list[Candidate], situation: Situation) -> dict[Candidate,
 
 
 def _is_part_of_its_loss(candidate: Candidate, chained: Collection[Hashable]) -> bool:
-    """A parked or died handler has already run. What a cut-off handler may have notified, its replay will tell."""
+    """Not if its handler has already run, or if a cut-off handler may have notified it: that replay will tell."""
     debt = candidate.debt
     is_of_a_handler = debt.terms.unresolved and debt.reason is not None and debt.reason.code == "task_cut_off"
     has_run = debt.state in (State.PARKED, State.DIED)
@@ -184,7 +184,8 @@ def _objections(candidate: Candidate, situation: Situation) -> Iterator[Keep]:
         yield Keep(Condition.UNOPPOSED, reason("must_not_repeat"))
 
     for stop in candidate.unpassed:
-        yield Keep(Condition.PAST_THE_STOP, reason("stop_not_passed", task=stop.name))
+        code = "stop_not_passed" if stop.was_reached else "notifier_not_reached"
+        yield Keep(Condition.PAST_THE_STOP, reason(code, task=stop.name))
     if candidate.difference:
         yield Keep(Condition.SAME_ACT, candidate.difference)
 
@@ -216,7 +217,10 @@ def _left_out(candidate: Candidate, staying: list[Candidate], running: Collectio
             return Keep(Condition.WHOLE, reason("needs_what_stays", other=other.debt.terms.handler.label))
         if _waits_for_its_service(candidate, other):
             return Keep(Condition.WHOLE, reason("behind_a_failure", other=other.debt.terms.handler.label))
-        if other.debt.loss != debt.loss or other.handler == candidate.handler:
+        # It may be the start that a later run has notified to undo this one's stop.
+        is_lost_later = other.debt.process in debt.evidence.lost_again_in and not other.debt.in_doubt
+        is_lost_with_it = other.debt.loss == debt.loss or (is_lost_later and not profile.goes_alone)
+        if not is_lost_with_it or other.handler == candidate.handler:
             continue
         is_earlier = other.profile.role != "independent" and other.profile.rank <= profile.rank
         is_of_its_task = other.debt.terms.task == debt.terms.task

@@ -57,7 +57,7 @@ class Fingerprinter:
         return replace(place, acting=acting.side, deciding=deciding.side, home=home, code=code, project=folder)
 
     def _run_with(self, handler: Handler, members: list[Handler]) -> list[Handler]:
-        """An act leaves out the handlers whose values need no proof. Their place still does."""
+        """All that its replay may run. `members` lack those whose variables are not compared, but their place is."""
         table = self.play.table
         unguessed = (entry.text for part in handler.parts for entry in part.notify if not entry.names)
         possible = (each for text in unguessed for each in relations_in(table).may_answer(text))
@@ -107,6 +107,9 @@ def _survey(
             acting.give_up(part.inputs.unknown)
         acting.follow(part.inputs.acting, variables, secrecy, set_ahead, part.inputs.secret)
         deciding.follow(part.inputs.deciding, variables, secrecy, set_ahead)
+        # Without `become_user`, these say whose service `systemctl --user` acts on.
+        if any(act.unit.context.endswith("user ") for act in part.effects.acts):
+            acting.follow(Reads(frozenset([("ansible_user",), ("ansible_become_user",)])), variables, secrecy)
         for keyword, value in part.inputs.inherited:
             acting.note_keyword(keyword, json.loads(value), secrecy)
         set_ahead = set_ahead | part.sets

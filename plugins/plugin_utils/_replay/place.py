@@ -9,9 +9,9 @@ from functools import cache, cached_property
 from .._ledger.fingerprint import ADDRESS_VARIABLES, CONTROLLER, HOST, INVENTORY, SECRET, SECRETS, UNKNOWN, Fingerprint
 from .._model.inputs import Reads, merged
 from .._model.records import Handler
-from .._model.templates import is_template
+from .._model.templates import is_template, strings_in
 from .._templates.evaluator import substitute
-from .._templates.scanner import reads_in
+from .._templates.scanner import WILDCARDS, paths_behind, reads_in
 from .._templates.secrets import is_secret
 from .survey import Reader, Survey, Variables
 
@@ -19,6 +19,7 @@ from .survey import Reader, Survey, Variables
 _REMOTE = frozenset(("ssh", "paramiko", "libssh", "winrm", "psrp", "network_cli", "netconf", "httpapi"))
 _SAME_CONNECTION = {"smart": "ssh", "paramiko_ssh": "paramiko"}
 _LOCALHOST = ("localhost", "127.0.0.1", "::1")
+_MOST_DELEGATES = 5
 _TOUCHES_NOTHING = frozenset(("print", "variable", "guard", "flow"))
 _CONTROLS_A_SERVICE = frozenset(("restart", "reload", "start", "stop", "daemon-reload"))
 
@@ -28,12 +29,14 @@ _INCIDENTAL = re.compile(
     r"PATH|_?ANSIBLE_.*|BELFRY_.*|_?PYTHON.*|_?(OLD_)?VIRTUAL_.*|__PYVENV_LAUNCHER__|PYTEST_.*|UV|UV_RUN_.*|_?CONDA_.*"
     r"|PYENV_.*|COVERAGE_.*|COV_CORE_.*|MAKEFLAGS|MAKELEVEL|MFLAGS|MAKE_TERM.*"
     # A shell and its terminal.
-    r"|_|PWD|OLDPWD|SHLVL|SHELL|PS[0-4]|PROMPT_COMMAND|HIST.*|BASH_FUNC_.*|COLUMNS|LINES|TERM|TERM_.*|TERMCAP|TERMINFO.*"
-    r"|COLOR.*|(NO|FORCE)_COLOR|CLICOLOR.*|LS_?COLORS|LESS.*|PAGER|EDITOR|VISUAL|MANPATH|INFOPATH|TMUX.*|STY"
+    r"|_|PWD|OLDPWD|SHLVL|SHELL|PS[0-4]|PROMPT_COMMAND|HIST(FILE.*|SIZE|CONTROL|IGNORE|TIMEFORMAT)|BASH_FUNC_.*"
+    r"|COLUMNS|LINES|TERM|TERM_.*|TERMCAP|TERMINFO.*|COLOR(TERM|FGBG)"
+    r"|(NO|FORCE)_COLOR|CLICOLOR.*|LS_?COLORS|LESS.*|PAGER|EDITOR|VISUAL|MANPATH|INFOPATH|TMUX.*|STY"
     r"|(ITERM|KITTY|ALACRITTY|WEZTERM|GHOSTTY|KONSOLE|GNOME|KDE|GTK|QT|VTE|VSCODE|ZELLIJ|WT|XPC|DIRENV|STARSHIP|ATUIN)_.*"
     r"|WINDOW(ID)?|ZELLIJ|SHELL_SESSION_ID|GIT_ASKPASS|GPG_(TTY|AGENT_INFO)|__CF.*|WSL_INTEROP"
     # A login, a cron line or a systemd unit.
-    r"|USER|LOGNAME|MAIL|MAILTO|MAILFROM|HOSTNAME|LANG|LANGUAGE|LC_.*|TMPDIR|TMP|TEMP|MOTD_SHOWN|SSH_.*|SUDO_.*|DISPLAY"
+    r"|USER|LOGNAME|MAIL|MAILTO|MAILFROM|HOSTNAME|LANG|LANGUAGE|LC_.*|TMPDIR|TMP|TEMP|MOTD_SHOWN|SUDO_.*|DISPLAY"
+    r"|SSH_(AUTH_.*|AGENT_.*|ASKPASS.*|CLIENT|CONNECTION|TTY|USER_AUTH|ORIGINAL_COMMAND)"
     r"|WAYLAND_DISPLAY|XAUTHORITY|DBUS_.*|XDG_(SESSION_.*|SEAT.*|VTNR|RUNTIME_DIR|.*_DIRS|CURRENT_DESKTOP|ACTIVATION_TOKEN)"
     r"|DESKTOP_.*|SESSION_MANAGER|SECURITYSESSIONID|INVOCATION_ID|JOURNAL_STREAM|SYSTEMD_EXEC_PID|MANAGERPID"
     r"|MEMORY_PRESSURE_.*|TRIGGER_(UNIT|TIMER_.*)"
@@ -44,9 +47,11 @@ _INCIDENTAL = re.compile(
     r"|CI_(PROJECT_DIR|REPOSITORY_URL|REGISTRY_PASSWORD|OPEN_MERGE_REQUESTS)|GITLAB_(USER_.*|ENV|FEATURES)"
     r"|GITHUB_(RUN_.*|ACTION.*|ACTOR.*|TRIGGERING_ACTOR|EVENT_.*|WORKFLOW.*|JOB|SHA|REF.*|(BASE|HEAD)_REF|ENV|PATH|OUTPUT"
     r"|STATE|STEP_SUMMARY|WORKSPACE|TOKEN)|ACTIONS_.*|ImageVersion"
-    r"|BUILD_(ID|NUMBER|TAG|URL|DISPLAY_NAME)|EXECUTOR_NUMBER|NODE_(NAME|LABELS)|WORKSPACE(_TMP)?|STAGE_NAME"
+    r"|BUILD_(ID|NUMBER|TAG|URL|DISPLAY_NAME)|EXECUTOR_NUMBER|NODE_LABELS|WORKSPACE_TMP"
     r"|JOB_(NAME|BASE_NAME|URL|DISPLAY_URL)|RUN_.*_URL|(JENKINS|HUDSON)_.*COOKIE|GIT_(PREVIOUS_.*)?COMMIT"
 )
+# Jenkins sets these for each job. Anywhere else they may name a target.
+_OF_JENKINS = ("NODE_NAME", "WORKSPACE", "STAGE_NAME")
 # Guessing too many costs nothing here, since secrets are compared too.
 _SECRET_NAME = re.compile("PASS|PW|SECRET|TOKEN|KEY|CRED|AUTH|COOKIE|DSN|WEBHOOK", re.IGNORECASE)
 _SECRET_VALUE = re.compile(r"://[^/]*@|password=", re.IGNORECASE)
@@ -56,7 +61,10 @@ _SECRET_VALUE = re.compile(r"://[^/]*@|password=", re.IGNORECASE)
 def environment_marks(salt: bytes, environment: tuple[tuple[str, str], ...]) -> dict[str, str]:
     """The secrets share one digest, which is slow and short so that it helps little in guessing one."""
     marks, secrets = {}, []
-    for name, value in (each for each in environment if not _INCIDENTAL.fullmatch(each[0])):
+    is_jenkins = any(name.startswith(("JENKINS_", "HUDSON_", "EXECUTOR_", "BUILD_")) for name, _value in environment)
+    for name, value in environment:
+        if _INCIDENTAL.fullmatch(name) or (is_jenkins and name in _OF_JENKINS):
+            continue
         if _SECRET_NAME.search(name) or _SECRET_VALUE.search(value):
             marks[name] = SECRET
             secrets.append((name, value))
@@ -110,6 +118,7 @@ class Places:
             if part.inputs.delegate:
                 machine = self._filled(part.inputs.delegate, variables)
                 if is_template(machine):
+                    addresses |= self._possible_delegates(part, variables)
                     from_controller = True
                     continue
                 scope = self._play.variables(handler, machine)
@@ -124,6 +133,17 @@ class Places:
                 from_controller = True
         environment = self._environment if from_controller else None
         return Fingerprint(addresses=addresses, marks=self._marks, environment=environment)
+
+    def _possible_delegates(self, part: Handler, variables: Variables) -> dict[str, str]:
+        """For a `delegate_to` that cannot be filled in: the addresses of the first hosts that its variables name."""
+        groups = variables.get("groups", {})
+        paths = paths_behind(reads_in([part.inputs.delegate, *part.loop_templates]).paths, variables)
+        named = {*strings_in([variables.get(path[0]) for path in paths if path[0] not in (*WILDCARDS, "groups")])}
+        # A group that a variable chooses is among the named.
+        for group in named | {path[1] for path in paths if path[0] == "groups" and len(path) > 1}:
+            named.update(groups.get(group, ()))
+        hosts = sorted(named.intersection(groups.get("all", ())))[:_MOST_DELEGATES]
+        return {str(host): self.in_inventory(host) for host in hosts}
 
     def of_host(self, host: str) -> Fingerprint:
         """For a debt whose handler is not known yet. That may act from the controller, so it has the environment."""

@@ -16,6 +16,13 @@ class Turn(NamedTuple):
     names: tuple[str, ...] = ()
 
 
+def _has_succeeded(event: events.StepFinished) -> bool:
+    """A module such as `unarchive` reports a skip when `creates` shows that its work is done."""
+    result = event.result
+    has_no_items = event.step.loops and event.parts[0] is result
+    return result.status == "ok" or (result.status == "skipped" and not (result.false_conditions or has_no_items))
+
+
 class Readiness:
     """For one batch of a play."""
 
@@ -49,7 +56,7 @@ class Readiness:
         self._reached[host].add(step.place)
         self.registrars[host] |= dict.fromkeys(step.registers, step)
         for debt in (each for each in self._ledger.old(host) if not each.evidence.asked_by):
-            if status == "ok" and step.notify and self._matcher.belongs_to(debt, step, event.named):
+            if step.notify and _has_succeeded(event) and self._matcher.belongs_to(debt, step, event.named):
                 self.turns[host][debt] = Turn(step, event.named)
             elif self._options.replay == "all" and status in ("ok", "skipped") and self._has_waited(debt, step):
                 self.turns[host].setdefault(debt, Turn())
@@ -65,7 +72,7 @@ class Readiness:
                 self.turns[host].setdefault(debt, Turn(self.task_of(debt)))
 
     def section_ended(self, host: str) -> None:
-        """The task of a debt that another host has asked for never runs on this one."""
+        """A debt of `belfry_notify` has its task on another host, so it waits only for the end of a section."""
         asked = (debt for debt in self._ledger.old(host) if debt.evidence.asked_by and self._matcher.handlers_of(debt))
         self.turns[host] |= dict.fromkeys(asked, Turn())
 

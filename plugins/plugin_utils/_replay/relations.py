@@ -5,12 +5,14 @@ from collections.abc import Iterable
 from functools import cache, cached_property, lru_cache
 
 from .._ledger.evidence import Role
-from .._model.effects import Act, Kind
+from .._model.effects import Act, Kind, Unit
 from .._model.records import Handler, Step
 from .._model.resolver import HandlerTable, spellings
 from .._model.templates import could_render_as
+from .._steps.modules import short_module_name
 
 CHANGES_NOTHING: frozenset[Kind] = frozenset(("look-up", "variable", "print", "guard", "wait"))
+STARTING_VERBS = ("start", "restart", "reload")
 _PREREQUISITES: frozenset[Kind] = frozenset(("test", "daemon-reload", "guard"))
 _INDEPENDENT: frozenset[Kind] = CHANGES_NOTHING | _PREREQUISITES | {"restart", "reload"}
 
@@ -31,8 +33,8 @@ def changes_nothing(handler: Handler) -> bool:
 
 
 def is_independent(handler: Handler) -> bool:
-    """A known restart, reload, config test or step that changes nothing. No drain or flag is among those."""
-    return kinds_of(handler) <= _INDEPENDENT
+    """A known restart, reload, config test or step that changes nothing. Even a GET request may be a drain."""
+    return kinds_of(handler) <= _INDEPENDENT and all(short_module_name(each.action) != "uri" for each in handler.parts)
 
 
 def only_restarts(handler: Handler) -> bool:
@@ -61,6 +63,7 @@ class Relations:
     def __init__(self, table: HandlerTable) -> None:
         self.table = table
         self.act_of, self.role_of = cache(self._act_of), cache(self._role_of)
+        self.targets_of = cache(self._targets_of)
 
     def is_before(self, first: Handler, then: Handler) -> bool:
         return self.table.rank[first] < self.table.rank[then]
@@ -73,6 +76,12 @@ class Relations:
             return "dependent"
         kinds = kinds_of(handler) - (CHANGES_NOTHING - _PREREQUISITES)
         return "prerequisite" if kinds and kinds <= _PREREQUISITES else "independent"
+
+    def _targets_of(self, handler: Handler) -> set[Handler | Unit]:
+        """The handlers and services in which running it puts every waiting change into effect."""
+        chain = [each for each in self.set_off_by(handler) if not kinds_of(each) <= CHANGES_NOTHING | _PREREQUISITES]
+        units = (act.unit for act in acts_of([handler, *chain]) if act.verb in STARTING_VERBS)
+        return {handler, *chain, *units}
 
     @cached_property
     def distinct(self) -> list[Handler]:

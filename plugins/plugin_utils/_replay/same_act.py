@@ -30,6 +30,7 @@ from .stops import derived_from
 
 # Under `belfry_replay: always` a handler need not prove its act, so what differs in every run says nothing against it.
 _FACTS = ("ansible_facts", "ansible_date_time", "ansible_uptime_seconds")
+_KEYWORDS = frozenset(("(become_user)", "(delegate_to)", "(environment)", "(module_defaults)"))
 # Our service role's own variables that say how it treats its service, and not which service that is.
 _SERVICE_SETTINGS = re.compile(
     r"__service_\w+|belfry_service_(validate|health_\w+|keep_stopped|serial|drain|undrain|verify)"
@@ -117,7 +118,7 @@ class SameAct:
         now = now or self._fingerprinter.like(debt).fingerprint(handler, debt.host, changed)
         found = self.elsewhere(debt, now)
         # `belfry_notify` names its handler outright, so only the place must be the same.
-        for each in () if debt.evidence.asked_by else self._other_values(lost, now):
+        for each in () if debt.evidence.asked_by else (*self._other_values(lost, now), *self._keywords(debt, now)):
             # Within one play, another text of the `environment` keyword is an edit. Release 0.2 had no brackets.
             keyword = "(environment)" if lost and lost.addresses else "environment"
             if each.variable == keyword and self._matcher.is_its_play(debt):
@@ -129,6 +130,14 @@ class SameAct:
                 is_our_role = handler.role and handler.role.fqcn == SERVICE_ROLE
                 found += [] if is_our_role and _SERVICE_SETTINGS.fullmatch(each.variable) else [each]
         return found
+
+    def _keywords(self, debt: Debt, now: Fingerprint) -> Iterator[Difference]:
+        """The inherited keywords that only one of the two has. Within the debt's own play, that is an edit."""
+        lost = debt.evidence.fingerprint
+        if lost and lost.addresses:
+            for name in sorted((lost.acting.values.keys() ^ now.acting.values.keys()) & _KEYWORDS):
+                if not self._matcher.is_its_play(debt) or len(self._matcher.handlers_of(debt)) > 1:
+                    yield Difference(name, reason("other_value", name=name), acting=True, certain=True)
 
     def elsewhere(self, debt: Debt, now: Fingerprint | None = None) -> list[Difference]:
         """How the place differs from the debt's. Without `now`, as far as can be told with no handler."""

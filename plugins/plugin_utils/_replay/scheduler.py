@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from .._ledger.debt import Debt, State
 from .._model import events
+from .._model.effects import Act
 from .._model.orders import Adjust
 from .._model.reasons import reason
 from .._model.records import Handler, Step
@@ -102,7 +103,17 @@ class ReplayScheduler:
         """A stop that was itself replayed must not keep back the start that follows it."""
         for act in event.result.acts if host == event.host else ():
             self._run.stopped[host] = [stop for stop in self._run.stopped[host] if not act.completes(stop)]
-            self._run.stopped[host] += [act] if act.verb == "stop" and host not in self._replaying else []
+            is_stop = act.verb == "stop" and host not in self._replaying
+            self._run.stopped[host] += [act] if is_stop else []
+            if not self._pretends and (event.result.changed if is_stop else act.verb in ("start", "restart")):
+                self._note_on_debts(host, act)
+
+    def _note_on_debts(self, host: str, act: Act) -> None:
+        """A delivery drops the task that stops a service, so it must learn of the stop from the debt."""
+        is_stop, candidates = act.verb == "stop", self._candidates
+        for debt in (each for each in self._ledger.old(host) if each.evidence.is_service_stopped != is_stop):
+            if any(candidates.would_start(handler, host, [act]) for handler in candidates.handlers_of(debt)):
+                self._ledger.amend(debt, replace(debt.evidence, is_service_stopped=is_stop))
 
     def _review(self, host: str, unseen: frozenset[str] = frozenset(), only_adds: bool = False) -> None:
         """Core stores a result after it has told us of it, so `unseen` variables are judged at the next review."""

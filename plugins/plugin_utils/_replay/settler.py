@@ -12,7 +12,7 @@ from .._model.reasons import Reason, reason
 from .._model.records import Handler, Step
 from .._model.results import Run
 from .._model.tracker import Tracker
-from .candidates import ReplayCandidates
+from .candidates import PlayCandidate, ReplayCandidates
 from .context import Context
 from .decision import Condition, Keep
 from .relations import is_config_test, kinds_of, names_set_by
@@ -67,7 +67,7 @@ class Settler:
                     self._tracker.emit(events.FailedAgain(host, step, handler))
 
     def step_spared(self, host: str, run: Run) -> None:
-        """An include has its outcome only when the next handler is picked, which is too late to skip a `meta` one."""
+        """Takes back the `meta` handlers behind a failed include now. By its outcome, core has already picked them."""
         causes = self._replays.behind(run.notifications)
         for replay in self._replays.under_way[host]:
             if replay.candidate.handler is run.handler or replay.depends_on(run.handler, causes):
@@ -99,13 +99,12 @@ class Settler:
         skipped = [step for step, result in outcome.steps if result.status == "skipped"]
         paid, sent = [], [replay.candidate.debt for replay in own]
         needs_proof = is_only_a_replay(outcome) and handler.declared.replay != "always"
-        for debt in sent:
-            if unproven := needs_proof and next(
-                (each for each in skipped if not self._is_skipped_as_before(debt, each, handler)), None
-            ):
-                self._ledger.note(
-                    debt, "must not repeat", reason("replay_skipped_a_step", step=self._names.mask(unproven.title))
-                )
+        for candidate in (replay.candidate for replay in own):
+            debt = candidate.debt
+            unproven = (step for step in skipped if not self._is_skipped_as_before(candidate, step))
+            if step := needs_proof and next(unproven, None):
+                why = reason("replay_skipped_a_step", step=self._names.mask(step.title))
+                self._ledger.note(debt, "must not repeat", why)
                 self._verdicts.give_up(debt, Keep(Condition.UNOPPOSED, reason("must_not_repeat")))
             else:
                 paid.append(debt)
@@ -117,11 +116,14 @@ class Settler:
         absorbed = [] if outcome.reason == "already_loaded" else self._absorbed_by(outcome)
         self._deliver(host, [*paid, *absorbed])
 
-    def _is_skipped_as_before(self, debt: Debt, step: Step, handler: Handler) -> bool:
-        """A step may wait for the change of an earlier one, which the first attempt has already made."""
+    def _is_skipped_as_before(self, candidate: PlayCandidate, step: Step) -> bool:
+        """Whether the run that lost the debt would have skipped this step of its handler too."""
+        debt, handler = candidate.debt, candidate.handler
+        # A step may wait for the change of an earlier one, which the first attempt has already made.
         reads = step.inputs.deciding.names | step.inputs.acting.names if isinstance(step, Handler) else set()
         rests_on_an_earlier_step = step is not handler and not reads.isdisjoint(names_set_by(handler))
-        if debt.is_legacy or (rests_on_an_earlier_step and debt not in self._first_attempts):
+        is_repeated = rests_on_an_earlier_step and debt not in self._first_attempts
+        if debt.is_legacy or is_repeated or candidate.has_late_condition:
             return False
         # The host may have stopped before a later task could make a flag of the change.
         task, tasks = self._candidates.readiness.task_of(debt), self._candidates.play.outline.tasks
@@ -143,13 +145,13 @@ class Settler:
         self._deliver(host, debts)
 
     def is_paid_by(self, debt: Debt, handler: Handler, now: _BySalt | None = None, in_part: bool = False) -> bool:
-        """A handler that ran whole has done its work, whatever made it run."""
+        """Whether this run of the handler was the debt's act. Its conditions count only if it ran `in_part`."""
         found = [
             each
             for each in self._candidates.same_act.compare(debt, handler, now=_like(debt, now))
             if each.acting or in_part
         ]
-        # Within one batch there is only one such handler, so there it takes a known difference.
+        # For a debt of this very batch the handler is surely the same, so only a known difference counts.
         is_this_batchs = debt.process == self._ledger.process and debt.recorded >= self._began
         is_plain = is_this_batchs and len(self._candidates.handlers_of(debt)) == 1
         return not any(each.certain or not is_plain for each in found)
@@ -161,7 +163,7 @@ class Settler:
             self._tracker.emit(replayed(first, "delivered"))
 
     def _absorbed_by(self, outcome: events.Outcome) -> list[Debt]:
-        """An old change came before this handler began, so under any strategy what it absorbs is no longer owed."""
+        """The old debts of the handlers that this one `belfry_absorbs`. Their changes came before it began."""
         host, paid = outcome.host, []
         for handler in self._tracker.table().reached_by(outcome.handler.declared.absorbs) if outcome.started else ():
             under_way = [each for each in self._replays.under_way[host] if each.candidate.handler is handler]
@@ -176,7 +178,7 @@ class Settler:
 
     def _skipped(self, outcome: events.Outcome, own: list[Replay], now: _BySalt | None) -> None:
         host, handler = outcome.host, outcome.handler
-        void = [each.candidate.debt for each in own if self._has_nothing_to_do(each.candidate.debt, handler)]
+        void = [each.candidate.debt for each in own if self._has_nothing_to_do(each.candidate)]
         if kinds_of(handler) == {"guard"}:
             # A `fail` that is skipped has passed, whatever its message would have been.
             compare = self._candidates.same_act.compare
@@ -196,11 +198,12 @@ class Settler:
         if is_config_test(handler) and any(each.candidate.debt not in void for each in own):
             self._hold_back(outcome, "behind_a_skipped_test")
 
-    def _has_nothing_to_do(self, debt: Debt, handler: Handler) -> bool:
-        if names_payloads(handler) and not (handler.conditions or debt.evidence.payloads):
+    def _has_nothing_to_do(self, candidate: PlayCandidate) -> bool:
+        handler = candidate.handler
+        if names_payloads(handler) and not (handler.conditions or candidate.debt.evidence.payloads):
             return True
         # With `always` the variables were not compared.
-        return handler.declared.replay != "always" and self._is_skipped_as_before(debt, handler, handler)
+        return handler.declared.replay != "always" and self._is_skipped_as_before(candidate, handler)
 
     def _unpaid(self, outcome: events.Outcome, own: list[Replay]) -> None:
         handler, transition = outcome.handler, transition_of(outcome)

@@ -21,7 +21,7 @@ class SplitLosses:
     def handler_ran(self, outcome: events.Outcome, paid: Collection[Debt]) -> None:
         """`paid` are the debts that it was run for or has settled, of this run and of earlier ones."""
         done, relations = outcome.handler, relations_in(self._candidates.play.table)
-        if changes_nothing(done) and not any(part.notify for part in done.parts):
+        if changes_nothing(done) and is_independent(done) and not any(part.notify for part in done.parts):
             return
         tasks, losses = {(d.process, d.terms.task) for d in paid}, {debt.loss for debt in paid}
         for debt, owed, is_earlier in self._others(outcome, paid):

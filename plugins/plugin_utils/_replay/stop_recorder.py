@@ -28,11 +28,8 @@ class StopRecorder:
         self._stopped: set[str] = set()
 
     def _stop_at(self, host: str, step: Step) -> Stop:
-        names, rescued = self._names, self._rescued.get(host, []) if step.in_rescue else []
-        about = names.of(step).key, names.play.outline.key, *step.place, " ".join(rescued)
-        return Stop(
-            names.mask(step.source_name or step.action), step.action, *about, self._visits[host, step.place] or 1
-        )
+        rescued = self._rescued.get(host, []) if step.in_rescue else []
+        return self._passed.stop_at(step)._replace(rescues=" ".join(rescued), nth=self._visits[host, step.place] or 1)
 
     def step_started(self, event: events.StepStarted) -> None:
         if not (event.step.in_handlers or event.host in self._failed):
@@ -43,7 +40,7 @@ class StopRecorder:
         """The host is past every task that stood between its changes and their handlers."""
         if host not in self._failed:
             self._at.pop(host, None)
-            self._unload(host)
+            self._clear_position(host)
 
     def step_finished(self, event: events.StepFinished) -> None:
         result = event.result
@@ -58,19 +55,19 @@ class StopRecorder:
         """To be called before each commit for the host."""
         carrier = self._carriers.get(host)
         if carrier is None or not self._recorder.is_pending(carrier):
-            self._unload(host)
+            self._clear_position(host)
             carrier = self._recorder.any_pending(host)
         if carrier and host in self._at:
             self._carriers[host], position = carrier, self._stop_at(host, self._at[host])
             if carrier.evidence.position != position:
                 self._ledger.amend(carrier, replace(carrier.evidence, position=position))
 
-    def _unload(self, host: str) -> None:
+    def _clear_position(self, host: str) -> None:
         if carrier := self._carriers.pop(host, None):
             self._ledger.amend(carrier, replace(carrier.evidence, position=None))
 
-    def host_stopped(self, event: events.HostStopped, replayed: Collection[Debt]) -> None:
-        """A failed handler is no such task: it is owed itself."""
+    def host_stopped(self, event: events.HostStopped, replayed: Collection[Debt], ready: Collection[Debt]) -> None:
+        """A failed handler is not recorded as a stop, since it is owed itself. `ready` debts have had their task."""
         host, step = event.host, event.cause.step
         step = step or (self._at.get(host) if event.cause.kind == "interrupted" else None)
         if step is None or step.in_handlers:
@@ -88,11 +85,15 @@ class StopRecorder:
                 is_concerned = debt in replayed or unpassed != debt.evidence.failed_at
             if is_concerned:
                 self._ledger.amend(debt, replace(debt.evidence, failed_at=tuple(dict.fromkeys((*unpassed, stop)))))
+        if any(debt in self._recorder.lost and not debt.in_doubt for debt in self._ledger.standing.get(host, ())):
+            for debt in (each for each in self._ledger.old(host) if each in ready):
+                runs = (*debt.evidence.lost_again_in, self._ledger.process)
+                self._ledger.amend(debt, replace(debt.evidence, lost_again_in=runs))
 
     def close(self, is_real: bool) -> None:
         """A task that has passed stays passed, so that a delivery can follow this run."""
         for host in list(self._carriers):
-            self._unload(host)
+            self._clear_position(host)
         for host in self._names.play.hosts if is_real else ():
             for debt in self._ledger.old(host) if host not in self._stopped else ():
                 if (unpassed := self._passed.unpassed(debt)) != debt.evidence.failed_at:

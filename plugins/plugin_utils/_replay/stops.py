@@ -3,18 +3,20 @@
 import os
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
+from itertools import takewhile
 
 from .._ledger.debt import Debt
 from .._ledger.evidence import Stop
-from .._model.inputs import Path, merged
+from .._model.inputs import Path, Reads, merged
 from .._model.records import Outline, Place, Step
 from .._model.results import Result
+from .._templates.conditions import awaited_results
 from .._templates.scanner import reads_in, reads_in_expression
 from .fingerprinter import Fingerprinter
 from .matching import Names
-from .relations import names_set_by
+from .relations import CHANGES_NOTHING, names_set_by
 
 # As in `selectattr('changed')`, which the paths of a template do not show.
 _NAMES_CHANGED = re.compile(r"""["']changed["']""")
@@ -26,6 +28,12 @@ class _Reached:
 
     # The variables whose values depend on whether something has changed.
     after_a_change: set[str]
+    # The results that tasks have registered, and the facts that were made of those.
+    results: set[str] = field(default_factory=set)
+    # Those that tell of work that the lost run has already done, such as the result of a `git` task.
+    of_work: set[str] = field(default_factory=set)
+    # The conditions of each skipped task whose work may itself have made them false, as an upgrade's does.
+    skipped_work: set[frozenset[str]] = field(default_factory=set)
     passed: dict[Step, bool] = field(default_factory=dict)
     visits: Counter[Place] = field(default_factory=Counter)
     # The conditions of each include that was skipped and has passed. The tasks inside it have passed with it.
@@ -43,6 +51,7 @@ class PassedTasks:
         self._hosts: dict[str, _Reached] = defaultdict(lambda: _Reached(self._after_a_change_at_first()))
         # The flush that is near is a `meta` task, so a task that has passed may yet come again for another item.
         self.is_mid_section = False
+        self._from_stop: dict[Stop, list[Step]] = {}
 
     def _after_a_change_at_first(self) -> set[str]:
         """What this play's handlers set, and what earlier plays have made of a change."""
@@ -54,7 +63,20 @@ class PassedTasks:
     def task_finished(self, host: str, step: Step, result: Result) -> None:
         reached = self._hosts[host]
         reached.visits[step.place] += 1
-        waits = (result.status == "skipped" or bool(step.facts)) and self._waits_for_a_change(host, step, reached)
+        is_skipped = result.status == "skipped"
+        paths = self._paths_behind(host, step) if is_skipped or step.facts else set()
+        names = Reads(frozenset(paths)).names
+        waits = (is_skipped or bool(step.facts)) and _asks_for_a_change(step, paths)
+        waits |= not names.isdisjoint(reached.after_a_change)
+        if is_skipped and names & reached.results and not step.effects.kinds <= CHANGES_NOTHING:
+            # An include may hold both the task that did the work and the one that failed.
+            follows_work = step.includes or any(gates <= step.gates for gates in reached.skipped_work)
+            waits |= follows_work or bool(names & reached.of_work)
+            reached.skipped_work |= {step.gates} if step.gates else set()
+        reached.results |= step.sets if names & reached.results else step.registers
+        reached.of_work -= step.registers
+        if "state" in step.effects.kinds or names & reached.of_work:
+            reached.of_work |= step.sets
         if step.notify or waits:
             reached.after_a_change |= step.sets
         else:
@@ -62,22 +84,51 @@ class PassedTasks:
         if waits and step.includes and step.gates:
             inside = (task for task in self._play.outline.tasks if task.gates >= step.gates)
             reached.after_a_change.update(*(task.sets for task in inside))
-        if result.status == "skipped":
+        if is_skipped:
             reached.passed[step] = not waits
             reached.skipped_includes += [step.gates] if step.includes and step.gates and not waits else []
         else:
             reached.passed[step] = result.status == "ok" or result.ignored or result.rescued
 
-    def _waits_for_a_change(self, host: str, step: Step, reached: _Reached) -> bool:
+    def _paths_behind(self, host: str, step: Step) -> set[Path]:
         paths = _paths_of(step)
-        paths = frozenset(self._fingerprinter.paths_behind(paths, step, host)) if paths else paths
-        names = (name for path in paths for name in (path[0], *path[2:3] * (path[0] == "hostvars")))
-        return _asks_for_a_change(step, paths) or not reached.after_a_change.isdisjoint(names)
+        return self._fingerprinter.paths_behind(paths, step, host) if paths else set()
+
+    def stop_at(self, step: Step) -> Stop:
+        name = self._names.mask(step.source_name or step.action)
+        return Stop(name, step.action, self._names.of(step).key, self._play.outline.key, *step.place)
+
+    def never_passed(self, debt: Debt) -> list[Step]:
+        """The tasks that the lost run did not get past: the last that it stopped at, and those behind that."""
+        tasks = self._play.outline.tasks
+        for stop in [each for each in debt.evidence.failed_at if each.was_reached][-1:]:
+            if stop not in self._from_stop:
+                found = self.matching(stop, tasks)
+                self._from_stop[stop] = tasks[tasks.index(found[-1]) :] if found else []
+            return self._from_stop[stop]
+        return []
+
+    def _unreached_notifiers(self, debt: Debt) -> Iterator[Stop]:
+        """The tasks behind the stop that would have notified more handlers for the debt's change, in the same flush.
+
+        A rerun skips them. One of those handlers may be the start that undoes this one's stop.
+        """
+        profile, table = debt.evidence.profile, self._play.table
+        behind = self.never_passed(debt) if profile and not profile.goes_alone else []
+        up_to_the_flush = takewhile(lambda t: t.meta != "flush_handlers" and t.section == behind[0].section, behind[1:])
+        gated = [task for task in up_to_the_flush if task.notify and task.gates and task.runs and not task.in_rescue]
+        tasks = self._play.outline.tasks if gated else []
+        for source in (task for task in tasks if task.notify and self._names.of(task).key == debt.terms.task.key):
+            for task in gated:
+                is_set_off = any(source.registers & awaited_results(gate) for gate in task.gates)
+                if is_set_off and not {*table.notified_by(task)} <= {*table.notified_by(source)}:
+                    yield self.stop_at(task)._replace(was_reached=False)
 
     def unpassed(self, debt: Debt, has_stopped: bool = False) -> tuple[Stop, ...]:
         """A host that has stopped shows nothing about the tasks that it did not come to."""
         goes_on = not has_stopped and debt.host not in self._play.removed
-        return tuple(stop for stop in debt.evidence.failed_at if not self._has_passed(stop, debt, goes_on))
+        stops = dict.fromkeys((*debt.evidence.failed_at, *self._unreached_notifiers(debt)))
+        return tuple(stop for stop in stops if not self._has_passed(stop, debt, goes_on))
 
     def matching(self, stop: Stop, steps: Iterable[Step]) -> list[Step]:
         """Tasks of one name, or with none, are told apart by their lines for as long as the line still holds one."""

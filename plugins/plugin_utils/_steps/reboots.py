@@ -14,12 +14,19 @@ from .effects import UnrenderedVariables, unit_on_host
 from .modules import module_of
 
 _MODULE = re.compile(r"reboot|shutdown|(^|_)(restart|power|powerstate)$")
+# The modules of clouds and hypervisors reboot a machine with `state: restarted` or the like.
+_OF_A_MACHINE = re.compile(
+    r"(^|_)(instance|vm|kvm|virt|virtualmachine|guest|server|droplet|linode|proxmox|lx[cd])(_|$)"
+)
 _WORD = re.compile(
     r".*reboot(?![-_.]?(required|needed)).*|(halt|shutdown|kexec|(restart|stop)-computer)(\.exe|\.target)?"
     r"|power-?(off|cycle|\w*restart)|sysrq-trigger",
     re.IGNORECASE,
 )
-_PHRASE = re.compile(r"\b(tel)?init\s+[06]\b|\brestart system\b|\bpower (cycle|reset|off)\b", re.IGNORECASE)
+_PHRASE = re.compile(
+    r"\b((tel)?init\s+[06]|(restart|reset) system|power (cycle|reset|off)|(virsh|qm) reset|hardreset|vm restart)\b",
+    re.IGNORECASE,
+)
 # On a network device, `reload` as a command of its own reboots it.
 _DEVICE_RELOAD = re.compile(r"^\s*((do|admin)\s+)?reload(\s|$)", re.IGNORECASE | re.MULTILINE)
 _TARGET = re.compile(r"(systemd-)?((soft-)?reboot|poweroff|halt|kexec|shutdown|ctrl-alt-del|runlevel[06])(\.target)?")
@@ -52,6 +59,8 @@ def _may_reboot(step: Handler, values: Mapping[str, Any]) -> bool:
     arguments = step.effects.arguments
     scope: Mapping[str, Any] = ChainMap(arguments.variables, values)  # type: ignore[arg-type]
     texts = (found for text in arguments.texts for found in _followed(text, scope, set()))
+    if _OF_A_MACHINE.search(step.action.rpartition(".")[2]):
+        return any(text in ("restart", "restarted", "reset") or _names_reboot(text) for text, _is_start in texts)
     takes_commands = module_of(step.action).family in ("", "command")
     return any(
         _names_reboot(text) or (takes_commands and is_start and _DEVICE_RELOAD.search(text)) for text, is_start in texts

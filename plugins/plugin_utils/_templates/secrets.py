@@ -21,7 +21,8 @@ def may_give_a_secret(lookup: str) -> bool:
 
 
 def is_secret(name: str) -> bool:
-    return bool(_SECRET.fullmatch(name))
+    # That fact holds the lines of /etc/passwd, which anyone may read.
+    return bool(_SECRET.fullmatch(name)) and not name.endswith("getent_passwd")
 
 
 def without_secrets(value: object, hidden: frozenset[str] = frozenset()) -> object:

@@ -86,6 +86,9 @@ class Judge:
             if was_killed or self.services[act] in touched:
                 loss.visits.add(visit)
                 visit.left.add(self.services[act])
+            elif stops and visit.changed and self._is_tied(act):
+                # Its replay was lost again, together with this run's own handlers.
+                loss.visits.add(visit)
         self.tally["replays in deliveries" if turn.kind == "deliver" else "replays"] += len(visit.replays)
         return visit
 

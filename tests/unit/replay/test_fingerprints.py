@@ -34,6 +34,18 @@ def test_the_secrets_of_the_environment_share_one_digest():
     assert [name for name in marks if marks[name] != other[name]] == ["(secrets)"]
 
 
+def test_a_variable_that_may_name_a_target_is_compared():
+    given = dict.fromkeys(("COLOR", "SSH_HOST", "NODE_NAME", "WORKSPACE", "COLORTERM", "SSH_TTY"), "a")
+    assert {*environment_marks(b"salt", tuple(given.items()))} == {"COLOR", "SSH_HOST", "NODE_NAME", "WORKSPACE"}
+    assert {*environment_marks(b"salt", (*given.items(), ("BUILD_ID", "7")))} == {"COLOR", "SSH_HOST"}
+
+
+def test_an_account_from_getent_is_no_secret():
+    survey = Survey(Reader(RunningPlay(Outline("", "", Place("", 0))), b"salt", lambda value: value), "h1")
+    survey.follow(reads_in("{{ getent_passwd.app[1] }}"), lambda: {"getent_passwd": {"app": ["x", "1000"]}})
+    assert "secret" not in survey.side.values.values()
+
+
 def test_a_row_holds_an_environment_once():
     local = Fingerprint(environment={"KUBECONFIG": "abcdef"})
     evidence = Evidence(local, {"a": local, "b": Fingerprint()})

@@ -34,6 +34,8 @@ def inputs_of(task: Any, nested: bool) -> Inputs:
     module = short_module_name(written[0])
     if not (is_inert(module) or module_of(module).ignores_environment):
         around["environment"] = [each for each in as_list(task.environment) if each not in environment]
+    if not (is_inert(module) or parents.own(task, "become_user") or task.become_user == "root"):
+        around["become_user"] = task.become_user
     around = {key: plain(value) for key, value in around.items() if value}
     # The variables of an included step are not among its handler's, so follow them here.
     owners = (task, *parents.parents_of(task)) if nested else ()

@@ -104,9 +104,6 @@ class OnDemand:
                 self._asked.add((host, terms.handler.key))
                 debt = Debt(0, run.ledger.scope.name, host, terms, time.time(), "", is_on_demand=True)
                 debt.state, debt.evidence, self._debts[debt] = State.OWED, evidence, demand.target
-                # A handler that failed ahead of it may be its config test or a migration, and must pass first.
-                owed = (each for each in run.ledger.old(host) if each.terms.handler.key == terms.handler.key)
-                debt.queued_behind = next((each.queued_behind for each in owed if each.queued_behind), "")
                 run.ledger.standing[host].append(debt)
         return list(self._debts)
 

@@ -182,7 +182,10 @@ class HostWalk:
         left_out: Route | None = None
         for index in range(self._position + 1, len(tasks)):
             step, route = tasks[index], facts(tasks[index]).route
-            if step.in_rescue or (left_out and route[: len(left_out)] == left_out):
+            if left_out and route[: len(left_out)] == left_out:
+                continue
+            # Behind the flush, a rescue may be the rollback for a restart that went wrong. Its guards can wait.
+            if step.in_rescue and (index < self._flush or treatment_of(step) in ("run", "needed")):
                 continue
             may_run = treatment_of(step) in ("run", "needed")
             reads = self._preview(step, index).reads if may_run and facts(step).reads.paths else facts(step).reads

@@ -65,6 +65,10 @@ WORDS: dict[str, tuple[str, str]] = {
         'the host stopped at "{task}", which has not passed since',
         f"run {{playbook}} so that this task runs and passes, or {_FORCE}",
     ),
+    "notifier_not_reached": (
+        'the host never came to "{task}", which would have notified more handlers for the same change',
+        f"run the playbook so that this task runs, or {_FORCE}",
+    ),
     # Condition 3. The rest is in `same_act`.
     "about_to_be_reset": ("`{other}` is about to change a variable that it reads", "run {playbook} again"),
     # Condition 4.
@@ -106,6 +110,7 @@ WORDS: dict[str, tuple[str, str]] = {
     "replay_is_off": ("`replay` is `never`, so no rerun delivers it", "to run it now: {deliver}"),
     "expired": ("it is older than `max_age`, so no run replays it", _BY_HAND),
     "must_not_repeat": ("the playbook went on without it, so it is not repeated", _BY_HAND),
+    "service_was_left_stopped": ("a later run stopped its service, and none has started it since", _BY_HAND),
     "service_was_stopped": (
         "this run stopped its service, which the replay would start",
         "nothing; a run that leaves the service up will deliver it",
