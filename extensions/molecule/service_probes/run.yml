@@ -28,16 +28,14 @@
     that:
       - run.rc == exit_code
       - acted | sort == acts | default([]) | sort
-      - outcomes | default({}) | dict2items | difference(found | from_yaml | dict2items) == []
+      - outcomes | default({}) | dict2items | difference(found | dict2items) == []
       - says | default([]) | reject('in', run.stdout) | list == []
-    fail_msg: "{{ [run.rc, acted, found, run.stdout_lines[-40:], run.stderr] }}"
+    fail_msg: "Found {{ [run.rc, acted, found, run.stdout_lines[-40:], run.stderr] }}"
   vars:
     acted: "{{ lookup('ansible.builtin.file', folder ~ '/machine/root/var/tmp/acts').split() }}"
     events: "{{ lookup('ansible.builtin.file', folder ~ '/trace.jsonl').splitlines() | map('from_json') }}"
+    ended: "{{ events | selectattr('event', '==', 'outcome') }}"
+    whose: "{{ ended | map(attribute='host') | zip(ended | map(attribute='handler')) | map('join', ' ') }}"
+    how: "{{ ended | map(attribute='status') | zip(ended | map(attribute='reason')) | map('select') | map('join', ' ') }}"
     # By host and handler, the last outcome.
-    found: |
-      {% for each in events | selectattr('event', '==', 'outcome') %}
-      "{{ each.host }} {{ each.handler }}": {{ each.status }} {{ each.reason or '' }}
-      {% else %}
-      none: none
-      {% endfor %}
+    found: "{{ dict(whose | zip(how)) }}"

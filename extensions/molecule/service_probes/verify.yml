@@ -34,7 +34,7 @@
         exit_code: 0
         traps: "{{ replays }}"
         outcomes: "{{ wanted }}"
-        acts: "{{ replays | dict2items | selectattr('value.want', '==', 'ran') | map(attribute='key') }}"
+        acts: "{{ replays | dict2items | selectattr('value.want', '==', 'ran') | map(attribute='key') | difference(['crashed']) }}"
         says: [0 still owed]
 
     - name: A unit that dies or loops is found at the end of the play, or at once by the service role
