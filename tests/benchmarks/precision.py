@@ -11,16 +11,16 @@ from pathlib import Path
 from repositories import check, export
 
 COMMITS = {
-    "ANXS/postgresql": "f584098c83",
-    "Icinga/ansible-collection-icinga": "e326d3c999",
-    "NETWAYS/ansible-collection-elasticstack": "558a938716",
-    "ansible-community/ansible-nomad": "a0f567ef40",
-    "galaxyproject/ansible-galaxy": "cd835d7788",
-    "lablabs/ansible-role-rke2": "4f66066608",
-    "mastodon/mastodon-ansible": "c41f723913",
-    "sovereign/sovereign": "9fd5ff5a6d",
-    "trailofbits/algo": "f6931db170",
-    "wazuh/wazuh-ansible": "26b23f4267",
+    "DataDog/ansible-datadog": "bd14783589",
+    "HanXHX/ansible-nginx": "6891b29c94",
+    "OpenConext/OpenConext-deploy": "ea5c8eaa90",
+    "ansible-ThoTeam/nexus3-oss": "ec06f64feb",
+    "ebbba-org/ansible-role-bigbluebutton": "0f62a6f5d0",
+    "openfoodfoundation/ofn-install": "91b0c2aa5f",
+    "openwisp/ansible-openwisp2": "3f946d6ee7",
+    "python-discord/infra": "e6f2a72654",
+    "riemers/ansible-gitlab-runner": "56243db680",
+    "sensu/sensu-ansible": "94d7a00497",
 }
 SEED = 27
 SAMPLED_NOTES = 25
