@@ -18,6 +18,8 @@ class Loss:
     held_in: object = None
     # The tasks that the host stopped at in the runs that made the changes, less those that have passed since.
     stops: set = field(default_factory=set)
+    # Those that it stopped at in a later run, once the replay was due. The replay may wait for them too.
+    later_stops: set = field(default_factory=set)
     # The runs since then that have touched its service, or were killed.
     visits: set = field(default_factory=set)
     # A later handler that was lost with it has run since, so the two can no longer run in order.
@@ -83,6 +85,8 @@ class Judge:
         self._check_delivered(visit)
         touched = {self.services[act] for act, _value in visit.changed | visit.tried}
         for (act, _value), loss in self.waiting.items():
+            if any(verb == "passed" and point in self.services[act].writes for verb, point, _value in lines):
+                loss.later_stops |= stops
             if was_killed or self.services[act] in touched:
                 loss.visits.add(visit)
                 visit.left.add(self.services[act])
@@ -98,6 +102,7 @@ class Judge:
         if verb not in TROUBLE:
             for loss in self.waiting.values():
                 loss.stops.discard(point)
+                loss.later_stops.discard(point)
         if verb == "changed":
             for target in ((act, v) for act in self.services[point].acts_after(point) for v in value.split(",")):
                 is_held = target[0] in visit.turn.held
@@ -194,6 +199,7 @@ class Judge:
             return
         # What was lost together may stay together.
         kept = {v for loss in losses.values() for v in loss.visits if loss.stops or self._is_excused(v, turn)}
+        kept.update(*(loss.visits for loss in losses.values() if loss.later_stops))
         kept.update(*(losses[target].visits for target in visit.overtaken_before))
         for _ in losses:
             kept.update(*(loss.visits for loss in losses.values() if loss.visits & kept))
