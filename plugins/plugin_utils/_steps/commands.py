@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 from posixpath import basename
 from typing import NamedTuple
 
@@ -57,7 +58,12 @@ class Operation(NamedTuple):
     is_whole: bool = True
 
 
-def operations_in(command: str) -> Iterator[Operation]:
+@lru_cache(maxsize=1024)
+def operations_in(command: str) -> tuple[Operation, ...]:
+    return tuple(_operations_in(command))
+
+
+def _operations_in(command: str) -> Iterator[Operation]:
     text = squeeze(command).replace("\\\n", " ")
     commands = _split(text)
     # In a script with a branch no command is certain to run, and a line in a here-document may not be a command.

@@ -1,5 +1,6 @@
 """Reads all that `check` was asked about, one play at a time, in the isolated child."""
 
+import gc
 import os
 import sys
 from collections.abc import Callable, Iterator, Sequence
@@ -42,6 +43,9 @@ def _outline_of_gaps(gaps: list[Gap]) -> Part:
 class ProjectReader:
     def __init__(self, manager: Any, names: Sequence[str], selection: Selection, scratch: str) -> None:
         sys.dont_write_bytecode = True
+        # Nearly all that is loaded lives until its play is read, so frequent searches for garbage find none.
+        gc.freeze()
+        gc.set_threshold(50_000)
         self._manager, self._loader, self._selection = manager, manager._loader, selection
         self._apply_limit()
         paths = {name: os.path.abspath(name) for name in names if os.path.exists(name)}
