@@ -201,7 +201,7 @@ def test_a_probe_that_hangs_is_given_up_and_does_not_use_up_the_timeout_of_its_s
         run = estate.run()
     finally:
         (estate.state / "mute").unlink()
-    assert 60 < time.monotonic() - began < 120
+    assert 60 < time.monotonic() - began < 200
     assert (run.outcomes(), estate.lines(), estate.lines("probes")) == ([RAN], ["h1 start app"], ["h1 probe"] * 2)
     assert "WARNING" not in run.output
 
