@@ -44,18 +44,23 @@ def operator_of_run(playbook: str | None = None) -> dict[str, Any]:
     return {"user": user, "commit": commit, "awx_job": job, "uncommitted": uncommitted}
 
 
+def has_extra_variables() -> bool:
+    """Whether -e gave anything that the playbook's handlers may read."""
+    ours = ("awx_", "tower_", "belfry_hold", "belfry_scope", "belfry_deliver_", "belfry_stale_")
+    return any(not text(name).startswith(ours) for name in load_extra_vars(DataLoader()))
+
+
 def author_of_run(operator: Mapping[str, Any]) -> Author:
     request = delivery_request()
     tags = {*map(text, request.tags if request else argument("tags") or ())}
     skipped = map(text, request.skip_tags if request else argument("skip_tags") or ())
-    ours = ("awx_", "tower_", "belfry_hold", "belfry_scope", "belfry_deliver_", "belfry_stale_")
     return Author(
         **operator,
         tags=() if tags == {"all"} else tuple(sorted(tags)),
         skip_tags=tuple(sorted(skipped)),
         limit="" if has_limit_of_pull() else text(argument("subset") or ""),
         is_pull=is_pull(),
-        has_extra_vars=any(not text(name).startswith(ours) for name in load_extra_vars(DataLoader())),
+        has_extra_vars=has_extra_variables(),
     )
 
 

@@ -5,6 +5,7 @@ import shutil
 from typing import Literal
 
 from .._ansible import environment, invocation, receipt
+from .._ansible.operator import has_extra_variables
 from .._model.scope import VARIABLE
 from .._output.commands import Commands
 
@@ -31,4 +32,5 @@ def commands_for_user(is_command: bool | None = None, playbook: str = "PLAYBOOK"
         login=invocation.login_flags(),
         folder=here if is_elsewhere else "",
         request=request,
+        has_variables=bool(request) and has_extra_variables(),
     )

@@ -50,7 +50,7 @@ class LedgerRecap:
         keep, kept = self._forecast.get(debt), verdicts.kept.get(debt)
         usual = wording.account_of(debt, keep, holds, is_chosen)
         if not is_chosen and (failure := self.failed_on_demand.get((debt.host, debt.terms.label))):
-            return wording.tried_in_vain(debt, Keep(Condition.NONE, failure), Account("", reason("deliver_again")))
+            return wording.tried_in_vain(debt, Keep(Condition.NONE, failure), Account("", reason("run_where_left")))
         if kept and kept.reason.code in ("must_not_repeat", "died", "held"):
             return usual if kept.reason.code == "held" else wording.account_of(debt, kept, holds)
         if kept and debt in verdicts.tried and not kept.condition:

@@ -10,7 +10,7 @@ from .._model.errors import BelfryError
 from .._model.reasons import Reason, reason
 from .._model.scope import Scope
 from .author import Author
-from .debt import Debt, DebtKey, State, Transition, digest, next_state
+from .debt import HELD_AT_A_FLUSH, Debt, DebtKey, State, Transition, digest, next_state
 from .evidence import Evidence
 from .history import Entry
 from .holds import StandingHold
@@ -146,6 +146,8 @@ class LedgerCache:
             self._amended[debt] = None
 
     def note(self, debt: Debt, transition: Transition, reason: Reason | None = None) -> None:
+        if reason and debt.reason == HELD_AT_A_FLUSH != reason:
+            debt.evidence = replace(debt.evidence, was_held_at_a_flush=True)
         debt.state, debt.reason = next_state(debt.state, transition), reason or debt.reason
         self._amended[debt] = None
 

@@ -152,7 +152,7 @@ class Debt:
     @property
     def loss(self) -> tuple[str, str, bool]:
         """Equal for the debts of a host that were lost together. What a hold kept back at a flush is a loss apart."""
-        return self.process, self.terms.play, self.reason == HELD_AT_A_FLUSH
+        return self.process, self.terms.play, self.reason == HELD_AT_A_FLUSH or self.evidence.was_held_at_a_flush
 
     @property
     def is_legacy(self) -> bool:

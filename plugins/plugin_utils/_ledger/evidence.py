@@ -112,6 +112,8 @@ class Evidence:
     lost_again_in: tuple[str, ...] = ()
     # A later run has stopped its service, and none has started it since.
     is_service_stopped: bool = False
+    # Its reason said so until a delivery failed and left another. It still belongs with the rest of that flush.
+    was_held_at_a_flush: bool = False
 
     @property
     def is_mid_sequence(self) -> bool:

@@ -27,6 +27,8 @@ class Commands(NamedTuple):
     folder: str = ""
     # This run's, if it is a delivery.
     request: DeliveryRequest | None = None
+    # That delivery was given variables with -e. They may be secret, so they are not printed.
+    has_variables: bool = False
 
     def deliver(self, **flags: Flag) -> str:
         """Advice that a paced delivery gives is paced too."""
@@ -37,13 +39,15 @@ class Commands(NamedTuple):
             limit = f", the limit {self.limit}" if self.limit else ""
             return f"a job of {self.playbook} with the job tag {TAG}, the skip tag always{limit}{self._job(variables)}"
         common = [self.playbook, *self.inventory, *(["-l", self.limit] if self.limit else ()), *self.login]
+        reminder = "  # and the same -e" if self.has_variables else ""
         if self.form == "playbook":
-            return self._typed("ansible-playbook", *common, "--tags", TAG, "--skip-tags", "always", *self._e(variables))
+            tags = ("--tags", TAG, "--skip-tags", "always")
+            return self._typed("ansible-playbook", *common, *tags, *self._e(variables)) + reminder
         words = []
         for name, value in flags.items():
             flag, values = f"--{name.replace('_', '-')}", [value] if isinstance(value, (str, bool)) else value
             words += [word for each in values for word in ([flag] if isinstance(each, bool) else [flag, each])]
-        return self._typed("belfry", "deliver", *common, *self._e({}), *words)
+        return self._typed("belfry", "deliver", *common, *self._e({}), *words) + reminder
 
     def verb(self, name: str, **arguments: str) -> str:
         """A verb that contacts no host, with its positional arguments. It is for the whole scope."""

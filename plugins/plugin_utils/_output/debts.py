@@ -219,7 +219,7 @@ def owed_elsewhere(scopes_and_hosts: Iterable[tuple[str, str]]) -> list[Line]:
     for scope, host in scopes_and_hosts:
         hosts[scope].append(host)
     lines = [
-        Line(f"Another scope owes handlers to {host_list(names, False)}, and they are left alone: {scope}", "warning")
+        Line(f"Another scope, {scope}, owes handlers to {host_list(names, False)}. They are left alone.", "warning")
         for scope, names in hosts.items()
     ]
     return lines[:_MOST_LINES]

@@ -13,8 +13,8 @@ from .plain import short_name
 _MOST_TASKS = 20
 _WHAT_TO_ADD = (
     "Add one of these lines to each task, or to a block, a role or the play around it:",
-    "    vars: {belfry_needed: true}     # a delivery runs it: a drain, a gate or a health check",
-    "    vars: {belfry_needed: false}    # a delivery may drop it",
+    "    vars: {belfry_needed: true}     # every delivery runs it, as a drain or a health check needs",
+    "    vars: {belfry_needed: false}    # deliveries skip it, and other runs are not affected",
 )
 
 
@@ -54,12 +54,15 @@ def undecided_lines(plan: DeliveryPlan, checking: bool, in_full: bool) -> list[L
     if not tasks:
         return []
     if plan.is_confirmed and not unclear:
-        headline = f"--yes {'would drop' if checking else 'dropped'} {counted(len(tasks), 'undecided task')}:"
+        headline = f"--yes {'would skip' if checking else 'skipped'} {counted(len(tasks), 'undecided task')}:"
         return [Line(headline, "warning"), *_task_lines(tasks, in_full)]
     if plan.is_confirmed:
         return []
     return [
-        Line("UNDECIDED: a delivery cannot tell whether the handlers need these tasks, likeliest first:", "warning"),
+        Line(
+            "UNDECIDED: a delivery cannot tell whether the handlers need these tasks (the first is the likeliest):",
+            "warning",
+        ),
         *_task_lines(tasks, in_full),
         *map(Line, _WHAT_TO_ADD),
     ]

@@ -12,7 +12,7 @@ from .._model.reasons import reason
 from .._model.text import Line, counted, host_list, listed
 from .commands import Commands
 from .debts import playbook_from_here
-from .holds import hold_lines
+from .holds import hold_fields, hold_lines
 from .plain import short_name
 from .reasons import advice_of, cause_of, sentence
 
@@ -53,11 +53,13 @@ def held_lines(holds: Sequence[StandingHold], ledger: str, checking: bool, in_fu
 def released_lines(holds: Sequence[StandingHold], checking: bool, in_full: bool) -> list[Line]:
     hosts: dict[tuple[str, str], set[str]] = defaultdict(set)
     for hold in holds:
-        hosts[hold.target, hold.given_by or "a run of release 0.2"].add(hold.host or "every host")
+        fields = hold_fields(hold)
+        terms = f"{'' if hold.expires_at is None else ' ' + fields['until']}{fields['note'] or '.'}"
+        hosts[hold.target, f"{hold.given_by or 'a run of release 0.2'} had held{terms}"].add(hold.host or "every host")
     verb = "Would release" if checking else "Released"
     return [
-        Line(f"{verb} `{target}` on {host_list(sorted(names), in_full)}, which {user} had held.", "changed")
-        for (target, user), names in hosts.items()
+        Line(f"{verb} `{target}` on {host_list(sorted(names), in_full)}, which {whose}", "changed")
+        for (target, whose), names in hosts.items()
     ] or [Line("Nothing is held, so nothing was released.")]
 
 

@@ -237,7 +237,7 @@ def test_scopes_are_never_merged_on_a_guess(project, sqlite):
     job = sqlite.run(inventory="hosts", env={"INVENTORY_ID": "7", "JOB_ID": "1"})
     assert (job.timeline(), "will vanish" in job.stderr) == ([], True)
     linked = sqlite.run(inventory="link")
-    assert (linked.timeline(), "Another scope owes handlers to h1" in linked.recap) == ([], True)
+    assert (linked.timeline(), "owes handlers to h1. They are left alone" in linked.recap) == ([], True)
     sqlite.tool("-e", "belfry_output=owed.json", inventory="link")
     listing = json.loads((project.path / "owed.json").read_text())
     assert (listing["owed"], [each["handler"] for each in listing["other_scopes"]]) == ([], ["restart"])

@@ -204,3 +204,15 @@ def test_a_delivery_asks_about_the_rescue_of_a_health_check(project, sqlite, log
     project.write("broken-health", "")
     run = sqlite.run(*DELIVER[:4], **ONE)
     assert (run.rc, log(), "rollback" in run.recap) == (2, [], True)
+
+
+def test_handlers_that_were_held_together_stay_together_after_one_has_failed(project, sqlite, log):
+    handlers = [{"name": name, "raw": f"./tool {name}"} for name in ("migrate", "switch")]
+    project.site(play([edit("schema", "migrate"), edit("release", "switch")], handlers))
+    sqlite.first("-e", "belfry_hold=all", **ONE)
+    project.write("broken-migrate", "")
+    assert sqlite.run(*DELIVER, "-e", "belfry_deliver_only=migrate", **ONE).rc == 2
+    handlers[0]["vars"] = {"belfry_replay": "never"}
+    project.site(play([edit("schema", "migrate"), edit("release", "switch")], handlers))
+    run = sqlite.run(*DELIVER, **ONE)
+    assert (log(), "must run together with `migrate`" in run.recap) == ([], True), run

@@ -8,7 +8,7 @@ WORDS = {
     "hold_binds_delivery": (
         "held by {user} since {time}, {until}{note}",
         "wait for the hold on `{target}` to end, and then deliver it, as nothing restarts by itself. "
-        "To run it sooner, ask {user}, then: {deliver_named}",
+        "To override the hold, ask {user}, then: {deliver_named}",
     ),
     "hold_needs_arguments": ("give the playbook, and the handlers or topics to hold", ""),
     "hold_target_unknown": ("`{target}` is no handler or topic of {playbook}. " + _NOT_HELD + ". {hint}", ""),
@@ -40,7 +40,7 @@ WORDS = {
     ),
     "rename_during_a_run": ("a run is still at work on {old}. Nothing was renamed", "try again when it has ended"),
     "host_has_left": (
-        "Something is owed on {hosts}, which this inventory does not have, so this run could not deliver it",
+        "Handlers are owed on {hosts}, which this inventory does not have. `belfry owed` lists them",
         "if {host} has a new name, run: {rename}",
     ),
     # belfry import
@@ -80,7 +80,7 @@ WORDS = {
     ),
     "run_halted": (
         "The delivery stopped when {hosts} failed, and did not go on to {left}",
-        "fix the cause, then repeat this delivery with a limit on the hosts that are left",
+        "fix the cause, then repeat this delivery with a limit on the hosts where it has not run",
     ),
     "serial_bad_size": ("`--serial` is `{given}`, but it takes a number of hosts from 1, or a share such as `25%`", ""),
 }

@@ -7,7 +7,7 @@ _OTHER_FIRST = "deal with `{other}` first; its own line says how"
 _NOT_SUCCEEDED = '"{task}", which notifies it, did not succeed on this host in this run'
 _LEFT_OUT = 'this run\'s {flags} left out "{task}", which notifies it'
 _WITH_TASK = 'run {playbook} so that "{task}" runs, or set ANSIBLE_BELFRY_REPLAY=all in the environment for one run'
-_WITH_BOTH = 'run {playbook} in full, so that "{task}" and the task that failed both pass'
+_WITH_BOTH = 'run {playbook} in full, with any -e that it had then, so that "{task}" and the task that failed both pass'
 
 WORDS: dict[str, tuple[str, str]] = {
     # How it came to be owed.
@@ -24,6 +24,7 @@ WORDS: dict[str, tuple[str, str]] = {
     "pull_again": ("", "fix the cause, then run ansible-pull again{flags}; --only-if-changed would wait for a commit"),
     "relaunch": ("", "fix the cause, then relaunch AWX job {job}"),
     "deliver_again": ("", "fix the cause, then repeat this delivery"),
+    "run_where_left": ("", "fix the cause, then repeat this delivery with a limit on the hosts where it has not run"),
     "deliver_held": ("", "when the time is right, run: {deliver}"),
     "deliver_held_with_variables": (
         "",
