@@ -86,7 +86,7 @@ WORDS = {
     ),
     # Without a hold.
     "ledger_will_vanish": (
-        "the ledger {path} will vanish with this container, so no later run will make up for a handler that this run loses",
+        "the ledger {path} will vanish with this container, so no later run will make up for a lost handler",
         _LASTING_LEDGER,
     ),
 }
