@@ -399,7 +399,10 @@ releases:
           ``unpinned-notifier`` spares an upgrade that a variable asks for, and ``unknown-handler``
           spares a role without a playbook if another role has the handler.'
         - '``start-then-restart`` is silent where apt or an earlier task has started
-          the service, or the restart is conditional.'
+          the service, the restart is conditional, or the start is in a role. ``unused-handler``
+          spares an imported file of handlers. ``inherited-condition``, ``shadowed-handler``,
+          ``filtered-notify`` and ``restart-revives-stopped`` are silent, or give a note,
+          in more places where the playbook may be right.'
         - '``unknown-handler`` no longer warns of a default that the inventory overrides
           or that the task''s ``when`` rules out.'
         - check - a role's folder name wins over the Galaxy name in another role's

@@ -32,7 +32,7 @@ TASKS = """
       ansible.builtin.copy: {content: x, dest: /etc/systemd/system/app.service}
       notify: Restart app
     - name: Only a note
-      ansible.builtin.service: {name: app, state: started}
+      ansible.builtin.copy: {content: x, dest: /etc/app/e.conf}
 """
 HANDLERS = """
     - name: Restart app
@@ -69,10 +69,10 @@ def test_noqa_and_skip_list(project):
 
 
 def test_a_file_shows_the_findings_that_involve_it_and_a_note_needs_its_own_entry(project):
-    config = {"enable_list": ["belfry", "belfry[start-then-restart]"], "skip_list": ["belfry[unknown-handler]"]}
+    config = {"enable_list": ["belfry", "belfry[missing-notify]"], "skip_list": ["belfry[unknown-handler]"]}
     assert lint(project, config, "roles/app/handlers/main.yml") == (
         2,
-        [("belfry[missing-daemon-reload]", 16), ("belfry[start-then-restart]", 19)],
+        [("belfry[missing-daemon-reload]", 16), ("belfry[missing-notify]", 19)],
     )
 
 

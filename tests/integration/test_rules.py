@@ -199,3 +199,15 @@ def test_findings_about_one_step_fail_check_and_stop_no_run(project):
     assert {rule for rule, severity in run.findings if severity != "note"} == expected
     assert all(f"[{rule}]" in run.output for rule in expected)
     assert project.command("check", "site.yml").rc == 2
+
+
+def test_a_play_with_no_host_knows_which_handlers_may_not_be_loaded(project):
+    for name in ("apache", "nginx"):
+        project.write(f"roles/{name}/tasks/main.yml", [change("configure", "restart web")])
+        restart = {"name": "restart web", "service": {"name": name, "state": "restarted"}}
+        project.write(f"roles/{name}/handlers/main.yml", [restart])
+    either = [{"include_role": {"name": name}, "when": f"server == '{name}'"} for name in ("apache", "nginx")]
+    project.site(play(either, hosts="nobody"))
+    assert project.check()[1]["findings"] == []
+    project.site(play([{"include_role": each["include_role"]} for each in either], hosts="nobody"))
+    assert [each["rule"] for each in project.check()[1]["findings"]] == ["shadowed-handler"]

@@ -20,10 +20,13 @@ CONFIG = re.compile(r"\.(conf|config|cfg|cnf|cf|ini|ya?ml|toml|json|hcl|properti
 COMPOSE_FILE = re.compile(r"(docker-|podman-)?compose([.-].+)?\.ya?ml")
 # A new release changes such a path, and with it the file that names the path.
 VERSIONED = re.compile(r"\d\.\d|version|release")
+# The configs of programs that load a changed certificate by themselves.
+WATCHES_CERTIFICATES = re.compile(r"prometheus|alertmanager|[_-]exporter|etcd|kube")
 
 _NOT_READ = re.compile(
     r"(readme[^/]*|makefile|/\.git\w*|\.(md|bak|backup|orig|old|example|sample|dist|log|lock|pid|sh|ps1|bat|html?"
-    r"|zip|msi|t?gz|deb|rpm)|passw(or)?d|bindpw|\.(allow|deny))$",
+    r"|zip|msi|t?gz|deb|rpm)|passw(or)?d|bindpw|\.(allow|deny))$"
+    r"|\{\{([^/}]*_)?te?mp(file|dir)?[_.}]",
     re.IGNORECASE,
 )
 _OF_A_CLIENT = re.compile(r"/(ssh_config|cli/[^/]+|([^/]*[._-])?(client|cli)([._-][^/]*)?\.(conf|cnf|ini|properties))$")
@@ -33,8 +36,6 @@ _OWN_PATH = re.compile(
     r"|([^/]+)/(?:[^/]+/)*(?:\3d?|main|config|daemon)(?:_config|\.(?:conf|cfg|cf|ini|ya?ml|toml|json))"
     r"|([^/]+)/(?:conf\.d|\w+-(?:enabled|available))/[^/]+)"
 )
-# Keys that sign packages or log people in, the system's trusted certificates, and downloads.
-_OTHER_KEYS = re.compile(r"/(apt|keyrings|rpm-gpg|\.?ssh|ca-certificates|ca-trust|anchors|te?mp)/|gpg|\{\{[^/]*te?mp")
 
 
 def may_be_read(write: Write) -> bool:
@@ -70,7 +71,3 @@ def is_config_of(path: str, service: str) -> bool:
     return bool(
         stem and re.search(rf"(?<![a-z]){re.escape(stem)}(?![a-z-])", where) and re.search(r"/etc/|conf|cfg", where)
     )
-
-
-def is_key_of_a_service(path: str) -> bool:
-    return bool(CERTIFICATE.search(path)) and not _OTHER_KEYS.search(path)

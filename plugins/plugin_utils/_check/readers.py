@@ -15,11 +15,11 @@ from .._steps.modules import module_of
 from .._steps.supplies import image_name
 from . import paths
 from .units import is_reloaded_later
-from .view import PlayView, home_of, likely_acts_of
+from .view import PlayView, asked_only_by, home_of, likely_acts_of
 
 Kind = Literal[
     "certificate", "environment", "include", "program", "argument", "image", "unit", "definition", "upgrade",
-    "sibling", "convention", "key",
+    "sibling", "convention",
 ]  # fmt: skip
 
 
@@ -34,9 +34,11 @@ class Evidence(NamedTuple):
 
 
 def applies_changes(handler: Handler) -> bool:
-    acts = (act for act in likely_acts_of(handler) if act.verb in ("restart", "reload"))
+    units = (act.unit for act in likely_acts_of(handler) if act.verb in ("restart", "reload"))
     guesses = (part.traits.refreshes and not part.traits.acts or part.traits.containers for part in handler.parts)
-    return any(acts) or (any(guesses) and handler.effects.kinds != {"daemon-reload"})
+    return any(not unit.name.endswith(".timer") for unit in units) or (
+        any(guesses) and handler.effects.kinds != {"daemon-reload"}
+    )
 
 
 def is_applied_by_a_task(view: PlayView, step: Step, handlers: Iterable[Step]) -> bool:
@@ -53,7 +55,7 @@ def is_applied_by_a_task(view: PlayView, step: Step, handlers: Iterable[Step]) -
             return True
         if is_later and has_containers and any(act.verb == "up" for act in task.traits.containers):
             return True
-        if is_later and is_own and _may_restart_anything(task):
+        if is_later and is_own and (task.opaque or _may_restart_anything(task)):
             return True
         is_later |= task is step
     return False
@@ -126,7 +128,7 @@ class Readers:
             yield from (Evidence("convention", each) for each in owners)
 
     def _of_role(self, step: Step, path: str) -> Iterator[Evidence]:
-        """A config in a folder that has the name of one of the role's services, or a key of its only service."""
+        """A config in a folder that has the name of one of the role's services."""
         own = {
             unit: handler
             for (verb, unit), handlers in sorted(self._by_act.items(), reverse=True)
@@ -134,11 +136,7 @@ class Readers:
             for handler in handlers
             if home_of(handler) == home_of(step)
         }
-        for unit, handler in own.items():
-            if paths.is_config_of(path, unit.name):
-                yield Evidence("convention", handler)
-            elif len(own) == 1 and paths.is_key_of_a_service(path):
-                yield Evidence("key", handler)
+        return (Evidence("convention", each) for unit, each in own.items() if paths.is_config_of(path, unit.name))
 
     def _start_without_handler(self, step: Step, unit: Unit) -> list[Step]:
         """The task of this role that starts the service, if nothing that could restart it is in sight."""
@@ -172,8 +170,12 @@ class Readers:
 
     @cached_property
     def oneshots(self) -> set[Unit | None]:
-        writes = (write for step in self._writers for write in step.traits.writes)
-        return {write.unit for write in writes if write.content and write.content.is_oneshot}
+        """The units that keep no process: timers, the services that those start, and services of `Type=oneshot`."""
+        writes = [write for step in self._writers for write in step.traits.writes if write.unit]
+        units = [act.unit for step in self._view.outline.steps for act in step.traits.acts]
+        timers = {each for each in (*units, *(write.unit for write in writes)) if each and each.name.endswith(".timer")}
+        timed = {timer._replace(name=timer.name.removesuffix(".timer")) for timer in timers}
+        return {*timers, *timed, *(write.unit for write in writes if write.content and write.content.is_oneshot)}
 
     @cached_property
     def references(self) -> list[tuple[Reference, Step, Write]]:
@@ -202,10 +204,14 @@ class Readers:
     def _through(self, step: Step, found: Iterable[tuple[Kind, Step, Write]]) -> Iterator[Evidence]:
         """Gives each file that names the thing the handler that applies that file."""
         for kind, witness, write in found:
+            if kind == "certificate" and paths.WATCHES_CERTIFICATES.search(write.path):
+                continue
             if witness is not step and witness.traits.delegate == step.traits.delegate:
                 handlers = self.handlers_of(step, write.unit, "restart") if write.unit else []
                 handlers += filter(applies_changes, reversed(self._notified.get(witness, ())))
                 is_strong = kind in ("certificate", "environment", "include") and home_of(witness) == home_of(step)
+                # If each has a condition of its own, no host may get both files.
+                is_strong &= not (asked_only_by(step, witness) and asked_only_by(witness, step))
                 yield from (Evidence(kind, handler, witness, is_strong) for handler in handlers[:1])
                 if write.unit and not handlers and kind != "program":
                     yield from (Evidence(kind, each, witness) for each in self._start_without_handler(step, write.unit))

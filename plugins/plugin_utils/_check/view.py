@@ -13,6 +13,8 @@ from .._model.options import Options
 from .._model.ordering import Edge
 from .._model.records import Handler, Outline, Step
 from .._model.resolver import HandlerTable, Match
+from .._templates.conditions import terms_of
+from .._templates.scanner import variables_in_expression
 
 
 class Sender(NamedTuple):
@@ -72,6 +74,17 @@ def is_conditional(handler: Handler) -> bool:
     return any(part.conditions for part in handler.parts if part is handler or part.effects.acts)
 
 
+def asked_only_by(step: Step, other: Step) -> set[str]:
+    """The variables in those conditions of `step` that `other` does not have too."""
+    shared = {term for gate in other.gates for term in terms_of(gate)}
+    return variables_in_expression([gate for gate in step.gates if not terms_of(gate) <= shared])
+
+
+def may_exclude(one: Step, other: Step) -> bool:
+    """Whether the two may be meant for different hosts: they test one variable differently, or an include picks one."""
+    return one.traits.excludes(other.traits) or bool(asked_only_by(one, other) & asked_only_by(other, one))
+
+
 class PlayView:
     def __init__(
         self,
@@ -112,6 +125,10 @@ class PlayView:
     @property
     def _always_reached(self) -> tuple[object, ...]:
         return (None, self.outline.unreached)
+
+    def may_not_load(self, handler: Handler) -> bool:
+        """Whether the include that loads the handler may be skipped. A run sees only what it has loaded."""
+        return not self.outline.partial and handler.unreached not in self._always_reached
 
     @cached_property
     def task_senders(self) -> list[Sender]:

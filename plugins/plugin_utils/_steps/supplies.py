@@ -72,10 +72,10 @@ def _packages(module: str, args: Mapping[str, Any]) -> Iterator[Supply]:
     for name in map(squeeze, names if isinstance(names, list) else squeeze(str(names)).split(",")):
         name = re.sub(r"_.*", "", basename(name)) if name.endswith(".deb") else basename(name.strip())
         bare = _VERSION.sub("", name)
-        # The distribution's own packages restart their service when apt upgrades them.
-        has_version = bare != name or bool(args.get("version"))
-        upgrades = has_version or (state == "latest" and module != "apt")
-        kind: Any = "package" if not upgrades else "library" if module in ("pip", "npm", "gem") else "upgrade"
+        # The distribution's own packages restart their service when they are upgraded.
+        has_version, is_library = bare != name or bool(args.get("version")), module in ("pip", "npm", "gem")
+        upgrades = has_version or (state == "latest" and is_library)
+        kind: Any = "package" if not upgrades else "library" if is_library else "upgrade"
         is_unpinned = state == "latest" and not has_version and not is_template(name)
         yield Supply(kind, bare, module in ("apt", "package"), is_unpinned)
 

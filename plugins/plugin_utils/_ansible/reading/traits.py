@@ -88,9 +88,7 @@ class TraitReader:
         includes = filter(parents.is_dynamic, parents.parents_of(task) if step.registers else ())
         if include := next(includes, None):
             more["include_gates"] = parents.gates_of(include)
-        if (step.notify or step.registers or step.meta or traits.acts or traits.supplies or traits.needs_port) and (
-            branches := _branches(task)
-        ):
+        if (step.notify or step.registers or step.meta or traits is not NO_TRAITS) and (branches := _branches(task)):
             more["branches"] = branches
         if step.notify:
             more["own_variables"], more["awaited"] = _own_variables(task), _awaited(task)

@@ -18,6 +18,10 @@ def check(view: PlayView) -> Iterator[Finding]:
         if step.notify_inherited_from:
             continue
         skipped = [(handler, awaited) for handler in handlers if (awaited := _awaited(view, handler, step))]
+        # The listeners of a topic may each have their own reason to run, as long as one of them answers this task.
+        if len(skipped) < len(handlers):
+            named = {match.handler for _text, match in sender.matches() if match.by != "listen"}
+            skipped = [(handler, awaited) for handler, awaited in skipped if handler in named]
         # A looping task may notify several handlers on purpose, and let their conditions pick one.
         is_chosen = any(step.registers & names for handler in handlers for names in handler.traits.awaited)
         for handler, awaited in () if is_chosen and step.loops else skipped:

@@ -1,11 +1,12 @@
 """The `inherited-condition` rule."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 from ..._model.findings import Finding, Mention, mention
 from ..._templates.conditions import terms_of
 from ..rule import Rule
-from ..view import PlayView, Sender
+from ..view import PlayView, Sender, home_of
 
 RULE = Rule(
     "inherited-condition", "warning", "A handler inherits a when that its notifier does not have", breaks_handlers=True
@@ -16,9 +17,10 @@ def check(view: PlayView) -> Iterator[Finding]:
     for sender in view.senders:
         step = sender.step
         for handler in sender.handlers() if step.runs and not step.effects.never_changes else ():
-            for condition in handler.conditions:
+            # The condition skips the include that loads the handler too, unless one run has hosts of both kinds.
+            for condition in () if view.may_not_load(handler) else handler.conditions:
                 if condition.inherited and not condition.for_handlers and not _has(view, sender, condition.expression):
-                    yield RULE.finding(
+                    finding = RULE.finding(
                         f"`{handler.label}` inherits `when: {condition.expression}`, "
                         "and is skipped where that is false",
                         mention("handler", handler),
@@ -27,6 +29,10 @@ def check(view: PlayView) -> Iterator[Finding]:
                         help="load the role once without the condition and last, or put the condition on its tasks",
                         subject=condition.expression,
                     )
+                    # Where the play turns off a role's only use, another role's notify may have nothing to restart.
+                    is_only_use = sum(each.place == handler.place for each in view.outline.handlers) == 1
+                    is_from_another = step.role and home_of(step) != home_of(handler)
+                    yield replace(finding, severity="note") if is_only_use and is_from_another else finding
 
 
 def _has(view: PlayView, sender: Sender, expression: str) -> bool:

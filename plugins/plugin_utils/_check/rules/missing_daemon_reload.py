@@ -11,7 +11,7 @@ from ..fixes.edits import add_argument, add_notify
 from ..fixes.fix import Fix, handler_in, spot, step_in
 from ..rule import Rule
 from ..units import is_reloaded_later, reloads_systemd, restarts_of
-from ..view import PlayView, Sender, home_of, likely_acts_of
+from ..view import PlayView, Sender, home_of, likely_acts_of, may_exclude
 
 RULE = Rule("missing-daemon-reload", "warning", "A unit is written and restarted, and nothing reloads systemd")
 
@@ -29,6 +29,7 @@ def _before_a_handler(view: PlayView) -> Iterator[Finding]:
             continue
         own = sender.chain()
         restarts = [restart for unit in units for restart in restarts_of(unit, own, (), ["restart"])]
+        restarts = [each for each in restarts if not may_exclude(writer, each)]
         if restarts and not any(map(_may_reload, own)) and not _may_be_reloaded_elsewhere(view, sender):
             reload = _unused_reload(sender, restarts[0])
             advice = "restart with `systemd_service` and `daemon_reload: true`"
@@ -68,7 +69,11 @@ def _uses_before_a_reload(view: PlayView, writer: Step, units: list[Unit]) -> It
         for verb, unit, _starts in task.traits.acts:
             if verb == "daemon-reload" or (verb == "unknown" and not unit.name):
                 return
-            if verb in ("start", "restart") and any(each.defines(unit) for each in units):
+            if (
+                verb in ("start", "restart")
+                and any(each.defines(unit) for each in units)
+                and not may_exclude(writer, task)
+            ):
                 yield task, verb
 
 
@@ -88,6 +93,9 @@ def _unused_reload(sender: Sender, restart: Handler) -> Handler | None:
 
 def _may_reload(handler: Handler) -> bool:
     is_unclear = any(act.verb == "unknown" and not act.unit.name for act in likely_acts_of(handler))
+    is_unclear |= any(
+        part.traits.refreshes and not part.traits.acts for part in handler.parts if "opaque" in part.effects.kinds
+    )
     return reloads_systemd(handler) or handler.opaque or is_unclear
 
 

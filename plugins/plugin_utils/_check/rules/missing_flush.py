@@ -7,7 +7,7 @@ from dataclasses import replace
 from ..._model.findings import Finding, mention
 from ..._model.records import Handler, Step
 from ..rule import Rule
-from ..view import PlayView, home_of, likely_acts_of
+from ..view import PlayView, home_of, likely_acts_of, may_exclude
 
 RULE = Rule("missing-flush", "warning", "A task needs what a handler does, and runs while that handler is pending")
 
@@ -36,27 +36,26 @@ def _install_from_old_index(view: PlayView, notifier: Step, handler: Handler) ->
     for task in view.until_flush(notifier) if installs else ():
         if _updates_index(task):
             return
-        if task is installs[-1]:
+        if task is installs[-1] and not may_exclude(notifier, task):
             yield _report(task, "installs packages", notifier, handler, "apt does not know the new source yet")
 
 
 def _request_to_old_process(view: PlayView, notifier: Step, handler: Handler) -> Iterator[Finding]:
     units = {act.unit for act in likely_acts_of(handler) if act.verb in ("restart", "reload")}
-    ports = {port for write in notifier.traits.writes if write.content for port in write.content.ports}
-    started = None
-    for task in view.until_flush(notifier) if units else ():
+    ports = {port for write in notifier.traits.writes if write.content for port in write.content.ports if port}
+    started = False
+    for task in view.until_flush(notifier) if units and ports else ():
         for verb, unit, _starts in task.traits.acts:
             if verb == "start":
-                started = unit
+                started = True
             elif verb not in ("test", "daemon-reload") and (unit in units or not unit.name):
                 return
-        port, is_own = task.traits.needs_port, home_of(task) == home_of(notifier)
-        if port and (port in ports or (is_own and started in units and not ports)):
+        if task.traits.needs_port in ports and not may_exclude(notifier, task):
             finding = _report(
                 task, "needs the service", notifier, handler, "a running service still has its old config"
             )
             # After a start, the first install works.
-            yield finding if is_own and not started else replace(finding, severity="note")
+            yield finding if home_of(task) == home_of(notifier) and not started else replace(finding, severity="note")
             return
 
 

@@ -10,7 +10,7 @@ from ..._model.records import Handler, Step
 from ..._templates.conditions import awaited_results
 from ..readers import Evidence, Readers, is_applied_by_a_task
 from ..rule import Rule
-from ..view import PlayView, Sender, home_of
+from ..view import PlayView, Sender, home_of, may_exclude
 
 RULE = Rule(
     "missing-notify", "warning", "A task changes what a running service uses, and notifies nothing that applies it"
@@ -28,13 +28,11 @@ _DOES = {
     "upgrade": "can upgrade the package of a service",
     "sibling": "writes beside `{}`",
     "convention": "writes a config of a service",
-    "key": "writes a certificate or key in the role of a service",
 }
 _UNLESS = {
     "upgrade": "unless the package restarts its service itself",
     "sibling": "if the service reads this file",
     "convention": "if the service reads this file",
-    "key": "if the service reads this file",
 }
 _ONLY_IF_ABSENT = re.compile(r"\bnot \(?[\w.]+\.(stat\.exists|installed)|\.stat\.exists *(==|is) *(?i:false)")
 
@@ -47,7 +45,7 @@ def check(view: PlayView) -> Iterator[Finding]:
     for step in view.outline.tasks:
         if not (step.traits.writes or step.traits.supplies) or not _applies_nothing(step, senders.get(step)):
             continue
-        found = [each for each in readers.of(step) if each.witness is not step]
+        found = [each for each in readers.of(step) if each.witness is not step and _shares_hosts(step, each)]
         # A task that reloads systemd has done all that its neighbours are known to need.
         found = [each for each in found if not (step.notify and each.kind == "sibling")]
         evidence = max(found, key=lambda each: (each.is_strong, each.handler.in_handlers), default=None)
@@ -59,6 +57,10 @@ def check(view: PlayView) -> Iterator[Finding]:
         if evidence.is_strong or cause not in noted:
             noted.add(cause)
             yield _report(view, step, evidence)
+
+
+def _shares_hosts(step: Step, evidence: Evidence) -> bool:
+    return not any(may_exclude(step, each) for each in (evidence.witness, evidence.handler) if each)
 
 
 def _applies_nothing(step: Step, sender: Sender | None) -> bool:

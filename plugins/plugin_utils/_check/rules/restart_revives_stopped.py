@@ -6,13 +6,12 @@ from collections.abc import Iterable, Iterator
 from ..._model.effects import Unit
 from ..._model.findings import Finding, mention
 from ..._model.records import Handler, Step
-from ..._templates.conditions import terms_of
 from ..._templates.scanner import variables_in_expression
 from ..fixes.edits import add_condition, argument_names, argument_of
 from ..fixes.fix import Fix, Opener, handler_in, spot, step_in
 from ..fixes.source import CannotFixError, Splice
 from ..rule import Rule
-from ..view import PlayView, cancels, home_of
+from ..view import PlayView, asked_only_by, cancels, home_of
 
 RULE = Rule("restart-revives-stopped", "warning", "A pending handler starts a service that a task stops")
 
@@ -24,9 +23,15 @@ def check(view: PlayView) -> Iterator[Finding]:
             for unit in dict.fromkeys([*stopped, *stop.traits.may_stop]):
                 for handler, notifiers in view.pending(number).items():
                     if _starts(handler, unit, stop) and not _is_meant(view, stop, unit, handler, notifiers):
-                        notifier = next((each for each in notifiers if not _exclude(stop, each)), None)
+                        waiting = (each for each in notifiers if _is_pending(view, each, stop))
+                        notifier = next((each for each in waiting if not _exclude(stop, each)), None)
                         if notifier:
                             yield _report(stop, handler, notifier, unit in stopped)
+
+
+def _is_pending(view: PlayView, notifier: Step, stop: Step) -> bool:
+    """False if a flush, even one under a `when`, may run the notifier's handlers before the stop."""
+    return stop not in view.after(notifier) or stop in view.until_flush(notifier)
 
 
 def _starts(handler: Handler, unit: Unit, stop: Step) -> bool:
@@ -46,10 +51,7 @@ def _may_hold_back(part: Handler, stop: Step) -> bool:
 
 def _exclude(stop: Step, notifier: Step) -> bool:
     """Whether their conditions may keep the two from both running."""
-    ours, theirs = (
-        _variables(gate for gate in one.gates if not terms_of(gate) <= _terms(other))
-        for one, other in ((stop, notifier), (notifier, stop))
-    )
+    ours, theirs = asked_only_by(stop, notifier), asked_only_by(notifier, stop)
     return bool(theirs & stop.traits.state_variables) or bool(ours and theirs) or stop.traits.excludes(notifier.traits)
 
 
@@ -63,11 +65,10 @@ def _is_meant(view: PlayView, stop: Step, unit: Unit, handler: Handler, notifier
         return True
     if stop.traits.state_variables:
         return False
-    return stop in notifiers or (not stop.traits.disables and any(step in notifiers for step in later))
-
-
-def _terms(step: Step) -> set[str]:
-    return {term for gate in step.gates for term in terms_of(gate)}
+    # A stop that is followed by work on files or packages makes way for that work.
+    work = (step for step in later if home_of(step) == home_of(stop) and not _exclude(stop, step))
+    makes_way = any(step.traits.writes or step.traits.supplies or step.traits.uses for step in work)
+    return stop in notifiers or (not stop.traits.disables and (makes_way or any(step in notifiers for step in later)))
 
 
 def _variables(gates: Iterable[str]) -> set[str]:

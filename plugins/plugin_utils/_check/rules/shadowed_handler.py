@@ -1,10 +1,13 @@
 """The `shadowed-handler` rule."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from dataclasses import replace
 
+from ..._model.effects import Unit
 from ..._model.findings import Finding, mention
 from ..._model.records import Handler, Step
 from ..._model.resolver import Match
+from ..._model.templates import is_template
 from ..fixes.edits import replace_notify
 from ..fixes.fix import Fix, PlayUse, handler_in, real_path, spot, step_in
 from ..rule import Rule
@@ -24,9 +27,32 @@ def check(view: PlayView) -> Iterator[Finding]:
             winner = match.handler
             for loser in (each for each in match.shadowed if not _do_the_same(winner, each)):
                 # Two conditional includes may exclude each other. If both load, the run reports it.
-                exclusive = all(h.unreached not in (None, view.outline.unreached) for h in (winner, loser))
-                if winner.runs and (view.outline.partial or not exclusive) and _is_meant(sender.step, match, loser):
-                    yield _report(sender.step, match, loser)
+                exclusive = view.may_not_load(winner) and view.may_not_load(loser)
+                if winner.runs and not exclusive and _is_meant(sender.step, match, loser):
+                    chain = sender.table.with_chains([winner])
+                    if not _covers(chain, loser, lambda ours, theirs: ours == theirs and not is_template(ours.name)):
+                        finding = _report(sender.step, match, loser)
+                        may_cover = winner.place != loser.place and _covers(chain, loser, _may_be_one)
+                        yield replace(finding, severity="note") if may_cover else finding
+
+
+def _may_be_one(ours: Unit, theirs: Unit) -> bool:
+    """Whether a variable that we cannot read may name the service that the other handler spells out."""
+    return is_template(ours.name) != is_template(theirs.name) and ours.context == theirs.context and ours.may_be(theirs)
+
+
+def _covers(chain: list[Handler], loser: Handler, is_same: Callable[[Unit, Unit], bool]) -> bool:
+    """Whether the loser only restarts or reloads services, and the handlers that run do that too, among other work."""
+    does_more = loser.notify or loser.sets or loser.traits.extras or loser.effects.kinds - {"restart", "reload"}
+    if does_more or not loser.traits.acts:
+        return False
+    # The later links of a chain may be off in check mode, or where the service is not managed.
+    parts = (part for each in chain for part in each.parts if each.name != loser.name or part.gates <= loser.gates)
+    able = (part for part in parts if (part.traits.become, loser.traits.become) != ("unset", "root"))
+    done = [act for part in able for act in part.traits.acts]
+    return all(
+        any(act.verb == each.verb and is_same(each.unit, act.unit) for each in done) for act in loser.traits.acts
+    )
 
 
 def _do_the_same(winner: Handler, loser: Handler) -> bool:

@@ -9,7 +9,7 @@ from ..._model.findings import Finding, mention
 from ..._model.records import Handler, Step
 from ..readers import is_package_of
 from ..rule import Rule
-from ..view import PlayView, cancels, home_of, likely_acts_of
+from ..view import PlayView, cancels, likely_acts_of
 
 RULE = Rule("start-then-restart", "note", "A first install starts a service that a handler restarts at once")
 
@@ -17,9 +17,10 @@ RULE = Rule("start-then-restart", "note", "A first install starts a service that
 def check(view: PlayView) -> Iterator[Finding]:
     for number, segment in enumerate(() if view.outline.partial else view.segments):
         for position, start in enumerate(segment):
-            units = {act.unit for act in start.traits.acts if act.verb == "start" and start.runs}
-            # While other roles run, or a task waits for the port, the service can finish its first start.
-            if not units or any(home_of(s) != home_of(start) or s.traits.needs_port for s in view.until_flush(start)):
+            # No remedy suits a role: a flush there runs other roles' handlers, and a declaration needs our plugins.
+            units = {act.unit for act in start.traits.acts if act.verb == "start" and start.runs and not start.role}
+            # While a role runs, or a task waits for the port, the service can finish its first start.
+            if not units or any(s.role or s.traits.needs_port for s in view.until_flush(start)):
                 continue
             units = {unit for unit in units if not _may_be_running(view, start, unit)}
             for handler, everyone in view.pending(number).items() if units else ():
@@ -48,7 +49,7 @@ def _may_be_running(view: PlayView, start: Step, unit: Unit) -> bool:
     writes = (write for step in earlier for write in step.traits.writes)
     has_own_unit = any(write.unit == unit and write.path.endswith(".service") for write in writes)
     return any(
-        is_package_of(package.name, unit) or (step.role == start.role and not has_own_unit)
+        is_package_of(package.name, unit) or (not step.role and not has_own_unit)
         for step in earlier
         for package in step.traits.supplies
         if package.may_start

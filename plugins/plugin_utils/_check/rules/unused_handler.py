@@ -19,7 +19,9 @@ def check(view: PlayView) -> Iterator[Finding]:
     used |= {handler.place for handler in view.table.reached_by(misplaced)}
     asked = (address.handler for play in view.others or [view.outline] for address in play.addresses)
     used |= {handler.place for handler in view.table.reached_by(asked)}
-    unused = [h for h in view.table.handlers if h.role is None and h.place not in used and h.naming != "unknown"]
+    # Other plays may use the handlers of a role, or of a file that this play imports.
+    own = (each for each in view.table.handlers if each.role is None and each.place.file == view.outline.place.file)
+    unused = [each for each in own if each.place not in used and each.naming != "unknown"]
     # `unknown-handler` already reports a handler whose name a `notify` misspells.
     missed = (
         {each.place for finding in unknown_handler.check(view) for each in finding.mentions[1:]} if unused else set()

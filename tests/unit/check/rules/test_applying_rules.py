@@ -84,7 +84,7 @@ def test_evidence_from_another_role_gives_a_note():
         (task("file", path="/opt/app", state="link"), ["note"]),
         (task("dnf", name="app-{{ app_version }}"), ["note"]),
         (task("apt", name=["curl", "app-server=1.2"], fields={"registers": {"retried"}}), ["note"]),
-        (task("dnf", name="app", state="latest"), ["note"]),
+        (task("dnf", name="app", state="latest"), []),
         (task("apt", name="app", state="latest"), []),
         (task("dnf", name="app"), []),
         (task("dnf", name="app-tools", state="latest"), []),
@@ -179,7 +179,6 @@ def test_ineffective_handler(tasks, apply, count):
         (write(UNIT_FILE, "daemon-reload", "reload", content=UNIT_TEXT), True),
         (write(UNIT_FILE, "daemon-reload", "start", content=UNIT_TEXT), True),
         (write(UNIT_FILE, "daemon-reload", "start", content=f"{UNIT_TEXT}Type=oneshot"), False),
-        (write("/etc/app/app.conf", "start"), True),
         (write("/etc/app/app.conf", "stop", "start"), False),
         (write("/etc/app/app.conf", "reload", "start"), False),
         (write("/etc/app/app.conf", "start", "the caller's"), False),
@@ -273,7 +272,7 @@ def test_missing_notify_notes_only_what_the_service_may_read(tasks, fires):
         ("{{ app_client_config }}", False),
         ("/etc/app-exporter/a.yml", False),
         ("/usr/share/app/a.json", False),
-        ("/srv/keys/a.keytab", True),
+        ("/srv/keys/another-program.key", False),
         ("/usr/local/share/ca-certificates/a.crt", False),
     ],
 )
@@ -340,7 +339,7 @@ WAIT = task("wait_for", port=8443)
         ([LISTENS, WAIT], ["warning"]),
         ([LISTENS, task("uri", url="http://localhost:{{ web_port }}/health")], ["warning"]),
         ([LISTENS, put("started"), WAIT], ["note"]),
-        ([CONFIG, put("started"), WAIT], ["note"]),
+        ([CONFIG, put("started"), WAIT], []),
         ([CONFIG, WAIT], []),
         ([LISTENS, flush(gates={"x"}, unreached="when"), WAIT], []),
         ([LISTENS, put("restarted"), WAIT], []),
@@ -407,3 +406,86 @@ def test_unpinned_notifier_spares_an_upgrade_that_was_asked_for(name, gates, fir
 )
 def test_notify_order_ignored_with_a_daemon_reload(tasks, restart, count):
     assert severities("notify-order-ignored", tasks, restart, DAEMON_RELOAD) == ["note"] * count
+
+
+@pytest.mark.parametrize(
+    ("of_certificate", "of_config", "of_handler", "expected"),
+    [
+        ("arbiter is defined", "arbiter is defined", "restarts_allowed", ["warning"]),
+        ("arbiter is defined and tls", "arbiter is defined", "true", ["warning"]),
+        ("arbiter is not defined", "arbiter is defined", "true", []),
+        ("kind == 'web'", "true", "kind == 'db'", []),
+        ("is_web", "is_db", "true", ["note"]),
+    ],
+)
+def test_missing_notify_names_a_handler_for_the_same_hosts(of_certificate, of_config, of_handler, expected):
+    def gates(condition):
+        return frozenset([condition]) - {"true"}
+
+    config = write("/etc/app/main.cf", "restart", content="cert /srv/a.pem", gates=gates(of_config))
+    restart = service("restart", "restarted", unit="app", gates=gates(of_handler))
+    assert severities("missing-notify", [write("/srv/a.pem", gates=gates(of_certificate)), config], restart) == expected
+
+
+@pytest.mark.parametrize(("timer", "expected"), [("app.timer", []), ("backup.timer", ["warning", "note"])])
+def test_a_unit_that_a_timer_starts_reads_its_files_anew(timer, expected):
+    tasks = [write("/srv/env"), write("/opt/app/run"), write(UNIT_FILE, "restart", content=UNIT_TEXT)]
+    assert severities("missing-notify", [*tasks, task("service", name=timer, state="started")], RESTART) == expected
+
+
+@pytest.mark.parametrize(("path", "fires"), [("{{ temp_config.path }}", False), ("{{ template_path }}", True)])
+def test_missing_notify_spares_a_temporary_file(path, fires):
+    assert severities("missing-notify", [write(path, "restart"), write(path)], RESTART) == ["note"] * fires
+
+
+@pytest.mark.parametrize(("path", "fires"), [("/etc/prometheus/web.yml", False), ("/etc/app/web.yml", True)])
+def test_missing_notify_spares_a_certificate_that_is_loaded_anyway(path, fires):
+    tasks = [write("/srv/a.pem"), write(path, "restart", content="cert_file: /srv/a.pem")]
+    assert severities("missing-notify", tasks, RESTART) == ["warning"] * fires
+
+
+@pytest.mark.parametrize(("name", "severity"), [("start app", "note"), ("restart app", "warning")])
+def test_a_start_after_an_edit_of_the_config_may_be_meant(name, severity):
+    start = service(name, "started", unit="app")
+    assert severities("ineffective-handler", [write("/etc/app/app.conf", name)], start) == [severity]
+
+
+@pytest.mark.parametrize(("fields", "fires"), [({}, True), (APP, False)])
+def test_start_then_restart_spares_a_role(fields, fires):
+    assert severities("start-then-restart", [CONFIG, put("started", fields=fields)], RESTART) == ["note"] * fires
+
+
+@pytest.mark.parametrize(("condition", "fires"), [("init == 'systemd'", True), ("init != 'systemd'", False)])
+def test_missing_daemon_reload_spares_a_restart_for_other_hosts(condition, fires):
+    tasks = [write(UNIT_FILE, gates={"init == 'systemd'"}), put("restarted", fields={"gates": {condition}})]
+    assert severities("missing-daemon-reload", tasks) == ["warning"] * fires
+
+
+@pytest.mark.parametrize(("line", "fires"), [("/opt/reload-units", False), ("/opt/migrate", True)])
+def test_missing_daemon_reload_spares_a_reload_by_an_unknown_tool(line, fires):
+    tasks = [write(UNIT_FILE, "tool", "restart")]
+    assert severities("missing-daemon-reload", tasks, command("tool", line), RESTART) == ["warning"] * fires
+
+
+@pytest.mark.parametrize(("enabled", "fires"), [(True, False), (False, True)])
+def test_a_stop_that_makes_way_for_an_upgrade_is_meant_to_end(enabled, fires):
+    tasks = [CONFIG, put("stopped", enabled=enabled), task("unarchive", dest="/opt/app")]
+    assert severities("restart-revives-stopped", tasks, RESTART) == ["warning"] * fires
+
+
+@pytest.mark.parametrize(("names", "fires"), [(["apply"], False), (["migrate", "restart"], True)])
+def test_filtered_notify_spares_one_of_the_listeners_of_a_topic(names, fires):
+    migrate = handler("migrate", listen=("apply",), traits={"awaited": (frozenset(["code"]),)})
+    tasks = [step("code", "apply", registers=frozenset(["code"])), write("/etc/app.conf", *names)]
+    restart = service("restart", "restarted", listen=("apply",))
+    assert severities("filtered-notify", tasks, migrate, restart) == ["warning"] * fires
+
+
+@pytest.mark.parametrize(("between", "fires"), [(flush(unreached="when"), False), (step("print"), True)])
+def test_a_conditional_flush_may_run_the_restart_before_the_stop(between, fires):
+    assert severities("restart-revives-stopped", [CONFIG, between, put("stopped")], RESTART) == ["warning"] * fires
+
+
+def test_missing_flush_takes_an_empty_variable_for_no_port():
+    config = write("/etc/app.conf", "restart", content="port = {{ db_port }}", values={"db_port": ""})
+    assert severities("missing-flush", [config, step("print")], RESTART) == []

@@ -3,8 +3,8 @@
 from dataclasses import replace
 
 import pytest
-from ansible_collections.belfry.handlers.plugins.plugin_utils._model.records import Wrapper
-from unit.builders import findings, handler, outline, place, role, step, step_finished, verdicts
+from ansible_collections.belfry.handlers.plugins.plugin_utils._model.records import Place, Wrapper
+from unit.builders import findings, handler, outline, place, role, service, step, step_finished, verdicts
 
 WEB, DB = role("web"), role("db")
 
@@ -137,6 +137,7 @@ def test_unused_handler():
     [
         (step("by topic", "config"), {"listen": ("config",)}),
         (step("of a role"), {"role": WEB}),
+        (step("of an imported file"), {"place": Place("handlers.yml", 1)}),
         (step("a template", "{{ name }}"), {}),
         (step("an unread include", opaque=True), {}),
         (step("misspelt", "restrat"), {}),
@@ -144,3 +145,18 @@ def test_unused_handler():
 )
 def test_unused_handler_spares(task, fields):
     assert verdicts("unused-handler", outline([task], [handler("restart", **fields)])) == []
+
+
+@pytest.mark.parametrize(
+    ("state", "unit", "expected"),
+    [
+        ("reloaded", "nginx", []),
+        ("reloaded", "{{ web_service }}", ["note"]),
+        ("reloaded", "apache2", ["warning"]),
+        ("stopped", "nginx", ["warning"]),
+    ],
+)
+def test_shadowed_handler_follows_the_chain_of_the_one_that_runs(state, unit, expected):
+    chain = [handler("reload", "apply", role=DB), service("apply", state, unit=unit, role=DB)]
+    play = outline([step("write", "reload", role=WEB)], [service("reload", "reloaded", role=WEB)], chain)
+    assert [severity for severity, _place in verdicts("shadowed-handler", play)] == expected

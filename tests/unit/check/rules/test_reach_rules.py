@@ -1,5 +1,7 @@
 """The rules on notifies, handlers and flushes that never take effect."""
 
+from dataclasses import replace
+
 import pytest
 from unit.builders import flush, handler, outline, place, role, step, verdicts, when
 
@@ -53,6 +55,18 @@ def test_inherited_condition_follows_a_chain_to_all_its_tasks(second, fires):
     tasks = [step("write", "build", gates=frozenset([gate])) for gate in ("web", second)]
     play = outline(tasks, [handler("build", "restart"), restart])
     assert verdicts("inherited-condition", play) == [("warning", restart.place)] * fires
+
+
+@pytest.mark.parametrize(
+    ("is_used_twice", "unreached", "expected"),
+    [(True, None, ["warning"]), (False, None, ["note"]), (True, "when", [])],
+    ids=["also used without it", "the only use", "its include is skipped too"],
+)
+def test_inherited_condition_for_a_notify_from_another_role(is_used_twice, unreached, expected):
+    plain = handler("restart", role=role("proxy", path="/proxy"))
+    conditional = replace(plain, conditions=when("public", inherited=True), unreached=unreached)
+    play = outline([step("write", "restart", role=role("app", path="/app"))], [plain] * is_used_twice, [conditional])
+    assert [severity for severity, _place in verdicts("inherited-condition", play)] == expected
 
 
 def test_dead_rescue_is_reported_once_for_the_steps_of_a_block():

@@ -92,6 +92,10 @@ class CheckReader(PlayReader):
                 self._candidacy = "guessed" if target.is_guessed else outer or ("matched" if len(targets) > 1 else None)
                 blocks = len(self.outline.handler_blocks)
                 self._enter(task, loaded, known, step.unreached or ("when" if len(targets) > 1 else None))
+                # That the play has no host must not hide that this include may be skipped.
+                for handler in (each for block in self.outline.handler_blocks[blocks:] for each in block):
+                    if handler.unreached == "no_host" and (step.gates or len(targets) > 1):
+                        handler.unreached = "when"
                 if includes.varies_by_item(task, loaded):
                     self._forget_looped_names(blocks)
             for each in tasks[first:] if len(targets) > 1 else ():
