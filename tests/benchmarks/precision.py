@@ -11,16 +11,16 @@ from pathlib import Path
 from repositories import check, export
 
 COMMITS = {
-    "DataDog/ansible-datadog": "bd14783589",
-    "HanXHX/ansible-nginx": "6891b29c94",
-    "OpenConext/OpenConext-deploy": "ea5c8eaa90",
-    "ansible-ThoTeam/nexus3-oss": "ec06f64feb",
-    "ebbba-org/ansible-role-bigbluebutton": "0f62a6f5d0",
-    "openfoodfoundation/ofn-install": "91b0c2aa5f",
-    "openwisp/ansible-openwisp2": "3f946d6ee7",
-    "python-discord/infra": "e6f2a72654",
-    "riemers/ansible-gitlab-runner": "56243db680",
-    "sensu/sensu-ansible": "94d7a00497",
+    "CSCfi/ansible-role-slurm": "cb6cb7f457",
+    "FreiFunkMuenster/Ansible-Freifunk-Gateway": "e6fe3df6fd",
+    "buildbot/buildbot-infra": "c65b269b6e",
+    "ceph/ceph-cm-ansible": "dab2cbedbd",
+    "evrardjp/ansible-keepalived": "c9b1c4a155",
+    "jcalazan/ansible-django-stack": "78a90afd46",
+    "nginx/ansible-role-nginx": "f332c3e364",
+    "ooni/devops": "6cadabd2cf",
+    "osm-fr/ansible-scripts": "dbd33e7fd7",
+    "rust-lang/simpleinfra": "a1a8a4edba",
 }
 SEED = 27
 SAMPLED_NOTES = 25

@@ -17,7 +17,10 @@ def export(name, commit, clones, folder, paths=()):
     clone = clones / name
     if not clone.exists():
         subprocess.run(["git", "clone", "--quiet", "--bare", f"https://github.com/{name}", clone], check=True)
-    archive = subprocess.run(["git", "-C", clone, "archive", commit, *paths], capture_output=True, check=True)
+    # Animations are large, and a partial clone may lack them.
+    archive = subprocess.run(
+        ["git", "-C", clone, "archive", commit, *paths, ":!*.gif"], capture_output=True, check=True
+    )
     with tarfile.open(fileobj=io.BytesIO(archive.stdout)) as files:
         files.extractall(folder, filter="tar")
 

@@ -25,7 +25,7 @@ _KINDS = re.compile("|".join(f"(?:{line})" for line in _LINES.values()))
 _CONTINUED = re.compile(r"\\\n|\{%.*?%\}")
 _ENV_FILES = re.compile(r"env_file:(?:\n *- .*)+")
 _ONESHOT = re.compile(r"^\s*Type *= *oneshot", re.MULTILINE)
-_OF_THE_PROCESS = re.compile(r"^\s*(ExecStart|Environment\w*|Limit\w+|User|Group|WorkingDirectory) *=", re.MULTILINE)
+_OF_THE_PROCESS = re.compile(r"^\s*(ExecStart|Environment\w*|Limit\w+|User|Group|\w+Directory) *=", re.MULTILINE)
 _LISTENS = re.compile(
     r"^[ \t\"']*(?:(?:https?|server|web|api|tcp|client)[._-]?)?(?:listen|bind|port)[\w.-]*(.+)$", re.I | re.MULTILINE
 )

@@ -36,8 +36,8 @@ def check(view: PlayView) -> Iterator[Finding]:
 
 
 def _could_be_meant(name: str, other: str) -> bool:
-    """False for similar names that are no typo: an alias such as `ssh` for `sshd`, or `smbd` beside `nmbd`."""
+    """False for similar names that are no typo: `ssh` for `sshd`, `smbd` beside `nmbd`, or a template unit."""
     is_one_letter_replaced = len(name) == len(other) and sorted(name.replace("_", "-")) != sorted(
         other.replace("_", "-")
     )
-    return not (is_template(name + other) or is_one_letter_replaced or name.rstrip("d") == other.rstrip("d"))
+    return not (is_template(name + other) or is_one_letter_replaced or name.rstrip("d@") == other.rstrip("d@"))

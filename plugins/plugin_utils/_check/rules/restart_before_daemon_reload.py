@@ -24,6 +24,8 @@ _VERBS = ("restart", "start")
 
 def check(view: PlayView) -> Iterator[Finding]:
     for writer, restart, reload, is_certain in _faults(view) if view.order == "defined" else ():
+        if _needs_only_the_reload(view, writer, restart):
+            continue
         rank = view.table.rank
         is_late = rank.get(reload, 0) < rank.get(restart, 0)
         place = "below the handler that notifies it" if is_late else f"above `{restart.title}`"
@@ -37,6 +39,13 @@ def check(view: PlayView) -> Iterator[Finding]:
             misordered=(restart, reload),
             breaks_handlers=is_certain,
         )
+
+
+def _needs_only_the_reload(view: PlayView, writer: Step, restart: Handler) -> bool:
+    """Whether the task asks for no restart, and writes only settings that apply without one, such as `Restart=`."""
+    is_asked = any(sender.step is writer for sender in view.triggers.get(restart.definition, ()))
+    contents = [write.content for write in writer.traits.writes]
+    return not is_asked and bool(contents) and all(each and not each.needs_restart for each in contents)
 
 
 def repairs(view: PlayView) -> Iterator[Edge]:

@@ -42,8 +42,8 @@ def _may_be_one(ours: Unit, theirs: Unit) -> bool:
 
 
 def _covers(chain: list[Handler], loser: Handler, is_same: Callable[[Unit, Unit], bool]) -> bool:
-    """Whether the loser only restarts or reloads services, and the handlers that run do that too, among other work."""
-    does_more = loser.notify or loser.sets or loser.traits.extras or loser.effects.kinds - {"restart", "reload"}
+    """Whether the loser only restarts, reloads or tests services, and the handlers that run do that too."""
+    does_more = loser.notify or loser.sets or loser.traits.extras or loser.effects.kinds - {"restart", "reload", "test"}
     if does_more or not loser.traits.acts:
         return False
     # The later links of a chain may be off in check mode, or where the service is not managed.

@@ -21,6 +21,9 @@ RULE = Rule(
 
 def check(view: PlayView) -> Iterator[Finding]:
     for notifier, apply, test in _faults(view) if view.order == "defined" else ():
+        # A test whose failure is ignored guards nothing. It only gathers output.
+        if test.ignores_errors:
+            continue
         yield RULE.finding(
             f"`{test.title}` tests the config after `{apply.title}` has applied it",
             mention("tests", test),

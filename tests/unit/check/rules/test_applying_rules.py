@@ -489,3 +489,24 @@ def test_a_conditional_flush_may_run_the_restart_before_the_stop(between, fires)
 def test_missing_flush_takes_an_empty_variable_for_no_port():
     config = write("/etc/app.conf", "restart", content="port = {{ db_port }}", values={"db_port": ""})
     assert severities("missing-flush", [config, step("print")], RESTART) == []
+
+
+@pytest.mark.parametrize(("line", "fires"), [("Restart=on-failure", False), ("RuntimeDirectory=app", True)])
+def test_a_setting_that_needs_no_restart_may_be_loaded_after_one(line, fires):
+    tasks = [CONFIG, write(f"{UNIT_FILE}.d/a.conf", "daemon-reload", content=line)]
+    assert severities("restart-before-daemon-reload", tasks, RESTART, DAEMON_RELOAD) == ["warning"] * fires
+
+
+@pytest.mark.parametrize(("unit", "fires"), [("postgresql@", False), ("postgersql", True)])
+def test_a_template_unit_is_no_misspelt_service(unit, fires):
+    tasks = [write(f"/etc/systemd/system/{unit}.service.d/a.conf", "restart")]
+    restart = service("restart", "restarted", unit="postgresql")
+    assert severities("misspelt-service", tasks, restart) == ["warning"] * fires
+
+
+@pytest.mark.parametrize("is_ignored", [True, False])
+def test_a_config_test_whose_failure_is_ignored_is_no_guard(is_ignored):
+    handlers = service("reload", "reloaded"), command("test", "nginx -t", ignores_errors=is_ignored)
+    assert severities("validate-after-apply", [step("a", "reload", "test")], *handlers) == ["warning"] * (
+        not is_ignored
+    )

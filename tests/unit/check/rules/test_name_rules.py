@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import pytest
 from ansible_collections.belfry.handlers.plugins.plugin_utils._model.records import Place, Wrapper
-from unit.builders import findings, handler, outline, place, role, service, step, step_finished, verdicts
+from unit.builders import command, findings, handler, outline, place, role, service, step, step_finished, verdicts
 
 WEB, DB = role("web"), role("db")
 
@@ -160,3 +160,10 @@ def test_shadowed_handler_follows_the_chain_of_the_one_that_runs(state, unit, ex
     chain = [handler("reload", "apply", role=DB), service("apply", state, unit=unit, role=DB)]
     play = outline([step("write", "reload", role=WEB)], [service("reload", "reloaded", role=WEB)], chain)
     assert [severity for severity, _place in verdicts("shadowed-handler", play)] == expected
+
+
+@pytest.mark.parametrize(("line", "fires"), [("nginx -t", False), ("sshd -t", True)])
+def test_shadowed_handler_spares_another_spelling_of_a_config_test(line, fires):
+    own = command("test", "/usr/sbin/nginx -t -c /etc/nginx/nginx.conf", role=WEB)
+    play = outline([step("write", "test", role=WEB)], [own], [command("test", line, role=DB)])
+    assert verdicts("shadowed-handler", play) == [("warning", own.place)] * fires
