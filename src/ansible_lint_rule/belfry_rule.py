@@ -113,7 +113,7 @@ def _skips_of_task(file: str, number: int) -> list[str]:
     own = lines[:1]
     margin = len(own[0]) - len(own[0].lstrip()) if own else 0
     for line in lines[1:]:
-        # Stop where a play or block lists its tasks, since a `# noqa` there belongs to that task.
+        # Stop where a play or block lists its tasks, since a noqa comment there belongs to that task.
         opens_tasks = re.match(r"\s*((pre_|post_)?tasks|handlers|roles|block|rescue|always):\s*(#.*)?$", line)
         if opens_tasks or (line.strip() and len(line) - len(line.lstrip()) <= margin):
             break
