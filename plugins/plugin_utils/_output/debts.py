@@ -71,7 +71,8 @@ def holds_told(rows: Sequence[Row], debts: Iterable[Debt], holds: Iterable[Stand
     if not all_fit(rows):
         return set()
     advised, held = {row.story.advice for row in rows}, {(debt.row, debt.host) for debt in debts}
-    return {hold for hold in holds if (hold.debt, hold.host) in held or _binding(hold) in advised}
+    # A row names a hold by who gave it, which an older release did not record.
+    return {hold for hold in holds if (hold.given_by and (hold.debt, hold.host) in held) or _binding(hold) in advised}
 
 
 def _binding(hold: StandingHold) -> Reason:
