@@ -191,10 +191,30 @@ def test_hosts_with_one_answer_share_a_line_and_a_silent_host_is_unknown(estate)
     rows = [" ".join(line.split()) for line in run.stdout.splitlines()]
     assert rows[0] == "STALE app h1, h2 written after the unit last started"
     assert "unknown app gone the host is unreachable" in rows
+    assert "could not reach 1 host, where any service may be stale: gone" in run.stderr
     assert any(row.startswith("unknown app old the host could not be asked") for row in rows)
     gauges = (estate.project.path / "stale.prom").read_text()
     assert gauges.count("belfry_service_stale{") == 2
     assert 'host="h1",unit="app"} 1' in gauges
+    assert 'host="gone",unit="app"} 1' in gauges.partition("belfry_service_unknown")[2]
+
+
+@pytest.mark.slow
+def test_record_does_not_say_that_it_has_held_what_a_rerun_will_restart(estate):
+    estate.unit("app")
+    estate.project.site(play([write("app"), {"command": "false"}], [restart("app")]))
+    assert estate.project.run(callbacks=(LEDGER,), inventory="h1,").rc == 2
+    report = estate.command("stale", "--record").stdout
+    assert '"restart app" was already owed on h1' in report and "Held" not in report
+    assert "host stopped at" in estate.command("deliver", "--yes", rc=2).stdout and not estate.log
+
+
+@pytest.mark.slow
+def test_a_unit_is_not_fresh_if_another_play_writes_it_a_file_with_no_known_path(estate):
+    estate.unit("app", is_stale=False)
+    blind = [{"command": "echo x", "register": "out"}, write("{{ out.stdout }}", "restart app")]
+    estate.project.site(play([write("app")], [restart("app")]), play(blind, [restart("app")]))
+    assert [each["reason"] for each in estate.report()["services"]] == ["a_path_is_unknown"]
 
 
 @pytest.mark.parametrize("has_callback", [True, False])

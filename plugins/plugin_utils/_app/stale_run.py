@@ -50,21 +50,23 @@ class StaleRun:
         self._survey.add(services, host.changes)
         if not (owing and self._given["record"]):
             return
+        owed: set[str] = set()
         if not environment.argument("check"):
             options = environment.configured_options()
             store = choose_store(options, self._scope)
             ledger = LedgerCache(store, self._scope, alarm=lambda _message: None)
             try:
                 names = Names(play, self.surveyor.playbook, mask_secrets)
-                record(ledger, names, Fingerprinter(play, ledger.store.salt, plain), host.host, owing, options.max_age)
+                fingerprinter = Fingerprinter(play, ledger.store.salt, plain)
+                owed = record(ledger, names, fingerprinter, host.host, owing, options.max_age)
             finally:
                 # A worker must not inherit an open connection.
                 ledger.store.end_run()
             if ledger.failure:
                 raise BelfryError(ledger.failure)
         self._recorded_playbooks[self.surveyor.playbook] = None
-        for each in owing:
-            self._survey.recorded[each.reach.handler.label].add(host.host)
+        for label in (each.reach.handler.label for each in owing):
+            (self._survey.already_owed if label in owed else self._survey.recorded)[label].add(host.host)
 
     def report(self) -> int:
         """Returns the exit code."""
@@ -82,6 +84,8 @@ class StaleRun:
             caller.publish(json.dumps(wording.stale_document(survey, self._scope.name), indent=2) + "\n", output)
         elif output:
             caller.publish(as_text([*wording.stale_lines(survey, True), *closing]), output)
+        if survey.unreachable:
+            terminal.warn(wording.unreachable(survey.unreachable, terminal.verbose))
         if lost := list(self.surveyor.lost_hosts):
             terminal.error(wording.cut_short(lost))
         if self._given["exit_code"] and any(each.verdict.state == "stale" for each in survey.services):

@@ -76,6 +76,9 @@ def recorded_lines(survey: Survey, is_checking: bool, in_full: bool) -> list[Lin
     stale = [each for each in survey.services if each.verdict.state == "stale"]
     verb = "Would hold" if is_checking else "Held"
     lines = [Line(f'{verb} "{name}" on {host_list(list(hosts), in_full)}.') for name, hosts in survey.recorded.items()]
+    for name, hosts in survey.already_owed.items():
+        where = host_list(list(hosts), in_full)
+        lines.append(Line(f'"{name}" was already owed on {where}, so it is not held and a rerun may run it.'))
     if left := sorted({f"{each.unit} on {each.host}" for each in stale if not each.can_be_recorded}):
         lines.append(Line(f"Not recorded, since no task's handlers are sure to mend it: {listed(left)}.", "warning"))
     return lines
@@ -83,6 +86,10 @@ def recorded_lines(survey: Survey, is_checking: bool, in_full: bool) -> list[Lin
 
 def how_to_deliver(command: str, has_variables: bool) -> Line:
     return Line(f"To run what is held{', with the same -e' if has_variables else ''}: {command}")
+
+
+def unreachable(hosts: Sequence[str], in_full: bool) -> str:
+    return f"could not reach {counted(len(hosts), 'host')}, where any service may be stale: {host_list(hosts, in_full)}"
 
 
 def cut_short(hosts: Sequence[str]) -> str:

@@ -137,7 +137,7 @@ class HostSurvey:
         paths = sorted({change.path for change, _use in pairs if change.path})
         restarted = {change.path for change, use in pairs if not use.only_reloads}
         found = verdict(answer, unit, paths, set(paths) - restarted)
-        if found.state != "fresh":
+        if found.state != "fresh" and found.why.code != "no_known_files":
             return found
         unrendered = (change.step for change, _use in pairs if change.problem == reason("path_not_rendered"))
         doubt = next((reason("a_path_is_unknown", task=step.located) for step in unrendered), self.gap)
@@ -191,6 +191,8 @@ class Survey:
     tasks: dict[str, tuple[str, Reason | None]] = field(default_factory=dict)
     # The hosts of each handler that `--record` has left held.
     recorded: dict[str, set[str]] = field(default_factory=lambda: defaultdict(set))
+    # The same for those that it has left as they were, since they were owed.
+    already_owed: dict[str, set[str]] = field(default_factory=lambda: defaultdict(set))
 
     def add(self, services: Iterable[Service], changes: Iterable[Change]) -> None:
         for change in changes:
@@ -208,6 +210,10 @@ class Survey:
     @property
     def has_a_verdict(self) -> bool:
         return any(each.verdict.state != "unknown" for each in self._services.values())
+
+    @property
+    def unreachable(self) -> list[str]:
+        return sorted({each.host for each in self._services.values() if each.verdict.why.code == "host_unreachable"})
 
     @property
     def unjudged(self) -> list[tuple[str, str, Reason]]:

@@ -16,8 +16,12 @@ from .services import Owing
 
 def record(
     ledger: LedgerCache, names: Names, fingerprinter: Fingerprinter, host: str, owing: Iterable[Owing], max_age: float
-) -> None:
+) -> set[str]:
+    """Returns the labels of the handlers that were owed already, and that it has therefore not held."""
     ledger.read([host])
+    now = time.time()
+    owed: set[str] = set()
+    held: set[str] = set()
     for step, (notification, handler, _uses), paths in owing:
         evidence = Evidence(
             fingerprinter.fingerprint(handler, host),
@@ -26,10 +30,13 @@ def record(
         )
         terms = names.terms(names.of(handler), step, notification)
         debt = ledger.add(host, terms, evidence, State.HELD, reason=reason("found_stale"))
-        if any(_covers(old, debt) and not old.has_expired(max_age, time.time()) for old in ledger.standing[host]):
+        same = [old for old in ledger.standing[host] if _covers(old, debt) and not old.has_expired(max_age, now)]
+        if same:
             ledger.remove([debt])
+        (owed if same and all(old.state is not State.HELD for old in same) else held).add(handler.label)
     ledger.new_task()
     ledger.commit()
+    return owed - held
 
 
 def _covers(old: Debt, new: Debt) -> bool:
