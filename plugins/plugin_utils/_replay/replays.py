@@ -68,6 +68,14 @@ class Replays:
         roots = (root for each in notifications for root in each.roots)
         return list(dict.fromkeys(self._by_notification[root] for root in roots if root in self._by_notification))
 
+    def member_started(self, replay: Replay, member: Handler) -> None:
+        """A debt stands for its whole sequence, and `deliver --run` has stored none. So a drain makes it owed."""
+        own, host = replay.candidate.handler, replay.candidate.debt.host
+        sent = replay.waiting.get(own) if replay.candidate.debt.is_on_demand else None
+        is_of_its_sequence = own.declared.sequence and member.declared.sequence == own.declared.sequence
+        if sent and is_of_its_sequence and not self._recorder.pending_from(host, [sent]):
+            self._recorder.record(host, sent, [own])
+
     def start(self, replay: Replay) -> None:
         """From here on, what must follow is owed too: a stopped service is owed its start even after a crash."""
         host, replay.has_started = replay.candidate.debt.host, True

@@ -190,8 +190,10 @@ class ReplayScheduler:
         replays = self._replays.behind(run.notifications)
         is_only_a_replay = bool(replays) and all(root.result == "replayed" for root in run.origins)
         (self._replaying.add if is_only_a_replay else self._replaying.discard)(host)
-        for replay in (each for each in replays if each.candidate.handler is run.handler and not each.has_started):
-            self._replays.start(replay)
+        for replay in replays:
+            self._replays.member_started(replay, run.handler)
+            if replay.candidate.handler is run.handler and not replay.has_started:
+                self._replays.start(replay)
         changed = frozenset[str]().union(*(replay.candidate.changed for replay in replays))
         spared = is_only_a_replay and self._is_spared(host, run, replays)
         spared = spared and not getattr(event.step, "ignores_errors", False)

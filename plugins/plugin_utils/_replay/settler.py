@@ -75,12 +75,13 @@ class Settler:
                     self._tracker.emit(Withdraw(host, handler, [replay.waiting[handler]]))
 
     def outcome(self, outcome: events.Outcome, failed_guard: Step | None) -> list[Debt]:
-        """Returns the debts that the handler was replayed for, or has settled."""
+        """Returns the debts that the handler was run for, or has settled."""
         host, handler = outcome.host, outcome.handler
         own = [each for each in self._replays.finish(host, handler) if each.candidate.handler is handler]
         now, before = self._began_with.pop((host, handler), None), list(self._ledger.standing.get(host, ()))
-        for replay in own:
-            note_ending(self._ledger, replay.candidate.debt, outcome)
+        run_for = [replay.candidate.debt for replay in own]
+        for debt in run_for:
+            note_ending(self._ledger, debt, outcome)
         if outcome.status == "held":
             self._keep(outcome, own, "held")
         elif outcome.simulated:
@@ -90,9 +91,26 @@ class Settler:
         elif outcome.status == "skipped" and not failed_guard:
             self._skipped(outcome, own, now)
         else:
+            run_for += self._tell_other_debts(outcome, run_for, now)
             self._unpaid(outcome, own)
         left = set(self._ledger.standing.get(host, ()))
-        return [*(replay.candidate.debt for replay in own), *(debt for debt in before if debt not in left)]
+        return [*run_for, *(debt for debt in before if debt not in left)]
+
+    def _tell_other_debts(self, outcome: events.Outcome, replayed: list[Debt], now: _BySalt | None) -> list[Debt]:
+        """Notes the failure on the old debts that a success would have paid. Returns those that `--run` has tried."""
+        handler, others = outcome.handler, []
+        for debt in self.owed_to(outcome.host, handler) if outcome.started and outcome.status != "skipped" else ():
+            # A doubt, or a task that has not passed, is still the first thing to know.
+            has_more_to_tell = debt.in_doubt or debt.evidence.failed_at
+            is_others = debt.process != self._ledger.process and not (debt.is_on_demand or debt in replayed)
+            if is_others and not (debt.is_in_use or has_more_to_tell) and self.is_paid_by(debt, handler, now):
+                self._ledger.note(debt, "lost", self._names.masked(reason_of(outcome)))
+                others.append(debt)
+        if not any(each.candidate.debt.is_on_demand for each in self._replays.behind(outcome.notifications)):
+            return []
+        for debt in others:
+            note_ending(self._ledger, debt, outcome)
+        return others
 
     def _settle(self, outcome: events.Outcome, own: list[Replay], now: _BySalt | None) -> None:
         host, handler = outcome.host, outcome.handler
