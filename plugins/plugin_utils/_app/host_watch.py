@@ -66,7 +66,8 @@ class HostWatch:
                 event.refusal = restarts.look_before_batch(event.members)
             case events.PlayClosing() if self._debts and self._prober:
                 if restarts:
-                    restarts.look_at_play_end(followed.play.hosts)
+                    request = environment.delivery_request()
+                    restarts.look_at_play_end(followed.play.hosts, is_paced=bool(request and request.serial))
                 self._debts.deaths.look_at_play_end(self._ask_all)
 
     def _step_finished(self, event: events.StepFinished, prober: Prober) -> None:

@@ -24,13 +24,17 @@ from .task_selection import select_tasks
 class _PacedBatches(list[Any]):
     """Core asks for each batch when the one before it has ended, whatever the strategy."""
 
-    def __init__(self, batches: list[Any], pacing: Pacing) -> None:
+    def __init__(self, batches: list[Any], pacing: Pacing, follower: Follower) -> None:
         super().__init__(pacing.split(batches))
-        self._pacing = pacing
+        self._pacing, self._follower = pacing, follower
         pacing.left.update(name_of(host) for batch in batches for host in batch)
 
     def __iter__(self) -> Iterator[Any]:
         for batch in super().__iter__():
+            # Core tells of a batch's end only by starting the next, which is too late to learn that a unit has died.
+            with self._follower.guarded():
+                if not self._follower.guard.failed:
+                    self._follower.end_play()
             if self._pacing.failed:
                 return
             self._pacing.left.difference_update(map(name_of, batch))
@@ -56,7 +60,7 @@ def deliver_only(request: DeliveryRequest, plan: DeliveryPlan, follower: Followe
         for section in ("tasks", "post_tasks"):
             DROPPED[add_noop_at_end(play, section)] = None
         batches = [some for batch in batches if (some := [host for host in batch if host.name in wanted])]
-        return _PacedBatches(batches, plan.pacing) if plan.pacing else batches
+        return _PacedBatches(batches, plan.pacing, follower) if plan.pacing else batches
 
     def execute_meta(stock: Any, self: Any, task: Any, play_context: Any, iterator: Any, target_host: Any) -> Any:
         outer, plan.meta_host = plan.meta_host, name_of(target_host)

@@ -50,6 +50,10 @@ class _Restart:
     ended: float = field(default_factory=time.time)
     last_look: float = 0
 
+    @property
+    def is_proven(self) -> bool:
+        return self.last_look - self.ended >= _PROVEN_AFTER
+
 
 class Restarts:
     """For one play, through all its `serial` batches."""
@@ -74,10 +78,12 @@ class Restarts:
             is_verified = all(probe.is_verified for _step, probe in outcome.probes if probe.units)
             self._by_host[outcome.host].append(_Restart(outcome, targets, is_in_a_rollout, is_verified))
 
-    def look_at_play_end(self, hosts: Collection[str]) -> None:
-        """Looks once at each restart that has not been seen to work."""
-        self._look([each for each in self._on(hosts) if not each.was_seen_up])
-        for host in self._by_host.keys() & hosts:
+    def look_at_play_end(self, hosts: Collection[str], is_paced: bool) -> None:
+        """Looks once at each restart that has not been seen to work and, under `--serial`, at earlier batches."""
+        earlier = self._on([host for host in self._by_host if host not in hosts]) if is_paced else []
+        unseen = [each for each in self._on(hosts) if not each.was_seen_up]
+        self._look([*unseen, *(each for each in earlier if not each.is_proven)])
+        for host in () if is_paced else self._by_host.keys() & hosts:
             self._by_host[host] = [each for each in self._by_host[host] if each.is_in_a_rollout]
 
     def look_before_batch(self, members: Collection[Step]) -> Cause | None:
@@ -87,7 +93,7 @@ class Restarts:
         def is_due(restart: _Restart) -> bool:
             steps = (restart.outcome.handler, *(each.step for each in restart.outcome.notifications))
             is_of_it = restart.is_in_a_rollout and any(step.place in places for step in steps)
-            return is_of_it and restart.last_look - restart.ended < _PROVEN_AFTER
+            return is_of_it and not restart.is_proven
 
         dead = self._look([each for each in self._on(self._by_host) if is_due(each)])
         return Cause("earlier_died", dead[0].handler, dead[0].host) if dead else None
