@@ -336,6 +336,8 @@ releases:
       bugfixes:
         - A change in an attempt that ``until`` retried is no longer overlooked when
           the last attempt changes nothing.
+        - A debt that was already owed or held tells of a later failure of its handler,
+          and of a stored hold that has ended.
         - A debt's id is never used again for a later debt of the same handler. The
           ids of debts that are already stored stay as they are.
         - A hold also covers what its handler had notified in an earlier run and is

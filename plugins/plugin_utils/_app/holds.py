@@ -256,13 +256,14 @@ class HoldWatch:
         return bool(holds and holds.covers_name(host, name))
 
     def given_by_command(self, host: str, handlers: Sequence[Handler]) -> Reason | None:
-        """The hold of `belfry hold` that keeps back one of these, if any does."""
+        """The hold of `belfry hold` that keeps back one of these, if any does. The first is the debt's own."""
         holds = self._in_force(host)
         causes = (cause for each in handlers for cause in holds.causes(host, each, handlers)) if holds else ()
         for hold in (cause.standing for cause in causes if cause.standing and cause.is_from_command):
-            from .._output.holds import hold_fields
+            from .._features.hold.targets import covers
+            from .._output.holds import binding
 
-            return reason("hold_binds_delivery", **hold_fields(hold))
+            return binding(hold, covers(hold.target, handlers[0]))
         return None
 
     def _to_store(self, debt: Debt) -> list[StandingHold]:

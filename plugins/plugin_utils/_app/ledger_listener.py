@@ -156,11 +156,13 @@ class LedgerListener:
         return (debt for debts in self._ledger.standing.values() for debt in debts)
 
     def _announce(self) -> None:
-        terminal = self._terminal
-        if rows := wording.debt_rows(self._standing(), lambda debt: wording.as_it_stands(debt, self._ledger.holds)):
+        terminal, holds = self._terminal, self._ledger.holds
+        if rows := wording.debt_rows(self._standing(), lambda debt: wording.as_it_stands(debt, holds), holds):
             terminal.show([terminal.banner(wording.EARLIER_DEBTS), *table(rows, terminal.verbose)])
 
     def closing(self, tracing: bool, failed_host: str) -> Closing:
+        if self._delivery and self._delivery.pacing:
+            failed_host = failed_host or min(self._delivery.pacing.failed, default="")
         recap = LedgerRecap(self._run, self._playbook, self._checking, failed_host, self._vanishing)
         # With the trace, a debt's row takes the place of the handler's own, so it must tell of the failure.
         if tracing and self._delivery and (demand := self._delivery.on_demand):

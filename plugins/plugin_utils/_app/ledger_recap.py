@@ -50,11 +50,13 @@ class LedgerRecap:
         keep, kept = self._forecast.get(debt), verdicts.kept.get(debt)
         usual = wording.account_of(debt, keep, holds, is_chosen)
         if not is_chosen and (failure := self.failed_on_demand.get((debt.host, debt.terms.label))):
-            return wording.tried_in_vain(debt, Keep(Condition.NONE, failure), Account("", reason("run_where_left")))
+            return wording.tried_in_vain(
+                debt, Keep(Condition.NONE, failure), Account("", reason("run_where_left")), holds
+            )
         if kept and kept.reason.code in ("must_not_repeat", "died", "held"):
             return usual if kept.reason.code == "held" else wording.account_of(debt, kept, holds)
         if kept and debt in verdicts.tried and not kept.condition:
-            return wording.tried_in_vain(debt, kept, usual)
+            return wording.tried_in_vain(debt, kept, usual, holds)
         if kept:
             return wording.kept_by_this_run(debt, kept, self._checking, holds)
         if debt.process == self._ledger.process or not (is_chosen if delivery else debt.state is not State.HELD):
@@ -107,13 +109,14 @@ class LedgerRecap:
         delivered = [debt for debt in verdicts.delivered if debt not in needless]
         shown = (debt for debt in delivered if debt.is_uncertain or not tracing)
         settled = (debt for debt, why in needless.items() if not (tracing and why.code == "already_loaded"))
-        rows = wording.debt_rows(shown, wording.delivered) + wording.debt_rows(going, wording.would_deliver)
+        rows = wording.debt_rows(shown, wording.delivered)
+        rows += wording.debt_rows(going, lambda debt: wording.would_deliver(debt, ledger.holds), ledger.holds)
         rows += wording.debt_rows(settled, lambda debt: wording.settled(needless[debt]))
-        left = wording.debt_rows(staying, self._account)
+        left = wording.debt_rows(staying, self._account, ledger.holds)
         self.holds_told = wording.holds_told(left, staying, ledger.holds)
         rows += left
         lines = wording.overridden(verdicts.overridden, self._checking)
-        lines += wording.tally([*delivered, *going], staying, self._checking, [*needless])
+        lines += wording.tally([*delivered, *going], staying, self._checking, [*needless], ledger.holds)
         if self._vanishing and self.owed:
             lines.append(Line(sentence(self._vanishing), "error"))
         request = environment.delivery_request()

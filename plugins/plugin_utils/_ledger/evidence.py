@@ -114,6 +114,12 @@ class Evidence:
     is_service_stopped: bool = False
     # Its reason said so until a delivery failed and left another. It still belongs with the rest of that flush.
     was_held_at_a_flush: bool = False
+    # The stored holds that have kept it back. Each has its host, which is empty for the debt's own, and its target.
+    held_under: tuple[tuple[str, str], ...] = ()
+    # Those of their targets that name its own handler, as a topic does.
+    held_as: tuple[str, ...] = ()
+    # A `belfry_hold` of the play or the inventory has kept it back. The ledger cannot tell when that ends.
+    is_held_by_a_variable: bool = False
 
     @property
     def is_mid_sequence(self) -> bool:
@@ -148,6 +154,7 @@ class Evidence:
             "ran_without": lambda some: tuple(RanWithout(*each) for each in some),
             "units": lambda some: tuple(Unit(*each) for each in some),
             "author": Author.parse,
+            "held_under": lambda some: tuple(map(tuple, some)),
         }
         names = (each.name for each in fields(cls) if each.name in data)
         return cls(**{name: readers[name](data[name]) if name in readers else _immutable(data[name]) for name in names})

@@ -44,15 +44,25 @@ class StandingHold(NamedTuple):
 
     def names(self, debt: Debt) -> bool:
         """Whether it is from `belfry hold` and covers the debt, as far as the ledger alone can tell."""
-        return self.origin == "command" and self._is_for(debt)
+        return self.origin == "command" and (self.is_for(debt) or self.has_kept_back(debt))
+
+    def mark_on(self, debt: Debt) -> tuple[str, str]:
+        """For `Evidence.held_under`. It stays the same through a rename, an import or a new end of the hold."""
+        return self.host if self.host and self.host != debt.host else "", self.target
+
+    def has_kept_back(self, debt: Debt) -> bool:
+        """Also through a topic, a sequence or a delegation."""
+        return self.debt == debt.row or self.mark_on(debt) in debt.evidence.held_under
 
     def has_held(self, debt: Debt) -> bool:
         """Whether it has kept this debt back by the name or the topic of its handler."""
-        return debt.state is State.HELD and self.debt in (None, debt.row) and self._is_for(debt)
+        return debt.state is State.HELD and self.debt in (None, debt.row) and self.is_for(debt)
 
-    def _is_for(self, debt: Debt) -> bool:
+    def is_for(self, debt: Debt) -> bool:
+        """Whether its target is a name that the ledger has for the debt."""
         labels = (debt.terms.label, debt.terms.handler.label)
         names = {"all", debt.terms.notification, *labels, *(label.rpartition(" : ")[2] for label in labels)}
+        names.update(debt.evidence.held_as)
         return self.scope == debt.scope and self.host in (None, debt.host) and self.target in names
 
     def entry(self, status: str, time: float, **more: Any) -> Entry:
@@ -72,6 +82,13 @@ PUT = f"""INSERT INTO belfry_holds (id, {_COLUMNS}) VALUES (?{", ?" * len(Standi
 SELECT = f"SELECT {_COLUMNS} FROM belfry_holds WHERE scope = ? AND (debt IS NULL OR {_DEBT_IS_HELD})"
 REMOVE = "DELETE FROM belfry_holds WHERE id = ?"
 END = f"DELETE FROM belfry_holds WHERE debt = ? AND NOT {_DEBT_IS_HELD}"
+
+
+def is_released(debt: Debt, in_force: Iterable[StandingHold]) -> bool:
+    """Whether it is certain that each hold which kept the debt back has ended, and that no other has come."""
+    if debt.state is not State.HELD or debt.evidence.is_held_by_a_variable or not debt.evidence.held_under:
+        return False
+    return not any(hold.has_kept_back(debt) or hold.names(debt) for hold in in_force)
 
 
 def holds_of_older_release(debts: Iterable[Debt]) -> list[StandingHold]:

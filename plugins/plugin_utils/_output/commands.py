@@ -93,7 +93,7 @@ class Commands(NamedTuple):
             case "deliver_only":
                 return self.deliver(only=listed or label or "ID")
             case "deliver_named":
-                return self.deliver(only=label or fields.get("handler", "HANDLER"))
+                return self.deliver(only=fields.get("only") or label or fields.get("handler", "HANDLER"))
             case "release":
                 return self.verb("release", target=fields["target"])
             case "rename":

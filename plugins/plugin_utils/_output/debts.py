@@ -12,11 +12,11 @@ from typing import NamedTuple
 
 from .._ledger.author import Author
 from .._ledger.debt import HELD_AT_A_FLUSH, Debt, State, by_id, by_relay
-from .._ledger.holds import StandingHold
+from .._ledger.holds import StandingHold, is_released
 from .._model.reasons import Reason, reason
 from .._model.text import Line, host_list
 from .._replay.decision import Condition, Keep
-from .holds import hold_fields
+from .holds import binding
 from .plain import clock_time, short_name
 from .reasons import cause_of, has_advice
 from .rows import Row, Story, all_fit, table
@@ -53,38 +53,41 @@ def a_rerun_delivers(debt: Debt, keep: Keep | None, is_delivery: bool = False) -
     return (is_delivery or debt.state is not State.HELD) and (keep is None or is_only_stopped)
 
 
-def since(debt: Debt) -> str:
-    return f"{'held' if debt.state is State.HELD else 'owed'} since {clock_time(debt.recorded, time.time())}"
+def since(debt: Debt, holds: Sequence[StandingHold]) -> str:
+    return f"{'held' if is_still_held(debt, holds) else 'owed'} since {clock_time(debt.recorded, time.time())}"
 
 
-def held_by(debt: Debt, holds: Iterable[StandingHold]) -> str:
+def is_still_held(debt: Debt, holds: Sequence[StandingHold]) -> bool:
+    return debt.state is State.HELD and not is_released(debt, holds)
+
+
+def held_by(debt: Debt, holds: Sequence[StandingHold]) -> str:
+    if is_released(debt, holds):
+        return f"{since(debt, holds)}{whose_run(debt)}; {cause_of(reason('hold_has_ended'))}"
     given = [hold for hold in holds if hold.debt == debt.row and hold.given_by]
     hold = min(given, key=lambda each: each.given_at, default=None)
     if hold is None:
-        return since(debt) + whose_run(debt)
+        return since(debt, holds) + whose_run(debt)
     wider = "" if hold.target in (debt.terms.label, debt.terms.label.rpartition(" : ")[2]) else f", as `{hold.target}`"
     return f"held by {hold.given_by} since {clock_time(hold.given_at, time.time())}, from the command line{wider}"
 
 
-def holds_told(rows: Sequence[Row], debts: Iterable[Debt], holds: Iterable[StandingHold]) -> set[StandingHold]:
+def holds_told(rows: Sequence[Row], debts: Iterable[Debt], holds: Sequence[StandingHold]) -> set[StandingHold]:
     """The holds that the rows of these debts tell of, so that no other line has to."""
     if not all_fit(rows):
         return set()
     advised, held = {row.story.advice for row in rows}, {(debt.row, debt.host) for debt in debts}
+    named = {hold for hold in holds if advised & {binding(hold, True), binding(hold, False)}}
     # A row names a hold by who gave it, which an older release did not record.
-    return {hold for hold in holds if (hold.given_by and (hold.debt, hold.host) in held) or _binding(hold) in advised}
-
-
-def _binding(hold: StandingHold) -> Reason:
-    return reason("hold_binds_delivery", **hold_fields(hold))
+    return named | {hold for hold in holds if hold.given_by and (hold.debt, hold.host) in held}
 
 
 def account_of(debt: Debt, keep: Keep | None, holds: Sequence[StandingHold] = (), in_delivery: bool = False) -> Account:
     """How the debt came to be owed, and what the forecast `keep` has against paying it in the usual way."""
     is_held = debt.state is State.HELD
     causes = [] if debt.why == HELD_AT_A_FLUSH else [cause_of(debt.why)]
-    if binding := next((hold for hold in holds if hold.names(debt)), None):
-        why = _binding(binding)
+    if hold := next((each for each in holds if each.names(debt)), None):
+        why = binding(hold, hold.is_for(debt))
         return Account("; ".join([*causes, cause_of(why)]), why)
     causes += [held_by(debt, holds)] if is_held else []
     if keep is not None and not a_rerun_delivers(debt, keep, in_delivery):
@@ -125,23 +128,23 @@ def whose_run(debt: Debt) -> str:
     return f", when {author.user} ran {debt.terms.playbook} {_flags(author)}".rstrip() + job
 
 
-def kept_by_this_run(debt: Debt, keep: Keep, checking: bool, holds: Iterable[StandingHold]) -> Account:
+def kept_by_this_run(debt: Debt, keep: Keep, checking: bool, holds: Sequence[StandingHold]) -> Account:
     lead = "a real run would keep it: " if checking else ""
     if keep.reason.code == "hold_binds_delivery":
         return Account(f"{lead}{cause_of(keep.reason)}", keep.reason)
-    age = held_by(debt, holds) if debt.state is State.HELD else since(debt)
+    age = held_by(debt, holds) if debt.state is State.HELD else since(debt, holds)
     return Account(f"{lead}{cause_of(keep.reason)}; {age}", keep.reason)
 
 
-def not_reached(debt: Debt, why: Reason, holds: Iterable[StandingHold]) -> Account:
-    story = held_by(debt, holds) if debt.state is State.HELD else f"{since(debt)}: {cause_of(debt.why)}"
+def not_reached(debt: Debt, why: Reason, holds: Sequence[StandingHold]) -> Account:
+    story = held_by(debt, holds) if debt.state is State.HELD else f"{since(debt, holds)}: {cause_of(debt.why)}"
     return Account(f"{cause_of(why)}; still {story}", why)
 
 
-def tried_in_vain(debt: Debt, keep: Keep, forecast: Account) -> Account:
+def tried_in_vain(debt: Debt, keep: Keep, forecast: Account, holds: Sequence[StandingHold]) -> Account:
     advice = keep.reason if has_advice(keep.reason) else forecast.advice
     lead = "not run, because " if keep.reason.code in _NEVER_BEGAN else ""
-    return Account(f"{lead}{cause_of(keep.reason)}; still {since(debt)}", advice)
+    return Account(f"{lead}{cause_of(keep.reason)}; still {since(debt, holds)}", advice)
 
 
 def delivered(debt: Debt) -> Account:
@@ -153,11 +156,11 @@ def settled(why: Reason) -> Account:
     return Account(cause_of(why), kind="settled")
 
 
-def would_deliver(debt: Debt) -> Account:
-    return Account(f'<- {since(debt)}, for "{debt.terms.task.name}"', kind="would_run")
+def would_deliver(debt: Debt, holds: Sequence[StandingHold]) -> Account:
+    return Account(f'<- {since(debt, holds)}, for "{debt.terms.task.name}"', kind="would_run")
 
 
-def most_telling(debts: Sequence[Debt]) -> Debt:
+def most_telling(debts: Sequence[Debt], holds: Sequence[StandingHold] = ()) -> Debt:
     """Of the debts that share a row. A task that has not passed keeps them all back, and so does a hold."""
     is_held = any(debt.state is State.HELD for debt in debts)
     return max(
@@ -165,11 +168,18 @@ def most_telling(debts: Sequence[Debt]) -> Debt:
         key=lambda debt: (
             is_held and bool(debt.evidence.failed_at),
             debt.state is State.HELD,
+            is_still_held(debt, holds),
             not debt.is_uncertain,
             debt.state is not State.DIED,
             debt.why.code in _OWN_FAILURES,
         ),
     )
+
+
+def with_any_death(text: str, debts: Iterable[Debt]) -> str:
+    """Whichever of a row's debts tells its story, the row must not hide that the service went down."""
+    deaths = [cause_of(debt.why) for debt in debts if debt.why.code == "outcome_died"]
+    return f"{deaths[-1]}; {text}" if deaths and not any(each in text for each in deaths) else text
 
 
 def playbook_from_here(debt: Debt) -> str:
@@ -180,21 +190,29 @@ def playbook_from_here(debt: Debt) -> str:
     return found if os.path.exists(found := os.path.join(task.home.removesuffix(task.file), playbook)) else playbook
 
 
-def debt_rows(debts: Iterable[Debt], account: Callable[[Debt], Account]) -> list[Row]:
+def debt_rows(
+    debts: Iterable[Debt], account: Callable[[Debt], Account], holds: Sequence[StandingHold] = ()
+) -> list[Row]:
     rows = []
-    for debt in map(most_telling, by_relay(debts)):
+    for group in by_relay(debts):
+        debt = most_telling(group, holds)
         text, advice, kind = account(debt)
-        kind = kind or ("held" if debt.state is State.HELD else "owed")
+        if not kind:
+            text, kind = with_any_death(text, group), "held" if is_still_held(debt, holds) else "owed"
         story = Story(kind, debt.terms.label, text, advice or "", playbook_from_here(debt) if advice else "")
         rows.append(Row(story, debt.host, debt.id if kind in ("owed", "held", "expired", "in_doubt") else ""))
     return rows
 
 
 def tally(
-    paid: Sequence[Debt], owed: Sequence[Debt], checking: bool = False, needless: Sequence[Debt] = ()
+    paid: Sequence[Debt],
+    owed: Sequence[Debt],
+    checking: bool = False,
+    needless: Sequence[Debt] = (),
+    holds: Sequence[StandingHold] = (),
 ) -> list[Line]:
     left = by_relay(owed)
-    held = sum(any(debt.state is State.HELD for debt in group) for group in left)
+    held = sum(any(is_still_held(debt, holds) for debt in group) for group in left)
     verb, left_as = ("would be delivered", "would stay owed") if checking else ("delivered", "still owed")
     counts = f"{len(by_relay(paid))} {verb} from earlier runs"
     # "0 still owed" means that nothing is waiting, so it never stands beside what is held.

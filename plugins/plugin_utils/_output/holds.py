@@ -31,6 +31,11 @@ def hold_fields(hold: StandingHold) -> dict[str, str]:
     return about | {"until": until, "note": f': "{hold.note}"' if hold.note else ""}
 
 
+def binding(hold: StandingHold, is_direct: bool) -> Reason:
+    """Only a handler that the hold names gets a delivery past it, so any other's advice must name the target."""
+    return reason("hold_binds_delivery", **hold_fields(hold), only="" if is_direct else hold.target)
+
+
 def hold_lines(holds: Iterable[StandingHold], in_full: bool) -> list[Line]:
     hosts: dict[Reason, dict[str, None]] = defaultdict(dict)
     for hold in _distinct(holds):

@@ -2,7 +2,7 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any, NamedTuple
 
 from .._ledger.debt import Debt, State, by_id
@@ -11,7 +11,17 @@ from .._model.options import Options
 from .._model.text import Line, columns, counted, host_list
 from .._replay.decision import Keep, forecast
 from .commands import Commands
-from .debts import Account, account_of, debt_rows, owed_elsewhere, scope_phrase, since, whose_run
+from .debts import (
+    Account,
+    account_of,
+    debt_rows,
+    is_still_held,
+    owed_elsewhere,
+    scope_phrase,
+    since,
+    whose_run,
+    with_any_death,
+)
 from .plain import iso_time, short_name
 from .reasons import advice_of
 from .rows import Row, table
@@ -30,6 +40,8 @@ class Owed(NamedTuple):
     # The one that tells most, and what the decision has against it.
     telling: Debt
     keep: Keep | None
+    # All that are in force in its scope.
+    holds: Sequence[StandingHold]
 
     @property
     def first(self) -> Debt:
@@ -40,22 +52,36 @@ class Owed(NamedTuple):
         return self.first.terms.label
 
     @property
+    def account(self) -> Account:
+        text, advice, _kind = account_of(self.telling, self.keep, self.holds)
+        kind = "owed" if self.state == "held" and not is_still_held(self.telling, self.holds) else self.state
+        return Account(with_any_death(text, self.debts), advice, kind)
+
+    @property
     def why(self) -> str:
-        text, advice, _kind = account_of(self.telling, self.keep)
+        text, advice, _kind = self.account
         step = advice and advice_of(advice, Commands(playbook=self.first.terms.playbook), [self.id], self.label)
         return "; ".join(filter(None, (text, step)))
 
 
-def listing_of(debts: Iterable[Debt], options: Options, now: float) -> list[Owed]:
+def listing_of(
+    debts: Iterable[Debt], options: Options, now: float, holds_in: Callable[[str], Sequence[StandingHold]]
+) -> list[Owed]:
     debts, listing = list(debts), []
     kept = forecast(debts, options, now)
     for key, group in by_id(debts).items():
         # A task that has not passed keeps back every debt of the handler, and so does a hold.
-        is_held = any(debt.state is State.HELD for debt in group)
+        is_held, holds = any(debt.state is State.HELD for debt in group), holds_in(group[0].scope)
         telling = max(
-            group, key=lambda d: (is_held and bool(d.evidence.failed_at), d.state is State.HELD, d not in kept)
+            group,
+            key=lambda d: (
+                is_held and bool(d.evidence.failed_at),
+                d.state is State.HELD,
+                is_still_held(d, holds),
+                d not in kept,
+            ),
         )
-        listing.append(Owed(key, _state(group, options.max_age, now), group, telling, kept.get(telling)))
+        listing.append(Owed(key, _state(group, options.max_age, now), group, telling, kept.get(telling), holds))
     return sorted(listing, key=lambda owed: (owed.first.scope, owed.first.host, owed.first.recorded))
 
 
@@ -91,16 +117,14 @@ def owed_entry(owed: Owed) -> dict[str, Any]:
     }
 
 
-def owed_lines(
-    listing: Sequence[Owed], scope: str | None, holds: Sequence[StandingHold], commands: Commands, in_full: bool
-) -> list[Line]:
+def owed_lines(listing: Sequence[Owed], scope: str | None, commands: Commands, in_full: bool) -> list[Line]:
     """Without a scope, each of the listing's has its own heading."""
     scopes = defaultdict(list)
     for owed in listing:
         scopes[scope or owed.first.scope].append(owed)
     lines = []
     for name, some in scopes.items():
-        rows = _rows(some, holds)
+        rows = _rows(some)
         lines.append(Line(f"{counted(len(rows), 'handler')} owed in the scope {name}:"))
         # The flags of this command do not select another scope.
         usable = commands if scope else commands._replace(inventory=("-i", "INVENTORY"), scope="")
@@ -108,15 +132,15 @@ def owed_lines(
     return lines
 
 
-def _rows(listing: Sequence[Owed], holds: Sequence[StandingHold]) -> list[Row]:
+def _rows(listing: Sequence[Owed]) -> list[Row]:
     owed_for = {owed.telling: owed for owed in listing}
 
     def account(debt: Debt) -> Account:
         owed = owed_for[debt]
-        text, advice, _kind = account_of(debt, owed.keep, holds)
-        return Account(text if owed.state == "held" else f"{text}; {since(debt)}{whose_run(debt)}", advice, owed.state)
+        text, advice, kind = owed.account
+        return Account(text if owed.state == "held" else f"{text}; {since(debt, ())}{whose_run(debt)}", advice, kind)
 
-    return debt_rows(owed_for, account)
+    return debt_rows(owed_for, account, listing[0].holds)
 
 
 def _cut(lines: list[Line], in_full: bool) -> list[Line]:

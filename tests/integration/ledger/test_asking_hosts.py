@@ -89,6 +89,57 @@ def drained_role(estate):
     return role | {f"belfry_service_{name}": value for name, value in settings.items()}
 
 
+def on_demand(estate, rc):
+    run = estate.project.command("deliver", "site.yml", "-i", "h1,", "-c", "local", "--run", "restart")
+    assert run.rc == rc, run
+    return run
+
+
+@pytest.mark.slow
+def test_a_sequence_that_fails_on_demand_is_finished_once_its_service_is_up(estate):
+    together = {"vars": {"belfry_sequence": "app"}}
+    handlers = [handler("drain", **together), RESTART | together, handler("undrain", **together)]
+    estate.site([WRITE | {"notify": ["drain", "restart", "undrain"]}], handlers, vars={"belfry_verify": 0.1})
+    (estate.state / "h1.conf").write_text("bad")
+    assert on_demand(estate, rc=2).timeline() == ["drain"]
+    assert estate.run("-e", "text=bad", rc=2).timeline() == []
+    (estate.state / "h1.conf").write_text("good")
+    estate.by_hand()
+    assert estate.run().timeline() == ["drain", "undrain"]
+    assert "still owed" not in on_demand(estate, rc=0).output
+
+
+@pytest.mark.slow
+def test_a_rerun_does_not_repeat_an_owed_restart_that_died_on_demand(estate):
+    estate.site([WRITE], vars={"belfry_verify": 0.1, "text": "bad"})
+    estate.systemctl.write_text("#!/bin/sh\nexit 1\n")
+    estate.lose()
+    estate.systemctl.write_text(SYSTEMCTL)
+    on_demand(estate, rc=2)
+    assert "did not stay up" in estate.run(rc=2).recap
+    assert not estate.lines()
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("choice", [["--held"], ["--run", "restart"]])
+def test_a_paced_delivery_halts_when_an_earlier_batch_has_died_since(estate, choice):
+    hosts = "h1,h2,h3,"
+    estate.site([WRITE], vars={"belfry_verify": 0.1})
+    estate.run("-e", "belfry_hold=restart", inventory=hosts)
+    (estate.state / "h2.kills").write_text("h1")
+    run = estate.project.command("deliver", "site.yml", "-i", hosts, "-c", "local", "--serial", "1", *choice)
+    assert run.rc == 2 and re.search("h1 +app did not stay up", run.recap), run
+    assert estate.lines() == ["h1 start app", "h2 start app"]
+    assert "the delivery stopped when h1 failed" in run.recap.lower() and "no play" not in run.recap
+
+
+@pytest.mark.slow
+def test_a_held_change_does_not_hide_that_the_service_has_died(estate):
+    estate.site()
+    estate.run("-e", "text=bad")
+    assert re.search("HELD +restart +h1 +app did not stay up", estate.run("-e", "belfry_hold=restart").recap)
+
+
 def test_a_restart_by_hand_settles_the_debt_and_the_chain_still_runs(estate):
     estate.site(handlers=[RESTART | {"notify": "undrain"}, handler("undrain")])
     estate.lose(inventory="h1,h2,")

@@ -203,6 +203,39 @@ def test_a_failed_demand_is_told_on_the_line_of_a_held_debt(project, team):
     assert re.search(
         'FAILED +restart +h1 +failed at "restart".*still held', team.deliver("--run", "restart", rc=2).recap
     )
+    assert team.owed()["owed"][0]["why"].startswith('failed at "restart"')
+
+
+@pytest.mark.slow
+def test_a_row_says_which_hold_keeps_it_back_and_when_none_does_any_more(project, team):
+    team.hosts, together = "h1,", {"vars": {"belfry_sequence": "app"}}
+    handlers = [handler("drain", **together), handler("restart", **together), handler("flag"), handler("fixed")]
+    tasks = [edit("conf", ["drain", "restart"]), edit("flags", "flag"), edit("more", "fixed")]
+    project.site(play(tasks, handlers, vars={"belfry_hold": "fixed"}))
+    team.belfry("hold", "site.yml", "restart", "--reason", "month-end")
+    team.run(*FIRST, "-e", "belfry_hold=flag")
+    whys = {each["handler"]: each["why"] for each in team.owed()["owed"]}
+    assert all("month-end" in whys[name] and whys[name].endswith("--only restart") for name in ("drain", "restart"))
+    assert not any("has ended" in why for why in whys.values())
+    assert "--only drain" not in team.deliver("--only", "drain", rc=2).recap
+    assert "Still owed: `drain` (h1), `flag` (h1), `restart` (h1)\n" in team.belfry("release", "--all").stdout
+    for text in (team.belfry("owed").stdout, team.run().recap):
+        assert re.findall(r"OWED +(\w+).*its hold has ended", text) == ["drain", "restart", "flag"], text
+        assert re.findall(r"HELD +(\w+)", text) == ["fixed"]
+    assert "3 still owed, 1 held" in text
+
+
+@pytest.mark.slow
+def test_a_hold_whose_time_is_over_is_told_as_ended_and_a_later_failure_is_told_too(project, team):
+    team.hosts = "h1,"
+    project.site(play([edit("conf", "restart")], [handler("restart", listen="apps", failed_when=True)]))
+    team.belfry("hold", "site.yml", "apps")
+    assert re.search("hold on `apps`.* --only restart", team.run(*FIRST).recap)
+    team.belfry("hold", "site.yml", "apps", "--until", "1s")
+    time.sleep(1)
+    (owed,) = team.owed()["owed"]
+    assert owed["state"] == "held" and "its hold has ended" in owed["why"]
+    assert re.search('FAILED +restart +h1 +failed at "restart"', team.run(*FIRST).recap)
 
 
 def test_a_demand_pays_what_is_owed_and_the_history_says_whose_change_that_was(project, team):

@@ -4,6 +4,7 @@ import json
 import time
 from collections.abc import Sequence
 from contextlib import closing
+from functools import cache
 from typing import NamedTuple
 
 from ..._ansible import environment
@@ -86,7 +87,8 @@ def read_and_forget(caller: Caller, wanted: Sequence[str], all_scopes: bool, rea
         within = hosts_to_list(caller, [row[1:] for row in counts], "debts", "--limit")
         scopes = set(map(Scope, store.scopes())) if all_scopes else {scope}
         debts = [debt for each in scopes for debt in current_debts(store, each, within)[0]]
-        listing = listing_of(debts, options, now)
+        holds_in = cache(lambda each: store.holds(scope if each in (scope.name, scope.former) else Scope(each)))
+        listing = listing_of(debts, options, now, holds_in)
         ours = {debt.row for debt in debts}
         others = [] if all_scopes else store.debts(scope.name, within or caller.inventory_hosts(), elsewhere=True)
 
@@ -104,14 +106,14 @@ def read_and_forget(caller: Caller, wanted: Sequence[str], all_scopes: bool, rea
         shown = {debt.row for each in listing for debt in each.debts}
         holds = [hold for each in scopes for hold in store.holds(each) if hold.debt in shown or hold.debt is None]
         holds = [hold for hold in holds if hold.debt or not (within and hold.host) or hold.host in within]
-    elsewhere = listing_of((debt for debt in others if debt.row not in ours), options, now)
+        elsewhere = listing_of((debt for debt in others if debt.row not in ours), options, now, holds_in)
     return Listing(name, listing, forgotten, elsewhere, holds, store.name)
 
 
 def _lines(caller: Caller, found: Listing, in_full: bool) -> list[Line]:
     commands = commands_for_user(caller.is_command)
     return [
-        *wording.owed_lines(found.owed, found.scope, found.holds, commands, in_full),
+        *wording.owed_lines(found.owed, found.scope, commands, in_full),
         *(
             []
             if found.owed

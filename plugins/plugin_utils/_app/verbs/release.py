@@ -39,6 +39,7 @@ def release(caller: Caller, *, target: Sequence[str], all: bool, reason: str | N
     others: list[Debt] = []
     for debt in debts:
         is_bound = debt.row in still_held or any(hold.names(debt) for hold in staying if hold.debt is None)
+        is_bound |= debt.evidence.is_held_by_a_variable and not any(hold.has_kept_back(debt) for hold in ending)
         (freed if debt.state is State.HELD and hosts & {None, debt.host} and not is_bound else others).append(debt)
     verbose = caller.terminal.verbose
     lines = released_lines(ending, caller.check_mode, verbose)

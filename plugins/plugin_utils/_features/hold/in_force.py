@@ -149,27 +149,42 @@ class Holds:
         self._tracker.emit(Adjust(host, step, skip=True))
 
     def to_store(self, debt: Debt) -> list[StandingHold]:
-        """The holds from -e that keep this debt back, on its host and on those that its handler is delegated to."""
+        """The holds from -e that keep this debt back, on its host and on those that its handler is delegated to.
+
+        The debt is about to be written, so this also notes on it what holds it.
+        """
         host, terms, relations = debt.host, debt.terms, relations_in(self._play.table)
         if terms.unresolved:
             handlers = relations.may_answer(terms.notification) if host in self._play.hosts else []
-            found = [(host, c.target) for c in self._named.causes_of_name(host, terms.notification) if c.is_from_extra]
+            causes = self._named.causes_of_name(host, terms.notification)
         else:
             handlers = [each for each in relations.distinct if self._candidates.key_of(each) == terms.handler.key]
-            found = []
+            causes = []
+        found = [(host, cause.target) for cause in causes if cause.is_from_extra]
         for handler in handlers:
-            for cause in (each for each in self.causes(host, handler) if each.is_from_extra):
+            causes += (own := self.causes(host, handler))
+            for cause in (each for each in own if each.is_from_extra):
                 is_by_label = cause.problem or handler.has_secret_name
                 found.append((host, handler.label if is_by_label else cause.target))
                 found += [(name, handler.label) for name in self._delegates_of(host, handler) or () if name != host]
         user = str(self._run.operator()["user"]) if found else ""
-        return [
+        given = [
             StandingHold(
                 debt.scope, name, self._candidates.names.mask(target), user, self._lasting.began, "extra", debt.row
             )
             for name, target in dict.fromkeys(found)
             if name == host or name != "localhost"
         ]
+        stored = [*given, *(cause.standing for cause in causes if cause.standing)]
+        own_names = {hold.target for hold in stored for each in handlers if covers(hold.target, each)}
+        debt.evidence = replace(
+            debt.evidence,
+            held_under=tuple(sorted({*debt.evidence.held_under, *(hold.mark_on(debt) for hold in stored)})),
+            held_as=tuple(sorted(own_names.union(debt.evidence.held_as))),
+            is_held_by_a_variable=debt.evidence.is_held_by_a_variable
+            or any(not (cause.standing or cause.is_from_extra) for cause in causes),
+        )
+        return given
 
     def close(self) -> None:
         for host, held in self._held.items():

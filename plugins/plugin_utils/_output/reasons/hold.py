@@ -8,6 +8,7 @@ _HOLD_AGAIN = "if it has a new name, hold that first. Then end the old hold with
 WORDS = {
     "hold_stands": ("`{target}` is held on {hosts} by {user} since {time}, from the command line", ""),
     "hold_stands_since_upgrade": ("`{target}` is held on {hosts} since {time}, by a run of release 0.2", ""),
+    "hold_has_ended": ("its hold has ended, and it waits for a delivery or a new change", ""),
     # These stop the run.
     "hold_needs_the_ledger": (
         "`belfry_hold` is set, and nothing can be held without the ledger",
