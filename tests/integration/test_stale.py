@@ -204,8 +204,10 @@ def test_record_does_not_say_that_it_has_held_what_a_rerun_will_restart(estate):
     estate.unit("app")
     estate.project.site(play([write("app"), {"command": "false"}], [restart("app")]))
     assert estate.project.run(callbacks=(LEDGER,), inventory="h1,").rc == 2
-    report = estate.command("stale", "--record").stdout
-    assert '"restart app" was already owed on h1' in report and "Held" not in report
+    for preview in (["--check"], []):
+        report = estate.command("stale", "--record", *preview).stdout
+        assert '"restart app" was already owed on h1' in report
+        assert "Held" not in report and "Would hold" not in report
     assert "host stopped at" in estate.command("deliver", "--yes", rc=2).stdout and not estate.log
 
 

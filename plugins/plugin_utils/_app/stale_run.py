@@ -50,20 +50,20 @@ class StaleRun:
         self._survey.add(services, host.changes)
         if not (owing and self._given["record"]):
             return
-        owed: set[str] = set()
-        if not environment.argument("check"):
-            options = environment.configured_options()
-            store = choose_store(options, self._scope)
-            ledger = LedgerCache(store, self._scope, alarm=lambda _message: None)
-            try:
-                names = Names(play, self.surveyor.playbook, mask_secrets)
-                fingerprinter = Fingerprinter(play, ledger.store.salt, plain)
-                owed = record(ledger, names, fingerprinter, host.host, owing, options.max_age)
-            finally:
-                # A worker must not inherit an open connection.
-                ledger.store.end_run()
-            if ledger.failure:
-                raise BelfryError(ledger.failure)
+        options = environment.configured_options()
+        ledger = LedgerCache(choose_store(options, self._scope), self._scope, alarm=lambda _message: None)
+        try:
+            names = Names(play, self.surveyor.playbook, mask_secrets)
+            fingerprinter = Fingerprinter(play, ledger.store.salt, plain)
+            owed = record(ledger, names, fingerprinter, host.host, owing, options.max_age)
+            if not environment.argument("check"):
+                ledger.new_task()
+                ledger.commit()
+        finally:
+            # A worker must not inherit an open connection.
+            ledger.store.end_run()
+        if ledger.failure:
+            raise BelfryError(ledger.failure)
         self._recorded_playbooks[self.surveyor.playbook] = None
         for label in (each.reach.handler.label for each in owing):
             (self._survey.already_owed if label in owed else self._survey.recorded)[label].add(host.host)

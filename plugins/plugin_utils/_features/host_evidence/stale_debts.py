@@ -17,7 +17,7 @@ from .services import Owing
 def record(
     ledger: LedgerCache, names: Names, fingerprinter: Fingerprinter, host: str, owing: Iterable[Owing], max_age: float
 ) -> set[str]:
-    """Returns the labels of the handlers that were owed already, and that it has therefore not held."""
+    """The caller commits. Returns the labels of the handlers that were owed already, and so are not held."""
     ledger.read([host])
     now = time.time()
     owed: set[str] = set()
@@ -34,8 +34,6 @@ def record(
         if same:
             ledger.remove([debt])
         (owed if same and all(old.state is not State.HELD for old in same) else held).add(handler.label)
-    ledger.new_task()
-    ledger.commit()
     return owed - held
 
 
