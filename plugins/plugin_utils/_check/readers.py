@@ -95,7 +95,10 @@ class Readers:
         writes = [each for each in step.traits.writes if self._sources.isdisjoint((each.path, dirname(each.path)))]
         writes = [each for each in writes if each.kind != "removal" and not self._is_removed_again(step, each)]
         for write in writes:
-            yield from self._of_unit(step, write) if write.unit else self._named(step, write)
+            found = self._of_unit(step, write) if write.unit else self._named(step, write)
+            # Whatever changes the original on the host, such as a certificate's renewal, may apply it too.
+            is_copy = write.made_from and not write.unit and (write.made_from, "file") not in self._by_path
+            yield from (each._replace(is_strong=False) if is_copy else each for each in found)
         for supply in step.traits.supplies:
             yield from self._of_supply(step, supply)
         for write in filter(self._may_be_config, writes):

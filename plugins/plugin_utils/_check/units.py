@@ -12,6 +12,11 @@ def reloads_systemd(handler: Handler) -> bool:
     return any(act.verb == "daemon-reload" for act in (*acts_of(handler), *likely_acts_of(handler)))
 
 
+def writes_only_timers(step: Step) -> bool:
+    """A timer has no process, and gets its new schedule at the daemon-reload."""
+    return bool(step.traits.writes) and all(write.path.endswith(".timer") for write in step.traits.writes)
+
+
 def is_reloaded_later(view: PlayView, writer: Step) -> bool:
     """Whether the task or a later one of its role may reload systemd, itself or by a handler. A reboot does too."""
     for task in (each for each in (writer, *view.after(writer)) if home_of(each) == home_of(writer)):

@@ -72,8 +72,11 @@ def _packages(module: str, args: Mapping[str, Any]) -> Iterator[Supply]:
     for name in map(squeeze, names if isinstance(names, list) else squeeze(str(names)).split(",")):
         name = re.sub(r"_.*", "", basename(name)) if name.endswith(".deb") else basename(name.strip())
         bare = _VERSION.sub("", name)
+        is_library = module in ("pip", "npm", "gem")
+        # For apt, `postgresql-15` is only a name.
+        has_version = "=" in name if module == "apt" and not args.get("deb") else bare != name
+        has_version |= bool(args.get("version"))
         # The distribution's own packages restart their service when they are upgraded.
-        has_version, is_library = bare != name or bool(args.get("version")), module in ("pip", "npm", "gem")
         upgrades = has_version or (state == "latest" and is_library)
         kind: Any = "package" if not upgrades else "library" if is_library else "upgrade"
         is_unpinned = state == "latest" and not has_version and not is_template(name)

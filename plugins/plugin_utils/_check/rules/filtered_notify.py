@@ -44,6 +44,8 @@ def check(view: PlayView) -> Iterator[Finding]:
 def _awaited(view: PlayView, handler: Handler, step: Step) -> Step | None:
     """Another task, if the handler's `when` waits for that task's change and not for `step`'s. Notifiers come first."""
     own = step.registers | variables_in_expression(list(step.gates))
+    # A fact by the name of a result may stand for any change.
+    own |= {name for each in view.outline.tasks for name in each.facts} if handler.traits.awaited else set()
     others = [sender.step for sender in view.triggers.get(handler.definition, [])] if handler.traits.awaited else []
     others += [each for each in view.outline.tasks if each.effects.kinds == {"state"}] if others else []
     asked = (

@@ -11,12 +11,16 @@ from ..view import PlayView, Sender, home_of
 RULE = Rule(
     "inherited-condition", "warning", "A handler inherits a when that its notifier does not have", breaks_handlers=True
 )
+# Core runs these whatever their `when` says.
+_UNCONDITIONAL = ("noop", "refresh_inventory", "reset_connection")
 
 
 def check(view: PlayView) -> Iterator[Finding]:
     for sender in view.senders:
         step = sender.step
         for handler in sender.handlers() if step.runs and not step.effects.never_changes else ():
+            if handler.meta in _UNCONDITIONAL:
+                continue
             # The condition skips the include that loads the handler too, unless one run has hosts of both kinds.
             for condition in () if view.may_not_load(handler) else handler.conditions:
                 if condition.inherited and not condition.for_handlers and not _has(view, sender, condition.expression):

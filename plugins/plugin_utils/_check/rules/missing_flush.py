@@ -54,8 +54,9 @@ def _request_to_old_process(view: PlayView, notifier: Step, handler: Handler) ->
             finding = _report(
                 task, "needs the service", notifier, handler, "a running service still has its old config"
             )
-            # After a start, the first install works.
-            yield finding if home_of(task) == home_of(notifier) and not started else replace(finding, severity="note")
+            # After a start, the first install works. A request that changes something may suit the old process too.
+            is_sure = home_of(task) == home_of(notifier) and not started and task.effects.kinds == {"wait"}
+            yield finding if is_sure else replace(finding, severity="note")
             return
 
 

@@ -9,7 +9,7 @@ from ..._model.templates import is_template
 from ..._steps import looks_like_reboot
 from ..._steps.modules import module_of
 from ..rule import Rule
-from ..units import reloads_systemd
+from ..units import reloads_systemd, writes_only_timers
 from ..view import PlayView, likely_acts_of
 from . import restart_before_daemon_reload, stop_after_start, validate_after_apply
 
@@ -22,6 +22,7 @@ _ON_ORDER = (restart_before_daemon_reload, stop_after_start, validate_after_appl
 
 def check(view: PlayView) -> Iterator[Finding]:
     reported: set[frozenset[Handler]] | None = None
+    moved: set[Handler] = set()
     for sender in view.senders if view.order == "defined" else ():
         if view.outline.has_our_strategy and sender.step.declared.timing:
             continue
@@ -31,7 +32,11 @@ def check(view: PlayView) -> Iterator[Finding]:
             if sender.table.rank[early] >= sender.table.rank[late] or not _may_matter(sender.step, early, late):
                 continue
             if reported is None:
-                reported = {frozenset(each.misordered) for rule in _ON_ORDER for each in rule.check(view)}
+                pairs = [each.misordered for rule in _ON_ORDER for each in rule.check(view)]
+                reported, moved = set(map(frozenset, pairs)), {pair[-1] for pair in pairs}
+            # Another finding already asks to move `late` up, or `late` makes `early` run again.
+            if late in moved or early in sender.table.with_chains([late]):
+                continue
             if (pair := frozenset((early, late))) not in reported:
                 reported.add(pair)
                 yield RULE.finding(
@@ -57,7 +62,7 @@ def _may_matter(notifier: Step, early: Handler, late: Handler) -> bool:
     if then == {"daemon-reload"}:
         writes = notifier.traits.writes
         may_change_a_unit = not writes or any(each.unit or is_template(each.path) for each in writes)
-        return may_change_a_unit and not reloads_systemd(early)
+        return may_change_a_unit and not reloads_systemd(early) and not writes_only_timers(notifier)
     if then & {"test", "stop"}:
         return True
     refresh = [{step.traits.refreshes for step in each} == {True} for each in steps]

@@ -2,10 +2,12 @@
 
 import re
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 
 from ..._model.effects import Unit
 from ..._model.findings import Finding, mention
 from ..._model.records import Handler, Step
+from ..._model.templates import is_template
 from ..._templates.scanner import variables_in_expression
 from ..fixes.edits import add_condition, argument_names, argument_of
 from ..fixes.fix import Fix, Opener, handler_in, spot, step_in
@@ -34,9 +36,17 @@ def _is_pending(view: PlayView, notifier: Step, stop: Step) -> bool:
     return stop not in view.after(notifier) or stop in view.until_flush(notifier)
 
 
+def _ends_the_play(view: PlayView, stop: Step) -> bool:
+    """Whether a host that runs the stop leaves the play before any handler runs."""
+    ends = (task for task in view.until_flush(stop) if task.meta in ("end_host", "end_play", "end_batch"))
+    return any(task.gates <= stop.gates for task in ends)
+
+
 def _starts(handler: Handler, unit: Unit, stop: Step) -> bool:
     """Whether the handler starts the unit, with no condition that could follow the state that `stop` wants."""
     parts = (part for part in handler.parts if any(act.starts and act.unit == unit for act in part.traits.acts))
+    # Over two different loops, one template names different services.
+    parts = (part for part in parts if not is_template(unit.name) or part.loop_templates == stop.loop_templates)
     return any(not part.traits.state_variables and not _may_hold_back(part, stop) for part in parts)
 
 
@@ -56,9 +66,9 @@ def _exclude(stop: Step, notifier: Step) -> bool:
 
 
 def _is_meant(view: PlayView, stop: Step, unit: Unit, handler: Handler, notifiers: list[Step]) -> bool:
-    """Whether the service is stopped only for a while, or `belfry_cancels` cancels the handler."""
+    """Whether the service is stopped only for a while, or the handler is cancelled."""
     later = view.after(stop)
-    if cancels(view, stop, handler):
+    if cancels(view, stop, handler) or _ends_the_play(view, stop):
         return True
     starts = (step for step in later if any(act.starts and act.unit == unit for act in step.traits.acts))
     if any(not step.traits.state_variables and not _exclude(stop, step) for step in starts):
@@ -78,7 +88,7 @@ def _variables(gates: Iterable[str]) -> set[str]:
 def _report(stop: Step, handler: Handler, notifier: Step, is_likely: bool) -> Finding:
     verb = "stops" if is_likely else "may stop"
     names = ", ".join(f"`{name}`" for name in sorted(stop.traits.state_variables))
-    return RULE.finding(
+    finding = RULE.finding(
         f"`{handler.title}` starts a service that `{stop.title}` {verb}",
         mention("starts", handler),
         mention("stops", stop),
@@ -88,6 +98,8 @@ def _report(stop: Step, handler: Handler, notifier: Step, is_likely: bool) -> Fi
         else f"give the handler a `when`, or declare `belfry_cancels: {handler.title}` on the task",
         subject=stop.source_name,
     )
+    # Nothing that was read gives the variable the value `stopped`, and perhaps nothing ever does.
+    return finding if is_likely else replace(finding, severity="note")
 
 
 def fixes(finding: Finding, view: PlayView) -> Iterator[Fix]:

@@ -19,6 +19,7 @@ RULE = Rule(
     "Two handlers share a name, and a notify gets the wrong one or only one",
     breaks_handlers=True,
 )
+_REPEATABLE = frozenset(("restart", "reload", "daemon-reload", "test"))
 
 
 def check(view: PlayView) -> Iterator[Finding]:
@@ -32,22 +33,34 @@ def check(view: PlayView) -> Iterator[Finding]:
                     chain = sender.table.with_chains([winner])
                     if not _covers(chain, loser, lambda ours, theirs: ours == theirs and not is_template(ours.name)):
                         finding = _report(sender.step, match, loser)
-                        may_cover = winner.place != loser.place and _covers(chain, loser, _may_be_one)
+                        may_cover = winner.place != loser.place and _covers(chain, loser, _may_be_one, any_when=True)
                         yield replace(finding, severity="note") if may_cover else finding
 
 
 def _may_be_one(ours: Unit, theirs: Unit) -> bool:
-    """Whether a variable that we cannot read may name the service that the other handler spells out."""
+    """Whether they are one service, or a variable that we cannot read may name the one that the other spells out."""
+    if ours == theirs:
+        return not is_template(ours.name)
     return is_template(ours.name) != is_template(theirs.name) and ours.context == theirs.context and ours.may_be(theirs)
 
 
-def _covers(chain: list[Handler], loser: Handler, is_same: Callable[[Unit, Unit], bool]) -> bool:
-    """Whether the loser only restarts, reloads or tests services, and the handlers that run do that too."""
-    does_more = loser.notify or loser.sets or loser.traits.extras or loser.effects.kinds - {"restart", "reload", "test"}
-    if does_more or not loser.traits.acts:
+def _covers(
+    chain: list[Handler], loser: Handler, is_same: Callable[[Unit, Unit], bool], any_when: bool = False
+) -> bool:
+    """Whether the loser only restarts, reloads or tests, and the handlers that run do that too.
+
+    With `any_when` they may do it under a condition that the loser lacks.
+    """
+    extras = loser.traits.extras.difference(*(each.traits.extras for each in chain))
+    if loser.notify or loser.sets or extras or loser.effects.kinds - _REPEATABLE or not loser.traits.acts:
         return False
     # The later links of a chain may be off in check mode, or where the service is not managed.
-    parts = (part for each in chain for part in each.parts if each.name != loser.name or part.gates <= loser.gates)
+    parts = (
+        part
+        for each in chain
+        for part in each.parts
+        if any_when or each.name != loser.name or part.gates <= loser.gates
+    )
     able = (part for part in parts if (part.traits.become, loser.traits.become) != ("unset", "root"))
     done = [act for part in able for act in part.traits.acts]
     return all(

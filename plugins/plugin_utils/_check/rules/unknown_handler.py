@@ -111,14 +111,16 @@ def weigh_against_other_plays(
     if is_alone and finding.severity != "error":
         return None
     if step and not step.candidacy and step.gates and (step.place, finding.subject) in conditional:
-        return _as_warning(finding, "its `when` may hold only in the plays that have the handler")
+        return _as_note(_as_warning(finding, "its `when` may hold only in the plays that have the handler"))
     if not (step and step.candidacy):
         return finding
     finding = _as_warning(finding, "this play's hosts may never load the file")
     is_unlikely = step.candidacy == "guessed" and not step.behind
-    return (
-        replace(finding, severity="note", help=finding.help.replace("a warning", "a note")) if is_unlikely else finding
-    )
+    return _as_note(finding) if is_unlikely else finding
+
+
+def _as_note(finding: Finding) -> Finding:
+    return replace(finding, severity="note", help=finding.help.replace("a warning", "a note"))
 
 
 def _may_be_answered(choice: Choice, table: HandlerTable) -> bool:

@@ -1,7 +1,7 @@
 """The rules on changes that nothing applies, and on handlers that apply them needlessly."""
 
 import pytest
-from unit.builders import command, findings, flush, handler, outline, role, service, step, verdicts
+from unit.builders import command, findings, flush, handler, outline, role, service, step, verdicts, when
 
 RESTART, RELOAD = service("restart", "restarted", unit="app"), service("reload", "reloaded", unit="app")
 START, STOP = service("start", "started", unit="app"), service("stop", "stopped", unit="app")
@@ -510,3 +510,89 @@ def test_a_config_test_whose_failure_is_ignored_is_no_guard(is_ignored):
     assert severities("validate-after-apply", [step("a", "reload", "test")], *handlers) == ["warning"] * (
         not is_ignored
     )
+
+
+@pytest.mark.parametrize(
+    ("values", "expected"), [({"wanted": "stopped"}, "warning"), ({"wanted": "started"}, "note"), ({}, "note")]
+)
+def test_a_variable_state_is_a_warning_only_where_it_says_stopped(values, expected):
+    tasks = [put("{{ wanted }}", fields={"values": values}), CONFIG]
+    assert severities("restart-revives-stopped", tasks, RESTART) == [expected]
+
+
+@pytest.mark.parametrize(("loop", "fires"), [("{{ workers }}", True), ("{{ spare }}", False)])
+def test_two_loops_name_different_services(loop, fires):
+    stop = task("systemd", name="app@{{ item }}", state="stopped", fields={"loop_templates": (loop,)})
+    restart = service("restart", "restarted", unit="app@{{ item }}", loop_templates=("{{ workers }}",))
+    assert severities("restart-revives-stopped", [CONFIG, stop], restart) == ["warning"] * fires
+
+
+@pytest.mark.parametrize(("gate", "fires"), [("uninstall", False), ("is_test", True)])
+def test_no_handler_revives_a_service_after_the_end_of_the_play(gate, fires):
+    stop = put("stopped", enabled=False, fields={"gates": frozenset(["uninstall"])})
+    end = step("end", action="meta", meta="end_host", gates=frozenset([gate]))
+    assert severities("restart-revives-stopped", [stop, end, CONFIG], RESTART) == ["warning"] * fires
+
+
+@pytest.mark.parametrize(("meta", "fires"), [("reset_connection", False), ("clear_facts", True)])
+def test_some_meta_handlers_ignore_an_inherited_condition(meta, fires):
+    own = handler("restart", action="meta", meta=meta, conditions=when("web", inherited=True))
+    assert severities("inherited-condition", [CONFIG], own) == ["warning"] * fires
+
+
+@pytest.mark.parametrize(("fact", "fires"), [("driver", False), ("other", True)])
+def test_a_fact_may_stand_for_the_awaited_result(fact, fires):
+    restart = service("restart", "restarted", traits={"awaited": (frozenset(["driver"]),)})
+    tasks = [step("a", "restart", registers=frozenset(["driver"])), CONFIG, step("b", facts=frozenset([fact]))]
+    assert severities("filtered-notify", tasks, restart) == ["warning"] * fires
+
+
+def test_a_request_that_changes_something_may_suit_the_old_process():
+    request = task("uri", url="http://localhost:8443/config", method="PATCH")
+    assert severities("missing-flush", [LISTENS, request], RESTART) == ["note"]
+
+
+@pytest.mark.parametrize(
+    ("line", "other", "expected"),
+    [
+        ("systemctl reload app", "systemctl reload app", "note"),
+        ("systemctl daemon-reload", "systemctl daemon-reload", "note"),
+        ("systemctl reload app", "systemctl reload db", "warning"),
+    ],
+)
+def test_a_shadowing_handler_that_differs_only_in_its_when(line, other, expected):
+    own, winner = command("apply", line, **APP), command("apply", other, role=role("db"), gates=frozenset(["live"]))
+    play = outline([step("write", "apply", **APP)], [own], [winner])
+    assert verdicts("shadowed-handler", play) == [(expected, own.place)]
+
+
+@pytest.mark.parametrize(("is_written", "expected"), [(False, "note"), (True, "warning")])
+def test_a_copy_on_the_host_may_be_applied_by_what_renews_its_original(is_written, expected):
+    copy = task("copy", src="/srv/live/a.crt", dest="/etc/ssl/a.crt", remote_src=True)
+    config = write("/etc/app/main.cf", "reload", content="ssl_certificate /etc/ssl/a.crt;")
+    assert severities("missing-notify", [write("/srv/live/a.crt")] * is_written + [copy, config], RELOAD) == [expected]
+
+
+@pytest.mark.parametrize(
+    ("module", "name", "fires"), [("apt", "app-15", False), ("apt", "app=15", True), ("dnf", "app-15", True)]
+)
+def test_a_number_in_the_name_of_an_apt_package_is_no_version(module, name, fires):
+    assert severities("missing-notify", [task(module, name=name)], RESTART) == ["note"] * fires
+
+
+@pytest.mark.parametrize("rule", ["restart-before-daemon-reload", "notify-order-ignored"])
+def test_a_timer_may_restart_before_the_daemon_reload(rule):
+    timer = write("/etc/systemd/system/app.timer", "daemon-reload", "restart")
+    assert severities(rule, [timer], service("restart", "restarted", unit="app.timer"), DAEMON_RELOAD) == []
+
+
+def test_notify_order_is_no_news_once_a_warning_moves_the_handler():
+    tasks = [write(UNIT_FILE, "daemon-reload", "restart"), step("other", "daemon-reload", "restart db")]
+    handlers = service("restart db", "restarted", unit="db"), RESTART, DAEMON_RELOAD
+    assert severities("notify-order-ignored", tasks, *handlers) == []
+    assert severities("notify-order-ignored", tasks[1:], *handlers) == ["note"]
+
+
+def test_notify_order_is_kept_by_a_handler_that_notifies_the_other():
+    build = command("build", "make", "restart")
+    assert severities("notify-order-ignored", [step("code", "build", "restart")], RESTART, build) == []

@@ -3,6 +3,9 @@
 from dataclasses import replace
 
 import pytest
+from ansible_collections.belfry.handlers.plugins.plugin_utils._check.rules.unknown_handler import (
+    weigh_against_other_plays,
+)
 from ansible_collections.belfry.handlers.plugins.plugin_utils._model.records import Place, Wrapper
 from unit.builders import command, findings, handler, outline, place, role, service, step, step_finished, verdicts
 
@@ -167,3 +170,11 @@ def test_shadowed_handler_spares_another_spelling_of_a_config_test(line, fires):
     own = command("test", "/usr/sbin/nginx -t -c /etc/nginx/nginx.conf", role=WEB)
     play = outline([step("write", "test", role=WEB)], [own], [command("test", line, role=DB)])
     assert verdicts("shadowed-handler", play) == [("warning", own.place)] * fires
+
+
+@pytest.mark.parametrize(("is_answered_elsewhere", "severity"), [(True, "note"), (False, "error")])
+def test_a_conditional_notify_may_be_meant_for_another_play(is_answered_elsewhere, severity):
+    task = step("write", "reload", role=WEB, gates=frozenset(["has_site"]))
+    [found] = findings("unknown-handler", outline([task], []))
+    conditional = {(task.place, "reload")} if is_answered_elsewhere else set()
+    assert weigh_against_other_plays(found, False, {"reload"}, conditional).severity == severity

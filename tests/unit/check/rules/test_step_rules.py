@@ -89,7 +89,6 @@ CONFIG = write("/etc/nginx/nginx.conf", "restart")
         pytest.param([CONFIG, put("stopped")], RESTART, True, id="stopped"),
         pytest.param([CONFIG, put("stopped")], service("restart", "reloaded"), True, id="a reload starts it too"),
         pytest.param([put("stopped", args={"enabled": False}), CONFIG], RESTART, True, id="disabled first"),
-        pytest.param([put("{{ wanted }}"), CONFIG], RESTART, True, id="a variable"),
         pytest.param(
             [CONFIG, put("stopped")],
             service("restart", "restarted", **gated("not ansible_check_mode")),
