@@ -13,7 +13,7 @@ from .addresses import adds_hosts_or_handlers
 from .baseline import Baseline, Entry
 from .checker import Checker
 from .fixes.plan import Plan
-from .rules import bad_declaration, unchecked, unknown_handler, unused_handler
+from .rules import bad_declaration, shadowed_handler, unchecked, unknown_handler, unused_handler
 
 _real_path = cache(os.path.realpath)
 # These rules depend on the playbook's other plays, so they run again once all of those are read.
@@ -106,4 +106,6 @@ def _cause_of(finding: Finding) -> object:
     """A key for merging duplicates: a file counts once under all its paths, and a gap once for all who meet it."""
     if finding.rule == unchecked.RULE.id:
         return unchecked.cause_of(finding)
-    return finding.rule, _real_path(finding.place.file), finding.place.line, finding.subject
+    # A play may name a role by its path, and another by its name.
+    subject = os.path.basename(finding.subject) if finding.rule == shadowed_handler.RULE.id else finding.subject
+    return finding.rule, _real_path(finding.place.file), finding.place.line, subject

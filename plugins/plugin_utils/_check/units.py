@@ -17,6 +17,12 @@ def writes_only_timers(step: Step) -> bool:
     return bool(step.traits.writes) and all(write.path.endswith(".timer") for write in step.traits.writes)
 
 
+def leaves_the_process_alone(step: Step) -> bool:
+    """Whether we have read all that the task writes, and none of it is a setting that only a new process gets."""
+    contents = [write.content for write in step.traits.writes]
+    return bool(contents) and all(each and not each.needs_restart for each in contents)
+
+
 def is_reloaded_later(view: PlayView, writer: Step) -> bool:
     """Whether the task or a later one of its role may reload systemd, itself or by a handler. A reboot does too."""
     for task in (each for each in (writer, *view.after(writer)) if home_of(each) == home_of(writer)):

@@ -10,7 +10,7 @@ from ..._steps.modules import is_inert, short_module_name
 from ..fixes.edits import add_argument, add_notify
 from ..fixes.fix import Fix, handler_in, spot, step_in
 from ..rule import Rule
-from ..units import is_reloaded_later, reloads_systemd, restarts_of
+from ..units import is_reloaded_later, leaves_the_process_alone, reloads_systemd, restarts_of
 from ..view import PlayView, Sender, home_of, likely_acts_of, may_exclude
 
 RULE = Rule("missing-daemon-reload", "warning", "A unit is written and restarted, and nothing reloads systemd")
@@ -55,7 +55,9 @@ def _before_a_task(view: PlayView) -> Iterator[Finding]:
             if verb == "restart":
                 advice = "reload systemd before the task; a handler that does so needs a `meta: flush_handlers` there"
                 message = f"`{writer.title}` writes a unit, but nothing reloads systemd before `{task.title}`"
-                yield RULE.finding(message, *mentions, help=f"systemd keeps the old unit; {advice}")
+                finding = RULE.finding(message, *mentions, help=f"systemd keeps the old unit; {advice}")
+                # The restart may have another purpose, and a setting such as `After=` may matter only at boot.
+                yield replace(finding, severity="note") if leaves_the_process_alone(writer) else finding
                 break
             if not (writer.notify or home_of(writer) in noted or is_reloaded_later(view, writer)):
                 noted.add(home_of(writer))

@@ -29,7 +29,7 @@ def check(view: PlayView) -> Iterator[Finding]:
         reached = [sender.table.reached_by([entry.text]) for entry in sender.step.notify if entry.literal]
         for listed_first, listed_next in pairwise(filter(None, reached)):
             early, late = listed_next[-1], listed_first[0]
-            if sender.table.rank[early] >= sender.table.rank[late] or not _may_matter(sender.step, early, late):
+            if sender.table.rank[early] >= sender.table.rank[late] or not _may_matter(view, sender.step, early, late):
                 continue
             if reported is None:
                 pairs = [each.misordered for rule in _ON_ORDER for each in rule.check(view)]
@@ -49,7 +49,7 @@ def check(view: PlayView) -> Iterator[Finding]:
                 break
 
 
-def _may_matter(notifier: Step, early: Handler, late: Handler) -> bool:
+def _may_matter(view: PlayView, notifier: Step, early: Handler, late: Handler) -> bool:
     """Whether it can matter that `early` runs before `late`, although the `notify` lists `late` first."""
     first, then = ({act.verb for act in likely_acts_of(each)} for each in (early, late))
     steps = [[part for part in each.parts if not part.includes] for each in (early, late)]
@@ -62,7 +62,9 @@ def _may_matter(notifier: Step, early: Handler, late: Handler) -> bool:
     if then == {"daemon-reload"}:
         writes = notifier.traits.writes
         may_change_a_unit = not writes or any(each.unit or is_template(each.path) for each in writes)
-        return may_change_a_unit and not reloads_systemd(early) and not writes_only_timers(notifier)
+        later = () if notifier.in_handlers else view.until_flush(notifier)
+        is_reloaded = reloads_systemd(early) or any(task.traits.does("daemon-reload") for task in later)
+        return may_change_a_unit and not is_reloaded and not writes_only_timers(notifier)
     if then & {"test", "stop"}:
         return True
     refresh = [{step.traits.refreshes for step in each} == {True} for each in steps]

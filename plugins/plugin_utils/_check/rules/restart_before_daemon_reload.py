@@ -9,7 +9,7 @@ from ..._steps.modules import short_module_name
 from ..fixes.fix import Fix, handler_in
 from ..fixes.reordering import move_up
 from ..rule import Rule
-from ..units import reloads_systemd, restarts_of, writes_only_timers
+from ..units import leaves_the_process_alone, reloads_systemd, restarts_of, writes_only_timers
 from ..view import PlayView, Sender, acts_of
 from . import missing_daemon_reload
 
@@ -43,11 +43,8 @@ def check(view: PlayView) -> Iterator[Finding]:
 
 def _needs_only_the_reload(view: PlayView, writer: Step, restart: Handler) -> bool:
     """Whether it writes only timers or, asking for no restart, settings that apply without one, such as `Restart=`."""
-    if writes_only_timers(writer):
-        return True
     is_asked = any(sender.step is writer for sender in view.triggers.get(restart.definition, ()))
-    contents = [write.content for write in writer.traits.writes]
-    return not is_asked and bool(contents) and all(each and not each.needs_restart for each in contents)
+    return writes_only_timers(writer) or (not is_asked and leaves_the_process_alone(writer))
 
 
 def repairs(view: PlayView) -> Iterator[Edge]:

@@ -1,6 +1,6 @@
 """The `shadowed-handler` rule."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
 
 from ..._model.effects import Unit
@@ -23,48 +23,51 @@ _REPEATABLE = frozenset(("restart", "reload", "daemon-reload", "test"))
 
 
 def check(view: PlayView) -> Iterator[Finding]:
+    noted = set()
     for sender in view.senders:
-        for _text, match in sender.matches() if sender.step.runs else ():
+        for _text, match in sender.matches() if sender.step.runs and not sender.step.effects.never_changes else ():
             winner = match.handler
             for loser in (each for each in match.shadowed if not _do_the_same(winner, each)):
                 # Two conditional includes may exclude each other. If both load, the run reports it.
                 exclusive = view.may_not_load(winner) and view.may_not_load(loser)
-                if winner.runs and not exclusive and _is_meant(sender.step, match, loser):
-                    chain = sender.table.with_chains([winner])
-                    if not _covers(chain, loser, lambda ours, theirs: ours == theirs and not is_template(ours.name)):
-                        finding = _report(sender.step, match, loser)
-                        may_cover = winner.place != loser.place and _covers(chain, loser, _may_be_one, any_when=True)
-                        yield replace(finding, severity="note") if may_cover else finding
+                if not winner.runs or exclusive or not _is_meant(sender.step, match, loser):
+                    continue
+                chain = sender.table.with_chains([winner])
+                if _covers(chain, loser, is_sure=True):
+                    continue
+                # Two uses of one role may differ only in what the handler's conditions read.
+                is_alike = winner.place == loser.place and bool(winner.target) and winner.target == loser.target
+                if not (is_alike or _covers(chain, loser, is_sure=False)):
+                    yield _report(sender.step, match, loser)
+                elif winner.place not in noted:
+                    noted.add(winner.place)
+                    yield replace(_report(sender.step, match, loser), severity="note")
 
 
-def _may_be_one(ours: Unit, theirs: Unit) -> bool:
-    """Whether they are one service, or a variable that we cannot read may name the one that the other spells out."""
-    if ours == theirs:
-        return not is_template(ours.name)
-    return is_template(ours.name) != is_template(theirs.name) and ours.context == theirs.context and ours.may_be(theirs)
-
-
-def _covers(
-    chain: list[Handler], loser: Handler, is_same: Callable[[Unit, Unit], bool], any_when: bool = False
-) -> bool:
+def _covers(chain: list[Handler], loser: Handler, is_sure: bool) -> bool:
     """Whether the loser only restarts, reloads or tests, and the handlers that run do that too.
 
-    With `any_when` they may do it under a condition that the loser lacks.
+    Unless `is_sure`, they may do it under a condition that the loser lacks, or to a service that may be the same.
     """
     extras = loser.traits.extras.difference(*(each.traits.extras for each in chain))
     if loser.notify or loser.sets or extras or loser.effects.kinds - _REPEATABLE or not loser.traits.acts:
         return False
     # The later links of a chain may be off in check mode, or where the service is not managed.
-    parts = (
-        part
-        for each in chain
-        for part in each.parts
-        if any_when or each.name != loser.name or part.gates <= loser.gates
-    )
-    able = (part for part in parts if (part.traits.become, loser.traits.become) != ("unset", "root"))
-    done = [act for part in able for act in part.traits.acts]
+    links = ((each.name != loser.name or not is_sure, part) for each in chain for part in each.parts)
+    parts = (part for may_be_off, part in links if may_be_off or part.gates <= loser.gates)
+    able = [part for part in parts if (part.traits.become, loser.traits.become) != ("unset", "root")]
+
+    def is_same(part: Handler, ours: Unit, theirs: Unit) -> bool:
+        if ours == theirs:
+            has_same_values = (part.settings, part.loop_templates) == (loser.settings, loser.loop_templates)
+            return has_same_values or not is_template(ours.name)
+        # A variable that we cannot read may name the service that the other handler spells out.
+        is_open = not is_sure and part.place != loser.place and is_template(ours.name) != is_template(theirs.name)
+        return is_open and ours.context == theirs.context and ours.may_be(theirs)
+
     return all(
-        any(act.verb == each.verb and is_same(each.unit, act.unit) for each in done) for act in loser.traits.acts
+        any(each.verb == act.verb and is_same(part, each.unit, act.unit) for part in able for each in part.traits.acts)
+        for act in loser.traits.acts
     )
 
 

@@ -139,6 +139,9 @@ def _report_choice(view: PlayView, step: Step, entry: Notify, choice: Choice) ->
         return RULE.finding(message, mention("notified", step), help=advice, certain=False, subject=entry.text)
     # Only this entry can have given the name, and a loop item that is written in the playbook is no secret.
     finding = report(view, replace(step, notify=(entry,), loops=False), choice.name, certain=False)
+    # A name that is no slip may be one that only comes up where the task is skipped.
+    if step.gates and not is_meant_for_a_known_handler(view.table, choice.name):
+        finding = replace(finding, severity="note")
     if choice.name not in finding.message:
         return finding
     named = [Mention("named", choice.place, choice.name)] if choice.place else []

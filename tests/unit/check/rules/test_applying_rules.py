@@ -1,6 +1,9 @@
 """The rules on changes that nothing applies, and on handlers that apply them needlessly."""
 
+from dataclasses import replace
+
 import pytest
+from ansible_collections.belfry.handlers.plugins.plugin_utils._check.static_review import _cause_of
 from unit.builders import command, findings, flush, handler, outline, role, service, step, verdicts, when
 
 RESTART, RELOAD = service("restart", "restarted", unit="app"), service("reload", "reloaded", unit="app")
@@ -596,3 +599,55 @@ def test_notify_order_is_no_news_once_a_warning_moves_the_handler():
 def test_notify_order_is_kept_by_a_handler_that_notifies_the_other():
     build = command("build", "make", "restart")
     assert severities("notify-order-ignored", [step("code", "build", "restart")], RESTART, build) == []
+
+
+@pytest.mark.parametrize(
+    ("unit", "fields", "expected"),
+    [
+        ("{{ web }}", {}, []),
+        ("{{ web }}", {"gates": frozenset(["live"])}, ["note"]),
+        ("{{ web }}", {"settings": "another parameter"}, ["warning"] * 2),
+        ("{{ web }}", {"loop_templates": ("{{ sites }}",)}, ["warning"] * 2),
+        ("{{ db }}", {}, ["warning"] * 2),
+    ],
+)
+def test_namesakes_with_one_variable_for_their_service(unit, fields, expected):
+    losers = [[service("restart", "restarted", unit="{{ web }}", role=role(name))] for name in "ab"]
+    winner = service("restart", "restarted", unit=unit, role=role("c"), **fields)
+    play = outline([step("write", "restart", **APP)], *losers, [winner])
+    assert [each.severity for each in findings("shadowed-handler", play)] == expected
+
+
+@pytest.mark.parametrize(("target", "expected"), [("blog", "note"), ("shop", "warning")])
+def test_two_uses_of_a_role_may_differ_only_in_a_condition(target, expected):
+    first = handler("restart", settings="on", target="blog", **APP)
+    play = outline([step("write", "restart", **APP)], [first], [replace(first, settings="off", target=target)])
+    assert verdicts("shadowed-handler", play) == [(expected, first.place)]
+
+
+def test_no_handler_is_shadowed_for_a_task_that_never_changes():
+    assert severities("shadowed-handler", [task("set_fact", "restart")], handler("restart"), handler("restart")) == []
+
+
+def test_one_role_under_two_names_shadows_once():
+    own = handler("restart", **APP)
+    plays = [outline([step("a", "restart", **APP)], [own], [handler("restart", role=role(n))]) for n in ("db", "x/db")]
+    assert len({_cause_of(each) for play in plays for each in findings("shadowed-handler", play)}) == 1
+
+
+@pytest.mark.parametrize(("become", "expected"), [("root", "warning"), ("unset", "note")])
+def test_one_task_without_become_hints_that_the_login_is_root(become, expected):
+    tasks = [write("/etc/a", "restart", traits={"become": "root"}), write("/etc/b", traits={"become": become})]
+    restart = service("restart", "restarted", traits={"become": "unset"})
+    assert severities("handler-without-become", tasks, restart) == [expected]
+
+
+@pytest.mark.parametrize(("line", "expected"), [("After=sssd.target", "note"), ("User=app", "warning")])
+def test_a_restarting_task_may_not_need_the_drop_in(line, expected):
+    tasks = [write(f"{UNIT_FILE}.d/a.conf", content=line), put("restarted")]
+    assert severities("missing-daemon-reload", tasks) == [expected]
+
+
+def test_notify_order_does_not_matter_after_a_task_has_reloaded_systemd():
+    tasks = [write(UNIT_FILE, "daemon-reload", "restart"), put("started", daemon_reload=True)]
+    assert severities("notify-order-ignored", tasks, RESTART, DAEMON_RELOAD) == []

@@ -6,7 +6,7 @@ import pytest
 from ansible_collections.belfry.handlers.plugins.plugin_utils._check.rules.unknown_handler import (
     weigh_against_other_plays,
 )
-from ansible_collections.belfry.handlers.plugins.plugin_utils._model.records import Place, Wrapper
+from ansible_collections.belfry.handlers.plugins.plugin_utils._model.records import Choice, Notify, Place, Wrapper
 from unit.builders import command, findings, handler, outline, place, role, service, step, step_finished, verdicts
 
 WEB, DB = role("web"), role("db")
@@ -178,3 +178,13 @@ def test_a_conditional_notify_may_be_meant_for_another_play(is_answered_elsewher
     [found] = findings("unknown-handler", outline([task], []))
     conditional = {(task.place, "reload")} if is_answered_elsewhere else set()
     assert weigh_against_other_plays(found, False, {"reload"}, conditional).severity == severity
+
+
+@pytest.mark.parametrize(
+    ("name", "gates", "severity"),
+    [("restart old-shop", ["is_jar"], "note"), ("restart old-shop", [], "warning"), ("Restart shop", ["a"], "warning")],
+)
+def test_a_templated_name_may_come_up_only_where_its_task_is_skipped(name, gates, severity):
+    entry = Notify("restart {{ app }}", choices=(Choice(name),))
+    task = replace(step("write", gates=frozenset(gates)), notify=(entry,))
+    assert verdicts("unknown-handler", outline([task], [handler("restart shop")])) == [(severity, task.place)]
