@@ -68,7 +68,7 @@ CASES = {
     "handler-only-where-the-when-holds": (
         {"site.yml": [play(roles=["mirror"]), play([], [handler("reload mirror")], roles=["mirror"])]}
         | role("roles/mirror", [change("Gated", "reload mirror", when="public"), change("Always", "reload mirror")]),
-        [unknown("warning", "Gated"), unknown("error", "Always")],
+        [unknown("note", "Gated"), unknown("error", "Always")],
     ),
     "absent-module-in-an-include": (
         {**site([include("db.yml"), typo()], RESTART), "db.yml": [{"no.such.module": None}]},
@@ -166,7 +166,7 @@ CASES = {
             RESTART,
             vars={"s": "none"},
         ),
-        [unknown("warning", "other")],
+        [unknown("note", "other")],
     ),
     "same-by-command": (namesakes({"command": "systemctl restart app.service", "changed_when": True}), []),
     "same-with-more": (namesakes({"systemd": "name=app state=restarted daemon_reload=yes", "become": True}), []),
