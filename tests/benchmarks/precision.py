@@ -11,16 +11,16 @@ from pathlib import Path
 from repositories import check, export
 
 COMMITS = {
-    "CSCfi/ansible-role-slurm": "cb6cb7f457",
-    "FreiFunkMuenster/Ansible-Freifunk-Gateway": "e6fe3df6fd",
-    "buildbot/buildbot-infra": "c65b269b6e",
-    "ceph/ceph-cm-ansible": "dab2cbedbd",
-    "evrardjp/ansible-keepalived": "c9b1c4a155",
-    "jcalazan/ansible-django-stack": "78a90afd46",
-    "nginx/ansible-role-nginx": "f332c3e364",
-    "ooni/devops": "6cadabd2cf",
-    "osm-fr/ansible-scripts": "dbd33e7fd7",
-    "rust-lang/simpleinfra": "a1a8a4edba",
+    "Alfresco/alfresco-ansible-deployment": "250a87e249",
+    "Graylog2/graylog-ansible-role": "8a54774fa2",
+    "PowerDNS/pdns-ansible": "cc062fa446",
+    "dhis2/dhis2-server-tools": "dce3c4a315",
+    "gluster/gluster.org_ansible_configuration": "5f9ce3ae24",
+    "noisebridge/infrastructure": "885f2a3d49",
+    "openmrs/openmrs-contrib-itsmresources": "2ed5d0a679",
+    "pulp/pulp_installer": "c8bab9395d",
+    "seapath/ansible": "c08bd7459e",
+    "voc/cm": "1135ba5092",
 }
 SEED = 27
 SAMPLED_NOTES = 25

@@ -17,10 +17,10 @@ def export(name, commit, clones, folder, paths=()):
     clone = clones / name
     if not clone.exists():
         subprocess.run(["git", "clone", "--quiet", "--bare", f"https://github.com/{name}", clone], check=True)
-    # Animations are large, and a partial clone may lack them.
-    archive = subprocess.run(
-        ["git", "-C", clone, "archive", commit, *paths, ":!*.gif"], capture_output=True, check=True
-    )
+    # A partial clone may lack its large files, and git then gives their size as BAD.
+    listed = subprocess.run(["git", "-C", clone, "ls-tree", "-rlz", commit], capture_output=True, text=True).stdout
+    absent = [":!" + entry.partition("\t")[2] for entry in listed.split("\0") if " BAD\t" in entry]
+    archive = subprocess.run(["git", "-C", clone, "archive", commit, *paths, *absent], capture_output=True, check=True)
     with tarfile.open(fileobj=io.BytesIO(archive.stdout)) as files:
         files.extractall(folder, filter="tar")
 
