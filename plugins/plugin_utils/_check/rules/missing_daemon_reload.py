@@ -17,8 +17,10 @@ RULE = Rule("missing-daemon-reload", "warning", "A unit is written and restarted
 
 
 def check(view: PlayView) -> Iterator[Finding]:
-    yield from _before_a_handler(view)
-    yield from () if view.outline.partial else _before_a_task(view)
+    for finding in (*_before_a_handler(view), *(() if view.outline.partial else _before_a_task(view))):
+        # A setting such as `After=` may matter only at boot, when systemd reads the unit anyway.
+        writer = finding.mentions[0].step
+        yield replace(finding, severity="note") if writer and leaves_the_process_alone(writer) else finding
 
 
 def _before_a_handler(view: PlayView) -> Iterator[Finding]:
@@ -55,9 +57,7 @@ def _before_a_task(view: PlayView) -> Iterator[Finding]:
             if verb == "restart":
                 advice = "reload systemd before the task; a handler that does so needs a `meta: flush_handlers` there"
                 message = f"`{writer.title}` writes a unit, but nothing reloads systemd before `{task.title}`"
-                finding = RULE.finding(message, *mentions, help=f"systemd keeps the old unit; {advice}")
-                # The restart may have another purpose, and a setting such as `After=` may matter only at boot.
-                yield replace(finding, severity="note") if leaves_the_process_alone(writer) else finding
+                yield RULE.finding(message, *mentions, help=f"systemd keeps the old unit; {advice}")
                 break
             if not (writer.notify or home_of(writer) in noted or is_reloaded_later(view, writer)):
                 noted.add(home_of(writer))

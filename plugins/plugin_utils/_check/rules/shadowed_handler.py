@@ -47,9 +47,12 @@ def check(view: PlayView) -> Iterator[Finding]:
 def _covers(chain: list[Handler], loser: Handler, is_sure: bool) -> bool:
     """Whether the loser only restarts, reloads or tests, and the handlers that run do that too.
 
-    Unless `is_sure`, they may do it under a condition that the loser lacks, or to a service that may be the same.
+    Unless `is_sure`, they may do it under a condition that the loser lacks, without enabling the service, or to a
+    service that may be the same.
     """
     extras = loser.traits.extras.difference(*(each.traits.extras for each in chain))
+    # A package or a task has usually enabled the service already.
+    extras -= set() if is_sure else {"enabled"}
     if loser.notify or loser.sets or extras or loser.effects.kinds - _REPEATABLE or not loser.traits.acts:
         return False
     # The later links of a chain may be off in check mode, or where the service is not managed.

@@ -643,7 +643,9 @@ def test_one_task_without_become_hints_that_the_login_is_root(become, expected):
 
 
 @pytest.mark.parametrize(("line", "expected"), [("After=sssd.target", "note"), ("User=app", "warning")])
-def test_a_restarting_task_may_not_need_the_drop_in(line, expected):
+def test_a_restart_may_not_need_the_drop_in(line, expected):
+    notifying = write(f"{UNIT_FILE}.d/a.conf", "restart", content=line)
+    assert severities("missing-daemon-reload", [notifying], RESTART) == [expected]
     tasks = [write(f"{UNIT_FILE}.d/a.conf", content=line), put("restarted")]
     assert severities("missing-daemon-reload", tasks) == [expected]
 
@@ -651,3 +653,10 @@ def test_a_restarting_task_may_not_need_the_drop_in(line, expected):
 def test_notify_order_does_not_matter_after_a_task_has_reloaded_systemd():
     tasks = [write(UNIT_FILE, "daemon-reload", "restart"), put("started", daemon_reload=True)]
     assert severities("notify-order-ignored", tasks, RESTART, DAEMON_RELOAD) == []
+
+
+@pytest.mark.parametrize(("extra", "expected"), [("enabled", "note"), ("daemon-reload", "warning")])
+def test_a_shadowed_handler_that_only_adds_enabled(extra, expected):
+    own = service("reload", "reloaded", traits={"extras": frozenset([extra])}, **APP)
+    play = outline([step("write", "reload", **APP)], [own], [service("reload", "reloaded", role=role("db"))])
+    assert verdicts("shadowed-handler", play) == [(expected, own.place)]
