@@ -62,7 +62,8 @@ def test_second_run_delivers(project, name):
 
     assert second.rc == 0
     ran = sorted((e["host"], e["handler"]) for e in second.of("outcome", status="ran"))
-    if name == "handler-notifies-itself":
+    # Mending the second of these takes away its `vars`, and so gives the handler another address.
+    if name in ("handler-notifies-itself", "handler-ignore-unreachable"):
         assert (ran, owed(project)) == ([], LOSING[name])
     elif name == "rescued-handler-failure-then-renotify":
         assert (set(ran), owed(project)) == (LOSING[name], set())

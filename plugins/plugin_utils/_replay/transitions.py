@@ -6,7 +6,7 @@ from .._ledger.cache import LedgerCache
 from .._ledger.debt import Debt, Transition
 from .._model.events import Outcome
 from .._model.records import Handler
-from .relations import kinds_of
+from .relations import CHANGES_NOTHING, kinds_of
 
 
 def is_only_a_replay(outcome: Outcome) -> bool:
@@ -30,7 +30,8 @@ def note_ending(ledger: LedgerCache, debt: Debt, outcome: Outcome) -> None:
     """A known handler may cut its own connection, as a restart of the network does, and would in each replay."""
     handler = outcome.handler
     is_its_habit = handler.ignores_unreachable or (is_only_a_replay(outcome) and not handler.declared.sequence)
-    is_doubtful = _is_unsafe_to_repeat(handler) or (outcome.reason == "unreachable" and is_its_habit)
+    may_have_cut_it = outcome.reason == "unreachable" and not kinds_of(handler) <= CHANGES_NOTHING
+    is_doubtful = _is_unsafe_to_repeat(handler) or (may_have_cut_it and is_its_habit)
     if outcome.is_cut_off or (outcome.started and debt.evidence.handler_cut_off):
         ledger.amend(debt, replace(debt.evidence, handler_cut_off=outcome.is_cut_off and is_doubtful))
 

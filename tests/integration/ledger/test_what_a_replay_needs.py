@@ -216,3 +216,16 @@ def test_handlers_that_were_held_together_stay_together_after_one_has_failed(pro
     project.site(play([edit("schema", "migrate"), edit("release", "switch")], handlers))
     run = sqlite.run(*DELIVER, **ONE)
     assert (log(), "must run together with `migrate`" in run.recap) == ([], True), run
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("is_expected", [False, True])
+def test_a_restart_that_expects_to_lose_its_connection_is_then_in_doubt(project, sqlite, log, is_expected):
+    project.write("ssh", '#!/bin/sh\ntest -e up || exit 255\nfor line; do :; done; sh -c "$line"\n').chmod(0o755)
+    by_ssh = {"ansible_connection": "ssh", "ansible_ssh_executable": "./ssh"}
+    restart = systemctl("restart", vars=by_ssh, ignore_unreachable=is_expected)
+    project.site(play([edit("write", "restart")], [restart]))
+    sqlite.first(**ONE)
+    project.write("up", "")
+    assert ("in doubt" in sqlite.run(**ONE).recap) == is_expected
+    assert (log(), sqlite.owed()) == (([], {"h1 restart"}) if is_expected else (["restart h1"], set()))
