@@ -10,17 +10,15 @@ from ..._steps.modules import is_inert, short_module_name
 from ..fixes.edits import add_argument, add_notify
 from ..fixes.fix import Fix, handler_in, spot, step_in
 from ..rule import Rule
-from ..units import is_reloaded_later, leaves_the_process_alone, reloads_systemd, restarts_of
+from ..units import is_reloaded_later, reloads_systemd, restarts_of
 from ..view import PlayView, Sender, home_of, likely_acts_of, may_exclude
 
 RULE = Rule("missing-daemon-reload", "warning", "A unit is written and restarted, and nothing reloads systemd")
 
 
 def check(view: PlayView) -> Iterator[Finding]:
-    for finding in (*_before_a_handler(view), *(() if view.outline.partial else _before_a_task(view))):
-        # A setting such as `After=` may matter only at boot, when systemd reads the unit anyway.
-        writer = finding.mentions[0].step
-        yield replace(finding, severity="note") if writer and leaves_the_process_alone(writer) else finding
+    yield from _before_a_handler(view)
+    yield from () if view.outline.partial else _before_a_task(view)
 
 
 def _before_a_handler(view: PlayView) -> Iterator[Finding]:

@@ -642,12 +642,12 @@ def test_one_task_without_become_hints_that_the_login_is_root(become, expected):
     assert severities("handler-without-become", tasks, restart) == [expected]
 
 
-@pytest.mark.parametrize(("line", "expected"), [("After=sssd.target", "note"), ("User=app", "warning")])
-def test_a_restart_may_not_need_the_drop_in(line, expected):
+@pytest.mark.parametrize("line", ["Restart=always", "MemoryMax=1G", "User=app"])
+def test_any_drop_in_needs_the_daemon_reload(line):
     notifying = write(f"{UNIT_FILE}.d/a.conf", "restart", content=line)
-    assert severities("missing-daemon-reload", [notifying], RESTART) == [expected]
+    assert severities("missing-daemon-reload", [notifying], RESTART) == ["warning"]
     tasks = [write(f"{UNIT_FILE}.d/a.conf", content=line), put("restarted")]
-    assert severities("missing-daemon-reload", tasks) == [expected]
+    assert severities("missing-daemon-reload", tasks) == ["warning"]
 
 
 def test_notify_order_does_not_matter_after_a_task_has_reloaded_systemd():
