@@ -22,6 +22,7 @@ from .._replay.scheduler import ReplayScheduler, replayed
 from .._replay.settler import Settler
 from .._replay.split_losses import SplitLosses
 from .._replay.stop_recorder import StopRecorder
+from .._steps.modules import module_of
 from .holds import HoldWatch
 from .ledger_features import LedgerFeatures
 
@@ -160,7 +161,8 @@ class LedgerPlay:
     def _step_finished(self, event: events.StepFinished) -> None:
         host, step, result = event.host, event.step, event.result
         if result.sets_variables or step.includes:
-            self._fingerprinter.places.variables_changed()
+            reaches_others = result.run_once or result.delegated or module_of(step.action).changes_inventory
+            self._fingerprinter.places.variables_changed(None if reaches_others else host)
         if result.status == "failed" and not (result.ignored or step.in_handlers):
             self._settler.task_failed(host, step)
         if result.spared and (run := self._tracker.host(host).run) and run.handler.includes:

@@ -7,7 +7,7 @@ from typing import Any
 # These stand in the place of a digest. A digest of a `SECRET` would help to guess it.
 UNSET, CHANGED, UNCHANGED, SECRET, UNKNOWN = "unset", "changed", "unchanged", "secret", "unknown"
 # Keys of `addresses`: the host as the handler reaches it, the host as the inventory has it, and the controller itself.
-# Any other key is a `delegate_to` as it is written, or a host that it may name.
+# Any other key is a `delegate_to` as it is written.
 HOST, INVENTORY, CONTROLLER = "(host)", "(inventory)", "(controller)"
 # The ssh arguments are here because a jump host decides which machine a private address means.
 ADDRESS_VARIABLES = frozenset(

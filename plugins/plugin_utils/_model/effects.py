@@ -18,6 +18,11 @@ class Unit(NamedTuple):
     name: str
     context: str = ""
 
+    @property
+    def is_of_login_user(self) -> bool:
+        """A user's own systemd unit, where no `become_user` follows the word in `context`."""
+        return self.context.endswith("user ")
+
     def may_be(self, other: Unit) -> bool:
         """False only when no values of the variables could make them the same service."""
         if is_template(self.name) and is_template(other.name):

@@ -108,7 +108,7 @@ def _survey(
         acting.follow(part.inputs.acting, variables, secrecy, set_ahead, part.inputs.secret)
         deciding.follow(part.inputs.deciding, variables, secrecy, set_ahead)
         # Without `become_user`, these say whose service `systemctl --user` acts on.
-        if any(act.unit.context.endswith("user ") for act in part.effects.acts):
+        if any(act.unit.is_of_login_user for act in part.effects.acts):
             acting.follow(Reads(frozenset([("ansible_user",), ("ansible_become_user",)])), variables, secrecy)
         for keyword, value in part.inputs.inherited:
             acting.note_keyword(keyword, json.loads(value), secrecy)

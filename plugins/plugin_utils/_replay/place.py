@@ -1,78 +1,26 @@
 """Where a handler acts: at which addresses, for which project and, from the controller, in which environment."""
 
-import hashlib
-import json
 import re
 from collections.abc import Callable
-from functools import cache, cached_property
+from functools import cached_property
 
-from .._ledger.fingerprint import ADDRESS_VARIABLES, CONTROLLER, HOST, INVENTORY, SECRET, SECRETS, UNKNOWN, Fingerprint
+from .._ledger.fingerprint import ADDRESS_VARIABLES, CONTROLLER, HOST, INVENTORY, SECRET, UNKNOWN, Fingerprint
 from .._model.inputs import Reads, merged
 from .._model.records import Handler
-from .._model.templates import is_template, strings_in
+from .._model.templates import is_template
 from .._templates.evaluator import substitute
-from .._templates.scanner import WILDCARDS, paths_behind, reads_in
+from .._templates.scanner import reads_in
 from .._templates.secrets import is_secret
+from .delegates import possible_delegates
+from .environment import environment_marks
 from .survey import Reader, Survey, Variables
 
 # These reach a machine by its address alone. Any other connection may pick one from the controller's environment.
 _REMOTE = frozenset(("ssh", "paramiko", "libssh", "winrm", "psrp", "network_cli", "netconf", "httpapi"))
 _SAME_CONNECTION = {"smart": "ssh", "paramiko_ssh": "paramiko"}
 _LOCALHOST = ("localhost", "127.0.0.1", "::1")
-_MOST_DELEGATES = 5
 _TOUCHES_NOTHING = frozenset(("print", "variable", "guard", "flow"))
 _CONTROLS_A_SERVICE = frozenset(("restart", "reload", "start", "stop", "daemon-reload"))
-
-# What differs between two runs that are meant to be the same. A name that is missing here only keeps a debt.
-_INCIDENTAL = re.compile(
-    # Ansible, Python and this collection.
-    r"PATH|_?ANSIBLE_.*|BELFRY_.*|_?PYTHON.*|_?(OLD_)?VIRTUAL_.*|__PYVENV_LAUNCHER__|PYTEST_.*|UV|UV_RUN_.*|_?CONDA_.*"
-    r"|PYENV_.*|COVERAGE_.*|COV_CORE_.*|MAKEFLAGS|MAKELEVEL|MFLAGS|MAKE_TERM.*"
-    # A shell and its terminal.
-    r"|_|PWD|OLDPWD|SHLVL|SHELL|PS[0-4]|PROMPT_COMMAND|HIST(FILE.*|SIZE|CONTROL|IGNORE|TIMEFORMAT)|BASH_FUNC_.*"
-    r"|COLUMNS|LINES|TERM|TERM_.*|TERMCAP|TERMINFO.*|COLOR(TERM|FGBG)"
-    r"|(NO|FORCE)_COLOR|CLICOLOR.*|LS_?COLORS|LESS.*|PAGER|EDITOR|VISUAL|MANPATH|INFOPATH|TMUX.*|STY"
-    r"|(ITERM|KITTY|ALACRITTY|WEZTERM|GHOSTTY|KONSOLE|GNOME|KDE|GTK|QT|VTE|VSCODE|ZELLIJ|WT|XPC|DIRENV|STARSHIP|ATUIN)_.*"
-    r"|WINDOW(ID)?|ZELLIJ|SHELL_SESSION_ID|GIT_ASKPASS|GPG_(TTY|AGENT_INFO)|__CF.*|WSL_INTEROP"
-    # A login, a cron line or a systemd unit.
-    r"|USER|LOGNAME|MAIL|MAILTO|MAILFROM|HOSTNAME|LANG|LANGUAGE|LC_.*|TMPDIR|TMP|TEMP|MOTD_SHOWN|SUDO_.*|DISPLAY"
-    r"|SSH_(AUTH_.*|AGENT_.*|ASKPASS.*|CLIENT|CONNECTION|TTY|USER_AUTH|ORIGINAL_COMMAND)"
-    r"|WAYLAND_DISPLAY|XAUTHORITY|DBUS_.*|XDG_(SESSION_.*|SEAT.*|VTNR|RUNTIME_DIR|.*_DIRS|CURRENT_DESKTOP|ACTIVATION_TOKEN)"
-    r"|DESKTOP_.*|SESSION_MANAGER|SECURITYSESSIONID|INVOCATION_ID|JOURNAL_STREAM|SYSTEMD_EXEC_PID|MANAGERPID"
-    r"|MEMORY_PRESSURE_.*|TRIGGER_(UNIT|TIMER_.*)"
-    # A job of AWX or ansible-runner.
-    r"|AWX_.*|JOB_ID|INVENTORY_ID|PROJECT_REVISION|MAX_EVENT_RES|RUNNER_.*|LAUNCHED_BY_RUNNER|RECEPTOR_.*"
-    # A job of GitLab, GitHub or Jenkins. What names a deployment's target, such as CI_ENVIRONMENT_NAME, is compared.
-    r"|CI|CI_(JOB|PIPELINE|COMMIT|BUILD|BUILDS|RUNNER|CONCURRENT|NODE|MERGE_REQUEST|DEPENDENCY_PROXY|SERVER)_.*"
-    r"|CI_(PROJECT_DIR|REPOSITORY_URL|REGISTRY_PASSWORD|OPEN_MERGE_REQUESTS)|GITLAB_(USER_.*|ENV|FEATURES)"
-    r"|GITHUB_(RUN_.*|ACTION.*|ACTOR.*|TRIGGERING_ACTOR|EVENT_.*|WORKFLOW.*|JOB|SHA|REF.*|(BASE|HEAD)_REF|ENV|PATH|OUTPUT"
-    r"|STATE|STEP_SUMMARY|WORKSPACE|TOKEN)|ACTIONS_.*|ImageVersion"
-    r"|BUILD_(ID|NUMBER|TAG|URL|DISPLAY_NAME)|EXECUTOR_NUMBER|NODE_LABELS|WORKSPACE_TMP"
-    r"|JOB_(NAME|BASE_NAME|URL|DISPLAY_URL)|RUN_.*_URL|(JENKINS|HUDSON)_.*COOKIE|GIT_(PREVIOUS_.*)?COMMIT"
-)
-# Jenkins sets these for each job. Anywhere else they may name a target.
-_OF_JENKINS = ("NODE_NAME", "WORKSPACE", "STAGE_NAME")
-# Guessing too many costs nothing here, since secrets are compared too.
-_SECRET_NAME = re.compile("PASS|PW|SECRET|TOKEN|KEY|CRED|AUTH|COOKIE|DSN|WEBHOOK", re.IGNORECASE)
-_SECRET_VALUE = re.compile(r"://[^/]*@|password=", re.IGNORECASE)
-
-
-@cache
-def environment_marks(salt: bytes, environment: tuple[tuple[str, str], ...]) -> dict[str, str]:
-    """The secrets share one digest, which is slow and short so that it helps little in guessing one."""
-    marks, secrets = {}, []
-    is_jenkins = any(name.startswith(("JENKINS_", "HUDSON_", "EXECUTOR_", "BUILD_")) for name, _value in environment)
-    for name, value in environment:
-        if _INCIDENTAL.fullmatch(name) or (is_jenkins and name in _OF_JENKINS):
-            continue
-        if _SECRET_NAME.search(name) or _SECRET_VALUE.search(value):
-            marks[name] = SECRET
-            secrets.append((name, value))
-        else:
-            marks[name] = hashlib.sha256(salt + json.dumps([name, value]).encode()).hexdigest()[:6]
-    if secrets:
-        marks[SECRETS] = hashlib.pbkdf2_hmac("sha256", json.dumps(secrets).encode(), salt, 200_000, 3).hex()
-    return marks
 
 
 class Places:
@@ -81,9 +29,14 @@ class Places:
     def __init__(self, reader: Reader) -> None:
         self._reader, self._play = reader, reader.play
         self._shared: dict[object, Fingerprint] = {}
+        self._of_delegates: dict[str, str] = {}
 
-    def variables_changed(self) -> None:
+    def variables_changed(self, only_of: str | None = None) -> None:
         self._shared.clear()
+        if only_of is None:
+            self._of_delegates.clear()
+        else:
+            self._of_delegates.pop(only_of, None)
 
     @cached_property
     def _marks(self) -> dict[str, str]:
@@ -118,7 +71,9 @@ class Places:
             if part.inputs.delegate:
                 machine = self._filled(part.inputs.delegate, variables)
                 if is_template(machine):
-                    addresses |= self._possible_delegates(part, variables)
+                    alike = (each for each in parts if each.includes or each.inputs.delegate == part.inputs.delegate)
+                    sources = [machine, *(text for each in alike for text in each.inputs.given)]
+                    addresses[part.inputs.delegate] = self._possible_addresses(sources, variables)
                     from_controller = True
                     continue
                 scope = self._play.variables(handler, machine)
@@ -134,16 +89,12 @@ class Places:
         environment = self._environment if from_controller else None
         return Fingerprint(addresses=addresses, marks=self._marks, environment=environment)
 
-    def _possible_delegates(self, part: Handler, variables: Variables) -> dict[str, str]:
-        """For a `delegate_to` that cannot be filled in: the addresses of the first hosts that its variables name."""
-        groups = variables.get("groups", {})
-        paths = paths_behind(reads_in([part.inputs.delegate, *part.loop_templates]).paths, variables)
-        named = {*strings_in([variables.get(path[0]) for path in paths if path[0] not in (*WILDCARDS, "groups")])}
-        # A group that a variable chooses is among the named.
-        for group in named | {path[1] for path in paths if path[0] == "groups" and len(path) > 1}:
-            named.update(groups.get(group, ()))
-        hosts = sorted(named.intersection(groups.get("all", ())))[:_MOST_DELEGATES]
-        return {str(host): self.in_inventory(host) for host in hosts}
+    def _possible_addresses(self, sources: list[str], variables: Variables) -> str:
+        """One digest for all the hosts that a `delegate_to` may mean."""
+        hosts = sorted(possible_delegates(sources, variables))
+        self._of_delegates |= {host: self.in_inventory(host) for host in hosts if host not in self._of_delegates}
+        addresses = [self._of_delegates[host] for host in hosts]
+        return UNKNOWN if UNKNOWN in addresses else self._reader.digest(hosts, addresses)
 
     def of_host(self, host: str) -> Fingerprint:
         """For a debt whose handler is not known yet. That may act from the controller, so it has the environment."""

@@ -9,7 +9,7 @@ from .._model.effects import Act, Kind, Unit
 from .._model.records import Handler, Step
 from .._model.resolver import HandlerTable, spellings
 from .._model.templates import could_render_as
-from .._steps.modules import short_module_name
+from .._steps.modules import module_of
 
 CHANGES_NOTHING: frozenset[Kind] = frozenset(("look-up", "variable", "print", "guard", "wait"))
 STARTING_VERBS = ("start", "restart", "reload")
@@ -33,8 +33,8 @@ def changes_nothing(handler: Handler) -> bool:
 
 
 def is_independent(handler: Handler) -> bool:
-    """A known restart, reload, config test or step that changes nothing. Even a GET request may be a drain."""
-    return kinds_of(handler) <= _INDEPENDENT and all(short_module_name(each.action) != "uri" for each in handler.parts)
+    """A known restart, reload, config test or step that changes nothing."""
+    return kinds_of(handler) <= _INDEPENDENT and not any(module_of(each.action).may_drain for each in handler.parts)
 
 
 def only_restarts(handler: Handler) -> bool:

@@ -31,6 +31,8 @@ class Module(NamedTuple):
     reads_role_files: bool = False
     # It only asks the service manager, so a task's `environment` does not change what it does.
     ignores_environment: bool = False
+    # Even where it only asks, as a GET request does, the other side may take a host out of service.
+    may_drain: bool = False
     acts_in_check_mode: bool = False
     skipped_in_check_mode: bool = False
     # In check mode it tells whether it would run, but gives `changed_when` no output to judge.
@@ -83,6 +85,7 @@ _COLUMNS: dict[str, dict[str, Any]] = {
     "set_fact add_host": {"takes_any_argument": True},
     "template copy script unarchive assemble include_vars patch": {"reads_role_files": True},
     "service systemd systemd_service sysvinit": {"ignores_environment": True},
+    "uri": {"may_drain": True},
     "add_host group_by pause": {"acts_in_check_mode": True},
     "command shell raw script uri": {"skipped_in_check_mode": True},
     "command shell script win_command win_shell": {"silent_in_check_mode": True},

@@ -6,7 +6,7 @@ from ansible_collections.belfry.handlers.plugins.plugin_utils._ledger.evidence i
 from ansible_collections.belfry.handlers.plugins.plugin_utils._ledger.fingerprint import Fingerprint
 from ansible_collections.belfry.handlers.plugins.plugin_utils._model.play import RunningPlay
 from ansible_collections.belfry.handlers.plugins.plugin_utils._model.records import Outline, Place
-from ansible_collections.belfry.handlers.plugins.plugin_utils._replay.place import environment_marks
+from ansible_collections.belfry.handlers.plugins.plugin_utils._replay.environment import environment_marks
 from ansible_collections.belfry.handlers.plugins.plugin_utils._replay.survey import Reader, Secrecy, Survey
 from ansible_collections.belfry.handlers.plugins.plugin_utils._templates.scanner import reads_in
 

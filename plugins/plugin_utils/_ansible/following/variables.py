@@ -20,7 +20,10 @@ class Variables:
     def of(self, task: Any, host: Any) -> Any:
         """Without a task, what `hostvars` has for the host. Raises BelfryError where they cannot be had."""
         if task is None:
-            return self._play.get_variable_manager().get_vars(host=host, include_hostvars=False) if host else {}
+            try:
+                return self._play.get_variable_manager().get_vars(host=host, include_hostvars=False) if host else {}
+            except AnsibleError:
+                raise BelfryError(f"the variables of {host.name} cannot be read") from None
         if self._files_need_a_lookup:
             raise BelfryError("the play's `vars_files` need a lookup")
         try:
