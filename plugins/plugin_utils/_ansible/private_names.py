@@ -25,7 +25,7 @@ TO_FOLLOW = {
     "DataLoader": "_FILE_CACHE",
     "PluginLoader": "_extra_dirs",
     "VariableManager": "_inventory _loader _vars_cache _nonpersistent_fact_cache",
-    "InventoryManager": "_sources",
+    "InventoryManager": "_inventory _sources",
     "Play": "_ds _uuid _loader _variable_manager _included_path _removed_hosts handlers",
     "Block": "_uuid _parent _dep_chain _play _use_handlers _when _rescue _always",
     "Handler": "_uuid _parent _role _when _notify _check_mode _ignore_errors _no_log _loop _loop_with _delegate_to"

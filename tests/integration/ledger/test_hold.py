@@ -145,6 +145,20 @@ def test_holds_add_up_and_only_those_from_the_command_line_stand(project, sqlite
     assert sorted(sqlite.sql("SELECT target FROM belfry_holds")) == [("e1",), ("e2",)]
 
 
+def test_holds_in_the_lines_of_inventory_files_add_up(project, sqlite):
+    names = ["line1", "line2", "yaml", "templated", "ini", "script", "free"]
+    project.write("inventory/1", "[web]\nh1 belfry_hold=line1\n[db]\nh1 belfry_hold=line2\nh2 belfry_hold=free\n")
+    of_web = {"hosts": {"h1": {"belfry_hold": "yaml"}}, "vars": {"belfry_hold": "{{ 'templ' ~ 'ated' }}"}}
+    project.write("inventory/2.yml", {"web": of_web})
+    project.write("inventory/3", "[web:vars]\nbelfry_hold=ini\n")
+    listing = json.dumps({"web": {"vars": {"belfry_hold": "script"}}, "_meta": {"hostvars": {}}})
+    project.write("inventory/4", f"#!/bin/sh\necho asked >> {project.path}/asked\necho '{listing}'\n").chmod(0o755)
+    project.site(play([edit("write", names)], [handler(name) for name in names], hosts="h1"))
+    run = sqlite.first(inventory="inventory")
+    assert (run.rc, run.timeline(), (project.path / "asked").read_text()) == (0, ["free"], "asked\n"), run
+    assert "WARNING" not in run.stderr.replace("DEPRECATION WARNING", "")
+
+
 def test_a_hold_binds_a_run_that_is_going_until_it_is_forgotten(project, ledger):
     project.site(play([edit("write", "restart"), gate("wait", when="slow is defined")], [handler("restart")]))
     assert (ledger.first("--check", *hold("restart"), **ONE).rc, ledger.run(*hold("all"), **ONE).rc) == (0, 0)

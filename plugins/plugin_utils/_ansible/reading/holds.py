@@ -19,6 +19,7 @@ from ..._model.records import HoldSetting, Outline
 from ..._model.templates import holds_template
 from ..compat import as_list, load_tasks_file, plain, text
 from ..environment import argument
+from .inventory_files import assignments_by_name
 from .isolation import Renderer
 
 
@@ -67,11 +68,19 @@ def _from_files_of(manager: Any, entity: Any, playbook_folder: str) -> list[Hold
     return found
 
 
+def _written_for(manager: Any, entity: Any) -> list[HoldSetting]:
+    """In the inventory's own files. Where core has a hold, it may have replaced one that an earlier line gave."""
+    kept = settings_in("inventory", [entity.vars])
+    written = assignments_by_name(manager._inventory, manager._loader).get(entity.name, ()) if kept else ()
+    known = [plain(each.value) for each in kept]
+    return kept + [each for each in settings_in("inventory", written) if plain(each.value) not in known]
+
+
 def from_inventory(manager: Any, host: Any) -> list[HoldSetting]:
     """Those of the host itself, and of each of its groups."""
     entities, folder = {manager._inventory.groups["all"], *host.get_groups(), host}, manager._loader.get_basedir()
     in_files = [setting for entity in entities for setting in _from_files_of(manager, entity, folder)]
-    return settings_in("inventory", (entity.vars for entity in entities)) + in_files
+    return [setting for entity in entities for setting in _written_for(manager, entity)] + in_files
 
 
 def _vars_files(play: Any, variables: Mapping[str, Any]) -> Iterator[object]:
