@@ -161,8 +161,8 @@ class LedgerPlay:
     def _step_finished(self, event: events.StepFinished) -> None:
         host, step, result = event.host, event.step, event.result
         if result.sets_variables or step.includes:
-            reaches_others = result.run_once or result.delegated or module_of(step.action).changes_inventory
-            self._fingerprinter.places.variables_changed(None if reaches_others else host)
+            for_all = step.includes or result.run_once or result.delegated or module_of(step.action).changes_inventory
+            self._fingerprinter.places.variables_changed(None if for_all else host)
         if result.status == "failed" and not (result.ignored or step.in_handlers):
             self._settler.task_failed(host, step)
         if result.spared and (run := self._tracker.host(host).run) and run.handler.includes:

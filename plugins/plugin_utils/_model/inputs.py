@@ -41,8 +41,8 @@ class Inputs(NamedTuple):
     delegate: str = ""
     # It has `vars`, on itself or on a block around it.
     has_variables: bool = False
-    # The texts of its loop and, for an included step, of its `vars`. They may choose a delegate.
-    given: tuple[str, ...] = ()
+    # For an included step: the `vars` on it and around it, as JSON. Its handler does not see them.
+    local: str = "{}"
 
     @property
     def secret_names(self) -> frozenset[str]:

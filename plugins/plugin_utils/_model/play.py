@@ -41,6 +41,10 @@ class RunningPlay:
         """As the step would see them now, unrendered. Without a step, as `hostvars` has them."""
         return {}
 
+    def delegates(self, step: Step, host: str, part: Step) -> list[str] | None:
+        """What the `delegate_to` of the step, or of a `part` that it includes, renders as. None if that is unknown."""
+        return None
+
     def set_by_tasks(self, host: str) -> list[Mapping[str, Any]]:
         """The variables from `include_vars`, and those from `set_fact` and `register`."""
         return [{}, {}]

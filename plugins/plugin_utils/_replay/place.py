@@ -1,17 +1,20 @@
 """Where a handler acts: at which addresses, for which project and, from the controller, in which environment."""
 
+import json
 import re
+from collections import defaultdict
 from collections.abc import Callable
 from functools import cached_property
+from typing import NamedTuple
 
 from .._ledger.fingerprint import ADDRESS_VARIABLES, CONTROLLER, HOST, INVENTORY, SECRET, UNKNOWN, Fingerprint
 from .._model.inputs import Reads, merged
 from .._model.records import Handler
-from .._model.templates import is_template
+from .._model.templates import is_template, strings_in
+from .._templates.conditions import is_repeatable
 from .._templates.evaluator import substitute
-from .._templates.scanner import reads_in
+from .._templates.scanner import WILDCARDS, paths_behind, reads_in
 from .._templates.secrets import is_secret
-from .delegates import possible_delegates
 from .environment import environment_marks
 from .survey import Reader, Survey, Variables
 
@@ -23,20 +26,27 @@ _TOUCHES_NOTHING = frozenset(("print", "variable", "guard", "flow"))
 _CONTROLS_A_SERVICE = frozenset(("restart", "reload", "start", "stop", "daemon-reload"))
 
 
+class _Route(NamedTuple):
+    """How one step reaches one machine."""
+
+    addresses: list[str]
+    connection: str
+
+
 class Places:
     """For one batch of a play."""
 
     def __init__(self, reader: Reader) -> None:
         self._reader, self._play = reader, reader.play
         self._shared: dict[object, Fingerprint] = {}
-        self._of_delegates: dict[str, str] = {}
+        self._routes: dict[str, dict[Handler, _Route]] = {}
 
     def variables_changed(self, only_of: str | None = None) -> None:
         self._shared.clear()
         if only_of is None:
-            self._of_delegates.clear()
+            self._routes.clear()
         else:
-            self._of_delegates.pop(only_of, None)
+            self._routes.pop(only_of, None)
 
     @cached_property
     def _marks(self) -> dict[str, str]:
@@ -50,51 +60,77 @@ class Places:
         self, handler: Handler, others: list[Handler], host: str, variables: Callable[[], Variables]
     ) -> Fingerprint:
         """`others` are the handlers that its replay may run too. `variables` gives the handler's on the host."""
-        parts, inputs = [part for each in (handler, *others) for part in each.parts], handler.inputs
-        if inputs.has_variables or any(part.inputs.delegate for part in parts):
-            return self._of_handler(handler, parts, host, variables())
+        owners, inputs = {part: each for each in (handler, *others) for part in each.parts}, handler.inputs
+        if any(part.inputs.has_variables or part.inputs.delegate for part in owners):
+            return self._of_handler(handler, owners, host, variables())
         # Core is slow to gather variables, and such handlers of one role all see the same.
-        kinds = frozenset((part.effects.kinds, part.opaque, part.includes, part.inputs.connection) for part in parts)
+        kinds = frozenset((p.effects.kinds, p.opaque, p.includes, p.inputs.connection, p.inputs.port) for p in owners)
         key = host, handler.role, inputs.connection, inputs.port, kinds
         if key not in self._shared:
-            self._shared[key] = self._of_handler(handler, parts, host, variables())
+            self._shared[key] = self._of_handler(handler, owners, host, variables())
         return self._shared[key]
 
-    def _of_handler(self, handler: Handler, parts: list[Handler], host: str, variables: Variables) -> Fingerprint:
-        addresses = {HOST: self._address(host, variables, handler.inputs.connection, handler.inputs.port)}
+    def _of_handler(
+        self, handler: Handler, owners: dict[Handler, Handler], host: str, variables: Variables
+    ) -> Fingerprint:
+        """`owners` gives, for each step of the act, the handler that it is or that includes it."""
+        own = self._address(host, variables, handler.inputs.connection, handler.inputs.port)
+        addresses: dict[str, list[str]] = defaultdict(list, {HOST: [own]})
         from_controller = False
-        for part in parts:
+        for part, owner in owners.items():
             kinds = {"opaque"} if part.opaque else set() if part.includes else part.effects.kinds - _TOUCHES_NOTHING
             if not kinds:
                 continue
-            machine, scope = host, variables
-            if part.inputs.delegate:
-                machine = self._filled(part.inputs.delegate, variables)
-                if is_template(machine):
-                    alike = (each for each in parts if each.includes or each.inputs.delegate == part.inputs.delegate)
-                    sources = [machine, *(text for each in alike for text in each.inputs.given)]
-                    addresses[part.inputs.delegate] = self._possible_addresses(sources, variables)
+            key, machines = part.inputs.delegate or HOST, self._machines(part, owners, host)
+            if machines is None:
+                # It may be any host, so all of them must be where they were.
+                machines, from_controller = [*sorted(variables.get("groups", {}).get("all", ())), "localhost"], True
+                addresses[key].append(self._reader.digest(machines))
+            for machine in machines:
+                if key == HOST and not (owner is not handler and owner.inputs.has_variables):
+                    route = self._route(part, host, variables)
+                else:
+                    route = self._route_to(machine, part, owner)
+                addresses[key] += [each for each in route.addresses if (key, each) != (HOST, own)]
+                if route.connection == "local" and kinds <= _CONTROLS_A_SERVICE:
+                    if machine in _LOCALHOST:
+                        addresses[CONTROLLER] = [self._reader.digest(self._play.controller().name)]
+                elif route.connection not in _REMOTE:
                     from_controller = True
-                    continue
-                scope = self._play.variables(handler, machine)
-                addresses[part.inputs.delegate] = self._address(
-                    machine, scope, part.inputs.connection, part.inputs.port
-                )
-            connection = self._connection(scope, part.inputs.connection)
-            if connection == "local" and kinds <= _CONTROLS_A_SERVICE:
-                if machine in _LOCALHOST:
-                    addresses[CONTROLLER] = self._reader.digest(self._play.controller().name)
-            elif connection not in _REMOTE:
-                from_controller = True
+        digests = {key: self._as_one(found) for key, found in addresses.items()}
         environment = self._environment if from_controller else None
-        return Fingerprint(addresses=addresses, marks=self._marks, environment=environment)
+        return Fingerprint(addresses=digests, marks=self._marks, environment=environment)
 
-    def _possible_addresses(self, sources: list[str], variables: Variables) -> str:
-        """One digest for all the hosts that a `delegate_to` may mean."""
-        hosts = sorted(possible_delegates(sources, variables))
-        self._of_delegates |= {host: self.in_inventory(host) for host in hosts if host not in self._of_delegates}
-        addresses = [self._of_delegates[host] for host in hosts]
-        return UNKNOWN if UNKNOWN in addresses else self._reader.digest(hosts, addresses)
+    def _as_one(self, addresses: list[str]) -> str:
+        if UNKNOWN in addresses:
+            return UNKNOWN
+        return addresses[0] if len(set(addresses)) == 1 else self._reader.digest(addresses)
+
+    def _machines(self, part: Handler, owners: dict[Handler, Handler], host: str) -> list[str] | None:
+        """Where the step acts. None if that is only decided as it runs."""
+        if not is_template(part.inputs.delegate):
+            return [part.inputs.delegate or host]
+        templates, variables = [part.inputs.delegate, *part.loop_templates], self._play.variables(owners[part], host)
+        names = {path[0] for path in paths_behind(reads_in(templates).paths, variables)}
+        behind = strings_in([variables.get(name) for name in names - WILDCARDS - {"groups"}])
+        set_later = {*json.loads(part.inputs.local), *(name for each in owners for name in each.sets)}
+        if names & set_later or not all(map(is_repeatable, [*templates, *filter(is_template, behind)])):
+            return None
+        return self._play.delegates(owners[part], host, part)
+
+    def _route_to(self, machine: str, part: Handler, owner: Handler) -> _Route:
+        """Many hosts may delegate to the same ones, and core is slow to gather variables."""
+        known = self._routes.setdefault(machine, {})
+        if part not in known:
+            known[part] = self._route(part, machine, self._play.variables(owner, machine))
+        return known[part]
+
+    def _route(self, part: Handler, machine: str, variables: Variables) -> _Route:
+        inputs, local = part.inputs, json.loads(part.inputs.local)
+        # An included step's `vars` override some variables and not others, so both readings count.
+        scopes = [{**variables, **local}, variables] if local else [variables]
+        addresses = [self._address(machine, scope, inputs.connection, inputs.port) for scope in scopes]
+        return _Route(addresses, self._connection(scopes[0], inputs.connection))
 
     def of_host(self, host: str) -> Fingerprint:
         """For a debt whose handler is not known yet. That may act from the controller, so it has the environment."""

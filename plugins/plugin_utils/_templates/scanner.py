@@ -68,13 +68,6 @@ def reads_in_expression(value: object) -> Reads:
     return reads_in(as_templates(value))
 
 
-def literals_in(template: str) -> set[str]:
-    """The quoted strings of a template, and the text around its tags."""
-    tree = parsed(template) or nodes.Template([])
-    quoted = {node.value for node in tree.find_all(nodes.Const) if isinstance(node.value, str)}
-    return quoted | {node.data for node in tree.find_all(nodes.TemplateData)}
-
-
 def guarded_variables(templates: Iterable[str]) -> set[str]:
     """The variables that may be undefined, because the templates apply `default` or `is defined` to them."""
     trees = filter(None, map(parsed, filter(is_template, templates)))

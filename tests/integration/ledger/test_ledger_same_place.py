@@ -65,37 +65,6 @@ def test_the_address_of_a_delegate_counts(project, sqlite):
     assert ((project.path / "drained").exists(), sqlite.owed()) == (True, set())
 
 
-@pytest.mark.parametrize(
-    "choice",
-    [
-        {"delegate_to": "{{ groups['pool'] | last }}"},
-        {"delegate_to": "{{ item }}", "loop": ["lb9"]},
-        {"delegate_to": "{{ 'lb' ~ (4 + 5) }}"},
-    ],
-    ids=["group", "loop", "built"],
-)
-def test_the_address_of_every_possible_delegate_counts(project, sqlite, choice):
-    pool = "[pool]\nlb[1:8]\nlb9 ansible_host='{{ stage }}.invalid'\n"
-    project.write("hosts", "h1\n" + pool)
-    project.site(loses({"name": "drain", "raw": "touch drained", **choice}, hosts="h1"))
-    sqlite.first("-e", "stage=staging", inventory="hosts")
-    assert "whose address differs" in sqlite.run("-e", "stage=live", inventory="hosts").recap
-    assert not (project.path / "drained").exists()
-    project.write("hosts", "h1\nunrelated\n" + pool)
-    sqlite.run("-e", "stage=staging", inventory="hosts")
-    assert ((project.path / "drained").exists(), sqlite.owed()) == (True, set())
-
-
-def test_a_possible_delegate_whose_variables_cannot_be_read_keeps_the_debt(project, sqlite):
-    project.write("hosts", "h1\n[pool]\nlb1\nlb2\n")
-    project.write("host_vars/lb2.yml", "$ANSIBLE_VAULT;1.1;AES256\n3132\n")
-    project.site(loses({"name": "drain", "raw": "touch drained", "delegate_to": "{{ groups.pool[0] }}"}, hosts="h1"))
-    sqlite.first(inventory="hosts")
-    run = sqlite.run(inventory="hosts")
-    assert (run.rc, (project.path / "drained").exists(), sqlite.owed()) == (0, False, {"h1 drain"})
-    assert "cannot be compared" in run.recap
-
-
 def test_what_another_host_asked_for_is_paid_only_at_the_targets_address(project, sqlite):
     project.write("hosts", 'h1\nlb ansible_host="{{ stage }}.invalid"\n')
     write = edit("write", [], vars={"belfry_notify": {"handler": "reload", "hosts": "lb"}})

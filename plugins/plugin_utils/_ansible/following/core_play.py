@@ -5,6 +5,8 @@ from collections.abc import Mapping, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, cast
 
+from ansible.inventory.host import Host
+
 from ..._model.declarations import Address, read_declarations
 from ..._model.delivery import Preview, Route
 from ..._model.errors import BelfryError
@@ -23,6 +25,7 @@ from ..reading.parents import parents_of
 from ..reading.patterns import hosts_matching
 from ..reading.scopes import loop_variable
 from ..vaults import vaults_of
+from .delegates import rendered_delegates
 from .results import runs_once
 from .variables import Variables
 
@@ -64,8 +67,15 @@ class CorePlay(SteerablePlay):
         return self._core_tasks.get(step) or self._core_handlers[cast(Handler, step)]
 
     def variables(self, step: Step | None, host: str) -> Mapping[str, Any]:
-        variables: Mapping[str, Any] = self._variables.of(step and self.core_task(step), self.core_host(host))
+        # Core gives a delegate that is not in the inventory its `host_vars` too.
+        core_host = self.core_host(host) or (step and Host(host))
+        variables: Mapping[str, Any] = self._variables.of(step and self.core_task(step), core_host)
         return variables
+
+    def delegates(self, step: Step, host: str, part: Step) -> list[str] | None:
+        if not isinstance(part, Handler) or (part is not step and (part.loops or step.loops)):
+            return None
+        return rendered_delegates(self.core, self.core_task(step), self.core_host(host), part.inputs.delegate)
 
     def is_under(self, step: Step, variable: str) -> bool:
         """Whether the step, or a block or include around it, has this in its `vars`."""

@@ -17,7 +17,6 @@ from ..._steps.modules import gives_facts
 from ..._templates.scanner import WILDCARDS, names_behind, variables_in
 from ..compat import C, plain, text
 from ..reading.holds import from_extra_vars, from_inventory, from_play, settings_in
-from ..reading.isolation import Renderer, isolated
 from .core_play import CorePlay
 
 
@@ -114,28 +113,5 @@ class HoldSources:
     def delegates(self, step: Step, host: str, part: Step) -> list[str] | None:
         """`part` is the step itself, or one that it includes. None where that cannot be told without a lookup."""
         written = part.inputs.delegate if isinstance(part, Handler) else ""
-        if not is_template(written):
-            return self._at(written)
-        task = self._play.core_task(step)
-        if part is not step and (part.loops or step.loops) or task.loop_with not in (None, "items", "list"):
-            return None
-
-        def render() -> list[str] | None:
-            renderer = Renderer(self._core, self._play.core_host(host))
-            naming, items = ("rendered", [None]) if task.loop is None else renderer.render(task.loop, task)
-            if naming != "rendered" or not isinstance(items, list):
-                return None
-            if task.loop_with == "items":
-                items = [each for item in items for each in (item if isinstance(item, list) else [item])]
-            found, trusted = [], getattr(template, "trust_as_template", str)(written)
-            for item in items:
-                if task.loop is not None:
-                    renderer.variables(task)[getattr(task.loop_control, "loop_var", None) or "item"] = item
-                found.append(renderer.render(trusted, task))
-            return [text(name) for _, name in found] if all(naming == "rendered" for naming, _ in found) else None
-
-        try:
-            names = isolated(render)
-        except BelfryError:
-            return None
+        names = self._play.delegates(step, host, part) if is_template(written) else [written]
         return names and [each for name in names for each in self._at(name)]

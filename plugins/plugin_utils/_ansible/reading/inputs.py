@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections import ChainMap
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -10,7 +11,7 @@ from ansible.errors import AnsibleError
 from ansible.playbook.handler import Handler as CoreHandler
 
 from ..._model.inputs import Inputs, Reads, merged
-from ..._model.templates import is_template, strings_in
+from ..._model.templates import is_template
 from ..._steps.modules import is_inert, module_of, short_module_name
 from ..._templates.scanner import is_pure, reads_in, reads_in_expression
 from ..._templates.secrets import split_reads, without_secrets
@@ -56,8 +57,8 @@ def inputs_of(task: Any, nested: bool) -> Inputs:
     has_variables = any(each.vars for each in (task, *parents.parents_of(task)))
     connection, port, delegate = (text(plain(each) or "") for each in (connection, task.port, task.delegate_to))
     deciding = reads_in_expression(plain(task.when))
-    given = tuple(strings_in([written[2], local]))
-    return Inputs(acting, deciding, secret, inherited, code, unknown, connection, port, delegate, has_variables, given)
+    own = json.dumps(dict(ChainMap(*local)))
+    return Inputs(acting, deciding, secret, inherited, code, unknown, connection, port, delegate, has_variables, own)
 
 
 def _template_of(task: Any) -> str | None:

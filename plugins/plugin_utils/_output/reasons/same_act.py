@@ -39,7 +39,7 @@ WORDS: dict[str, tuple[str, str]] = {
         f"run against the earlier address or, if this is the same machine, {_FORCE}",
     ),
     "other_delegate_address": (
-        "it is delegated to `{delegate}`, whose address differs from the run that notified it",
+        "it is delegated to `{delegate}`, whose address differs from the run that notified it, or was unknown then",
         f"run against the earlier address or, if this is the same machine, {_FORCE}",
     ),
     "unknown_host_address": (

@@ -1,0 +1,143 @@
+"""A delegated handler is replayed, or its debt settled, only while its delegate has the same address.
+
+Each case is a play on a host of its own, so that one run tries them all. `STAGE` in any file stands for the stage.
+"""
+
+import re
+
+import pytest
+import yaml
+from ansible.parsing.vault import VaultLib, VaultSecret
+from harness import play
+from steps import breakdown, edit
+
+pytestmark = pytest.mark.slow(every=4)
+
+ARGUMENTS, INVENTORY = ("--vault-password-file", "password"), {"inventory": "hosts"}
+GROUPS = """
+[pool]
+lb[1:8]
+lb9 ansible_host=STAGE.invalid
+[edge]
+edge1 ansible_host="edge.{{ domain | default('invalid') }}"
+"""
+LAST_OF_POOL = "{{ groups.pool | last }}"
+
+
+def drain(delegate, **more):
+    return {"name": "drain", "raw": "echo drained", "delegate_to": delegate, **more}
+
+
+def including(name, **more):
+    return {"name": "drain", "include_tasks": f"{name}.yml", **more}
+
+
+def chained(delegate, **more):
+    first = {"name": "drain", "debug": {"msg": "draining"}, "changed_when": True, "notify": "next"}
+    return [first, drain(delegate, name="next", **more)]
+
+
+def case(*handlers, before=(), **keywords):
+    return handlers, before, keywords
+
+
+def vaulted(text):
+    sealed = VaultLib([("default", VaultSecret(b"password"))]).encrypt(text).decode()
+    return '!vault "' + sealed.replace("\n", "\\n") + '"'
+
+
+FILES = {
+    "password": "password",
+    "sealed.yml": f"sealed: {vaulted('lb9')}\n",
+    "host_vars/outside.invalid.yml": {"ansible_host": "STAGE.invalid"},
+    "own_vars.yml": [drain("{{ target }}", vars={"target": "lb9"})],
+    "own_port.yml": [drain("{{ groups.pool | first }}", port="{{ ports.STAGE }}")],
+    "sets.yml": [{"set_fact": {"target": LAST_OF_POOL}}, drain("{{ target }}")],
+    "item.yml": [drain("{{ item }}")],
+}
+# The delegate can be told beforehand.
+RENDERED = {
+    "ninth of a group": case(drain(LAST_OF_POOL)),
+    "built name": case(drain("{{ 'lb' ~ (4 + 5) }}")),
+    "loop": case(drain("{{ item }}", loop=["lb1", "lb9"])),
+    "with_items": case(drain("{{ lb }}", with_items=[["lb9"]], loop_control={"loop_var": "lb"})),
+    "with_dict": case(drain("{{ item.key }}", with_dict={"lb9": "web"})),
+    "vaulted name": case(drain("{{ sealed }}"), vars_files=["sealed.yml"]),
+    "registered": case(drain("{{ who.stdout | trim }}"), before=[{"raw": "echo lb9", "register": "who"}]),
+    "address from the play": case(drain("{{ groups.edge | first }}"), vars={"domain": "STAGE.invalid"}),
+    "outside the inventory": case(drain("outside.invalid")),
+    "vars of a chained handler": case(*chained("{{ target }}", vars={"target": "lb9"}), vars={"target": "lb1"}),
+    "address of a chained handler": case(*chained("lb1", vars={"ansible_host": "STAGE.invalid"})),
+    "port of an included step": case(including("own_port"), vars={"ports": {"staging": 22, "live": 2222}}),
+}
+# It is only chosen as the handler runs, or from all the groups.
+CHOSEN_LATE = {
+    "built group": case(drain("{{ groups['po' ~ 'ol'] | last }}")),
+    "vars of an included step": case(including("own_vars"), vars={"target": "lb1"}),
+    "fact in the include": case(including("sets"), vars={"target": "lb1"}),
+    "looped include": case(including("item", loop=["lb9"])),
+    "chance": case(drain("{{ groups.pool | random }}")),
+}
+
+
+def write(project, cases, stage, more_hosts="", fails=True):
+    """Gives each case's host. The host `spare` never fails, so that the run goes on to the next play."""
+    hosts = {name: f"web{number}" for number, name in enumerate(cases)}
+    is_ours = "inventory_hostname != 'spare'"
+    tasks = [edit("write", "drain", when=is_ours), breakdown(is_ours if fails else "false")]
+    plays = [
+        play([*before, *tasks], handlers, name=name, hosts=f"{hosts[name]},spare", **keywords)
+        for name, (handlers, before, keywords) in cases.items()
+    ]
+    inventory = "\n".join(["spare", *hosts.values(), more_hosts]) + GROUPS
+    for path, content in (FILES | {"site.yml": plays, "hosts": inventory}).items():
+        text = content if isinstance(content, str) else yaml.dump(content, sort_keys=False)
+        project.write(path, text.replace("STAGE", stage))
+    return hosts
+
+
+def drained(run, hosts):
+    return {name for name, host in hosts.items() if re.search(rf"^changed: \[{host} -> ", run.stdout, re.M)}
+
+
+def owing(ledger, hosts):
+    debtors = {each.split()[0] for each in ledger.owed()}
+    return {name for name, host in hosts.items() if host in debtors}
+
+
+def test_a_debt_waits_for_the_address_of_its_delegate(project, sqlite):
+    cases = RENDERED | CHOSEN_LATE
+    hosts = write(project, cases, "staging")
+    sqlite.first(*ARGUMENTS, **INVENTORY)
+    write(project, cases, "live")
+    assert drained(sqlite.run(*ARGUMENTS, **INVENTORY), hosts) == set()
+    # One more host does not matter where the delegate is known.
+    write(project, cases, "staging", more_hosts="unrelated")
+    assert drained(sqlite.run(*ARGUMENTS, **INVENTORY), hosts) == {*RENDERED}
+    write(project, cases, "staging")
+    assert (drained(sqlite.run(*ARGUMENTS, **INVENTORY), hosts), sqlite.owed()) == ({*CHOSEN_LATE}, set())
+
+
+def test_a_change_at_another_address_settles_nothing(project, sqlite):
+    cases = {name: RENDERED[name] for name in ("address from the play", "ninth of a group")}
+    hosts = write(project, cases, "staging")
+    sqlite.first(*ARGUMENTS, **INVENTORY)
+    write(project, cases, "live", fails=False)
+    assert (drained(sqlite.first(*ARGUMENTS, **INVENTORY), hosts), owing(sqlite, hosts)) == ({*cases}, {*cases})
+
+
+def test_a_host_that_is_not_the_delegate_keeps_no_debt(project, sqlite):
+    cases = {name: case(drain("{{ lb | default(" + name + ") }}")) for name in ("'localhost'", "'lb1'", "omit")}
+    write(project, cases, "staging", more_hosts="""lb10 ansible_host="{{ lookup('pipe', 'echo a.invalid') }}" """)
+    sqlite.first(*ARGUMENTS, **INVENTORY)
+    assert len(sqlite.owed()) == len(cases)
+    assert (sqlite.run(*ARGUMENTS, **INVENTORY).stdout.count("RUNNING HANDLER"), sqlite.owed()) == (len(cases), set())
+
+
+def test_a_possible_delegate_whose_variables_cannot_be_read_keeps_the_debt(project, sqlite):
+    hosts = write(project, {"late": CHOSEN_LATE["looped include"]}, "staging")
+    project.write("host_vars/lb2.yml", "$ANSIBLE_VAULT;1.1;AES256\n3132\n")
+    sqlite.first(**INVENTORY)
+    run = sqlite.run(**INVENTORY)
+    assert (run.rc, drained(run, hosts), owing(sqlite, hosts)) == (0, set(), {"late"})
+    assert "cannot be compared" in run.recap
