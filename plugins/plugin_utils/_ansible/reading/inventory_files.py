@@ -15,7 +15,7 @@ from ansible.plugins.loader import inventory_loader
 _STATIC_FORMATS = ("ansible.builtin.yaml", "ansible.builtin.ini", "ansible.builtin.toml")
 
 
-class _Recorder(InventoryData):  # type: ignore[misc]
+class _Recorder(InventoryData):
     def __init__(self, groups: Iterable[str]) -> None:
         super().__init__()
         self.assignments: list[tuple[str, dict[str, object]]] = []
