@@ -57,6 +57,12 @@ def _plain_scalar(value: object) -> object:
     return text(getattr(value, "_ciphertext", value))
 
 
+def trusted(value: object) -> Any:
+    """A copy whose templates core will render. From 2.19 it renders only text that is marked so."""
+    mark = _optional("ansible.template", "trust_as_template") or str
+    return written_out(value, lambda each: mark(each) if isinstance(each, str) else each)
+
+
 def as_list(value: object) -> list[Any]:
     """A keyword's value as a list. Core marks an unset keyword with the class `Sentinel`."""
     if value is None or isinstance(value, type):

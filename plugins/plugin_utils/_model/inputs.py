@@ -1,7 +1,7 @@
 """Records of which variables and lookups a step reads. `_templates.scanner` fills them in."""
 
 from collections.abc import Iterable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 # A variable's name and the keys below it. A key that is computed is `{name}` if it is a variable, or else `{}`.
 Path = tuple[str, ...]
@@ -19,6 +19,14 @@ class Reads(NamedTuple):
     def names(self) -> set[str]:
         """The variables, with those that are read through `hostvars`."""
         return {path[2] if path[0] == "hostvars" and len(path) > 2 else path[0] for path in self.paths}
+
+
+class Loop(NamedTuple):
+    """As it is written. `lookup` is that of a `with_`."""
+
+    items: Any = "null"
+    lookup: str | None = None
+    variable: str = ""
 
 
 class Inputs(NamedTuple):
@@ -43,6 +51,8 @@ class Inputs(NamedTuple):
     has_variables: bool = False
     # For an included step: the `vars` on it and around it, as JSON. Its handler does not see them.
     local: str = "{}"
+    # For an included step with a `delegate_to`: its loop, whose items are JSON.
+    loop: Loop = Loop()
 
     @property
     def secret_names(self) -> frozenset[str]:

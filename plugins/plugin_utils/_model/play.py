@@ -41,8 +41,8 @@ class RunningPlay:
         """As the step would see them now, unrendered. Without a step, as `hostvars` has them."""
         return {}
 
-    def delegates(self, step: Step, host: str, part: Step) -> list[str] | None:
-        """What the `delegate_to` of the step, or of a `part` that it includes, renders as. None if that is unknown."""
+    def delegates(self, handler: Handler, host: str, part: Handler) -> list[str] | None:
+        """What the `delegate_to` renders as. `part` is the handler, or a step that it includes. None if unknown."""
         return None
 
     def set_by_tasks(self, host: str) -> list[Mapping[str, Any]]:

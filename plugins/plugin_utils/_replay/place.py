@@ -10,11 +10,11 @@ from typing import NamedTuple
 from .._ledger.fingerprint import ADDRESS_VARIABLES, CONTROLLER, HOST, INVENTORY, SECRET, UNKNOWN, Fingerprint
 from .._model.inputs import Reads, merged
 from .._model.records import Handler
-from .._model.templates import is_template, strings_in
-from .._templates.conditions import is_repeatable
+from .._model.templates import is_template
 from .._templates.evaluator import substitute
-from .._templates.scanner import WILDCARDS, paths_behind, reads_in
+from .._templates.scanner import reads_in
 from .._templates.secrets import is_secret
+from .delegates import delegates_of
 from .environment import environment_marks
 from .survey import Reader, Survey, Variables
 
@@ -81,11 +81,11 @@ class Places:
             kinds = {"opaque"} if part.opaque else set() if part.includes else part.effects.kinds - _TOUCHES_NOTHING
             if not kinds:
                 continue
-            key, machines = part.inputs.delegate or HOST, self._machines(part, owners, host)
-            if machines is None:
-                # It may be any host, so all of them must be where they were.
-                machines, from_controller = [*sorted(variables.get("groups", {}).get("all", ())), "localhost"], True
-                addresses[key].append(self._reader.digest(machines))
+            key, machines = part.inputs.delegate or HOST, [part.inputs.delegate or host]
+            if is_template(key):
+                machines, names, is_certain = delegates_of(part, owners, host, self._play)
+                addresses[key].append(self._reader.digest(names))
+                from_controller |= not is_certain
             for machine in machines:
                 if key == HOST and not (owner is not handler and owner.inputs.has_variables):
                     route = self._route(part, host, variables)
@@ -105,18 +105,6 @@ class Places:
         if UNKNOWN in addresses:
             return UNKNOWN
         return addresses[0] if len(set(addresses)) == 1 else self._reader.digest(addresses)
-
-    def _machines(self, part: Handler, owners: dict[Handler, Handler], host: str) -> list[str] | None:
-        """Where the step acts. None if that is only decided as it runs."""
-        if not is_template(part.inputs.delegate):
-            return [part.inputs.delegate or host]
-        templates, variables = [part.inputs.delegate, *part.loop_templates], self._play.variables(owners[part], host)
-        names = {path[0] for path in paths_behind(reads_in(templates).paths, variables)}
-        behind = strings_in([variables.get(name) for name in names - WILDCARDS - {"groups"}])
-        set_later = {*json.loads(part.inputs.local), *(name for each in owners for name in each.sets)}
-        if names & set_later or not all(map(is_repeatable, [*templates, *filter(is_template, behind)])):
-            return None
-        return self._play.delegates(owners[part], host, part)
 
     def _route_to(self, machine: str, part: Handler, owner: Handler) -> _Route:
         """Many hosts may delegate to the same ones, and core is slow to gather variables."""

@@ -16,6 +16,7 @@ _REPEATABLE = frozenset(
         *("changed", "change", "failed", "failure", "succeeded", "success", "successful", "skipped", "skip"),
         *("bool", "truthy", "falsy", "version", "match", "search", "regex", "regex_search", "regex_replace"),
         *("ternary", "subset", "superset", "contains", "intersect", "difference", "flatten", "dict2items"),
+        *("mandatory", "union", "symmetric_difference", "split", "extract", "combine", "items2dict", "regex_findall"),
     )
 )
 

@@ -146,10 +146,11 @@ def test_holds_add_up_and_only_those_from_the_command_line_stand(project, sqlite
 
 
 def test_holds_in_the_lines_of_inventory_files_add_up(project, sqlite):
-    names = ["line1", "line2", "yaml", "templated", "ini", "script", "free"]
+    names = ["line1", "line2", "yaml", "templated", "toml", "ini", "script", "free"]
     project.write("inventory/1", "[web]\nh1 belfry_hold=line1\n[db]\nh1 belfry_hold=line2\nh2 belfry_hold=free\n")
     of_web = {"hosts": {"h1": {"belfry_hold": "yaml"}}, "vars": {"belfry_hold": "{{ 'templ' ~ 'ated' }}"}}
     project.write("inventory/2.yml", {"web": of_web})
+    project.write("inventory/2a.toml", """[web.vars]\nbelfry_hold = "{{ 'to' ~ 'ml' }}"\n""")
     project.write("inventory/3", "[web:vars]\nbelfry_hold=ini\n")
     listing = json.dumps({"web": {"vars": {"belfry_hold": "script"}}, "_meta": {"hostvars": {}}})
     project.write("inventory/4", f"#!/bin/sh\necho asked >> {project.path}/asked\necho '{listing}'\n").chmod(0o755)
@@ -157,6 +158,16 @@ def test_holds_in_the_lines_of_inventory_files_add_up(project, sqlite):
     run = sqlite.first(inventory="inventory")
     assert (run.rc, run.timeline(), (project.path / "asked").read_text()) == (0, ["free"], "asked\n"), run
     assert "WARNING" not in run.stderr.replace("DEPRECATION WARNING", "")
+
+
+def test_the_lines_of_a_refreshed_inventory_are_read_again(project, sqlite):
+    project.write("hosts", "h1 belfry_hold=a\n")
+    project.write("later", "h1 belfry_hold=b\n[web]\nh1 belfry_hold=c\n")
+    names = ["a", "b", "c"]
+    handlers = [handler(name) for name in names]
+    refresh = play([{"raw": "cp later hosts"}, {"meta": "refresh_inventory"}], handlers)
+    project.site(refresh, play([edit("write", names)], handlers))
+    assert sqlite.first(inventory="hosts").timeline() == ["a"]
 
 
 def test_a_hold_binds_a_run_that_is_going_until_it_is_forgotten(project, ledger):

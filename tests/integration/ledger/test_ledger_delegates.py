@@ -54,6 +54,7 @@ FILES = {
     "own_port.yml": [drain("{{ groups.pool | first }}", port="{{ ports.STAGE }}")],
     "sets.yml": [{"set_fact": {"target": LAST_OF_POOL}}, drain("{{ target }}")],
     "item.yml": [drain("{{ item }}")],
+    "loops.yml": [drain("{{ lb }}", loop="{{ groups.pool[7:] | mandatory }}", loop_control={"loop_var": "lb"})],
 }
 # The delegate can be told beforehand.
 RENDERED = {
@@ -68,6 +69,8 @@ RENDERED = {
     "outside the inventory": case(drain("outside.invalid")),
     "vars of a chained handler": case(*chained("{{ target }}", vars={"target": "lb9"}), vars={"target": "lb1"}),
     "address of a chained handler": case(*chained("lb1", vars={"ansible_host": "STAGE.invalid"})),
+    "looped include": case(including("item", loop=["lb9"])),
+    "looped step": case(including("loops")),
     "port of an included step": case(including("own_port"), vars={"ports": {"staging": 22, "live": 2222}}),
 }
 # It is only chosen as the handler runs, or from all the groups.
@@ -75,7 +78,7 @@ CHOSEN_LATE = {
     "built group": case(drain("{{ groups['po' ~ 'ol'] | last }}")),
     "vars of an included step": case(including("own_vars"), vars={"target": "lb1"}),
     "fact in the include": case(including("sets"), vars={"target": "lb1"}),
-    "looped include": case(including("item", loop=["lb9"])),
+    "two loops": case(including("loops", loop=[1])),
     "chance": case(drain("{{ groups.pool | random }}")),
 }
 
@@ -126,6 +129,27 @@ def test_a_change_at_another_address_settles_nothing(project, sqlite):
     assert (drained(sqlite.first(*ARGUMENTS, **INVENTORY), hosts), owing(sqlite, hosts)) == ({*cases}, {*cases})
 
 
+def test_the_batch_is_in_the_order_of_the_play(project, sqlite):
+    project.write("hosts", "web2\nweb1 ansible_host='{{ stage }}.invalid'\nweb3\n")
+    is_third = "inventory_hostname == 'web3'"
+    tasks = [edit("write", "drain", when=is_third), breakdown(is_third)]
+    project.site(play(tasks, [drain("{{ ansible_play_batch | first }}")], order="sorted"))
+    sqlite.first("-e", "stage=staging", **INVENTORY)
+    assert "address differs" in sqlite.run("-e", "stage=live", **INVENTORY).recap
+    assert ("[web3 -> web1" in sqlite.run("-e", "stage=staging", **INVENTORY).stdout, sqlite.owed()) == (True, set())
+
+
+def test_a_delegate_with_no_address_is_known_by_its_name(project, sqlite):
+    tasks = [{"raw": "echo {{ chosen }}", "register": "who"}, edit("write", "drain"), breakdown()]
+    project.site(play(tasks, [drain("{{ who.stdout | trim }}", vars={"belfry_replay": "always"})]))
+    sqlite.first("-e", "chosen=lb1.invalid", inventory="h1,")
+    assert "address differs" in sqlite.run("-e", "chosen=lb2.invalid", inventory="h1,").recap
+    assert ("[h1 -> lb1" in sqlite.run("-e", "chosen=lb1.invalid", inventory="h1,").stdout, sqlite.owed()) == (
+        True,
+        set(),
+    )
+
+
 def test_a_host_that_is_not_the_delegate_keeps_no_debt(project, sqlite):
     cases = {name: case(drain("{{ lb | default(" + name + ") }}")) for name in ("'localhost'", "'lb1'", "omit")}
     write(project, cases, "staging", more_hosts="""lb10 ansible_host="{{ lookup('pipe', 'echo a.invalid') }}" """)
@@ -135,7 +159,7 @@ def test_a_host_that_is_not_the_delegate_keeps_no_debt(project, sqlite):
 
 
 def test_a_possible_delegate_whose_variables_cannot_be_read_keeps_the_debt(project, sqlite):
-    hosts = write(project, {"late": CHOSEN_LATE["looped include"]}, "staging")
+    hosts = write(project, {"late": CHOSEN_LATE["two loops"]}, "staging")
     project.write("host_vars/lb2.yml", "$ANSIBLE_VAULT;1.1;AES256\n3132\n")
     sqlite.first(**INVENTORY)
     run = sqlite.run(**INVENTORY)

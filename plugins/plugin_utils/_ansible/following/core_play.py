@@ -72,10 +72,8 @@ class CorePlay(SteerablePlay):
         variables: Mapping[str, Any] = self._variables.of(step and self.core_task(step), core_host)
         return variables
 
-    def delegates(self, step: Step, host: str, part: Step) -> list[str] | None:
-        if not isinstance(part, Handler) or (part is not step and (part.loops or step.loops)):
-            return None
-        return rendered_delegates(self.core, self.core_task(step), self.core_host(host), part.inputs.delegate)
+    def delegates(self, handler: Handler, host: str, part: Handler) -> list[str] | None:
+        return rendered_delegates(self.core, self.core_task(handler), self.core_host(host), handler, part)
 
     def is_under(self, step: Step, variable: str) -> bool:
         """Whether the step, or a block or include around it, has this in its `vars`."""

@@ -1,32 +1,41 @@
 """Renders a `delegate_to` as core will, but with no lookup."""
 
+import json
 from typing import Any
 
-from ansible import template
-
 from ..._model.errors import BelfryError
-from ..compat import text
+from ..._model.inputs import Loop
+from ..._model.records import Handler
+from ..compat import text, trusted
 from ..reading.isolation import Renderer, isolated
 from ..reading.scopes import loop_variable
 
 
-def rendered_delegates(play: Any, task: Any, host: Any, written: str) -> list[str] | None:
-    """The host for each item of the task's loop. None where that cannot be told."""
+def rendered_delegates(play: Any, task: Any, host: Any, handler: Handler, part: Handler) -> list[str] | None:
+    """For each item of the loop, where the handler's `part` acts. `task` is the handler. None if it cannot be told."""
+    looping = [each for each in handler.parts if each.loops and (each is part or each.includes)]
+    if looping not in ([], [handler], [part]):
+        return None
 
     def render() -> list[str] | None:
         renderer = Renderer(play, host)
-        if (items := _items(renderer, task)) is None:
+        variables = renderer.variables(task)
+        _set_batch(variables, play)
+        loop = Loop(task.loop, task.loop_with, loop_variable(task))
+        if part is not handler and part.loops:
+            loop = part.inputs.loop._replace(items=trusted(json.loads(part.inputs.loop.items)))
+        if (items := _items(renderer, task, loop) if looping else [None]) is None:
             return None
-        names, trusted = [], getattr(template, "trust_as_template", str)(written)
+        names = []
         for item in items:
-            if task.loop is not None:
-                renderer.variables(task)[loop_variable(task)] = item
-            naming, rendered = renderer.render({"name": trusted}, task)
+            if looping:
+                variables[loop.variable] = item
+            naming, rendered = renderer.render(trusted({"name": part.inputs.delegate}), task)
             if naming != "rendered":
                 return None
             # `omit` takes the key away or, before 2.19, leaves a placeholder. The task is then not delegated.
             name = rendered.get("name")
-            names.append(text(host.name if name in (None, renderer.variables(task).get("omit")) else name))
+            names.append(text(host.name if name in (None, variables.get("omit")) else name))
         return names
 
     try:
@@ -35,11 +44,18 @@ def rendered_delegates(play: Any, task: Any, host: Any, written: str) -> list[st
         return None
 
 
-def _items(renderer: Renderer, task: Any) -> list[Any] | None:
-    if task.loop is None:
-        return [None]
-    naming, items = renderer.render(task.loop, task)
-    match naming, task.loop_with, items:
+def _set_batch(variables: dict[str, Any], play: Any) -> None:
+    """Only a strategy gives core the batch in the play's own `order`. A shuffled one cannot be foreseen."""
+    hosts = play.get_variable_manager()._inventory.get_hosts(play.hosts, order=play.order)
+    for name in variables.keys() & {"ansible_play_batch", "play_hosts"}:
+        variables[name] = [host.name for host in hosts if host.name not in play._removed_hosts]
+        if play.order == "shuffle":
+            del variables[name]
+
+
+def _items(renderer: Renderer, task: Any, loop: Loop) -> list[Any] | None:
+    naming, items = renderer.render(loop.items, task)
+    match naming, loop.lookup, items:
         case "rendered", None | "list", list():
             return items
         case "rendered", "items", list():

@@ -113,5 +113,8 @@ class HoldSources:
     def delegates(self, step: Step, host: str, part: Step) -> list[str] | None:
         """`part` is the step itself, or one that it includes. None where that cannot be told without a lookup."""
         written = part.inputs.delegate if isinstance(part, Handler) else ""
-        names = self._play.delegates(step, host, part) if is_template(written) else [written]
+        if not (is_template(written) and isinstance(step, Handler) and isinstance(part, Handler)):
+            return self._at(written)
+        # The include may set what the loop reads, so a looped step may turn out to act on any host.
+        names = None if part is not step and (part.loops or step.loops) else self._play.delegates(step, host, part)
         return names and [each for name in names for each in self._at(name)]

@@ -71,7 +71,8 @@ def _from_files_of(manager: Any, entity: Any, playbook_folder: str) -> list[Hold
 def _written_for(manager: Any, entity: Any) -> list[HoldSetting]:
     """In the inventory's own files. Where core has a hold, it may have replaced one that an earlier line gave."""
     kept = settings_in("inventory", [entity.vars])
-    written = assignments_by_name(manager._inventory, manager._loader).get(entity.name, ()) if kept else ()
+    # `meta: refresh_inventory` replaces this inner object, so the files are then read again.
+    written = assignments_by_name(manager._inventory._inventory, manager._loader).get(entity.name, ()) if kept else ()
     known = [plain(each.value) for each in kept]
     return kept + [each for each in settings_in("inventory", written) if plain(each.value) not in known]
 

@@ -10,7 +10,7 @@ from typing import Any
 from ansible.errors import AnsibleError
 from ansible.playbook.handler import Handler as CoreHandler
 
-from ..._model.inputs import Inputs, Reads, merged
+from ..._model.inputs import Inputs, Loop, Reads, merged
 from ..._model.templates import is_template
 from ..._steps.modules import is_inert, module_of, short_module_name
 from ..._templates.scanner import is_pure, reads_in, reads_in_expression
@@ -57,8 +57,11 @@ def inputs_of(task: Any, nested: bool) -> Inputs:
     has_variables = any(each.vars for each in (task, *parents.parents_of(task)))
     connection, port, delegate = (text(plain(each) or "") for each in (connection, task.port, task.delegate_to))
     deciding = reads_in_expression(plain(task.when))
-    own = json.dumps(dict(ChainMap(*local)))
-    return Inputs(acting, deciding, secret, inherited, code, unknown, connection, port, delegate, has_variables, own)
+    route = connection, port, delegate, has_variables, json.dumps(dict(ChainMap(*local)))
+    # A vaulted item is only its ciphertext here, which names no host.
+    items = json.dumps(written[2]) if nested and delegate else ""
+    loop = Loop(items, plain(task.loop_with), item) if items and "$ANSIBLE_VAULT" not in items else Loop()
+    return Inputs(acting, deciding, secret, inherited, code, unknown, *route, loop)
 
 
 def _template_of(task: Any) -> str | None:
