@@ -15,6 +15,8 @@ pytestmark = pytest.mark.slow(every=6)
 
 FREE = "belfry.handlers.free"
 DELIVER = ("--tags", "belfry_deliver", "--skip-tags", "always")
+# The payloads of several hosts come in the order in which the hosts answer.
+IN_TURN = ("--forks=1",)
 RESTART = {"name": "restart", "debug": {"msg": "RAN {{ belfry_payloads | join(' ') or 'nothing' }}"}}
 
 
@@ -37,7 +39,7 @@ def test_a_handler_gets_the_changed_items_since_it_last_ran(sqlite, plugins):
 def test_run_once_gets_those_of_every_host_and_the_reports_show_them(sqlite):
     task = sites("item == 'a'", vars={"belfry_payload": "{{ item }}-{{ inventory_hostname }}"})
     sqlite.project.site(play([task], [RESTART | {"run_once": True}]))
-    run = sqlite.run()
+    run = sqlite.run(*IN_TURN)
     assert (run.timeline("h1"), run.timeline("h2"), sqlite.owed()) == (["a-h1 a-h2"], [], set()), run
     assert [each["payloads"] for each in run.of("notification", host="h2")] == [["a-h2"]]
     assert '(payloads: "a-h1")' in run.recap
@@ -199,4 +201,4 @@ def test_no_item_is_absorbed_or_cancelled_by_work_on_another(sqlite):
     start = {"debug": {}, "loop": ["a", "b"], "changed_when": "item == 'a'", "vars": {"belfry_cancels": "restart"}}
     other = sites(f"item == ('c' if {on('h1')} else 'd')", notify="reload")
     sqlite.project.site(play([sites("item in 'ab'"), other, start], handlers))
-    assert sqlite.run(strategy=LINEAR).timeline() == ["a b", "c d"]
+    assert sqlite.run(*IN_TURN, strategy=LINEAR).timeline() == ["a b", "c d"]
