@@ -303,8 +303,8 @@ releases:
         - ledger - A debt is paid, and settled, only at the address where it arose,
           by the same git repository or AWX job template and, if the handler acts
           from the controller, in the same environment. If a host has moved, or its
-          address comes from a lookup, pay its debts with ``belfry deliver --force
-          ID``. Debts of earlier releases are paid as before.
+          address comes from a lookup, or a delegate is only chosen as the handler runs,
+          pay the debt with ``belfry deliver --force ID``. Debts of earlier releases are paid as before.
         - 'ledger - A variable whose name looks secret is no longer left out of the
           comparison. A handler that reads a secret in plain text, or from a lookup,
           is now kept and not replayed. Put the value in a vault, or give the handler

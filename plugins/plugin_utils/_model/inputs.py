@@ -1,7 +1,7 @@
 """Records of which variables and lookups a step reads. `_templates.scanner` fills them in."""
 
 from collections.abc import Iterable
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 # A variable's name and the keys below it. A key that is computed is `{name}` if it is a variable, or else `{}`.
 Path = tuple[str, ...]
@@ -22,9 +22,9 @@ class Reads(NamedTuple):
 
 
 class Loop(NamedTuple):
-    """As it is written. `lookup` is that of a `with_`."""
+    """As it is written. `items` is JSON, and `lookup` is that of a `with_`."""
 
-    items: Any = "null"
+    items: str = "null"
     lookup: str | None = None
     variable: str = ""
 

@@ -16,13 +16,11 @@ class Delegates(NamedTuple):
     machines: list[str]
     # Those whose names are no secret, and so may go into a digest.
     names: list[str]
-    is_certain: bool
 
 
-def delegates_of(part: Handler, owners: dict[Handler, Handler], host: str, play: RunningPlay) -> Delegates:
-    """`owners` gives each step of the act its handler. A delegate that is only chosen as it runs may be any host."""
+def delegates_of(part: Handler, owners: dict[Handler, Handler], host: str, play: RunningPlay) -> Delegates | None:
+    """`owners` gives each step of the act its handler. None if the delegate is only chosen as the step runs."""
     variables = play.variables(owners[part], host)
-    everyone = sorted(map(str, variables.get("groups", {}).get("all", ())))
     templates = [part.inputs.delegate, *part.loop_templates, *owners[part].loop_templates]
     paths = paths_behind(reads_in(templates).paths, variables)
     read = {path[0] for path in paths}
@@ -31,8 +29,9 @@ def delegates_of(part: Handler, owners: dict[Handler, Handler], host: str, play:
     is_fixed = not read & set_later and all(map(is_repeatable, [*templates, *filter(is_template, strings_in(values))]))
     machines = play.delegates(owners[part], host, part) if is_fixed else None
     if machines is None:
-        return Delegates([*everyone, "localhost"], everyone, False)
+        return None
     may_be_secret = part.no_log or read & WILDCARDS or any(is_secret(key) for path in paths for key in path)
     if may_be_secret or [*strings_in(written_out(values, play.ciphertext_of))]:
-        return Delegates(machines, sorted({*machines}.intersection(everyone)), True)
-    return Delegates(machines, machines, True)
+        in_inventory = map(str, variables.get("groups", {}).get("all", ()))
+        return Delegates(machines, sorted({*machines}.intersection(in_inventory)))
+    return Delegates(machines, machines)

@@ -83,9 +83,9 @@ class Places:
                 continue
             key, machines = part.inputs.delegate or HOST, [part.inputs.delegate or host]
             if is_template(key):
-                machines, names, is_certain = delegates_of(part, owners, host, self._play)
-                addresses[key].append(self._reader.digest(names))
-                from_controller |= not is_certain
+                delegates = delegates_of(part, owners, host, self._play)
+                machines = delegates.machines if delegates else []
+                addresses[key].append(self._reader.digest(delegates.names) if delegates else UNKNOWN)
             for machine in machines:
                 if key == HOST and not (owner is not handler and owner.inputs.has_variables):
                     route = self._route(part, host, variables)

@@ -53,6 +53,7 @@ FILES = {
     "own_vars.yml": [drain("{{ target }}", vars={"target": "lb9"})],
     "own_port.yml": [drain("{{ groups.pool | first }}", port="{{ ports.STAGE }}")],
     "sets.yml": [{"set_fact": {"target": LAST_OF_POOL}}, drain("{{ target }}")],
+    "outside.yml": [{"set_fact": {"target": "outside.invalid"}}, drain("{{ target }}")],
     "item.yml": [drain("{{ item }}")],
     "loops.yml": [drain("{{ lb }}", loop="{{ groups.pool[7:] | mandatory }}", loop_control={"loop_var": "lb"})],
 }
@@ -73,9 +74,11 @@ RENDERED = {
     "looped step": case(including("loops")),
     "port of an included step": case(including("own_port"), vars={"ports": {"staging": 22, "live": 2222}}),
 }
-# It is only chosen as the handler runs, or from all the groups.
+# It can be told too, but the handler reads every group.
+FROM_ANY_GROUP = {"built group": case(drain("{{ groups['po' ~ 'ol'] | last }}"))}
+# It is only chosen as the handler runs.
 CHOSEN_LATE = {
-    "built group": case(drain("{{ groups['po' ~ 'ol'] | last }}")),
+    "late and outside the inventory": case(including("outside")),
     "vars of an included step": case(including("own_vars"), vars={"target": "lb1"}),
     "fact in the include": case(including("sets"), vars={"target": "lb1"}),
     "two loops": case(including("loops", loop=[1])),
@@ -109,7 +112,7 @@ def owing(ledger, hosts):
 
 
 def test_a_debt_waits_for_the_address_of_its_delegate(project, sqlite):
-    cases = RENDERED | CHOSEN_LATE
+    cases = RENDERED | FROM_ANY_GROUP | CHOSEN_LATE
     hosts = write(project, cases, "staging")
     sqlite.first(*ARGUMENTS, **INVENTORY)
     write(project, cases, "live")
@@ -118,7 +121,8 @@ def test_a_debt_waits_for_the_address_of_its_delegate(project, sqlite):
     write(project, cases, "staging", more_hosts="unrelated")
     assert drained(sqlite.run(*ARGUMENTS, **INVENTORY), hosts) == {*RENDERED}
     write(project, cases, "staging")
-    assert (drained(sqlite.run(*ARGUMENTS, **INVENTORY), hosts), sqlite.owed()) == ({*CHOSEN_LATE}, set())
+    run = sqlite.run(*ARGUMENTS, **INVENTORY)
+    assert (drained(run, hosts), owing(sqlite, hosts)) == ({*FROM_ANY_GROUP}, {*CHOSEN_LATE})
 
 
 def test_a_change_at_another_address_settles_nothing(project, sqlite):
@@ -158,10 +162,27 @@ def test_a_host_that_is_not_the_delegate_keeps_no_debt(project, sqlite):
     assert (sqlite.run(*ARGUMENTS, **INVENTORY).stdout.count("RUNNING HANDLER"), sqlite.owed()) == (len(cases), set())
 
 
-def test_a_possible_delegate_whose_variables_cannot_be_read_keeps_the_debt(project, sqlite):
-    hosts = write(project, {"late": CHOSEN_LATE["two loops"]}, "staging")
-    project.write("host_vars/lb2.yml", "$ANSIBLE_VAULT;1.1;AES256\n3132\n")
+def test_a_delegate_that_is_chosen_late_waits_for_the_operator(project, sqlite):
+    project.write("outside.yml", FILES["outside.yml"])
+    project.site(play([edit("write", "drain"), breakdown()], [including("outside")]))
+    sqlite.first(inventory="h1,")
+    kept = sqlite.run(inventory="h1,")
+    assert (kept.rc, "[h1 -> " in kept.stdout, sqlite.owed()) == (0, False, {"h1 drain"})
+    assert "may be chosen as it runs" in " ".join(kept.recap.split())
+    advised = re.search(r"-e '(.*belfry_deliver_force.*)'", kept.recap)[1]
+    forced = sqlite.run("--tags", "belfry_deliver", "--skip-tags", "always", "-e", advised, inventory="h1,")
+    assert ("[h1 -> outside.invalid" in forced.stdout, sqlite.owed()) == (True, set())
+
+
+def test_a_run_that_loses_nothing_leaves_no_debt_for_a_late_delegate(project, sqlite):
+    hosts = write(project, CHOSEN_LATE, "live", fails=False)
+    assert (drained(sqlite.first(*ARGUMENTS, **INVENTORY), hosts), sqlite.owed()) == ({*CHOSEN_LATE}, set())
+
+
+def test_a_delegate_whose_variables_cannot_be_read_keeps_the_debt(project, sqlite):
+    hosts = write(project, {"unreadable": RENDERED["ninth of a group"]}, "staging")
+    project.write("host_vars/lb9.yml", "$ANSIBLE_VAULT;1.1;AES256\n3132\n")
     sqlite.first(**INVENTORY)
     run = sqlite.run(**INVENTORY)
-    assert (run.rc, drained(run, hosts), owing(sqlite, hosts)) == (0, set(), {"late"})
+    assert (run.rc, drained(run, hosts), owing(sqlite, hosts)) == (0, set(), {"unreadable"})
     assert "cannot be compared" in run.recap

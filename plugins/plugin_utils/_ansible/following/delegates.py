@@ -4,7 +4,6 @@ import json
 from typing import Any
 
 from ..._model.errors import BelfryError
-from ..._model.inputs import Loop
 from ..._model.records import Handler
 from ..compat import text, trusted
 from ..reading.isolation import Renderer, isolated
@@ -21,15 +20,16 @@ def rendered_delegates(play: Any, task: Any, host: Any, handler: Handler, part: 
         renderer = Renderer(play, host)
         variables = renderer.variables(task)
         _set_batch(variables, play)
-        loop = Loop(task.loop, task.loop_with, loop_variable(task))
+        loop, lookup, variable = task.loop, task.loop_with, loop_variable(task)
         if part is not handler and part.loops:
-            loop = part.inputs.loop._replace(items=trusted(json.loads(part.inputs.loop.items)))
-        if (items := _items(renderer, task, loop) if looping else [None]) is None:
+            as_json, lookup, variable = part.inputs.loop
+            loop = trusted(json.loads(as_json))
+        if (items := _items(renderer, task, loop, lookup) if looping else [None]) is None:
             return None
         names = []
         for item in items:
             if looping:
-                variables[loop.variable] = item
+                variables[variable] = item
             naming, rendered = renderer.render(trusted({"name": part.inputs.delegate}), task)
             if naming != "rendered":
                 return None
@@ -53,9 +53,9 @@ def _set_batch(variables: dict[str, Any], play: Any) -> None:
             del variables[name]
 
 
-def _items(renderer: Renderer, task: Any, loop: Loop) -> list[Any] | None:
-    naming, items = renderer.render(loop.items, task)
-    match naming, loop.lookup, items:
+def _items(renderer: Renderer, task: Any, loop: object, lookup: str | None) -> list[Any] | None:
+    naming, items = renderer.render(loop, task)
+    match naming, lookup, items:
         case "rendered", None | "list", list():
             return items
         case "rendered", "items", list():

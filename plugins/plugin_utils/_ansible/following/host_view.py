@@ -8,13 +8,13 @@ from ansible import template
 from ..._model.inputs import Reads
 from ..._model.templates import holds_template
 from ..._templates.scanner import reads_behind, reads_in, reads_in_expression
-from ..compat import as_data, as_list, plain, text
+from ..compat import as_data, as_list, plain, text, trusted
 from ..reading.describe import notification_names
 from ..reading.inputs import module_defaults_of
 from ..reading.scopes import loop_variable
 from .preview import is_false
 
-_QUERY = getattr(template, "trust_as_template", str)("{{ query(_belfry_lookup, *_belfry_terms) }}")
+_QUERY = trusted("{{ query(_belfry_lookup, *_belfry_terms) }}")
 _OMITTED = "__omit_place_holder__"
 
 

@@ -47,7 +47,7 @@ WORDS: dict[str, tuple[str, str]] = {
         f"if this is the same machine, {_FORCE}",
     ),
     "unknown_delegate_address": (
-        "it is delegated to `{delegate}`, whose address may come from a lookup or a secret",
+        "it is delegated to `{delegate}`, which may be chosen as it runs, or get its address from a lookup or a secret",
         f"if this is the same machine, {_FORCE}",
     ),
     "other_controller": (
