@@ -1,15 +1,18 @@
-"""Which hosts a step acts on, where its `delegate_to` is a template."""
+"""Which hosts a step with a `delegate_to` acts on."""
 
 import json
+from collections.abc import Iterable
 from typing import NamedTuple
 
+from .._ledger.fingerprint import ADDRESS_VARIABLES
 from .._model.nested import written_out
-from .._model.play import RunningPlay
 from .._model.records import Handler
 from .._model.templates import is_template, strings_in
+from .._steps.modules import module_of
 from .._templates.conditions import is_repeatable
-from .._templates.scanner import WILDCARDS, paths_behind, reads_in
+from .._templates.scanner import WILDCARDS, paths_behind, reads_behind, reads_in
 from .._templates.secrets import is_secret
+from .survey import Reader
 
 
 class Delegates(NamedTuple):
@@ -18,19 +21,31 @@ class Delegates(NamedTuple):
     names: list[str]
 
 
-def delegates_of(part: Handler, owners: dict[Handler, Handler], host: str, play: RunningPlay) -> Delegates | None:
-    """`owners` gives each step of the act its handler. None if the delegate is only chosen as the step runs."""
-    variables = play.variables(owners[part], host)
-    templates = [part.inputs.delegate, *part.loop_templates, *owners[part].loop_templates]
-    paths = paths_behind(reads_in(templates).paths, variables)
-    read = {path[0] for path in paths}
+def may_move_hosts(steps: Iterable[Handler]) -> bool:
+    """Whether one of them may change a group, or give another host an address."""
+    return any(
+        module_of(step.action).changes_inventory or (step.inputs.delegate and step.sets & ADDRESS_VARIABLES)
+        for step in steps
+    )
+
+
+def delegates_of(part: Handler, owner: Handler, host: str, reader: Reader, earlier: list[Handler]) -> Delegates | None:
+    """For a templated delegate. None if it is only chosen as the handlers run. The `earlier` steps may run first."""
+    play = reader.play
+    variables = play.variables(owner, host)
+    templates = [part.inputs.delegate, *part.loop_templates, *owner.loop_templates]
+    reads = reads_in(templates)
+    paths, read = paths_behind(reads.paths, variables), reads_behind(reads, variables).names
     values = [variables.get(name) for name in read - WILDCARDS - {"groups"}]
-    set_later = {*json.loads(part.inputs.local), *(name for each in owners for name in each.sets)}
-    is_fixed = not read & set_later and all(map(is_repeatable, [*templates, *filter(is_template, strings_in(values))]))
-    machines = play.delegates(owners[part], host, part) if is_fixed else None
-    if machines is None:
+    # It is rendered with its handler's variables, which lack the `vars` of an included step.
+    local = json.loads(part.inputs.local)
+    unseen = {name for name in read & local.keys() if local[name] != reader.plain(variables.get(name))}
+    is_late = unseen or any(read & step.sets for step in earlier)
+    if is_late or not all(map(is_repeatable, [*templates, *filter(is_template, strings_in(values))])):
         return None
-    may_be_secret = part.no_log or read & WILDCARDS or any(is_secret(key) for path in paths for key in path)
+    if (machines := play.delegates(owner, host, part)) is None:
+        return None
+    may_be_secret = part.no_log or any(path[0] in WILDCARDS or any(map(is_secret, path)) for path in paths)
     if may_be_secret or [*strings_in(written_out(values, play.ciphertext_of))]:
         in_inventory = map(str, variables.get("groups", {}).get("all", ()))
         return Delegates(machines, sorted({*machines}.intersection(in_inventory)))

@@ -5,6 +5,7 @@ import re
 from collections import defaultdict
 from collections.abc import Callable
 from functools import cached_property
+from itertools import takewhile
 from typing import NamedTuple
 
 from .._ledger.fingerprint import ADDRESS_VARIABLES, CONTROLLER, HOST, INVENTORY, SECRET, UNKNOWN, Fingerprint
@@ -14,7 +15,7 @@ from .._model.templates import is_template
 from .._templates.evaluator import substitute
 from .._templates.scanner import reads_in
 from .._templates.secrets import is_secret
-from .delegates import delegates_of
+from .delegates import delegates_of, may_move_hosts
 from .environment import environment_marks
 from .survey import Reader, Survey, Variables
 
@@ -82,8 +83,12 @@ class Places:
             if not kinds:
                 continue
             key, machines = part.inputs.delegate or HOST, [part.inputs.delegate or host]
+            earlier = self._steps_before(part, owner, owners) if part.inputs.delegate else []
+            if key not in _LOCALHOST and may_move_hosts(earlier):
+                addresses[key].append(UNKNOWN)
+                continue
             if is_template(key):
-                delegates = delegates_of(part, owners, host, self._play)
+                delegates = delegates_of(part, owner, host, self._reader, earlier)
                 machines = delegates.machines if delegates else []
                 addresses[key].append(self._reader.digest(delegates.names) if delegates else UNKNOWN)
             for machine in machines:
@@ -100,6 +105,12 @@ class Places:
         digests = {key: self._as_one(found) for key, found in addresses.items()}
         environment = self._environment if from_controller else None
         return Fingerprint(addresses=digests, marks=self._marks, environment=environment)
+
+    def _steps_before(self, part: Handler, owner: Handler, owners: dict[Handler, Handler]) -> list[Handler]:
+        """Those that may run before `part`. A chain, an order or an earlier flush can put any other handler first."""
+        others = (each for each in {*self._play.table.handlers, *owners.values()} if each is not owner)
+        own = owner.parts if owner.loops and part is not owner else takewhile(lambda p: p is not part, owner.parts)
+        return [*(step for each in others for step in each.parts), *own]
 
     def _as_one(self, addresses: list[str]) -> str:
         if UNKNOWN in addresses:

@@ -162,7 +162,9 @@ class ReplayScheduler:
                 self._note_kept(each, verdict)
                 continue
             self._verdicts.kept.pop(debt, None)
-            self._verdicts.overridden |= {debt: verdict.overrides} if verdict.overrides else {}
+            if verdict.overrides:
+                # The first one counts, since a handler that has begun reads as cut off until it reports.
+                self._verdicts.overridden.setdefault(debt, verdict.overrides)
             if self._pretends:
                 self._verdicts.would_deliver[debt] = None
             elif debt not in sent:

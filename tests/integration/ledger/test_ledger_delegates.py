@@ -21,6 +21,7 @@ lb9 ansible_host=STAGE.invalid
 [edge]
 edge1 ansible_host="edge.{{ domain | default('invalid') }}"
 """
+ADD_HOST = {"add_host": {"name": "added", "groups": "chosen"}}
 LAST_OF_POOL = "{{ groups.pool | last }}"
 
 
@@ -35,6 +36,11 @@ def including(name, **more):
 def chained(delegate, **more):
     first = {"name": "drain", "debug": {"msg": "draining"}, "changed_when": True, "notify": "next"}
     return [first, drain(delegate, name="next", **more)]
+
+
+def after(step, delegate, **more):
+    """Two handlers that share only their topic."""
+    return [{"name": "choose", "listen": "drain", **step}, drain(delegate, name="act", listen="drain", **more)]
 
 
 def case(*handlers, before=(), **keywords):
@@ -54,6 +60,8 @@ FILES = {
     "own_port.yml": [drain("{{ groups.pool | first }}", port="{{ ports.STAGE }}")],
     "sets.yml": [{"set_fact": {"target": LAST_OF_POOL}}, drain("{{ target }}")],
     "outside.yml": [{"set_fact": {"target": "outside.invalid"}}, drain("{{ target }}")],
+    "target.yml": [drain("{{ target }}")],
+    "adds.yml": [ADD_HOST, drain("added")],
     "item.yml": [drain("{{ item }}")],
     "loops.yml": [drain("{{ lb }}", loop="{{ groups.pool[7:] | mandatory }}", loop_control={"loop_var": "lb"})],
 }
@@ -71,6 +79,7 @@ RENDERED = {
     "vars of a chained handler": case(*chained("{{ target }}", vars={"target": "lb9"}), vars={"target": "lb1"}),
     "address of a chained handler": case(*chained("lb1", vars={"ansible_host": "STAGE.invalid"})),
     "looped include": case(including("item", loop=["lb9"])),
+    "vars of the include": case(including("target", vars={"target": LAST_OF_POOL})),
     "looped step": case(including("loops")),
     "port of an included step": case(including("own_port"), vars={"ports": {"staging": 22, "live": 2222}}),
 }
@@ -82,6 +91,16 @@ CHOSEN_LATE = {
     "vars of an included step": case(including("own_vars"), vars={"target": "lb1"}),
     "fact in the include": case(including("sets"), vars={"target": "lb1"}),
     "two loops": case(including("loops", loop=[1])),
+    "added in the include": case(including("adds")),
+    "added by another handler": case(*after(ADD_HOST, "added")),
+    "group of another handler": case(*after(ADD_HOST, "{{ item }}", loop="{{ groups.chosen | default([]) }}")),
+    "fact through hostvars": case(
+        *after({"set_fact": {"lb": "lb2"}}, "{{ hostvars[inventory_hostname].lb | default('lb1') }}")
+    ),
+    "address from another handler": case(
+        *after({"set_fact": {"ansible_port": 22}, "delegate_to": "lb3", "delegate_facts": True}, "lb3")
+    ),
+    "lookup": case(drain("{{ item }}", with_inventory_hostnames="lb9")),
     "chance": case(drain("{{ groups.pool | random }}")),
 }
 
@@ -172,6 +191,7 @@ def test_a_delegate_that_is_chosen_late_waits_for_the_operator(project, sqlite):
     advised = re.search(r"-e '(.*belfry_deliver_force.*)'", kept.recap)[1]
     forced = sqlite.run("--tags", "belfry_deliver", "--skip-tags", "always", "-e", advised, inventory="h1,")
     assert ("[h1 -> outside.invalid" in forced.stdout, sqlite.owed()) == (True, set())
+    assert ("may be chosen as it runs" in " ".join(forced.recap.split()), "in doubt" in forced.recap) == (True, False)
 
 
 def test_a_run_that_loses_nothing_leaves_no_debt_for_a_late_delegate(project, sqlite):
