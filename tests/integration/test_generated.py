@@ -4,6 +4,7 @@ import os
 import re
 import sqlite3
 from contextlib import closing
+from itertools import product
 
 import pytest
 from generator import HOSTS, Generator
@@ -36,6 +37,11 @@ AS_STOCK = ("linear", "free", "free", "linear", "host_pinned")
 
 def course_of(run):
     return run.rc, *(tuple(run.timeline(host)) for host in HOSTS)
+
+
+def differ_only_in_length(course, other):
+    timelines = zip(course[1:], other[1:], strict=True)
+    return course[0] == other[0] and all(one[: len(two)] == two[: len(one)] for one, two in timelines)
 
 
 def changed_notifiers(stdout, host):
@@ -106,9 +112,12 @@ def test_same_run_as_stock(project, seed):
         our_runs[course_of(ours)], stock_runs[course_of(stock)] = ours, stock
         if our_runs.keys() & stock_runs.keys():
             break
-    assert our_runs.keys() & stock_runs.keys(), (list(our_runs), list(stock_runs))
-    course = min(our_runs.keys() & stock_runs.keys())
-    ours, stock = our_runs[course], stock_runs[course]
+    pairs = [(course, course) for course in our_runs if course in stock_runs]
+    if not pairs and len(stock_runs) > 1:
+        # One host's `end_play` stops the others wherever they are, so stock Ansible differs from itself.
+        pairs = [pair for pair in product(our_runs, stock_runs) if differ_only_in_length(*pair)]
+    assert pairs, (list(our_runs), list(stock_runs))
+    ours, stock = our_runs[pairs[0][0]], stock_runs[pairs[0][1]]
     for host in HOSTS:
         outcomes = ours.of("outcome", host=host)
         explained = {n["task"] for e in outcomes for n in e["notifiers"] if n["result"] == "changed"}
