@@ -32,20 +32,30 @@ def test_a_failed_include_holds_back_the_next_handler_on_its_host_alone(project,
     assert (sqlite.run().timeline("h1"), sqlite.owed()) == (["restart", "@end"], set())
 
 
+HELD_BACK = {
+    "meta": {"meta": "end_host"},
+    "register": {"raw": "true", "register": "done"},
+    "lookup": {"raw": "true", "with_first_found": ["made_by_the_check"]},
+    "delegate": {"raw": "true", "delegate_to": "{{ set_by_the_check }}"},
+}
+# An include whose own step has an unknown delegate is not replayed at all.
+PLACES = [(kind, "next handler") for kind in HELD_BACK] + [(k, "next step") for k in HELD_BACK if k != "delegate"]
+
+
+def test_an_include_with_an_unknown_delegate_is_kept_though_it_may_always_replay(project, sqlite):
+    project.write("check.yml", [handler("check"), HELD_BACK["delegate"]])
+    check = {"name": "check", "include_tasks": "check.yml", "vars": {"belfry_replay": "always"}}
+    project.site(play([edit("write", "check", when=on("h1")), breakdown()], [check]))
+    sqlite.first()
+    kept = sqlite.run()
+    assert (kept.rc, kept.timeline("h1"), sqlite.owed()) == (0, [], {"h1 check"})
+    assert "may be chosen as it runs" in " ".join(kept.recap.split())
+
+
 @pytest.mark.parametrize("strategy", ["linear", "free"])
-@pytest.mark.parametrize("where", ["next handler", "next step"])
-@pytest.mark.parametrize(
-    "held",
-    [
-        {"meta": "end_host"},
-        {"raw": "true", "register": "done"},
-        {"raw": "true", "delegate_to": "{{ set_by_the_check }}"},
-        {"raw": "true", "with_first_found": ["made_by_the_check"]},
-    ],
-    ids=["meta", "register", "delegate", "lookup"],
-)
-def test_what_a_failed_include_holds_back_leaves_no_mark_on_the_run(project, sqlite, strategy, where, held):
-    always = {"belfry_replay": "always"}
+@pytest.mark.parametrize(("kind", "where"), PLACES)
+def test_what_a_failed_include_holds_back_leaves_no_mark_on_the_run(project, sqlite, strategy, kind, where):
+    always, held = {"belfry_replay": "always"}, HELD_BACK[kind]
     project.write("check.yml", [{"raw": "false"}, *[held] * (where == "next step")])
     guard = {"name": "check", "include_tasks": "check.yml", "vars": {"belfry_guards": "restart", **always}}
     restart = {"name": "restart", "vars": always, **held} if where == "next handler" else handler("restart")
