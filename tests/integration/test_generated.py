@@ -104,16 +104,16 @@ def test_other_orders_and_strategies(project, seed):
 def test_same_run_as_stock(project, seed):
     """Under `free`, the speed of the hosts can decide what runs, so both sides get a few tries to agree."""
     strategy = AS_STOCK[seed % len(AS_STOCK)]
-    our_runs, stock_runs = {}, {}
+    our_runs, stock_runs, rough = {}, {}, seed % 3 > 0
     for _attempt in range(1 if strategy == "linear" else 8):
         (project.scratch / "ledger.db").unlink(missing_ok=True)
-        ours, _owed = run_generated(project, seed, rough=seed % 3 > 0, strategy=f"belfry.handlers.{strategy}")
+        ours, _owed = run_generated(project, seed, rough=rough, strategy=f"belfry.handlers.{strategy}")
         stock = project.run(callbacks=(), inventory=INVENTORY, strategy=strategy)
         our_runs[course_of(ours)], stock_runs[course_of(stock)] = ours, stock
         if our_runs.keys() & stock_runs.keys():
             break
     pairs = [(course, course) for course in our_runs if course in stock_runs]
-    if not pairs and len(stock_runs) > 1:
+    if not pairs and len(stock_runs) > 1 and "end_play" in str(Generator(seed, rough=rough).project()):
         # One host's `end_play` stops the others wherever they are, so stock Ansible differs from itself.
         pairs = [pair for pair in product(our_runs, stock_runs) if differ_only_in_length(*pair)]
     assert pairs, (list(our_runs), list(stock_runs))

@@ -35,6 +35,8 @@ class Adjust(Event):
     skip: bool = False
     # With `skip`: act as if the host never reached the step, so that it runs no lookup and registers nothing.
     unreached: bool = False
+    # If its conditions hold, it fails with this message before it connects. The text becomes part of an expression.
+    refusal: str = ""
 
 
 @dataclass(slots=True)

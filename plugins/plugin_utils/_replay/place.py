@@ -83,8 +83,8 @@ class Places:
             if not kinds:
                 continue
             key, machines = part.inputs.delegate or HOST, [part.inputs.delegate or host]
-            earlier = self._steps_before(part, owner, owners) if part.inputs.delegate else []
-            if key not in _LOCALHOST and may_move_hosts(earlier):
+            earlier = [] if key in (HOST, *_LOCALHOST) else self._steps_before(part, owner, owners)
+            if may_move_hosts(earlier):
                 addresses[key].append(UNKNOWN)
                 continue
             if is_template(key):

@@ -9,6 +9,7 @@ from .._ledger.debt import Debt
 from .._model import events
 from .._model.delivery import ON_DEMAND
 from .._model.orders import Arm, Withdraw
+from .._model.reasons import Reason
 from .._model.records import Handler, Place, Step
 from .._model.results import Notification, Payload
 from .._model.tracker import Tracker
@@ -27,6 +28,8 @@ class Replay:
     # Of its own handler and those that run with it, the ones that have no outcome yet.
     waiting: dict[Handler, Notification]
     has_started: bool = False
+    # Set if a step was about to act on another delegate than the decision had compared.
+    moved: Reason | None = None
 
     def depends_on(self, failed: Handler, causes: Iterable["Replay"]) -> bool:
         """Condition 4 in mid-flush: whether it must not go on behind that handler, which `causes` had notified."""

@@ -117,7 +117,8 @@ class Settler:
         skipped = [step for step, result in outcome.steps if result.status == "skipped"]
         paid, sent = [], [replay.candidate.debt for replay in own]
         needs_proof = is_only_a_replay(outcome) and handler.declared.replay != "always"
-        for candidate in (replay.candidate for replay in own):
+        self._keep(outcome, [replay for replay in own if replay.moved], "lost")
+        for candidate in (replay.candidate for replay in own if not replay.moved):
             debt = candidate.debt
             unproven = (step for step in skipped if not self._is_skipped_as_before(candidate, step))
             if step := needs_proof and next(unproven, None):
@@ -248,8 +249,8 @@ class Settler:
                     self._ledger.note(debt, "another replay failed")
 
     def _keep(self, outcome: events.Outcome, own: list[Replay], transition: Transition) -> None:
-        for debt in (replay.candidate.debt for replay in own):
-            why = self._names.masked(reason_of(outcome))
+        for replay in own:
+            debt, why = replay.candidate.debt, self._names.masked(replay.moved or reason_of(outcome))
             self._ledger.note(debt, transition, why if outcome.started else None)
             self._verdicts.give_up(debt, Keep(Condition.NONE, why))
 

@@ -8,7 +8,7 @@ import re
 import pytest
 import yaml
 from ansible.parsing.vault import VaultLib, VaultSecret
-from harness import play
+from harness import LINEAR, play
 from steps import breakdown, edit
 
 pytestmark = pytest.mark.slow(every=4)
@@ -104,6 +104,29 @@ CHOSEN_LATE = {
     "chance": case(drain("{{ groups.pool | random }}")),
 }
 
+# A module's fact chooses it, which shows only in the flush.
+PICK, PICKED = {"pick": {}}, "{{ lb | default('lb1') }}"
+RESTART = {"name": "restart", "listen": "drain", "raw": "echo restarted", "delegate_to": "localhost"}
+MOVED = {
+    "fact of a module": case(*after(PICK, PICKED), RESTART),
+    "over a default": case(*after({"include_vars": "picked.yml"}, "{{ lb }}"), RESTART, vars={"lb": "lb1"}),
+    "in an include": case(including("picks"), RESTART),
+    "in a loop": case(*after(PICK, "{{ item }}", loop=[PICKED]), RESTART),
+    "failure is ignored": case(*after(PICK, PICKED, ignore_errors=True), RESTART),
+    "failure is hidden": case(*after(PICK, PICKED, failed_when=False), RESTART),
+    "vouched for": case(*after(PICK, PICKED, vars={"belfry_replay": "always"}), RESTART),
+}
+UNMOVED = {
+    "same fact": case(*after(PICK, "{{ lb | default('lb2') }}")),
+    "fact below a play's variable": case(*after(PICK, PICKED), vars={"lb": "lb1"}),
+    "fact that comes too late": case(*after(PICK, PICKED)[::-1]),
+}
+FILES |= {
+    "library/pick": """#!/bin/sh\n# WANT_JSON\necho '{"ansible_facts": {"lb": "lb2"}}'\n""",
+    "picked.yml": {"lb": "lb2"},
+    "picks.yml": [PICK, drain(PICKED)],
+}
+
 
 def write(project, cases, stage, more_hosts="", fails=True):
     """Gives each case's host. The host `spare` never fails, so that the run goes on to the next play."""
@@ -197,6 +220,27 @@ def test_a_delegate_that_is_chosen_late_waits_for_the_operator(project, sqlite):
 def test_a_run_that_loses_nothing_leaves_no_debt_for_a_late_delegate(project, sqlite):
     hosts = write(project, CHOSEN_LATE, "live", fails=False)
     assert (drained(sqlite.first(*ARGUMENTS, **INVENTORY), hosts), sqlite.owed()) == ({*CHOSEN_LATE}, set())
+
+
+@pytest.mark.parametrize("strategy", ["linear", "free", LINEAR])
+def test_a_delegate_that_changes_in_the_flush_is_refused(project, sqlite, strategy):
+    hosts = write(project, MOVED | UNMOVED, "live")
+    sqlite.first(strategy=strategy, **INVENTORY)
+    run = sqlite.run(strategy=strategy, **INVENTORY)
+    assert (run.rc, drained(run, hosts), owing(sqlite, hosts)) == (2, {*UNMOVED}, {*MOVED})
+    assert "its delegate has changed during the flush" in run.stdout
+    later = sqlite.run(strategy=strategy, **INVENTORY)
+    assert (later.rc, drained(later, hosts), owing(sqlite, hosts)) == (0, set(), {*MOVED})
+    assert all("may be chosen as it runs" in " ".join(each.recap.split()) for each in (run, later))
+
+
+def test_a_new_change_follows_the_fact_and_leaves_the_old_debt(project, sqlite):
+    cases = {name: case(*MOVED[name][0][:-1]) for name in ("fact of a module", "in an include")}
+    hosts = write(project, cases, "live")
+    sqlite.first(**INVENTORY)
+    write(project, cases, "live", fails=False)
+    run = sqlite.first(**INVENTORY)
+    assert (run.rc, run.stdout.count(" -> lb2]"), owing(sqlite, hosts)) == (0, len(cases), {*cases})
 
 
 def test_a_delegate_whose_variables_cannot_be_read_keeps_the_debt(project, sqlite):

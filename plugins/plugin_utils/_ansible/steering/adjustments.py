@@ -6,6 +6,7 @@ from typing import Any
 
 from ..._model.orders import Adjust, Seed
 from ..._model.records import Step
+from ..compat import as_list, trusted
 from ..following.followed_play import FollowedPlay
 from ..reading.parents import parents_of, roles_of
 
@@ -19,7 +20,12 @@ def adjust(followed: FollowedPlay, order: Adjust) -> None:
                 followed.undo_at_next_event(_swap(result, "changed", True))
     if order.ignore_errors:
         followed.spare(order.host, order.step)
-        followed.undo_at_next_event(_swap(vars(task), "_ignore_errors", True))
+    if order.ignore_errors or order.refusal:
+        followed.undo_at_next_event(_swap(vars(task), "_ignore_errors", order.ignore_errors))
+    if order.refusal:
+        # An error in a condition is a failure that `failed_when` and `until` do not see.
+        conditions = [*as_list(vars(task).get("_when")), trusted(f"undef(hint={order.refusal!r})")]
+        followed.undo_at_next_event(_swap(vars(task), "_when", conditions))
     if order.skip:
         # Core would look at the conditions around the step first, and one of them may be undefined.
         for owner in (*parents_of(task), *roles_of(task)):
