@@ -116,16 +116,13 @@ class LedgerRecap:
         self.holds_told = wording.holds_told(left, staying, ledger.holds)
         rows += left
         lines = wording.overridden(verdicts.overridden, self._checking)
-        lines += wording.tally([*delivered, *going], staying, self._checking, [*needless], ledger.holds)
+        limit = environment.argument("subset")
+        lines += wording.tally([*delivered, *going], staying, self._checking, [*needless], ledger.holds, bool(limit))
         if self._vanishing and self.owed:
             lines.append(Line(sentence(self._vanishing), "error"))
         request = environment.delivery_request()
         if request and not (request.run or self.owed or verdicts.delivered or ledger.failure):
-            lines.append(
-                wording.nothing_owed(
-                    ledger.scope.name, ledger.store.name, environment.argument("subset"), bool(ledger.holds)
-                )
-            )
+            lines.append(wording.nothing_owed(ledger.scope.name, ledger.store.name, limit, bool(ledger.holds)))
         return Closing(rows, lines)
 
     def failure_lines(self) -> list[Line]:

@@ -210,6 +210,7 @@ def tally(
     checking: bool = False,
     needless: Sequence[Debt] = (),
     holds: Sequence[StandingHold] = (),
+    is_limited: bool = False,
 ) -> list[Line]:
     left = by_relay(owed)
     held = sum(any(is_still_held(debt, holds) for debt in group) for group in left)
@@ -219,6 +220,7 @@ def tally(
     counts += f", {len(left) - held} {left_as}" if len(left) > held or not held else ""
     counts += f", {held} {'would stay held' if checking else 'held and waiting for a delivery'}" if held else ""
     counts += f", {len(by_relay(needless))} not needed" if needless else ""
+    counts += "; hosts outside --limit are not counted" if is_limited else ""
     return [Line(f"ledger: {counts}", "warning" if owed else "ok")] if paid or owed or needless else []
 
 

@@ -53,6 +53,14 @@ def test_every_lost_or_failed_handler_is_owed_and_delivered_once(project, ledger
     assert ledger.owed() == set()
 
 
+def test_a_limited_run_says_that_it_counts_only_its_hosts(project, sqlite):
+    project.site(play([edit("write", "a"), breakdown()], [handler("a")]))
+    assert "--limit are not counted" not in sqlite.first(inventory="h1,h2").recap
+    limited = sqlite.run("--limit", "h1", inventory="h1,h2")
+    assert "0 still owed; hosts outside --limit are not counted" in " ".join(limited.recap.split())
+    assert sqlite.owed() == {"h2 a"}
+
+
 def test_a_changed_item_of_a_failed_loop_is_owed(project, sqlite):
     loop = edit("write", "restart {{ item }}", loop=["a", "b"], failed_when=[FIRST, "item == 'b'"])
     project.site(play([loop], [handler("restart a"), handler("restart b")]))
