@@ -132,7 +132,7 @@ class LedgerListener:
         elif isinstance(event, events.StepFinished) and event.step.action.endswith(_WRITING_VERBS):
             self._ledger.read_again(list(self._ledger.standing))
         elif isinstance(event, events.Outcome) and event.cause and event.cause.kind == "spared":
-            self._run.warn(reason("replay_failed_again", handler=event.handler.label, host=event.host))
+            self._run.warn(reason("replay_failure_spared", handler=event.handler.label, host=event.host))
         elif isinstance(event, events.PlayEnded):
             batch.close()
             self._batch = None

@@ -35,7 +35,7 @@ class Adjust(Event):
     skip: bool = False
     # With `skip`: act as if the host never reached the step, so that it runs no lookup and registers nothing.
     unreached: bool = False
-    # If its conditions hold, it fails with this message before it connects. The text becomes part of an expression.
+    # With `skip`: it fails with this message instead. The text becomes part of an expression, so it is never a user's.
     refusal: str = ""
 
 

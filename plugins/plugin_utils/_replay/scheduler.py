@@ -4,7 +4,6 @@ import time
 from dataclasses import replace
 
 from .._ledger.debt import Debt, State
-from .._ledger.fingerprint import UNKNOWN
 from .._model import events
 from .._model.effects import Act
 from .._model.orders import Adjust
@@ -16,9 +15,8 @@ from .candidates import PlayCandidate, ReplayCandidates
 from .context import Context
 from .decision import Condition, Deliver, Keep, Situation, decide
 from .doubts import DoubtResolver
+from .moved_delegates import REFUSAL, note_moved
 from .replays import Replay, Replays
-
-_MOVED = "belfry refused to replay this step, because its delegate has changed during the flush"
 
 
 class ReplayScheduler:
@@ -200,31 +198,28 @@ class ReplayScheduler:
             if replay.candidate.handler is run.handler and not replay.has_started:
                 self._replays.start(replay)
         changed = frozenset[str]().union(*(replay.candidate.changed for replay in replays))
+        # A `run_once` step starts on one host and stands for the others.
+        is_for_all = self._play.lockstep and getattr(event.step, "runs_once", False)
+        others = [each for each in self._play.hosts if each != host] if is_for_all else []
         is_broken = run in self._broken
-        has_moved = not is_broken and self._note_moved_delegate(event.step, replays)
-        refusal = _MOVED if has_moved and is_only_a_replay else ""
+        has_moved = not is_broken and self._has_moved(event.step, run, replays, others)
+        is_refused = has_moved and is_only_a_replay and not any(self._has_a_new_change(h, run.handler) for h in others)
         spared = is_only_a_replay and self._is_spared(host, run, replays)
-        spared = spared and (has_moved or not getattr(event.step, "ignores_errors", False))
-        if changed or spared or is_broken or refusal:
-            self._tracker.emit(Adjust(host, event.step, changed, spared, is_broken, is_broken, refusal))
+        spared = spared and (is_refused or not getattr(event.step, "ignores_errors", False))
+        if is_refused:
+            self._tracker.emit(Adjust(host, event.step, changed, spared, skip=True, unreached=True, refusal=REFUSAL))
+        elif changed or spared or is_broken:
+            self._tracker.emit(Adjust(host, event.step, changed, spared, skip=is_broken, unreached=is_broken))
         return changed
 
-    def _note_moved_delegate(self, step: Step, replays: list[Replay]) -> bool:
-        """Any module may return a fact that chooses a delegate. So condition 3 is checked again as the step starts."""
-        delegate = step.inputs.delegate if isinstance(step, Handler) else ""
-        has_moved = False
-        for replay in (each for each in replays if delegate and not each.candidate.is_forced):
-            found, debt = replay.candidate, replay.candidate.debt
-            self._candidates.fingerprinter.places.variables_changed()
-            differences = self._candidates.same_act.compare(debt, found.handler, found.changed)
-            if any(each.of_place and ("delegate", delegate) in each.reason.fields for each in differences):
-                replay.moved, has_moved = reason("unknown_delegate_address", delegate=delegate), True
-                replay.spares_the_run |= found.can_be_spared
-                # So that later runs keep the whole loss, and do not begin it again.
-                if (lost := debt.evidence.fingerprint) and debt in self._ledger.standing[debt.host]:
-                    unknown = replace(lost, addresses={**lost.addresses, delegate: UNKNOWN})
-                    self._ledger.amend(debt, replace(debt.evidence, fingerprint=unknown))
-        return has_moved
+    def _has_moved(self, step: Step, run: Run, replays: list[Replay], others: list[str]) -> bool:
+        waiting = [each for host in others for each in self._replays.under_way[host] if run.handler in each.waiting]
+        return note_moved(self._ledger, self._candidates, run.handler, step, [*replays, *waiting])
+
+    def _has_a_new_change(self, host: str, handler: Handler) -> bool:
+        run = self._tracker.host(host).run
+        is_running_it = run and run.handler is handler and any(root.result != "replayed" for root in run.origins)
+        return bool(is_running_it) or handler in self._really_due(host)
 
     def _is_spared(self, host: str, run: Run, replays: list[Replay]) -> bool:
         """A failure must still stop a handler that this run has notified and that depends on this one."""

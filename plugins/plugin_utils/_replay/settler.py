@@ -197,7 +197,7 @@ class Settler:
 
     def _skipped(self, outcome: events.Outcome, own: list[Replay], now: _BySalt | None) -> None:
         host, handler = outcome.host, outcome.handler
-        void = [each.candidate.debt for each in own if self._has_nothing_to_do(each.candidate)]
+        void = [each.candidate.debt for each in own if not each.moved and self._has_nothing_to_do(each.candidate)]
         if kinds_of(handler) == {"guard"}:
             # A `fail` that is skipped has passed, whatever its message would have been.
             compare = self._candidates.same_act.compare

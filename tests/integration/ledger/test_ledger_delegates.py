@@ -107,11 +107,16 @@ CHOSEN_LATE = {
 # A module's fact chooses it, which shows only in the flush.
 PICK, PICKED = {"pick": {}}, "{{ lb | default('lb1') }}"
 RESTART = {"name": "restart", "listen": "drain", "raw": "echo restarted", "delegate_to": "localhost"}
+APPLYING = {"name": "drain", "include_tasks": {"file": "plain.yml", "apply": {"delegate_to": PICKED}}}
 MOVED = {
     "fact of a module": case(*after(PICK, PICKED), RESTART),
     "over a default": case(*after({"include_vars": "picked.yml"}, "{{ lb }}"), RESTART, vars={"lb": "lb1"}),
     "in an include": case(including("picks"), RESTART),
     "in a loop": case(*after(PICK, "{{ item }}", loop=[PICKED]), RESTART),
+    "loop that the fact empties": case(
+        *after(PICK, "{{ item }}", loop="{{ [] if lb is defined else ['lb1'] }}"), RESTART
+    ),
+    "applied by an include": case({"name": "choose", "listen": "drain", **PICK}, APPLYING, RESTART),
     "failure is ignored": case(*after(PICK, PICKED, ignore_errors=True), RESTART),
     "failure is hidden": case(*after(PICK, PICKED, failed_when=False), RESTART),
     "vouched for": case(*after(PICK, PICKED, vars={"belfry_replay": "always"}), RESTART),
@@ -123,6 +128,7 @@ UNMOVED = {
 }
 FILES |= {
     "library/pick": """#!/bin/sh\n# WANT_JSON\necho '{"ansible_facts": {"lb": "lb2"}}'\n""",
+    "plain.yml": [{"raw": "echo drained"}],
     "picked.yml": {"lb": "lb2"},
     "picks.yml": [PICK, drain(PICKED)],
 }
@@ -241,6 +247,19 @@ def test_a_new_change_follows_the_fact_and_leaves_the_old_debt(project, sqlite):
     write(project, cases, "live", fails=False)
     run = sqlite.first(**INVENTORY)
     assert (run.rc, run.stdout.count(" -> lb2]"), owing(sqlite, hosts)) == (0, len(cases), {*cases})
+
+
+@pytest.mark.parametrize("changed", ["h1", "h2"])
+def test_run_once_follows_the_fact_for_a_host_with_a_new_change(project, sqlite, changed):
+    project.write("library/pick", FILES["library/pick"])
+    owes = f"inventory_hostname != '{changed}'"
+    tasks = [edit("write", "drain", changed_when=f"(first is defined) == ({owes})"), breakdown(owes)]
+    project.site(play(tasks, after(PICK, PICKED, run_once=True)))
+    sqlite.first(inventory="h1,h2")
+    debts = sqlite.owed()
+    run = sqlite.run(inventory="h1,h2")
+    assert (run.rc, " -> lb2]" in run.stdout) == (0, True)
+    assert sqlite.owed() == {each for each in debts if each.endswith("act")} != set()
 
 
 def test_a_delegate_whose_variables_cannot_be_read_keeps_the_debt(project, sqlite):

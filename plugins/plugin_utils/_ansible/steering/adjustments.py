@@ -6,7 +6,7 @@ from typing import Any
 
 from ..._model.orders import Adjust, Seed
 from ..._model.records import Step
-from ..compat import as_list, trusted
+from ..compat import trusted
 from ..following.followed_play import FollowedPlay
 from ..reading.parents import parents_of, roles_of
 
@@ -22,15 +22,13 @@ def adjust(followed: FollowedPlay, order: Adjust) -> None:
         followed.spare(order.host, order.step)
     if order.ignore_errors or order.refusal:
         followed.undo_at_next_event(_swap(vars(task), "_ignore_errors", order.ignore_errors))
-    if order.refusal:
-        # An error in a condition is a failure that `failed_when` and `until` do not see.
-        conditions = [*as_list(vars(task).get("_when")), trusted(f"undef(hint={order.refusal!r})")]
-        followed.undo_at_next_event(_swap(vars(task), "_when", conditions))
     if order.skip:
         # Core would look at the conditions around the step first, and one of them may be undefined.
         for owner in (*parents_of(task), *roles_of(task)):
             followed.undo_at_next_event(_swap(vars(owner), "_when", []))
-        followed.undo_at_next_event(_swap(vars(task), "_when", [False]))
+        # An error in a condition is a failure that `failed_when` and `until` do not see.
+        condition = trusted(f"undef(hint={order.refusal!r})") if order.refusal else False
+        followed.undo_at_next_event(_swap(vars(task), "_when", [condition]))
         for field in ("_loop", "_loop_with", "_delegate_to", "_register") if order.unreached else ():
             followed.undo_at_next_event(_swap(vars(task), field, None))
 

@@ -129,8 +129,8 @@ WORDS: dict[str, tuple[str, str]] = {
         "a `belfry_replay` on or around `{handler}` ({place}) is not understood, so its debt is kept",
         "write `never` or `always` in the handler's own `vars`",
     ),
-    "replay_failed_again": (
-        "the replay of `{handler}` has failed again on {host}, so that change is still not applied",
+    "replay_failure_spared": (
+        "the replay of `{handler}` has failed on {host}, so that change is still not applied",
         "fix that failure. This run will finish its other tasks, and then exit 2",
     ),
 }
