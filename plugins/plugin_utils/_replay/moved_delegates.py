@@ -16,12 +16,15 @@ def note_moved(
     ledger: LedgerCache, candidates: ReplayCandidates, handler: Handler, step: Step, replays: list[Replay]
 ) -> bool:
     """Marks each replay whose debt has another delegate for this step of the handler. Returns whether any has."""
+    replays = [each for each in replays if not each.candidate.is_forced]
     # Core renders an include's `apply` before it loads the steps, so only those that were read ahead have its text.
-    written = {part.inputs.delegate for part in handler.parts if part.place == step.place} - {""}
+    written = {part.inputs.delegate for part in handler.parts if part.place == step.place} - {""} if replays else set()
+    if not written:
+        return False
+    candidates.fingerprinter.places.variables_changed()
     has_moved = False
-    for replay in (each for each in replays if written and not each.candidate.is_forced):
+    for replay in replays:
         found, debt = replay.candidate, replay.candidate.debt
-        candidates.fingerprinter.places.variables_changed()
         differences = candidates.same_act.compare(debt, found.handler, found.changed)
         for delegate in written & {dict(each.reason.fields).get("delegate") for each in differences}:
             replay.moved, has_moved = reason("unknown_delegate_address", delegate=delegate), True
