@@ -200,7 +200,7 @@ class ReplayScheduler:
         changed = frozenset[str]().union(*(replay.candidate.changed for replay in replays))
         # A `run_once` step starts on one host and stands for the others.
         is_for_all = self._play.lockstep and getattr(event.step, "runs_once", False)
-        others = [each for each in self._play.hosts if each != host] if is_for_all else []
+        others = {*self._play.hosts} - {host, *self._play.removed} if is_for_all else set()
         is_broken = run in self._broken
         has_moved = not is_broken and self._has_moved(event.step, run, replays, others)
         is_refused = has_moved and is_only_a_replay and not any(self._has_a_new_change(h, run.handler) for h in others)
@@ -212,7 +212,7 @@ class ReplayScheduler:
             self._tracker.emit(Adjust(host, event.step, changed, spared, skip=is_broken, unreached=is_broken))
         return changed
 
-    def _has_moved(self, step: Step, run: Run, replays: list[Replay], others: list[str]) -> bool:
+    def _has_moved(self, step: Step, run: Run, replays: list[Replay], others: set[str]) -> bool:
         waiting = [each for host in others for each in self._replays.under_way[host] if run.handler in each.waiting]
         return note_moved(self._ledger, self._candidates, run.handler, step, [*replays, *waiting])
 

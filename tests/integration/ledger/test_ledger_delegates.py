@@ -262,6 +262,16 @@ def test_run_once_follows_the_fact_for_a_host_with_a_new_change(project, sqlite,
     assert sqlite.owed() == {each for each in debts if each.endswith("act")} != set()
 
 
+def test_run_once_is_refused_if_the_host_with_a_new_change_has_failed(project, sqlite):
+    project.write("library/pick", FILES["library/pick"])
+    is_its_turn = "(first is defined) == (inventory_hostname == 'h1')"
+    tasks = [edit("write", "drain", changed_when=is_its_turn), {"fail": {}, "when": is_its_turn}]
+    project.site(play(tasks, after(PICK, PICKED, run_once=True)))
+    sqlite.first(inventory="h1,h2")
+    run = sqlite.run(inventory="h1,h2")
+    assert ("belfry refused" in run.stdout, " -> lb2]" in run.stdout, "h1 act" in sqlite.owed()) == (True, False, True)
+
+
 def test_a_delegate_whose_variables_cannot_be_read_keeps_the_debt(project, sqlite):
     hosts = write(project, {"unreadable": RENDERED["ninth of a group"]}, "staging")
     project.write("host_vars/lb9.yml", "$ANSIBLE_VAULT;1.1;AES256\n3132\n")
