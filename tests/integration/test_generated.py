@@ -105,10 +105,12 @@ def test_same_run_as_stock(project, seed):
     """Under `free`, the speed of the hosts can decide what runs, so both sides get a few tries to agree."""
     strategy = AS_STOCK[seed % len(AS_STOCK)]
     our_runs, stock_runs, rough = {}, {}, seed % 3 > 0
-    for _attempt in range(1 if strategy == "linear" else 8):
+    for attempt in range(1 if strategy == "linear" else 8):
+        # With one fork the hosts take turns, which leaves less to their speed.
+        forks = ["--forks=1"] * (attempt % 2)
         (project.scratch / "ledger.db").unlink(missing_ok=True)
-        ours, _owed = run_generated(project, seed, rough=rough, strategy=f"belfry.handlers.{strategy}")
-        stock = project.run(callbacks=(), inventory=INVENTORY, strategy=strategy)
+        ours, _owed = run_generated(project, seed, *forks, rough=rough, strategy=f"belfry.handlers.{strategy}")
+        stock = project.run(*forks, callbacks=(), inventory=INVENTORY, strategy=strategy)
         our_runs[course_of(ours)], stock_runs[course_of(stock)] = ours, stock
         if our_runs.keys() & stock_runs.keys():
             break
