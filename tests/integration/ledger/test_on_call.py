@@ -230,7 +230,8 @@ def test_a_hold_whose_time_is_over_is_told_as_ended_and_a_later_failure_is_told_
     team.hosts = "h1,"
     project.site(play([edit("conf", "restart")], [handler("restart", listen="apps", failed_when=True)]))
     team.belfry("hold", "site.yml", "apps")
-    assert re.search("hold on `apps`.* --only restart", team.run(*FIRST).recap)
+    # The advice is a `belfry` command only where one is on PATH.
+    assert re.search(r"hold on `apps`.*only\W+restart", team.run(*FIRST).recap)
     team.belfry("hold", "site.yml", "apps", "--until", "1s")
     time.sleep(1)
     (owed,) = team.owed()["owed"]
