@@ -45,6 +45,10 @@ class RunningPlay:
         """What the `delegate_to` renders as. `part` is the handler, or a step that it includes. None if unknown."""
         return None
 
+    def runs_once_on(self, step: Step, host: str) -> bool:
+        """For a handler, or a step that has started. False also if its `run_once` cannot be rendered."""
+        return False
+
     def set_by_tasks(self, host: str) -> list[Mapping[str, Any]]:
         """The variables from `include_vars`, and those from `set_fact` and `register`."""
         return [{}, {}]

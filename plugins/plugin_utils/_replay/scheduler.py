@@ -203,7 +203,7 @@ class ReplayScheduler:
         others = {*self._play.hosts} - {host, *self._play.removed} if is_for_all else set()
         is_broken = run in self._broken
         has_moved = not is_broken and self._has_moved(event.step, run, replays, others)
-        is_refused = has_moved and is_only_a_replay and not any(self._has_a_new_change(h, run.handler) for h in others)
+        is_refused = has_moved and is_only_a_replay and not self._stands_for_a_new_change(event, run, others)
         spared = is_only_a_replay and self._is_spared(host, run, replays)
         spared = spared and (is_refused or not getattr(event.step, "ignores_errors", False))
         if is_refused:
@@ -215,6 +215,10 @@ class ReplayScheduler:
     def _has_moved(self, step: Step, run: Run, replays: list[Replay], others: set[str]) -> bool:
         waiting = [each for host in others for each in self._replays.under_way[host] if run.handler in each.waiting]
         return note_moved(self._ledger, self._candidates, run.handler, step, [*replays, *waiting])
+
+    def _stands_for_a_new_change(self, event: events.StepStarted, run: Run, others: set[str]) -> bool:
+        is_wanted = any(self._has_a_new_change(host, run.handler) for host in others)
+        return is_wanted and self._play.runs_once_on(event.step, event.host)
 
     def _has_a_new_change(self, host: str, handler: Handler) -> bool:
         run = self._tracker.host(host).run

@@ -262,6 +262,15 @@ def test_run_once_follows_the_fact_for_a_host_with_a_new_change(project, sqlite,
     assert sqlite.owed() == {each for each in debts if each.endswith("act")} != set()
 
 
+def test_a_run_once_that_renders_as_false_stands_for_no_other_host(project, sqlite):
+    project.write("library/pick", FILES["library/pick"])
+    tasks = [edit("write", "drain", changed_when="(first is defined) == (inventory_hostname == 'h1')"), breakdown()]
+    project.site(play(tasks, after(PICK, PICKED, run_once="{{ false }}")))
+    sqlite.first(inventory="h1,h2")
+    run = sqlite.run(inventory="h1,h2")
+    assert (run.rc, re.findall(r"\[(h\d) -> lb2]", run.stdout), sqlite.owed()) == (2, ["h2"], {"h1 act"})
+
+
 def test_run_once_is_refused_if_the_host_with_a_new_change_has_failed(project, sqlite):
     project.write("library/pick", FILES["library/pick"])
     is_its_turn = "(first is defined) == (inventory_hostname == 'h1')"

@@ -95,8 +95,8 @@ class CorePlay(SteerablePlay):
     def may_run_once(self, handler: Handler) -> bool:
         return runs_once(self._core_handlers[handler])
 
-    def runs_once_on(self, handler: Handler, host: str) -> bool:
-        task = self._core_handlers[handler]
+    def runs_once_on(self, step: Step, host: str) -> bool:
+        task = self.core_task(step)
         if is_template(task.run_once):
             return self._variables.is_true(task.run_once, task, self.core_host(host))
         return runs_once(task)
