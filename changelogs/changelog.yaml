@@ -291,6 +291,11 @@ releases:
         - 'deliver - a drain in another play than the handler''s is no longer guessed
           from its words. Give that drain, and the task that undoes it, ``belfry_needed:
           true``.'
+        - deliver - a held handler is kept, and the delivery exits 2, if an earlier
+          handler of the same task ran when it was held, unless that one is a known restart,
+          reload or config test, or changes nothing. Give both one ``belfry_sequence``,
+          or give a config test ``belfry_guards``. To deliver what is already held, add
+          ``--yes``, or ``-e belfry_deliver_yes=true`` when you deliver by tags.
         - 'deliver - a task that may be a drain, a gate or a health check is no longer
           dropped unasked. While a play has such a task, its debts are kept and the
           delivery exits 2. To upgrade, run ``belfry deliver PLAYBOOK --check`` while
@@ -314,6 +319,9 @@ releases:
           connection counts whatever its message. Use ``belfry deliver --force ID``
           for a doubt that you know to be a change, or set ``replay_in_doubt = true``
           under ``[belfry]`` to replay them as before.
+        - ledger - a debt stays owed while a run has stopped its service with a known
+          task or handler, because the replay would start that service. A later run that
+          leaves the service up delivers it.
         - ledger - a debt waits until the task that its host stopped at has passed,
           also under ``--tags``, ``--start-at-task`` and ``belfry deliver``. Run that
           task, or use ``belfry deliver --force ID``.
@@ -424,8 +432,6 @@ releases:
           its name can now be paid.
         - ledger - a hold no longer takes in other handlers because of the words in
           their names.
-        - ledger - a replay no longer starts a service that a known step of the same
-          run has stopped.
         - ledger - the debt of a ``fail`` handler is settled when the handler is later
           notified and skipped, and so is that of a replay which its variables skip.
       major_changes:
