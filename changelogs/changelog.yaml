@@ -208,6 +208,9 @@ releases:
         - A play is refused if a rolling handler notifies one that is defined above
           it under ``order = defined``, or one with another ``belfry_serial``. Move
           the notified handler below it, and give both one size.
+        - A play is refused under ``order = defined`` if a ``run_once`` or rolling handler
+          is defined between a rolling handler and one that it notifies. Move it below
+          the notified handler.
         - 'A restart or reload of a systemd unit by a replay, a delivery, a rollout
           or the service role is now watched for 2 seconds, and its handler fails
           with the reason ``not_running`` if the unit fails or loops. For a unit that
