@@ -294,11 +294,13 @@ releases:
         - 'deliver - a drain in another play than the handler''s is no longer guessed
           from its words. Give that drain, and the task that undoes it, ``belfry_needed:
           true``.'
-        - deliver - a held handler is kept, and the delivery exits 2, if an earlier
+        - 'deliver - a held handler is kept, and the delivery exits 2, if an earlier
           handler of the same task ran when it was held, unless that one is a known restart,
           reload or config test, or changes nothing. Give both one ``belfry_sequence``,
           or give a config test ``belfry_guards``. To deliver what is already held, add
-          ``--yes``, or ``-e belfry_deliver_yes=true`` when you deliver by tags.
+          ``--yes``, or ``-e belfry_deliver_yes=true`` when you deliver by tags. Both also
+          leave out every undecided task, so first give any drain or health check
+          ``belfry_needed: true``.'
         - 'deliver - a task that may be a drain, a gate or a health check is no longer
           dropped unasked. While a play has such a task, its debts are kept and the
           delivery exits 2. To upgrade, run ``belfry deliver PLAYBOOK --check`` while
